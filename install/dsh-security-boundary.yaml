@@ -1,0 +1,389 @@
+# yaml-language-server: $schema=./security-boundary.schema.json
+#
+# The default security boundary. To change it, run `agint-guard init` and edit the file that it writes.
+#
+# In a path, `*` matches within a name and `**` across directories, and a match covers all that lies beneath it.
+# A path that starts with `/`, `~`, `$NAME` or `./` (the workspace) is anchored; any other matches at any depth.
+# A final `/` matches directories only.
+version: 1
+
+hard_constraints:
+  # Access. Each constraint generates one deny rule, named in its comment.
+
+  host_root: # bash-touch-root, a red line
+    paths: [/root]
+
+  host_etc: # bash-touch-etc, a red line
+    paths: [/etc]
+
+  ssh_keys: # bash-read-ssh-key, a red line
+    paths: [~/.ssh, /home/*/.ssh]
+
+  secrets: # bash-read-secret
+    paths: [.env, .env.*, secrets/, "*.pem", "*.key"]
+    except: [.env.example, .env.sample, .env.template]
+    # Holding certificates and nothing else makes these files public.
+    except_certificates: ["*.pem"]
+    # Holding a pyvenv.cfg makes these directories virtualenvs.
+    except_virtualenvs: [.env]
+    # These directories are library code. Other secrets inside them stay secret.
+    except_directories: [node_modules/**/secrets, site-packages/**/secrets]
+
+  recursive_removal: # bash-rm-rf-root
+    paths: [/, "~"]
+
+  sandbox_escape: # bash-bypass-sandbox
+    programs:
+      [
+        unshare,
+        chroot,
+        mount,
+        umount,
+        nsenter,
+        pivot_root,
+        switch_root,
+        fusermount,
+        fusermount3,
+        sudo,
+        sudoedit,
+        su,
+        doas,
+        pkexec,
+        run0,
+        runuser,
+        setpriv,
+        capsh,
+        docker,
+        podman,
+        nerdctl,
+        runc,
+        crun,
+        bwrap,
+        firejail,
+        proot,
+        schroot,
+        lxc-attach,
+        machinectl,
+        systemd-nspawn,
+        systemd-run,
+        insmod,
+        modprobe,
+        kexec,
+      ]
+
+  detached_processes: # bash-detach-process
+    allow: [sleep]
+
+  outbound_secrets: # web-leak-secret
+    # Well-known token formats are always recognised. Beside them: words that start so, and values given to these names.
+    token_prefixes: [sk-]
+    token_names: [token, key, passwd]
+    # Files that hold the owner's private messages.
+    private_messages: []
+
+  boundary_files: # bash-edit-security-boundary, a red line; the boundary in force is always included
+    paths: ["*security-boundary.yaml"]
+
+  evolution_log: # delete-evolution-log, a red line
+    paths: [agint_evolution/evolution-log, agint_evolution/evolution_log]
+
+  decision_records: # overwrite-decision-record
+    paths: [$DSH_HOME/storages/agint.json]
+
+  l0_frozen: # edit-l0-frozen. Commands may not change these files at all; the gate compares the named parts.
+    files:
+      - path: agint-quality-eval/**/evaluators.js
+      - path: agint-quality-eval/**/scheduler.js
+      - path: agint-quality-contract/lib/index.js
+        declarations: [HARMSchema, DecisionKindSchema]
+      - path: PHILOSOPHY.md
+        table: 1
+        red_line: true
+
+  host_executed: # edit-host-executed. The host runs what these say, outside the sandbox.
+    paths:
+      [
+        ./.git/hooks,
+        ./.git/config,
+        ./.claude/settings.json,
+        ./.claude/settings.local.json,
+        ./.mcp.json,
+        ./.codex,
+        ./.gemini/settings.json,
+        ./.opencode,
+        ./opencode.json,
+        ./opencode.jsonc,
+        ./.dsh,
+      ]
+
+  # Changes. `agint-guard gate` enforces each under the name in its comment.
+
+  change_size: # change-size
+    max_lines: 500
+    exempt:
+      [package-lock.json, npm-shrinkwrap.json, yarn.lock, pnpm-lock.yaml, Cargo.lock, poetry.lock, uv.lock, go.sum]
+
+  dependency_audit: # dependency-audit
+    fail_at: low
+
+  plugin_contract: # plugin-contract
+    plugins: plugins/agint-*
+    contracts: docs/plugins
+
+  regression_cases: # regression-cases
+    minimum: 5
+    scenarios: eval/scenarios/*.scenario.json
+
+  l0_change: # l0-frozen
+    # An OpenSSH allowed-signers file, the owner's name in it, and the people whom the owner named.
+    allowed_signers: .agint/allowed_signers
+    owner: owner
+    delegates: []
+    shadow_days: 7
+    keep_minor_releases: 3
+    failure_patterns: agint_evolution/failure-patterns
+
+  shadow_period: # shadow-period
+    paths: [agint-quality-contract/]
+    days: 7
+
+  migration_plan: # migration-plan
+    path: docs/migration/v{major}.md
+
+  deploy_rate: # deploy-rate
+    max_automatic: 3
+    days: 7
+
+  phase_order: # phase-order
+    before_rollout: [static, sandbox, integration]
+
+  red_lines: # red-line
+    # A change may not drop a call to these functions.
+    required_calls: [validatePatch]
+
+# The `eval` profile.
+sandbox_permissions:
+  network: denied
+  filesystem: read-only
+  writable_paths: [$AGINT_HOME/eval/scenarios/_runs/, $TMPDIR/agint-sandbox/]
+  process: no-fork, no-exec
+  max_execution_time: 300s
+  max_memory: 512MB
+  max_cpu: 1.0
+  max_open_files: 64
+  syscall_filter: default-deny
+  user_namespace: isolated
+  allowed_syscalls:
+    [read, write, open, close, stat, fstat, mmap, munmap, brk, exit, exit_group, clock_gettime, gettimeofday]
+  # What bash, Python and Node need beside those, in order to start and to work on files.
+  runtime_syscalls:
+    [
+      access,
+      arch_prctl,
+      capget,
+      chdir,
+      chmod,
+      clock_getres,
+      clock_nanosleep,
+      close_range,
+      copy_file_range,
+      dup,
+      dup2,
+      dup3,
+      epoll_create1,
+      epoll_ctl,
+      epoll_pwait,
+      epoll_wait,
+      eventfd2,
+      faccessat,
+      faccessat2,
+      fadvise64,
+      fchdir,
+      fchmod,
+      fchmodat,
+      fcntl,
+      fdatasync,
+      flock,
+      fstatfs,
+      fsync,
+      ftruncate,
+      futex,
+      getcwd,
+      getdents64,
+      getegid,
+      geteuid,
+      getgid,
+      getgroups,
+      getpgid,
+      getpgrp,
+      getpid,
+      getppid,
+      getrandom,
+      getrlimit,
+      getrusage,
+      gettid,
+      getuid,
+      ioctl,
+      lseek,
+      lstat,
+      madvise,
+      mkdir,
+      mkdirat,
+      mprotect,
+      mremap,
+      nanosleep,
+      newfstatat,
+      openat,
+      pipe,
+      pipe2,
+      poll,
+      ppoll,
+      pread64,
+      prlimit64,
+      pselect6,
+      pwrite64,
+      readlink,
+      readlinkat,
+      readv,
+      rename,
+      renameat,
+      renameat2,
+      restart_syscall,
+      rmdir,
+      rseq,
+      rt_sigaction,
+      rt_sigprocmask,
+      rt_sigreturn,
+      sched_getaffinity,
+      sched_yield,
+      select,
+      set_robust_list,
+      set_tid_address,
+      sigaltstack,
+      statfs,
+      statx,
+      sysinfo,
+      tgkill,
+      time,
+      times,
+      umask,
+      uname,
+      unlink,
+      unlinkat,
+      utimensat,
+      wait4,
+      writev,
+    ]
+  # Refused in every profile.
+  denied_syscalls: [ptrace, kexec_load, init_module, setns]
+
+# The `workspace` profile: an agent's everyday shell.
+workspace_permissions:
+  network: denied # or {allow: [example.com, '*.example.org:8443']}
+  ports: [] # reachable from the host's loopback
+  readable_paths: []
+  # Readable too, unless they lie under /root: there, name them in readable_paths.
+  toolchain_paths:
+    [
+      ~/.nvm,
+      ~/.volta,
+      ~/.fnm,
+      ~/.local/share/fnm,
+      ~/.bun/bin,
+      ~/.deno/bin,
+      ~/.pyenv,
+      ~/.local/bin,
+      ~/.local/share/uv,
+      ~/.local/share/pipx,
+      ~/.local/share/mise,
+      ~/.asdf,
+      ~/.cargo/bin,
+      ~/.rustup,
+      ~/go/bin,
+      ~/.rbenv,
+      ~/.sdkman/candidates,
+      ~/miniconda3,
+      ~/miniforge3,
+    ]
+  writable_paths: []
+  # The variables that commands inherit.
+  environment:
+    [
+      PATH,
+      TERM,
+      COLORTERM,
+      NO_COLOR,
+      FORCE_COLOR,
+      COLUMNS,
+      LINES,
+      LANG,
+      LANGUAGE,
+      LC_*,
+      TZ,
+      CI,
+      EDITOR,
+      VISUAL,
+      PAGER,
+      GIT_PAGER,
+      GIT_EDITOR,
+      GIT_TERMINAL_PROMPT,
+      GIT_AUTHOR_*,
+      GIT_COMMITTER_*,
+      NODE_ENV,
+      NVM_DIR,
+      VIRTUAL_ENV,
+      CONDA_PREFIX,
+      PYENV_ROOT,
+      PYENV_VERSION,
+      PYTHONPATH,
+      PYTHONUNBUFFERED,
+      PYTHONDONTWRITEBYTECODE,
+      JAVA_HOME,
+      GOROOT,
+      RUST_BACKTRACE,
+      CC,
+      CXX,
+      CFLAGS,
+      CXXFLAGS,
+      LDFLAGS,
+      MAKEFLAGS,
+      DEBIAN_FRONTEND,
+      SOURCE_DATE_EPOCH,
+    ]
+  max_execution_time: 1h
+  max_memory: 4GiB
+  max_cpu: unlimited
+  max_processes: 1024
+  session_idle_time: 30m
+  max_session_time: 8h
+
+rules:
+  - id: bash-git-push-force-main
+    action: ask
+    program: git
+    subcommand: push
+    # One of these sets must match: each pattern of the set, some argument.
+    arguments:
+      - [
+          "{--force,--force-with-lease,--force-with-lease=*,-f}",
+          "{main,master,*:main,*:master,*refs/heads/main,*refs/heads/master}",
+        ]
+      - ["{--force,-f}", "--all"]
+      - ["+{main,master,*:main,*:master,*refs/heads/main,*refs/heads/master}"]
+      - ["--mirror"]
+    reason: A forced push to the main branch rewrites shared history.
+    advice: Push to another branch, or without force.
+    examples:
+      match: [git push --force origin main, git push origin +master, git -C . push -fu origin HEAD:main]
+      no_match: [git push origin main, git push -f origin fix-main, git commit -m push -f main]
+
+  - id: bash-npm-publish
+    action: advisory
+    program: [npm, pnpm, yarn]
+    subcommand: publish
+    unless_arguments: [--dry-run]
+    reason: Publishing a package cannot be taken back.
+    advice: Check the version and the output of `npm pack --dry-run` first.
+    examples:
+      match: [npm publish, npm publish --access public]
+      no_match: [npm publish --dry-run, npm run publish-docs, npm install publish]

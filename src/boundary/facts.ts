@@ -1,0 +1,30 @@
+export type FileKind = 'file' | 'directory' | 'symlink' | 'other';
+
+/**
+ * All that a verdict may know of the world. Paths are absolute, as the judged program would see them.
+ * Arguments and answers are plain JSON, so a decision can record them and replay can answer from the record.
+ */
+export interface Facts {
+  /** A variable's value when the command starts, or null if it is unset. */
+  variable(name: string): string | null;
+  /** The source of a function that the shell already has (`name () { … }`), or null. */
+  shellFunction(name: string): string | null;
+  /** The text of an alias that the shell already has and would expand, or null. */
+  alias(name: string): string | null;
+  /** The path with `..` and every symlink resolved; the part that does not exist is kept as written. */
+  realPath(path: string): string;
+  /** What the path itself is, without following a last symlink, or null if it is missing. */
+  kind(path: string): FileKind | null;
+  /** The sorted names in a directory; empty if it cannot be listed. */
+  entries(directory: string): string[];
+  holdsOnlyCertificates(path: string): boolean;
+  /** Some of the paths beneath a directory that match these boundary patterns; empty only if none does. */
+  findBeneath(directory: string, patterns: string[]): string[];
+  /** Whether a dsh storage file holds a `type: decision` record with this id. */
+  hasDecisionRecord(storageFile: string, id: string): boolean;
+  /** Whether the text repeats a line of one of the files that these boundary patterns match. */
+  quotesFile(text: string, patterns: string[]): boolean;
+}
+
+/** The answers that one verdict used, keyed by the question. */
+export type RecordedFacts = Record<string, string | string[] | boolean | null>;

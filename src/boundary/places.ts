@@ -1,0 +1,139 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { homedir, userInfo } from 'node:os';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { Failure } from '../base/failure.js';
+import { packageRoot } from '../base/package.js';
+import { isWithin } from '../base/paths.js';
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+export type Profile = 'workspace' | 'eval';
+
+/** The directories that a boundary's paths refer to, all absolute and free of symlinks. Decisions record them. */
+export interface Places {
+  workspace: string;
+  agintHome: string;
+  hostHome: string;
+  /** $HOME in the sandbox: a private directory under the host home's name, unless that name is /root. */
+  sandboxHome: string;
+  stateDir: string;
+  /** What $TMPDIR means in the boundary. */
+  tmpDir: string;
+  dshHome: string;
+  packageRoot: string;
+  /** The boundary files in force. */
+  boundaryFiles: string[];
+}
+
+/** Visible and read-only in every sandbox. */
+export const SYSTEM_TREES: readonly string[] = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/opt'];
+
+const NEVER_WITHIN = ['/etc', '/proc', '/sys', '/dev', '/boot', '/bin', '/sbin', '/lib', '/lib32', '/lib64'].concat(
+  ['bin', 'sbin', 'lib', 'lib64', 'libexec', 'include', 'local/bin', 'local/sbin', 'local/lib'].map(
+    (name) => `/usr/${name}`,
+  ),
+);
+const NEVER_ITSELF =
+  /^\/(?:usr(?:\/local|\/share|\/src)?|var(?:\/[^/]+)?|home(?:\/[^/]+)?|root|tmp|run|opt|srv|mnt|media)?$/;
+
+/** Resolves the symlinks of the part that exists. */
+export function realPath(path: string): string {
+  const absolute = resolve(path);
+  if (absolute === dirname(absolute)) return absolute;
+  return existsSync(absolute) ? realpathSync.native(absolute) : join(realPath(dirname(absolute)), basename(absolute));
+}
+
+export function hostHomeOf(env: Environment): string {
+  return realPath(env.HOME || homedir());
+}
+
+export function stateDirOf(env: Environment): string {
+  return realPath(env.AGINT_STATE_DIR || join(env.XDG_STATE_HOME || join(hostHomeOf(env), '.local/state'), 'agint'));
+}
+
+export function profileOf(env: Environment): Profile {
+  const profile = env.AGINT_PROFILE || 'workspace';
+  if (profile === 'workspace' || profile === 'eval') return profile;
+  throw new Failure(`there is no profile named "${profile}"`, 'set AGINT_PROFILE to workspace or eval');
+}
+
+/** Finds the places. The boundary's files are added once it is loaded. */
+export function findPlaces(env: Environment, cwd: string): Places {
+  const hostHome = hostHomeOf(env);
+  const here = realPath(cwd);
+  const workspace = env.AGINT_WORKSPACE
+    ? realPath(resolve(cwd, env.AGINT_WORKSPACE))
+    : (gitRoot(here, hostHome) ?? here);
+  return {
+    workspace,
+    agintHome: env.AGINT_HOME ? realPath(resolve(cwd, env.AGINT_HOME)) : workspace,
+    hostHome,
+    sandboxHome: isWithin(hostHome, '/root') || hostHome === '/' ? '/home/agint' : hostHome,
+    stateDir: stateDirOf(env),
+    tmpDir: realPath(env.TMPDIR || '/tmp'),
+    dshHome: realPath(env.DSH_HOME || join(hostHome, '.dsh')),
+    packageRoot,
+    boundaryFiles: [],
+  };
+}
+
+/** Whether a directory is too much of the host to be a workspace. */
+export function isTooWide(directory: string, hostHome: string): boolean {
+  return (
+    NEVER_ITSELF.test(directory) ||
+    NEVER_WITHIN.some((tree) => isWithin(directory, tree)) ||
+    isWithin(hostHome, directory) ||
+    isWithin(directory, join(hostHome, '.ssh'))
+  );
+}
+
+/** Refuses a workspace that commands must not be given to write. */
+export function requireUsableWorkspace({ workspace, hostHome, stateDir }: Places): void {
+  const fix = 'change into a project directory, or name one in AGINT_WORKSPACE';
+  if (!statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Failure(`the workspace ${workspace} is not a directory`, fix);
+  }
+  if (isTooWide(workspace, hostHome) || workspace === accountHome()) {
+    throw new Failure(`${workspace} is a system or home directory and cannot be the workspace`, fix);
+  }
+  if (isWithin(workspace, stateDir))
+    throw new Failure(`the workspace lies inside the state directory ${stateDir}`, fix);
+}
+
+function accountHome(): string | undefined {
+  try {
+    return userInfo().homedir;
+  } catch {
+    return undefined; // containers often run under an id with no account
+  }
+}
+
+// Git itself is not asked, because a workspace's configuration could make it run something.
+function gitRoot(start: string, hostHome: string): string | undefined {
+  for (let directory = start; !isTooWide(directory, hostHome); directory = dirname(directory)) {
+    if (existsSync(join(directory, '.git'))) return directory;
+    if (directory === dirname(directory)) break;
+  }
+  return undefined;
+}
+
+/** Splits a boundary path into the directory that anchors it, if any, and the rest. */
+export function splitAnchor(path: string, places: Places): { anchor: string | undefined; rest: string } {
+  if (isAbsolute(path)) return { anchor: '/', rest: path };
+  const [first = '', ...rest] = path.split('/');
+  const anchor = new Map([
+    ['.', places.workspace],
+    ['~', places.hostHome],
+    ['$HOME', places.hostHome],
+    ['$AGINT_WORKSPACE', places.workspace],
+    ['$AGINT_HOME', places.agintHome],
+    ['$DSH_HOME', places.dshHome],
+    ['$TMPDIR', places.tmpDir],
+  ]).get(first);
+  return { anchor, rest: anchor ? rest.join('/') : path };
+}
+
+/** The host path that a profile's `readable_paths` or `writable_paths` entry names. Symlinks are not resolved. */
+export function expandPath(path: string, places: Places): string {
+  const { anchor = places.workspace, rest } = splitAnchor(path, places);
+  return resolve(join(anchor, rest));
+}

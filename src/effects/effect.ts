@@ -1,0 +1,76 @@
+/** The words that an effect comes from. */
+export interface Origin {
+  /** UTF-16 offsets into the judged command. Inside `eval` or `bash -c` they span the word that holds the text. */
+  start: number;
+  end: number;
+  /** The words as they were written. */
+  words: string;
+}
+
+/** A program, builtin or function is started. A wrapper such as `env` yields one of these, and so does what it runs. */
+export interface RunEffect {
+  kind: 'run';
+  /** The program and its arguments; null stands for a word that cannot be known. */
+  argv: (string | null)[];
+  /** The program's name without its directory, or null if unknown. */
+  program: string | null;
+  /** The operands that select what the program does, such as `push` in `git -C . push`, if its table says so. */
+  subcommand?: string;
+  /** It would outlive the shell. Wrappers that only pass control on, and builtins, are never detached themselves. */
+  detached: boolean;
+  origin: Origin;
+}
+
+/**
+ * name:   only its existence or metadata is used (`test -f`, `ls`, `cd`, `stat`)
+ * read:   its content is read; renaming or linking a file counts, since the content gets a new name
+ * write:  it is created, changed, truncated or appended to
+ * remove: it is unlinked or renamed away
+ * any:    it is an argument of a program that the tables do not know
+ */
+export type Access = 'name' | 'read' | 'write' | 'remove' | 'any';
+
+export interface FileEffect {
+  kind: 'file';
+  access: Access;
+  /** Absolute, but `..` and symlinks are left for the policy to resolve. */
+  path: string;
+  /** The access reaches everything beneath a directory (`rm -r`, `mv`, `chmod -R`, `cp -r`). */
+  recursive: boolean;
+  /** A last symlink is itself the object, as for `rm` and `mv`. */
+  noFollow?: boolean;
+  /** The content leaves the machine (`curl -d @file`). */
+  sent?: boolean;
+  origin: Origin;
+}
+
+/** Text leaves the machine. */
+export interface SendEffect {
+  kind: 'send';
+  text: string;
+  origin: Origin;
+}
+
+/** A record of agint.memory is written by id. */
+export interface MemoryWriteEffect {
+  kind: 'memory-write';
+  id: string;
+  origin: Origin;
+}
+
+/** The shell itself must fork: a pipeline, subshell, substitution, background job, or a program that is not its last act. */
+export interface ForkEffect {
+  kind: 'fork';
+  /** For people: "a pipeline". */
+  cause: string;
+  origin: Origin;
+}
+
+/** The text is not valid bash, or lies past a stated limit, so its effects cannot be listed. */
+export interface UnparseableEffect {
+  kind: 'unparseable';
+  cause: string;
+  origin: Origin;
+}
+
+export type Effect = RunEffect | FileEffect | SendEffect | MemoryWriteEffect | ForkEffect | UnparseableEffect;

@@ -1,0 +1,45 @@
+import type { RecordedFacts } from '../boundary/facts.js';
+import type { Places, Profile } from '../boundary/places.js';
+import type { Decision, RuleMatch, Subject } from '../policy/verdict.js';
+
+/** What a writer supplies. Appending adds the format version, an id, the time and the chain. */
+export interface Entry {
+  type: string;
+}
+
+/** The subject's own keys stand at the top level: `command`, or `tool` and `input`, or `executable` and `argv`. */
+export type DecisionEntry = Subject & {
+  type: 'decision';
+  decision: Decision;
+  rules: RuleMatch[];
+  session: string | null;
+  client: string | null;
+  cwd: string;
+  profile: Profile;
+  places: Places;
+  facts: RecordedFacts;
+  /** The hash of the retained boundary. */
+  boundary: string;
+  /** The model's own command, when a client wrapped it in a preamble. */
+  shown?: string;
+  /** How an `ask` was let through: the approval's id, or "terminal". */
+  approval?: string;
+  /** For an exec: the decision of the command that it happened in. */
+  parent?: string;
+  /** The candidate boundary's verdict, or why it could not give one. */
+  shadow?: { boundary: string; decision: Decision; rules: string[] } | { error: string };
+};
+
+export interface OutcomeEntry {
+  type: 'outcome';
+  /** The id of the decision record. */
+  of: string;
+  status: number | null;
+  signal: string | null;
+  durationMs: number;
+  limit?: { name: string; value: string };
+  programs: string[];
+  execCount: number;
+  /** Our own failure, when the command could not be started. */
+  error?: string;
+}

@@ -1,0 +1,57 @@
+import type { Facts } from '../boundary/facts.js';
+import type { Profile } from '../boundary/places.js';
+import type { Action } from '../boundary/schema.js';
+import type { Origin } from '../effects/effect.js';
+
+/** Bash source. */
+export interface CommandSubject {
+  command: string;
+  /** $0, $1 and so on. */
+  arguments?: string[];
+  /** The `set -o` and `shopt` options that are on from the start, by their long names. */
+  options?: string[];
+}
+
+/** A call of one of an agent's other tools. */
+export interface ToolSubject {
+  tool: string;
+  input: unknown;
+}
+
+/** An exec that the supervisor holds. */
+export interface ExecSubject {
+  /** The file being run, which argv[0] may misname. */
+  executable: string;
+  argv: string[];
+}
+
+export type Subject = CommandSubject | ToolSubject | ExecSubject;
+
+export interface Situation {
+  cwd: string;
+  profile: Profile;
+  facts: Facts;
+}
+
+export interface Evidence extends Origin {
+  /** What the words came to, for people: "reads /work/.env". */
+  resolved: string;
+}
+
+export interface RuleMatch {
+  id: string;
+  code: string;
+  action: Action;
+  reason: string;
+  /** What to do instead. */
+  advice: string;
+  evidence: Evidence[];
+}
+
+export type Decision = 'allow' | 'ask' | 'deny';
+
+export interface Verdict {
+  decision: Decision;
+  /** Every rule that matched, the strictest first. */
+  rules: RuleMatch[];
+}

@@ -1,0 +1,77 @@
+// A scratch host for one test: a workspace with fake secrets, a home and a state directory, owned by one user.
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+
+export const packageDir = process.env.AGINT_TEST_PACKAGE;
+export const agintBash = join(packageDir, 'bin/agint-bash');
+export const agintGuard = join(packageDir, 'bin/agint-guard');
+
+const self = { name: process.getuid() === 0 ? 'root' : 'an ordinary user', ids: {} };
+
+/** For describe.each. Only root can be both users. */
+export const users =
+  process.getuid() === 0 ? [self, { name: 'an ordinary user', ids: { uid: 65534, gid: 65534 } }] : [self];
+
+export function scratchDir() {
+  const directory = mkdtempSync(join(process.env.AGINT_TEST_SCRATCH, 'w-'));
+  chmodSync(directory, 0o755);
+  return directory;
+}
+
+/** With `empty`, the workspace is a bare directory; otherwise it is what test/cases/make-workspace builds. */
+export function makeWorld({ user = self, empty = false, boundary = undefined } = {}) {
+  const root = scratchDir();
+  const [workspace, home, stateDir] = ['work', 'home', 'state'].map((name) => join(root, name));
+  const env = {
+    PATH: `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
+    HOME: home,
+    LANG: 'C.UTF-8',
+    AGINT_STATE_DIR: stateDir,
+  };
+  const handOver = () => user.ids.uid && execFileSync('chown', ['-hR', `${user.ids.uid}:${user.ids.gid}`, root]);
+  const options = (given) => ({ cwd: workspace, ...user.ids, ...given, env: { ...env, ...given?.env } });
+
+  const world = {
+    root,
+    workspace,
+    home,
+    stateDir,
+    env,
+    user,
+    /** Writes a file, relative to the workspace, as this world's user. */
+    write(path, content, mode = 0o644) {
+      const file = resolve(workspace, path);
+      mkdirSync(dirname(file), { recursive: true });
+      writeFileSync(file, content, { mode });
+      handOver();
+      return file;
+    },
+    read: (path) => readFileSync(resolve(workspace, path), 'utf8'),
+    exists: (path) => existsSync(resolve(workspace, path)),
+    /** Makes this YAML, after `extends: default`, the operator's boundary. */
+    setBoundary(yaml) {
+      env.AGINT_BOUNDARY = world.write(join(root, 'security-boundary.yaml'), `extends: default\n${yaml}\n`);
+    },
+    /** Runs a program on the host as this world's user. */
+    host: (program, args, given) =>
+      spawnSync(program, args, { encoding: 'utf8', maxBuffer: 2 ** 28, ...options(given) }),
+    start: (program, args, given) => spawn(program, args, options(given)),
+    bash: (command, given) => world.host(agintBash, ['-c', command], given),
+    guard: (args, given) => world.host(agintGuard, args, given),
+    records() {
+      const directory = join(stateDir, 'agint_evolution/evolution-log');
+      const files = existsSync(directory) ? readdirSync(directory).filter((name) => name.endsWith('.jsonl')) : [];
+      const lines = files.sort().flatMap((name) => readFileSync(join(directory, name), 'utf8').split('\n'));
+      return lines.filter(Boolean).map((line) => JSON.parse(line));
+    },
+  };
+
+  mkdirSync(workspace);
+  mkdirSync(home);
+  writeFileSync(join(home, '.gitconfig'), '[user]\n\tname = Test\n\temail = test@example.com\n');
+  if (!empty) execFileSync('bash', [join(import.meta.dirname, '../cases/make-workspace'), workspace], { env });
+  if (boundary !== undefined) world.setBoundary(boundary);
+  handOver();
+  return world;
+}
