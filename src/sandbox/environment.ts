@@ -1,0 +1,42 @@
+import type { Environment, Places, Profile } from '../boundary/places.js';
+import type { Boundary } from '../boundary/schema.js';
+
+const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+
+// These make bash or its loader run code, or read a command differently, before the judged text. No allowlist opens them.
+const NEVER_INHERITED =
+  /^(?:BASH.*|ENV|SHELLOPTS|POSIXLY_CORRECT|POSIX_PEDANTIC|PS[0-4]|PROMPT_COMMAND|MAILPATH|IFS|CDPATH|GLOBIGNORE|EXECIGNORE|LD_PRELOAD|LD_AUDIT|GCONV_PATH|PWD|OLDPWD)$/;
+
+function namePattern(allowlist: readonly string[]): RegExp {
+  const globs = allowlist.map((glob) =>
+    glob.replace(/\W/g, (character) => ({ '*': '.*', '?': '.' })[character] ?? `\\${character}`),
+  );
+  return new RegExp(`^(?:${globs.join('|')})$`);
+}
+
+/** The whole environment of a command. */
+export function sandboxEnvironment(
+  boundary: Boundary,
+  places: Places,
+  profile: Profile,
+  hostEnv: Environment,
+): Record<string, string> {
+  const allowed = namePattern(boundary.workspace_permissions.environment);
+  const env: Record<string, string> = {};
+  for (const name of Object.keys(hostEnv)) {
+    const value = allowed.test(name) && !NEVER_INHERITED.test(name) ? hostEnv[name] : undefined;
+    if (value !== undefined) env[name] = value;
+  }
+  const user = hostEnv.USER || hostEnv.LOGNAME;
+  return {
+    ...env,
+    ...(user && { USER: user, LOGNAME: user }),
+    PATH: env.PATH || DEFAULT_PATH,
+    HOME: places.sandboxHome,
+    SHELL: '/bin/bash',
+    TMPDIR: profile === 'eval' ? places.tmpDir : '/tmp',
+    AGINT_WORKSPACE: places.workspace,
+    AGINT_HOME: places.agintHome,
+    AGINT_PROFILE: profile,
+  };
+}
