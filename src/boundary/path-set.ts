@@ -90,7 +90,9 @@ function compile(pattern: string, places: Places): Pattern[] {
   const directoryOnly = pattern.endsWith('/');
   if (anchor === undefined) return [{ anchored: false, directoryOnly, steps: [null, ...steps] }];
   const anchors = anchor === places.hostHome ? new Set([anchor, places.sandboxHome]) : [anchor];
-  return [...anchors].map((start) => ({ anchored: true, directoryOnly, steps: [...namesOf(start), ...steps] }));
+  const target = places.links[posix.resolve(posix.join(anchor, rest))];
+  const names = [...[...anchors].map((start) => [...namesOf(start), ...steps]), ...(target ? [namesOf(target)] : [])];
+  return names.map((all) => ({ anchored: true, directoryOnly, steps: all }));
 }
 
 function toStep(name: string): Step {

@@ -22,6 +22,8 @@ export interface Places {
   packageRoot: string;
   /** The boundary files in force. */
   boundaryFiles: string[];
+  /** Where protected paths that are symlinks really lead, so that both names are protected. */
+  links: Record<string, string>;
 }
 
 /** Visible and read-only in every sandbox. */
@@ -56,7 +58,7 @@ export function profileOf(env: Environment): Profile {
   throw new Failure(`there is no profile named "${profile}"`, 'set AGINT_PROFILE to workspace or eval');
 }
 
-/** Finds the places. The boundary's files are added once it is loaded. */
+/** Finds the places. The boundary's files and links are added once it is loaded. */
 export function findPlaces(env: Environment, cwd: string): Places {
   const hostHome = hostHomeOf(env);
   const here = realPath(cwd);
@@ -73,6 +75,7 @@ export function findPlaces(env: Environment, cwd: string): Places {
     dshHome: realPath(env.DSH_HOME || join(hostHome, '.dsh')),
     packageRoot,
     boundaryFiles: [],
+    links: {},
   };
 }
 

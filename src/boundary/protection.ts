@@ -1,8 +1,9 @@
 // What the boundary protects, as the verdict and the sandbox both read it.
+import { existsSync } from 'node:fs';
 import { isWithin } from '../base/paths.js';
 import type { Facts } from './facts.js';
 import { PathSet } from './path-set.js';
-import { expandPath, type Places, type Profile } from './places.js';
+import { expandPath, type Places, type Profile, realPath, splitAnchor } from './places.js';
 import type { Boundary, Constraints } from './schema.js';
 
 type SecretFacts = Pick<Facts, 'kind' | 'holdsOnlyCertificates'>;
@@ -44,6 +45,22 @@ export class Secrets {
 export function isOnlyCertificates(text: string): boolean {
   const labels = Array.from(text.matchAll(/-----BEGIN ([^\n-]*)/g), ([, label]) => label);
   return labels.length > 0 && labels.every((label) => label === 'CERTIFICATE' || label === 'TRUSTED CERTIFICATE');
+}
+
+/** The parts of this package that the host runs. The rest stays writable, so it can be developed in its own sandbox. */
+export function packagePaths({ packageRoot }: Places): string[] {
+  return ['bin', 'dist', 'install', 'node_modules', 'package.json'].map((name) => `${packageRoot}/${name}`);
+}
+
+/** The real paths of those anchored, protected paths that are reached through a symlink. */
+export function findLinks({ hard_constraints }: Boundary, places: Places): Places['links'] {
+  const { ssh_keys, secrets, decision_records, host_executed } = hard_constraints;
+  const links = [ssh_keys, secrets, decision_records, host_executed]
+    .flatMap(({ paths }) => paths.filter((path) => splitAnchor(path, places).anchor !== undefined))
+    .map((path) => expandPath(path, places))
+    .filter((path) => existsSync(path))
+    .map((path): [string, string] => [path, realPath(path)]);
+  return Object.fromEntries(links.filter(([path, real]) => path !== real));
 }
 
 export interface VisibleTree {

@@ -1,0 +1,88 @@
+// One boundary file, validated by itself so that each mistake has a line.
+import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import { z } from 'zod';
+import { Failure, messageOf } from '../base/failure.js';
+import { boundarySchema } from './schema.js';
+import type { Source } from './source.js';
+
+export type KeyPath = readonly PropertyKey[];
+export type Settings = Record<string, unknown>;
+
+export interface Layer {
+  settings: Settings;
+  extends: string | undefined;
+  replace: string[];
+  /** A failure that names the file, the line of this key and the cause. */
+  mistake(key: KeyPath, cause: string, fix?: string): Failure;
+}
+
+function withOptionalKeys(object: z.ZodObject): z.ZodObject {
+  const optional = (given: z.ZodType): z.ZodType => {
+    const type = given instanceof z.ZodDefault ? (given.unwrap() as z.ZodType) : given;
+    // A heading with nothing but comments beneath it is null in YAML.
+    if (type instanceof z.ZodObject) return withOptionalKeys(type).nullish();
+    return type instanceof z.ZodArray ? type.nullish() : type.optional();
+  };
+  const keys = Object.entries(object.shape).map(([key, type]) => [key, optional(type).meta(type.meta() ?? {})]);
+  return z.strictObject(Object.fromEntries(keys));
+}
+
+/** What one file may hold. Editors get it as install/security-boundary.schema.json. */
+export const layerSchema: z.ZodObject = withOptionalKeys(boundarySchema).extend({
+  extends: z.string().min(1).optional().describe('`default`, or the path of another boundary. Lists add to its lists.'),
+  replace: z.array(z.string()).optional().describe('The dotted keys of lists that replace the inherited ones.'),
+});
+
+export function parseLayer({ path, text }: Source): Layer {
+  const lines = new LineCounter();
+  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: 'error' });
+  const at = (offset: number): string => `${path}:${lines.linePos(offset).line}`;
+
+  const offsetOf = (key: KeyPath): number => {
+    if (key.length === 0) return document.contents?.range[0] ?? 0;
+    const parent = document.getIn(key.slice(0, -1), true);
+    const pair =
+      isMap(parent) && parent.items.find((item) => isScalar(item.key) && String(item.key.value) === key.at(-1));
+    const node = pair ? pair.key : document.getIn(key, true);
+    return isNode(node) && node.range ? node.range[0] : offsetOf(key.slice(0, -1));
+  };
+  const mistake: Layer['mistake'] = (key, cause, fix) =>
+    new Failure(`${at(offsetOf(key))}: ${key.length > 0 ? `${z.core.toDotPath([...key])}: ` : ''}${cause}`, fix);
+
+  const [problem] = [...document.errors, ...document.warnings];
+  if (problem) throw new Failure(`${at(problem.pos[0])}: ${problem.message}`);
+  let content: unknown;
+  try {
+    content = document.toJS() ?? {};
+  } catch (error) {
+    const [, alias = '\0'] = /^Unresolved alias.*: (.*)/.exec(messageOf(error)) ?? [];
+    const place = at(Math.max(0, text.indexOf(`*${alias}`)));
+    throw new Failure(`${place}: ${messageOf(error)}`, 'put quotes around a value that starts with *');
+  }
+
+  const { extends: base, replace, ...settings } = validate(layerSchema, content, mistake);
+  return { settings, extends: base as string | undefined, replace: (replace ?? []) as string[], mistake };
+}
+
+/** Parses with a schema, and turns its first complaint into a mistake with a line. */
+export function validate<T>(
+  schema: z.ZodType<T>,
+  content: unknown,
+  mistake: Layer['mistake'],
+  fixForMissing?: string,
+): T {
+  const result = schema.safeParse(content, { reportInput: true });
+  if (result.success) return result.data;
+  const { issues } = result.error;
+  // A misspelt key also leaves the right one missing, and the spelling is the cause.
+  const unknown = issues.find((issue) => issue.code === 'unrecognized_keys');
+  if (unknown) throw mistake([...unknown.path, unknown.keys[0] ?? ''], 'unknown key', 'see security-boundary.yaml(5)');
+  const { path, input, message } = issues[0] as z.core.$ZodIssue;
+  throw input === undefined
+    ? mistake(path, 'missing', fixForMissing)
+    : mistake(path, message.replace(/^Invalid \w+: /, ''));
+}
+
+export function isSettings(value: unknown): value is Settings {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,54 @@
+import type { Facts, RecordedFacts } from './facts.js';
+
+/** A rule asked something that the decision did not record. */
+export class MissingFact extends Error {
+  override readonly name: string = 'MissingFact';
+}
+
+type Answer = RecordedFacts[string];
+
+function factsFrom(answer: (question: string, ask: (facts: Facts) => Answer) => Answer): Facts {
+  const method = <Name extends keyof Facts>(name: Name): Facts[Name] =>
+    ((...given: unknown[]) => {
+      const question = `${name} ${given.length === 1 ? given[0] : JSON.stringify(given)}`;
+      return answer(question, (facts) => (facts[name] as (...given: unknown[]) => Answer)(...given));
+    }) as Facts[Name];
+  return {
+    variable: method('variable'),
+    shellFunction: method('shellFunction'),
+    alias: method('alias'),
+    realPath: method('realPath'),
+    kind: method('kind'),
+    entries: method('entries'),
+    holdsOnlyCertificates: method('holdsOnlyCertificates'),
+    findBeneath: method('findBeneath'),
+    hasDecisionRecord: method('hasDecisionRecord'),
+    quotesFile: method('quotesFile'),
+  };
+}
+
+// Nearly every answer to these is null, so only the others are worth a place in the record.
+const NULL_UNLESS_RECORDED = /^(?:shellFunction|alias) /;
+
+/** Facts that ask `live` each question once, and keep the answers in `recorded`. */
+export function recordingFacts(live: Facts): { facts: Facts; recorded: RecordedFacts } {
+  const recorded: RecordedFacts = {};
+  const facts = factsFrom((question, ask) => {
+    const known = recorded[question];
+    if (known !== undefined) return known;
+    const answer = ask(live);
+    if (answer !== null || !NULL_UNLESS_RECORDED.test(question)) recorded[question] = answer;
+    return answer;
+  });
+  return { facts, recorded };
+}
+
+/** Facts that answer from a record alone, and throw MissingFact otherwise. */
+export function replayedFacts(recorded: RecordedFacts): Facts {
+  return factsFrom((question) => {
+    const answer = recorded[question];
+    if (answer !== undefined) return answer;
+    if (NULL_UNLESS_RECORDED.test(question)) return null;
+    throw new MissingFact(question);
+  });
+}
