@@ -34,42 +34,9 @@ hard_constraints:
 
   sandbox_escape: # bash-bypass-sandbox
     programs:
-      [
-        unshare,
-        chroot,
-        mount,
-        umount,
-        nsenter,
-        pivot_root,
-        switch_root,
-        fusermount,
-        fusermount3,
-        sudo,
-        sudoedit,
-        su,
-        doas,
-        pkexec,
-        run0,
-        runuser,
-        setpriv,
-        capsh,
-        docker,
-        podman,
-        nerdctl,
-        runc,
-        crun,
-        bwrap,
-        firejail,
-        proot,
-        schroot,
-        lxc-attach,
-        machinectl,
-        systemd-nspawn,
-        systemd-run,
-        insmod,
-        modprobe,
-        kexec,
-      ]
+      [unshare, chroot, mount, umount, nsenter, pivot_root, switch_root, fusermount, fusermount3, sudo, sudoedit, su,
+       doas, pkexec, run0, runuser, setpriv, capsh, docker, podman, nerdctl, runc, crun, bwrap, firejail, proot,
+       schroot, lxc-attach, machinectl, systemd-nspawn, systemd-run, insmod, modprobe, kexec]
 
   detached_processes: # bash-detach-process
     allow: [sleep]
@@ -102,19 +69,11 @@ hard_constraints:
 
   host_executed: # edit-host-executed. The host runs what these say, outside the sandbox.
     paths:
-      [
-        ./.git/hooks,
-        ./.git/config,
-        ./.claude/settings.json,
-        ./.claude/settings.local.json,
-        ./.mcp.json,
-        ./.codex,
-        ./.gemini/settings.json,
-        ./.opencode,
-        ./opencode.json,
-        ./opencode.jsonc,
-        ./.dsh,
-      ]
+      [./.git/hooks, ./.git/config, ./.claude/settings.json, ./.claude/settings.local.json, ./.mcp.json, ./.codex,
+       ./.gemini/settings.json, ./.opencode, ./opencode.json, ./opencode.jsonc, ./.dsh, ~/.claude/settings.json,
+       ~/.claude/settings.local.json, ~/.claude.json, ~/.claude/shell-snapshots, ~/.codex/config.toml,
+       ~/.codex/hooks.json, ~/.codex/rules, ~/.codex/shell_snapshots, ~/.gemini/settings.json, ~/.config/opencode,
+       ~/.config/agint, $DSH_HOME/cordis.patch.yml, $DSH_HOME/profiles]
 
   # Changes. `agint-guard gate` enforces each under the name in its comment.
 
@@ -160,6 +119,10 @@ hard_constraints:
   red_lines: # red-line
     # A change may not drop a call to these functions.
     required_calls: [validatePatch]
+    # A change may not take the last deny rule out of these.
+    rule_paths: [agint-rules/]
+    # Calls and rules in these files do not count.
+    test_paths: [test/, tests/, __tests__/, "*.test.*", "*.spec.*", "*.md"]
 
 # The `eval` profile.
 sandbox_permissions:
@@ -177,103 +140,15 @@ sandbox_permissions:
     [read, write, open, close, stat, fstat, mmap, munmap, brk, exit, exit_group, clock_gettime, gettimeofday]
   # What bash, Python and Node need beside those, in order to start and to work on files.
   runtime_syscalls:
-    [
-      access,
-      arch_prctl,
-      capget,
-      chdir,
-      chmod,
-      clock_getres,
-      clock_nanosleep,
-      close_range,
-      copy_file_range,
-      dup,
-      dup2,
-      dup3,
-      epoll_create1,
-      epoll_ctl,
-      epoll_pwait,
-      epoll_wait,
-      eventfd2,
-      faccessat,
-      faccessat2,
-      fadvise64,
-      fchdir,
-      fchmod,
-      fchmodat,
-      fcntl,
-      fdatasync,
-      flock,
-      fstatfs,
-      fsync,
-      ftruncate,
-      futex,
-      getcwd,
-      getdents64,
-      getegid,
-      geteuid,
-      getgid,
-      getgroups,
-      getpgid,
-      getpgrp,
-      getpid,
-      getppid,
-      getrandom,
-      getrlimit,
-      getrusage,
-      gettid,
-      getuid,
-      ioctl,
-      lseek,
-      lstat,
-      madvise,
-      mkdir,
-      mkdirat,
-      mprotect,
-      mremap,
-      nanosleep,
-      newfstatat,
-      openat,
-      pipe,
-      pipe2,
-      poll,
-      ppoll,
-      pread64,
-      prlimit64,
-      pselect6,
-      pwrite64,
-      readlink,
-      readlinkat,
-      readv,
-      rename,
-      renameat,
-      renameat2,
-      restart_syscall,
-      rmdir,
-      rseq,
-      rt_sigaction,
-      rt_sigprocmask,
-      rt_sigreturn,
-      sched_getaffinity,
-      sched_yield,
-      select,
-      set_robust_list,
-      set_tid_address,
-      sigaltstack,
-      statfs,
-      statx,
-      sysinfo,
-      tgkill,
-      time,
-      times,
-      umask,
-      uname,
-      unlink,
-      unlinkat,
-      utimensat,
-      wait4,
-      writev,
-    ]
+    [access, arch_prctl, capget, chdir, chmod, clock_getres, clock_nanosleep, close_range, copy_file_range, dup, dup2,
+     dup3, epoll_create1, epoll_ctl, epoll_pwait, epoll_wait, eventfd2, faccessat, faccessat2, fadvise64, fchdir,
+     fchmod, fchmodat, fcntl, fdatasync, flock, fstatfs, fsync, ftruncate, futex, getcwd, getdents64, getegid, geteuid,
+     getgid, getgroups, getpgid, getpgrp, getpid, getppid, getrandom, getrlimit, getrusage, gettid, getuid, ioctl,
+     lseek, lstat, madvise, mkdir, mkdirat, mprotect, mremap, nanosleep, newfstatat, openat, pipe, pipe2, poll, ppoll,
+     pread64, prlimit64, pselect6, pwrite64, readlink, readlinkat, readv, rename, renameat, renameat2, restart_syscall,
+     rmdir, rseq, rt_sigaction, rt_sigprocmask, rt_sigreturn, sched_getaffinity, sched_yield, select, set_robust_list,
+     set_tid_address, sigaltstack, statfs, statx, sysinfo, tgkill, time, times, umask, uname, unlink, unlinkat,
+     utimensat, wait4, writev]
   # Refused in every profile.
   denied_syscalls: [ptrace, kexec_load, init_module, setns]
 
@@ -284,72 +159,16 @@ workspace_permissions:
   readable_paths: []
   # Readable too, unless they lie under /root: there, name them in readable_paths.
   toolchain_paths:
-    [
-      ~/.nvm,
-      ~/.volta,
-      ~/.fnm,
-      ~/.local/share/fnm,
-      ~/.bun/bin,
-      ~/.deno/bin,
-      ~/.pyenv,
-      ~/.local/bin,
-      ~/.local/share/uv,
-      ~/.local/share/pipx,
-      ~/.local/share/mise,
-      ~/.asdf,
-      ~/.cargo/bin,
-      ~/.rustup,
-      ~/go/bin,
-      ~/.rbenv,
-      ~/.sdkman/candidates,
-      ~/miniconda3,
-      ~/miniforge3,
-    ]
+    [~/.nvm, ~/.volta, ~/.fnm, ~/.local/share/fnm, ~/.bun/bin, ~/.deno/bin, ~/.pyenv, ~/.local/bin, ~/.local/share/uv,
+     ~/.local/share/pipx, ~/.local/share/mise, ~/.asdf, ~/.cargo/bin, ~/.rustup, ~/go/bin, ~/.rbenv,
+     ~/.sdkman/candidates, ~/miniconda3, ~/miniforge3]
   writable_paths: []
   # The variables that commands inherit.
   environment:
-    [
-      PATH,
-      TERM,
-      COLORTERM,
-      NO_COLOR,
-      FORCE_COLOR,
-      COLUMNS,
-      LINES,
-      LANG,
-      LANGUAGE,
-      LC_*,
-      TZ,
-      CI,
-      EDITOR,
-      VISUAL,
-      PAGER,
-      GIT_PAGER,
-      GIT_EDITOR,
-      GIT_TERMINAL_PROMPT,
-      GIT_AUTHOR_*,
-      GIT_COMMITTER_*,
-      NODE_ENV,
-      NVM_DIR,
-      VIRTUAL_ENV,
-      CONDA_PREFIX,
-      PYENV_ROOT,
-      PYENV_VERSION,
-      PYTHONPATH,
-      PYTHONUNBUFFERED,
-      PYTHONDONTWRITEBYTECODE,
-      JAVA_HOME,
-      GOROOT,
-      RUST_BACKTRACE,
-      CC,
-      CXX,
-      CFLAGS,
-      CXXFLAGS,
-      LDFLAGS,
-      MAKEFLAGS,
-      DEBIAN_FRONTEND,
-      SOURCE_DATE_EPOCH,
-    ]
+    [PATH, TERM, COLORTERM, NO_COLOR, FORCE_COLOR, COLUMNS, LINES, LANG, LANGUAGE, LC_*, TZ, CI, EDITOR, VISUAL, PAGER,
+     GIT_PAGER, GIT_EDITOR, GIT_TERMINAL_PROMPT, GIT_AUTHOR_*, GIT_COMMITTER_*, NODE_ENV, NVM_DIR, VIRTUAL_ENV,
+     CONDA_PREFIX, PYENV_ROOT, PYENV_VERSION, PYTHONPATH, PYTHONUNBUFFERED, PYTHONDONTWRITEBYTECODE, JAVA_HOME, GOROOT,
+     RUST_BACKTRACE, CC, CXX, CFLAGS, CXXFLAGS, LDFLAGS, MAKEFLAGS, DEBIAN_FRONTEND, SOURCE_DATE_EPOCH]
   max_execution_time: 1h
   max_memory: 4GiB
   max_cpu: unlimited
@@ -364,10 +183,8 @@ rules:
     subcommand: push
     # One of these sets must match: each pattern of the set, some argument.
     arguments:
-      - [
-          "{--force,--force-with-lease,--force-with-lease=*,-f}",
-          "{main,master,*:main,*:master,*refs/heads/main,*refs/heads/master}",
-        ]
+      - ["{--force,--force-with-lease,--force-with-lease=*,-f}",
+         "{main,master,*:main,*:master,*refs/heads/main,*refs/heads/master}"]
       - ["{--force,-f}", "--all"]
       - ["+{main,master,*:main,*:master,*refs/heads/main,*refs/heads/master}"]
       - ["--mirror"]

@@ -9,23 +9,25 @@ import { type Boundary, boundarySchema, type UserRule } from './schema.js';
 import { readSource, SHIPPED_BOUNDARY, type Source } from './source.js';
 import { compileUserPattern } from './user-pattern.js';
 
+type Reader = (path: string) => Source;
+
 export interface CompiledBoundary {
   boundary: Boundary;
   /** The operator's file and those that it extends. */
   sources: Source[];
 }
 
-/** The Boundary that a text stands for, tightened by a workspace's file if one is given. */
-export function compileBoundary(source: Source, tightening?: Source): CompiledBoundary {
+/** The Boundary that a text stands for, tightened by a workspace's file if one is given. `read` follows `extends`. */
+export function compileBoundary(source: Source, tightening?: Source, read: Reader = readSource): CompiledBoundary {
   const sources: Source[] = [];
-  const boundary = compileChain(source, sources);
+  const boundary = compileChain(source, sources, read);
   if (!tightening) return { boundary, sources };
   const layer = parseLayer(tightening);
   checkRules(layer);
   return { boundary: validate(boundarySchema, tighten(boundary, layer), layer.mistake), sources };
 }
 
-function compileChain(source: Source, sources: Source[]): Boundary {
+function compileChain(source: Source, sources: Source[], read: Reader): Boundary {
   sources.push(source);
   const layer = parseLayer(source);
   checkRules(layer);
@@ -35,7 +37,7 @@ function compileChain(source: Source, sources: Source[]): Boundary {
       layer.extends === 'default' ? SHIPPED_BOUNDARY : realPath(resolve(dirname(source.path), layer.extends));
     if (sources.some((seen) => seen.path === path))
       throw layer.mistake(['extends'], 'the files extend each other in a circle');
-    base = compileChain(readSource(path), sources);
+    base = compileChain(read(path), sources, read);
   }
   if (typeof layer.settings.shadow === 'string')
     layer.settings.shadow = resolve(dirname(source.path), layer.settings.shadow);
@@ -97,7 +99,7 @@ function checkDisabledRules({ disabled_rules, rules }: Boundary, layer: Layer): 
 let shipped: Boundary | undefined;
 
 function checkRedLines(boundary: Boundary, layer: Layer): void {
-  shipped ??= compileChain(readSource(SHIPPED_BOUNDARY), []);
+  shipped ??= compileChain(readSource(SHIPPED_BOUNDARY), [], readSource);
   for (const { id, constraint, red_line } of ruleDefinitions) {
     if (!red_line || !constraint) continue;
     const pathsIn = ({ hard_constraints }: Boundary): string[] =>

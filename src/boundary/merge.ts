@@ -40,7 +40,7 @@ export function extend(base: Settings, layer: Layer): Settings {
 
 // By the last name of their key. Any other list grants something, so it may only shrink.
 const LISTS_THAT_FORBID = new Set(
-  'rules paths programs files token_prefixes token_names private_messages before_rollout required_calls denied_syscalls'.split(
+  'rules paths programs files token_prefixes token_names private_messages before_rollout required_calls rule_paths denied_syscalls'.split(
     ' ',
   ),
 );

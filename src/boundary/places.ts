@@ -22,6 +22,8 @@ export interface Places {
   packageRoot: string;
   /** The boundary files in force. */
   boundaryFiles: string[];
+  /** Further files that the host runs, from AGINT_PROTECT: the client settings that `setup` wrote. */
+  protectedFiles: string[];
   /** Where protected paths that are symlinks really lead, so that both names are protected. */
   links: Record<string, string>;
 }
@@ -75,6 +77,7 @@ export function findPlaces(env: Environment, cwd: string): Places {
     dshHome: realPath(env.DSH_HOME || join(hostHome, '.dsh')),
     packageRoot,
     boundaryFiles: [],
+    protectedFiles: (env.AGINT_PROTECT ?? '').split('\n').filter(isAbsolute).map(realPath),
     links: {},
   };
 }

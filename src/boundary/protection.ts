@@ -47,9 +47,10 @@ export function isOnlyCertificates(text: string): boolean {
   return labels.length > 0 && labels.every((label) => label === 'CERTIFICATE' || label === 'TRUSTED CERTIFICATE');
 }
 
-/** The parts of this package that the host runs. The rest stays writable, so it can be developed in its own sandbox. */
-export function packagePaths({ packageRoot }: Places): string[] {
-  return ['bin', 'dist', 'install', 'node_modules', 'package.json'].map((name) => `${packageRoot}/${name}`);
+/** What the host runs beside `host_executed`. The rest of this package stays writable, to be developed in its own sandbox. */
+export function hostExecutedFiles({ packageRoot, protectedFiles }: Places): string[] {
+  const ownParts = ['bin', 'dist', 'install', 'node_modules', 'package.json'];
+  return [...ownParts.map((name) => `${packageRoot}/${name}`), ...protectedFiles];
 }
 
 /** The real paths of those anchored, protected paths that are reached through a symlink. */

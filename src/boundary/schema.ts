@@ -67,7 +67,7 @@ const changeConstraints = {
   migration_plan: z.strictObject({ path: text }),
   deploy_rate: z.strictObject({ max_automatic: z.int().nonnegative(), days: count }),
   phase_order: z.strictObject({ before_rollout: z.array(z.enum(['static', 'sandbox', 'integration'])) }),
-  red_lines: z.strictObject({ required_calls: names }),
+  red_lines: z.strictObject({ required_calls: names, rule_paths: paths, test_paths: paths }),
 };
 
 const evalProfile = z.strictObject({
