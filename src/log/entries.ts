@@ -7,6 +7,21 @@ export interface Entry {
   type: string;
 }
 
+/** What appending adds. No entry may use these keys. */
+export interface Stamp {
+  format: number;
+  id: string;
+  /** ISO 8601, in UTC. */
+  time: string;
+  /** The record's number in the chain, from 1. */
+  seq: number;
+  prev: string;
+  hash: string;
+}
+
+/** `redacted` counts the different tokens that were replaced. */
+export type LogRecord<E extends Entry = Entry> = E & Stamp & { redacted?: number };
+
 /** The subject's own keys stand at the top level: `command`, or `tool` and `input`, or `executable` and `argv`. */
 export type DecisionEntry = Subject & {
   type: 'decision';
@@ -22,6 +37,8 @@ export type DecisionEntry = Subject & {
   boundary: string;
   /** The model's own command, when a client wrapped it in a preamble. */
   shown?: string;
+  /** For an `ask`: its requestDigest, which `approve` grants. */
+  request?: string;
   /** How an `ask` was let through: the approval's id, or "terminal". */
   approval?: string;
   /** For an exec: the decision of the command that it happened in. */
@@ -42,4 +59,13 @@ export interface OutcomeEntry {
   execCount: number;
   /** Our own failure, when the command could not be started. */
   error?: string;
+}
+
+export interface ApprovalEntry {
+  type: 'approval';
+  /** The id of the decision that asked. */
+  of: string;
+  /** The account that gave it. */
+  by: string;
+  expires: string;
 }

@@ -1,0 +1,154 @@
+import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
+import { Failure, messageOf } from '../base/failure.js';
+import { type TokenFinder, tokenFinder } from '../policy/tokens.js';
+import { inheritAppendOnly } from './append-only.js';
+import type { Entry, Stamp } from './entries.js';
+import { generateKey, type Head, type LogKey, readHead, readKey, saveKey, writeHead } from './head.js';
+import {
+  dayFile,
+  listDays,
+  logDirectory,
+  makeDirectory,
+  PRIVATE_FILE,
+  syncDirectory,
+  unlessMissing,
+} from './layout.js';
+import { EMPTY_CHAIN, encodeRecord, isMarkedTorn, linkOf, TORN_MARK, tornEntry } from './line.js';
+import { dayLines } from './lines.js';
+import { withLogLock } from './lock.js';
+import { redact } from './redact.js';
+
+export interface AppendOptions {
+  /** The boundary's finder. Without it, only well-known formats and names are redacted. */
+  findTokens?: TokenFinder;
+}
+
+/** Redacts an entry and appends it to the chain. When this returns, the record is on disk. */
+export function appendRecord<E extends Entry>(stateDir: string, entry: E, options: AppendOptions = {}): Stamp {
+  const redacted = redact(entry, options.findTokens ?? tokenFinder({ token_prefixes: [], token_names: [] }));
+  try {
+    return withLogLock(stateDir, (headDescriptor) => new Writer(stateDir, headDescriptor).append(redacted));
+  } catch (error) {
+    if (error instanceof Failure) throw error;
+    throw new Failure(
+      `cannot write the log: ${messageOf(error)}`,
+      `make room in ${stateDir} and check that it is yours, or set AGINT_STATE_DIR`,
+    );
+  }
+}
+
+/** The key that signs this log, made on first use. */
+export function logKey(stateDir: string): LogKey {
+  return readKey(stateDir) ?? withLogLock(stateDir, (headDescriptor) => new Writer(stateDir, headDescriptor).key);
+}
+
+/**
+ * One turn at the log, under the lock. The chain goes on from the signed head and never from what the log's tail
+ * claims, so a later append cannot cover up a cut. Only the head's own file can hold bytes that the head has not seen.
+ */
+class Writer {
+  readonly key: LogKey;
+  private head: Head;
+  private readonly now = new Date();
+  private readonly today = this.now.toISOString().slice(0, 10);
+
+  constructor(
+    private readonly stateDir: string,
+    private readonly headDescriptor: number,
+  ) {
+    const savedKey = readKey(stateDir);
+    this.key = savedKey ?? generateKey();
+    const head = savedKey && readHead(headDescriptor, savedKey.privateKey);
+    this.head = head ?? { ...EMPTY_CHAIN, day: this.today, size: 0 };
+    if (!head) this.startChain(savedKey !== undefined);
+  }
+
+  append(entry: Entry): Stamp {
+    // A clock that was set back must not send records to an earlier file.
+    if (this.today > this.head.day) {
+      this.withDayFile((descriptor) => this.catchUp(descriptor));
+      this.moveHead({ ...this.head, day: this.today, size: 0 });
+    }
+    return this.withDayFile((descriptor) => {
+      this.catchUp(descriptor);
+      const stamp = this.write(descriptor, entry);
+      writeHead(this.headDescriptor, this.head, this.key);
+      return stamp;
+    });
+  }
+
+  /** The key is saved last, so a key with no head always means that the head was lost. */
+  private startChain(hadKey: boolean): void {
+    const lastDay = listDays(this.stateDir).at(-1);
+    if (lastDay && lastDay > this.today) this.head.day = lastDay;
+    if (hadKey || lastDay) {
+      this.withDayFile((descriptor) => {
+        this.head.size = fstatSync(descriptor).size;
+        this.write(descriptor, { type: 'head-lost' });
+      });
+    }
+    ftruncateSync(this.headDescriptor);
+    this.moveHead(this.head);
+    if (!hadKey) saveKey(this.stateDir, this.key);
+  }
+
+  private moveHead(head: Head): void {
+    this.head = head;
+    writeHead(this.headDescriptor, head, this.key);
+    fdatasyncSync(this.headDescriptor);
+  }
+
+  private withDayFile<T>(work: (descriptor: number) => T): T {
+    const file = dayFile(this.stateDir, this.head.day);
+    const open = (): number => openSync(file, 'a', PRIVATE_FILE);
+    let descriptor = unlessMissing(open);
+    if (descriptor === undefined) {
+      makeDirectory(logDirectory(this.stateDir));
+      descriptor = open();
+    }
+    try {
+      if (this.head.size === 0) {
+        syncDirectory(logDirectory(this.stateDir));
+        inheritAppendOnly(this.stateDir, file);
+      }
+      return work(descriptor);
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  /** Takes in what writers that died have left: whole records join the chain, and torn lines are marked. */
+  private catchUp(descriptor: number): void {
+    const { size } = fstatSync(descriptor);
+    if (size === this.head.size) return;
+    const { day } = this.head;
+    let torn: Buffer[] = [];
+    let closing = '';
+    // In a file that was cut, the last byte tells whether a line is open.
+    for (const line of dayLines(this.stateDir, day, Math.min(this.head.size, Math.max(0, size - 1)))) {
+      const link = linkOf(line.bytes);
+      if (!line.complete) {
+        torn.push(Buffer.concat([line.bytes, Buffer.from(TORN_MARK)]));
+        closing = `${TORN_MARK}\n`;
+      } else if (isMarkedTorn(line.bytes)) {
+        torn.push(line.bytes);
+      } else if (link?.intact && link.prev === this.head.hash) {
+        this.head = { ...this.head, seq: link.seq, hash: link.hash };
+        torn = [];
+      }
+    }
+    this.head.size = size;
+    if (torn.length > 0) this.write(descriptor, tornEntry(torn), closing);
+    else fdatasyncSync(descriptor);
+  }
+
+  /** The head follows only what is on disk, so that a power cut cannot look like a cut tail. */
+  private write(descriptor: number, entry: Entry, before = ''): Stamp {
+    const { line, stamp } = encodeRecord(entry, this.head, this.now);
+    const bytes = Buffer.from(before + line);
+    writeFileSync(descriptor, bytes);
+    fdatasyncSync(descriptor);
+    this.head = { seq: stamp.seq, hash: stamp.hash, day: this.head.day, size: this.head.size + bytes.length };
+    return stamp;
+  }
+}

@@ -1,0 +1,58 @@
+// A grant lets one asked-about request through once. It is a file in the state directory, which no sandbox can see.
+import { createHmac } from 'node:crypto';
+import { readFileSync, unlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { Failure } from '../base/failure.js';
+import type { Profile } from '../boundary/places.js';
+import type { Subject } from '../policy/verdict.js';
+import { appendRecord, logKey } from './append.js';
+import type { ApprovalEntry, DecisionEntry, LogRecord } from './entries.js';
+import { syncDirectory, unlessMissing, writeDurably } from './layout.js';
+import { FORMAT } from './line.js';
+import { withLogLock } from './lock.js';
+
+const grantFile = (stateDir: string, request: string): string => join(stateDir, 'approvals', `${request}.json`);
+
+/** Names the exact text and directory. It is keyed, so a redacted password cannot be guessed from it. */
+export function requestDigest(stateDir: string, subject: Subject, cwd: string, profile: Profile): string {
+  const secret = String(logKey(stateDir).privateKey.export({ format: 'jwk' }).d);
+  return createHmac('sha256', secret)
+    .update(JSON.stringify([subject, cwd, profile]))
+    .digest('hex');
+}
+
+/** Logs a grant for the request that a decision asked about. */
+export function grantApproval(
+  stateDir: string,
+  decision: LogRecord<DecisionEntry>,
+  grant: { by: string; lifetimeMs: number },
+): LogRecord<ApprovalEntry> {
+  if (decision.decision !== 'ask' || !/^[0-9a-f]{64}$/.test(decision.request ?? '')) {
+    throw new Failure(
+      `decision ${decision.id} is not waiting for approval`,
+      'only an ask can be approved, never a deny',
+    );
+  }
+  const expires = new Date(Date.now() + grant.lifetimeMs).toISOString();
+  const entry: ApprovalEntry = { type: 'approval', of: decision.id, by: grant.by, expires };
+  return withLogLock(stateDir, () => {
+    const stamp = appendRecord(stateDir, entry);
+    const rules = decision.rules.map((rule) => rule.id);
+    const content = JSON.stringify({ format: FORMAT, id: stamp.id, expires, rules });
+    writeDurably(grantFile(stateDir, String(decision.request)), content);
+    return { ...entry, ...stamp };
+  });
+}
+
+/** Uses up the grant for a request and gives its id, if it is in date and the approver saw every rule that now asks. */
+export function takeApproval(stateDir: string, request: string, askingRules: string[]): string | undefined {
+  const file = grantFile(stateDir, request);
+  return withLogLock(stateDir, () => {
+    const text = unlessMissing(() => readFileSync(file, 'utf8'));
+    if (text === undefined) return undefined;
+    unlinkSync(file);
+    syncDirectory(dirname(file));
+    const { id, expires, rules } = JSON.parse(text);
+    return Date.now() < Date.parse(expires) && askingRules.every((rule) => rules.includes(rule)) ? id : undefined;
+  });
+}

@@ -1,0 +1,28 @@
+// Every boundary that a decision names is kept under its hash, so the decision can be judged again.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Failure, messageOf } from '../base/failure.js';
+import { sha256 } from '../base/hash.js';
+import { unlessMissing, writeDurably } from './layout.js';
+
+const boundaryFile = (stateDir: string, hash: string): string =>
+  join(stateDir, 'agint_evolution', 'boundaries', `${hash}.json`);
+
+export function retainBoundary(stateDir: string, hash: string, json: string): void {
+  const file = boundaryFile(stateDir, hash);
+  try {
+    if (!existsSync(file)) writeDurably(file, json);
+  } catch (error) {
+    throw new Failure(
+      `cannot keep a copy of the boundary: ${messageOf(error)}`,
+      `make room in ${stateDir} and check that it is yours, or set AGINT_STATE_DIR`,
+    );
+  }
+}
+
+/** The JSON of a retained boundary, or undefined if it is missing or was altered. */
+export function retainedBoundary(stateDir: string, hash: string): string | undefined {
+  if (!/^[0-9a-f]{64}$/.test(hash)) return undefined;
+  const json = unlessMissing(() => readFileSync(boundaryFile(stateDir, hash), 'utf8'));
+  return json !== undefined && sha256(json) === hash ? json : undefined;
+}

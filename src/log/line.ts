@@ -1,0 +1,59 @@
+// Format 1: a record is one line of JSON that starts with its type and ends with its place in the chain.
+import { sha256 } from '../base/hash.js';
+import type { Entry, Stamp } from './entries.js';
+
+export const FORMAT = 1;
+
+/** The end of a chain: its last record's number and hash. */
+export interface Link {
+  seq: number;
+  hash: string;
+}
+
+export const EMPTY_CHAIN: Link = { seq: 0, hash: '0'.repeat(64) };
+
+/** Closes a line whose writer died, so that it can never pass for a record. */
+export const TORN_MARK = ' [torn]';
+
+const STAMP = /,"format":(\d+),"id":"\w+","time":"[^"]+","seq":(\d+),"prev":"(\w{64})","hash":"(\w{64})"\}$/;
+const LONGEST_STAMP = 260;
+const HASH_MEMBER_LENGTH = ',"hash":""}'.length + 64;
+
+/** JSON that is safe to print: JSON.stringify leaves these terminal controls and direction overrides raw. */
+export function jsonLine(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** The line, with its line break, that follows `last` in the chain. */
+export function encodeRecord(entry: Entry, last: Link, now: Date): { line: string; stamp: Stamp } {
+  const time = now.toISOString();
+  const id = sha256(last.hash + time).slice(0, 12);
+  const place = { format: FORMAT, id, time, seq: last.seq + 1, prev: last.hash };
+  const { type, ...fields } = entry;
+  const taken = [...Object.keys(place), 'hash'].find((key) => key in fields);
+  if (taken) throw new Error(`the key "${taken}" of a ${type} entry is the log's own`);
+  const hashed = jsonLine({ type, ...fields, ...place }).slice(0, -1);
+  const hash = sha256(hashed);
+  return { line: `${hashed},"hash":"${hash}"}\n`, stamp: { ...place, hash } };
+}
+
+/** A line's place in the chain, and whether its hash is right. Undefined if the line is no record. */
+export function linkOf(line: Buffer): (Link & { format: number; prev: string; intact: boolean }) | undefined {
+  const [, format, seq, prev, hash] = STAMP.exec(line.toString('latin1', line.length - LONGEST_STAMP)) ?? [];
+  if (!prev || !hash) return undefined;
+  const intact = sha256(line.subarray(0, -HASH_MEMBER_LENGTH)) === hash;
+  return { format: Number(format), seq: Number(seq), prev, hash, intact };
+}
+
+export function isMarkedTorn(line: Buffer): boolean {
+  return line.toString('latin1', line.length - TORN_MARK.length) === TORN_MARK;
+}
+
+/** The entry that answers for the torn lines just before it. */
+export function tornEntry(lines: Buffer[]): Entry & { bytes: number; sha256: string } {
+  const torn = Buffer.concat(lines.flatMap((line) => [line, Buffer.from('\n')]));
+  return { type: 'torn', bytes: torn.length, sha256: sha256(torn) };
+}

@@ -1,0 +1,67 @@
+import { closeSync, openSync, readSync } from 'node:fs';
+import { dayFile, listDays, unlessMissing } from './layout.js';
+
+export interface Line {
+  /** Without the line break. */
+  bytes: Buffer;
+  day: string;
+  /** Counted from 1, from where reading began in this file. */
+  number: number;
+  /** The offset of the next line. */
+  next: number;
+  /** False for a last line with no line break: it is torn, or still being written. */
+  complete: boolean;
+}
+
+/** A place between two lines of the log. */
+export interface Position {
+  day: string;
+  size: number;
+}
+
+const CHUNK_BYTES = 64 * 1024;
+const LINE_BREAK = 0x0a;
+
+/** The lines of one day's file between two offsets, in memory bounded by the longest of them. */
+export function* dayLines(stateDir: string, day: string, start = 0, end = Number.POSITIVE_INFINITY): Generator<Line> {
+  const descriptor = unlessMissing(() => openSync(dayFile(stateDir, day), 'r'));
+  if (descriptor === undefined) return;
+  try {
+    let rest = Buffer.alloc(0);
+    let number = 0;
+    for (let offset = start; ; ) {
+      const chunk = Buffer.allocUnsafe(Math.max(CHUNK_BYTES, 2 * rest.length));
+      rest.copy(chunk);
+      const count = readSync(
+        descriptor,
+        chunk,
+        rest.length,
+        Math.min(chunk.length - rest.length, end - offset),
+        offset,
+      );
+      if (count === 0) {
+        if (rest.length > 0) yield { bytes: rest, day, number: number + 1, next: offset, complete: false };
+        return;
+      }
+      const filled = chunk.subarray(0, rest.length + count);
+      offset += count;
+      let from = 0;
+      for (let to = filled.indexOf(LINE_BREAK); to >= 0; to = filled.indexOf(LINE_BREAK, from)) {
+        const next = offset - filled.length + to + 1;
+        yield { bytes: filled.subarray(from, to), day, number: ++number, next, complete: true };
+        from = to + 1;
+      }
+      rest = filled.subarray(from);
+    }
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** The lines of the whole log, or of the part between two positions. */
+export function* logLines(stateDir: string, from?: Position, to?: Position): Generator<Line> {
+  for (const day of listDays(stateDir)) {
+    if ((from && day < from.day) || (to && day > to.day)) continue;
+    yield* dayLines(stateDir, day, day === from?.day ? from.size : 0, day === to?.day ? to.size : undefined);
+  }
+}

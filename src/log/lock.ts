@@ -1,0 +1,69 @@
+import { closeSync, constants, openSync } from 'node:fs';
+import { errorCode } from '../base/failure.js';
+import { addon } from '../base/native.js';
+import { headFile, makeDirectory, PRIVATE_FILE, unlessMissing } from './layout.js';
+
+const BSD_O_EXLOCK = 0x20;
+const LIBUV_O_EXLOCK = 0x10000000;
+
+/** A second lock on the same file would wait for the first for ever, so nested calls share it. */
+const held = new Map<string, number>();
+
+/**
+ * Runs synchronous work while no other process can append. The work may itself read and append.
+ * The lock is on the head file, and the kernel releases it if the process dies.
+ */
+export function withLogLock<T>(stateDir: string, work: (headDescriptor: number) => T): T {
+  const outer = held.get(stateDir);
+  if (outer !== undefined) return work(outer);
+  const open = (): number => openLocked(headFile(stateDir), constants.O_RDWR | constants.O_CREAT);
+  let descriptor = unlessMissing(open);
+  if (descriptor === undefined) {
+    makeDirectory(stateDir);
+    descriptor = open();
+  }
+  held.set(stateDir, descriptor);
+  try {
+    return work(descriptor);
+  } finally {
+    held.delete(stateDir);
+    closeSync(descriptor);
+  }
+}
+
+/** The same for a reader, who creates nothing. With no head file there is no descriptor. */
+export function withReadLock<T>(stateDir: string, work: (headDescriptor: number | undefined) => T): T {
+  if (held.has(stateDir)) return work(held.get(stateDir));
+  const descriptor = unlessMissing(() => openLocked(headFile(stateDir), constants.O_RDONLY));
+  try {
+    return work(descriptor);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+function openLocked(file: string, flags: number): number {
+  if (process.platform === 'win32') return openWhenFree(file, flags | LIBUV_O_EXLOCK);
+  if (process.platform !== 'linux') return openSync(file, flags | BSD_O_EXLOCK, PRIVATE_FILE);
+  const { lockFile } = addon();
+  const descriptor = openSync(file, flags, PRIVATE_FILE);
+  try {
+    lockFile(descriptor);
+  } catch (error) {
+    closeSync(descriptor);
+    throw error;
+  }
+  return descriptor;
+}
+
+/** Windows refuses a file that is open elsewhere, and does not wait. */
+function openWhenFree(file: string, flags: number): number {
+  for (;;) {
+    try {
+      return openSync(file, flags, PRIVATE_FILE);
+    } catch (error) {
+      if (errorCode(error) !== 'EBUSY') throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+  }
+}

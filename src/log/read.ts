@@ -1,0 +1,67 @@
+import { Failure } from '../base/failure.js';
+import type { Entry, LogRecord } from './entries.js';
+import { FORMAT, isMarkedTorn } from './line.js';
+import { type Line, logLines } from './lines.js';
+import { describeFault, provenLines } from './verify.js';
+
+export interface ReadOptions {
+  /** Only records of these types. The others are not even parsed. */
+  types?: string[];
+  /** Throw unless the whole log verifies. A cut tail shows only at the end, so read to the end before acting. */
+  verified?: boolean;
+  /** Called for a line that is neither a record nor torn. */
+  onDamage?: (line: Line) => void;
+}
+
+/** The records, oldest first, in bounded memory. `E` is the caller's claim about the types that it asked for. */
+export function readRecords<E extends Entry = Entry>(
+  stateDir: string,
+  options: ReadOptions = {},
+): Generator<LogRecord<E>> {
+  return recordsOf(options.verified ? linesOrFailure(stateDir) : logLines(stateDir), options);
+}
+
+export function* recordsOf<E extends Entry = Entry>(
+  lines: Iterable<Line>,
+  { types, onDamage }: ReadOptions = {},
+): Generator<LogRecord<E>> {
+  const openings = types?.map((type) => `{"type":${JSON.stringify(type)},`);
+  for (const line of lines) {
+    const opening = line.bytes.toString('latin1', 0, 48);
+    const isOtherType = opening.startsWith('{"type":"') && openings?.every((wanted) => !opening.startsWith(wanted));
+    if (!line.complete || isOtherType) continue;
+    const record = parseRecord(line.bytes);
+    if (record) yield record as LogRecord<E>;
+    else if (!isMarkedTorn(line.bytes)) onDamage?.(line);
+  }
+}
+
+/** The record with this id. */
+export function findRecord(stateDir: string, id: string): LogRecord | undefined {
+  const member = Buffer.from(`"id":${JSON.stringify(id)}`);
+  for (const line of logLines(stateDir)) {
+    const record = line.complete && line.bytes.includes(member) ? parseRecord(line.bytes) : undefined;
+    if (record?.id === id) return record;
+  }
+  return undefined;
+}
+
+function parseRecord(bytes: Buffer): LogRecord | undefined {
+  let record: Partial<LogRecord> | null;
+  try {
+    record = JSON.parse(bytes.toString());
+  } catch {
+    return undefined;
+  }
+  if (Number(record?.format) > FORMAT) {
+    throw new Failure(`the log holds records of format ${Number(record?.format)}`, 'read it with a newer agint-bash');
+  }
+  const isRecord = [record?.type, record?.id, record?.time].every((member) => typeof member === 'string');
+  return isRecord ? (record as LogRecord) : undefined;
+}
+
+function* linesOrFailure(stateDir: string): Generator<Line> {
+  const { fault } = yield* provenLines(stateDir);
+  if (fault)
+    throw new Failure(`the log does not verify: ${describeFault(fault)}`, 'see "A log that fails" in docs/log.md');
+}

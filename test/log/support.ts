@@ -1,0 +1,41 @@
+import { createHash } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { dayFile, listDays } from '../../src/log/layout.js';
+import { tokenFinder } from '../../src/policy/tokens.js';
+import { scratchDir } from '../support/world.js';
+
+export const findTokens = tokenFinder({ token_prefixes: ['sk-'], token_names: ['token', 'key', 'passwd'] });
+
+const ALPHABETS = {
+  any: 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789',
+  upper: 'ABCDEFGHIJKLMNOPQRSTUVWXYZ',
+  hex: '0123456789abcdef',
+  digits: '123456789',
+};
+
+/** Fills in a template of rules/tokens.yaml, so that no file holds anything that a scanner would take for real. */
+export function fake(template, seed = 0) {
+  return template.replace(/\{(\d+)(?::(\w+))?\}/g, (_, length, name = 'any', offset) => {
+    const bytes = createHash('shake256', { outputLength: Number(length) }).update(`${seed} ${offset} ${template}`);
+    return [...bytes.digest()].map((byte) => ALPHABETS[name][byte % ALPHABETS[name].length]).join('');
+  });
+}
+
+export const newStateDir = () => join(scratchDir(), 'state');
+export const logFiles = (stateDir) => listDays(stateDir).map((day) => dayFile(stateDir, day));
+export const logText = (stateDir) =>
+  logFiles(stateDir)
+    .map((file) => readFileSync(file, 'utf8'))
+    .join('');
+
+/** Rewrites a file as `change` rearranges its lines. */
+export function editLines(file, change) {
+  const lines = readFileSync(file, 'utf8').split('\n').slice(0, -1);
+  writeFileSync(
+    file,
+    change(lines)
+      .map((line) => `${line}\n`)
+      .join(''),
+  );
+}
