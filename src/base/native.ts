@@ -2,10 +2,46 @@ import { join } from 'node:path';
 import { Failure } from './failure.js';
 import { packageRoot } from './package.js';
 
-/** The functions of src/native/addon.c. */
+/** A system call that the kernel holds until it is answered. An exec comes with what it would run. */
+export type HeldCall = { id: bigint; pid: number; number: number; secondArgument: number } & (
+  | { executable: string; argv: string[]; cwd: string }
+  | { executable?: undefined }
+);
+
+export type Watcher = { readonly brand: 'Watcher' };
+
+/** The functions of src/native/addon. Descriptors that they return close on exec. */
 export interface Addon {
   /** Waits for an exclusive lock, which the kernel releases when the descriptor closes. */
   lockFile(descriptor: number): void;
+  /** A file in memory that holds these bytes and can never change. */
+  memoryFile(bytes: Uint8Array): number;
+  /** For each NUL-ended path, five doubles: device, inode, change time in s and ns, and links. Zeros on an error. */
+  stampPaths(directory: number, paths: Uint8Array): Buffer;
+  /** Whether a process holds the socket that this O_PATH descriptor names. */
+  socketIsBound(descriptor: number): boolean;
+
+  pipe(): [read: number, write: number];
+  /** Connected sockets that keep messages apart. */
+  socketPair(): [number, number];
+  /** Starts the program at a NUL-ended path with these descriptors as 0, 1, 2…, no environment and signals blocked. */
+  spawn(path: Uint8Array, descriptors: number[]): number;
+  reap(pid: number): void;
+  /** The next message, if one is waiting. Its text is empty once the other end has closed. */
+  receive(socket: number): { text: string; descriptors: number[] } | undefined;
+  /** Calls back whenever the descriptor is readable, and keeps the process alive, until `unwatch`. */
+  watch(descriptor: number, onReadable: () => void): Watcher;
+  unwatch(watcher: Watcher): void;
+
+  /**
+   * The next call of a seccomp listener, or false once no process is left. Execs are looked up beneath `root`,
+   * unless it is -1; one that cannot be read or names no program is failed here.
+   */
+  takeCall(listener: number, root: number): HeldCall | undefined | false;
+  /** Makes the call fail with `errno`, return 0 without running (0), or run (-1). */
+  answerCall(listener: number, id: bigint, errno: number): void;
+  /** A copy of a process's stderr, if it has one. */
+  borrowStderr(pid: number): number | undefined;
 }
 
 export const nativeDirectory: string = join(packageRoot, 'dist', 'native');

@@ -1,0 +1,181 @@
+// Process 1 of the sandbox. Commands can neither signal it nor read it, and they all end when it does.
+#include <dirent.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "launcher.h"
+
+enum { ABOVE_ALL_TARGETS = 100 };
+enum { FILTER_NEW_LISTENER = 1 << 3, FILTER_WAIT_KILLABLE = 1 << 5, LISTENER_WAKE_ON_SAME_CPU = 1 };
+#define LISTENER_SET_FLAGS _IOW('!', 4, uint64_t)
+
+// The words of a filter are its instructions, four numbers each.
+static int load_filter(char **words, int flags) {
+  struct sock_filter code[BPF_MAXINSNS];
+  struct sock_fprog program = {0, code};
+  for (; *words && program.len < BPF_MAXINSNS; words += 4) {
+    code[program.len++] = (struct sock_filter){number(words[0]), number(words[1]), number(words[2]), number(words[3])};
+  }
+  return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}
+
+static void submit_to_supervisor(void) {
+  // Where the kernel can, a signal does not interrupt a call that is being judged, and both sides share a CPU.
+  int listener = load_filter(find_step("held-calls"), FILTER_NEW_LISTENER | FILTER_WAIT_KILLABLE);
+  if (listener < 0 && errno == EINVAL) listener = load_filter(find_step("held-calls"), FILTER_NEW_LISTENER);
+  require(listener >= 0, "install", "the seccomp listener");
+  ioctl(listener, LISTENER_SET_FLAGS, LISTENER_WAKE_ON_SAME_CPU);
+  int views[] = {listener, open("/", O_PATH | O_CLOEXEC), open("/proc/sysvipc/shm", O_RDONLY | O_CLOEXEC)};
+  require(send_message(REPORTS, "@ready", views, views[2] < 0 ? 2 : 3) > 0, "reach", "the supervisor");
+  close(listener);
+}
+
+static void keep_to_cores(int wanted) {
+  cpu_set_t allowed, chosen;
+  CPU_ZERO(&chosen);
+  require(sched_getaffinity(0, sizeof allowed, &allowed) == 0, "read", "the CPU affinity");
+  for (int i = 0, first = sched_getcpu(); i < CPU_SETSIZE && CPU_COUNT(&chosen) < wanted; i++) {
+    if (CPU_ISSET((first + i) % CPU_SETSIZE, &allowed)) CPU_SET((first + i) % CPU_SETSIZE, &chosen);
+  }
+  require(sched_setaffinity(0, sizeof chosen, &chosen) == 0, "set", "the CPU affinity");
+}
+
+static void lower_limit(int resource, rlim_t value) {
+  struct rlimit limit;
+  getrlimit(resource, &limit);
+  if (value < limit.rlim_max) limit.rlim_max = value;
+  limit.rlim_cur = limit.rlim_max;
+  require(setrlimit(resource, &limit) == 0, "set", "a resource limit");
+}
+
+// Gives bash the descriptors that the plan passes, and no others. Returns where REPORTS now is.
+static int place_descriptors(void) {
+  int reports = fcntl(REPORTS, F_DUPFD_CLOEXEC, ABOVE_ALL_TARGETS), copies[ABOVE_ALL_TARGETS], count = 0;
+  EACH_STEP(step, "pass") {
+    copies[count] = fcntl(FIRST_PASSED + count, F_DUPFD_CLOEXEC, ABOVE_ALL_TARGETS);
+    require(copies[count++] >= 0, "pass", "a descriptor");
+  }
+  for (int fd = 0; fd < FIRST_PASSED + count; fd++) close(fd);
+  count = 0;
+  EACH_STEP(step, "pass") dup2(copies[count++], number(step->words[0]));
+  for (int fd = 0; fd <= STDERR_FILENO; fd++) fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) & ~O_NONBLOCK);
+  return reports;
+}
+
+static void become_bash(void) {
+  char **bash = find_step("bash"), *cwd = find_step("cwd")[0];
+  require(chdir(cwd) == 0, "change into", cwd);
+  if (!find_step("share-terminal")) setsid();
+  if (find_step("own-terminal")) require(ioctl(FIRST_PASSED, TIOCSCTTY, 0) == 0, "take", "the terminal");
+  EACH_STEP(step, "cores") keep_to_cores(number(step->words[0]));
+  require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0, "give up", "new privileges");
+  submit_to_supervisor();
+  int reports = place_descriptors();
+  EACH_STEP(step, "rlimit") lower_limit(number(step->words[0]), number(step->words[1]));
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
+  bool filtered = load_filter(find_step("filter"), 0) == 0;
+  if (filtered) execve(bash[0], bash + 1, find_step("environment"));
+  dprintf(reports, "cannot %s: %s\n", filtered ? "run bash" : "install the seccomp filter", strerror(errno));
+  _exit(1);
+}
+
+// Counts the processes besides this one. With a signal, sends it to those in the caller's process group.
+static int visit_processes(int signal) {
+  DIR *proc = opendir("/proc");
+  int count = 0;
+  for (struct dirent *entry; proc && (entry = readdir(proc));) {
+    pid_t pid = number(entry->d_name);
+    if (pid <= 1) continue;
+    count++;
+    if (signal && getpgid(pid) == 0) kill(pid, signal);
+  }
+  if (proc) closedir(proc);
+  return count;
+}
+
+static int signals;
+static bool came_from_outside[NSIG];
+
+static void read_signals(void) {
+  for (struct signalfd_siginfo info; read(signals, &info, sizeof info) > 0;) {
+    if (info.ssi_pid == 0) came_from_outside[info.ssi_signo] = true;
+  }
+}
+
+// "signal N" is for bash, "group N" for the sandbox's part of the caller's process group.
+static void obey(pid_t bash) {
+  char order[32] = "";
+  if (read(REPORTS, order, sizeof order - 1) <= 0) _exit(0);
+  int signal = number(order + strcspn(order, " ")) % NSIG;
+  read_signals();
+  if (order[0] == 'g') visit_processes(signal);
+  else if (came_from_outside[signal]) came_from_outside[signal] = false; // sent to the whole group: bash has it
+  else if (bash) kill(bash, signal);
+}
+
+static long long now_in_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+// Reaps and obeys until `bash` ends, giving its status; with no bash, until all have ended or `deadline` has come.
+static int serve(pid_t bash, long long deadline) {
+  struct pollfd sources[] = {{signals, POLLIN, 0}, {REPORTS, POLLIN, 0}, {LIFELINE, POLLIN, 0}};
+  for (;;) {
+    int status;
+    pid_t ended;
+    read_signals();
+    while ((ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+      if (ended == bash) return status;
+    }
+    long long left = deadline ? deadline - now_in_ms() : -1;
+    if (ended < 0 || (deadline && left <= 0)) return 0;
+    if ((poll(sources, 3, left) < 0 && errno != EINTR) || sources[2].revents) _exit(0);
+    if (sources[1].revents) obey(bash);
+  }
+}
+
+int run_init(void) {
+  int namespace = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+  require(namespace >= 0 && prctl(PR_SET_DUMPABLE, 0) == 0, "prepare", "the sandbox");
+  char go[2];
+  if (send_message(LIFELINE, "n", &namespace, 1) < 0 || read(LIFELINE, go, sizeof go) <= 0) return 1;
+
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, NULL);
+  signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
+  read_signals();
+  memset(came_from_outside, 0, sizeof came_from_outside); // bash was not there to get those
+  pid_t bash = fork();
+  require(bash >= 0, "fork", "bash");
+  if (bash == 0) become_bash();
+  signals = dup2(signals, PLAN);
+  close_from(PLAN + 1);
+  close(STDOUT_FILENO);
+
+  int status = serve(bash, 0);
+  serve(0, now_in_ms() + number(find_step("grace")[0]));
+  int left = visit_processes(0);
+  if (!find_step("linger")) {
+    kill(-1, SIGKILL);
+    while (waitpid(-1, NULL, __WALL) > 0) continue;
+  }
+  dprintf(REPORTS, "@ended %d %d", status, left);
+  serve(0, 0);
+  return 0;
+}

@@ -1,0 +1,102 @@
+// Outlives the sandbox and, if need be, the supervisor. It starts with every signal blocked, as bubblewrap then does.
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "launcher.h"
+
+enum { ORDER_STOP = 's', ORDER_DISMISS = 'd', SUPERVISOR_DIED = 0 };
+
+static bool write_file(const char *path, const char *text) {
+  int fd = open(path, O_WRONLY | O_CLOEXEC);
+  return fd >= 0 && write(fd, text, strlen(text)) >= 0 && close(fd) == 0;
+}
+
+static void become_bubblewrap(int link) {
+  EACH_STEP(step, "cgroup") require(mkdir(step->words[0], 0755) == 0, "create the cgroup", step->words[0]);
+  for (const Step *step = plan; step->name; step++) {
+    bool optional = strcmp(step->name, "try-set") == 0;
+    if (optional || strcmp(step->name, "set") == 0) {
+      require(write_file(step->words[0], step->words[1]) || optional, "write the cgroup file", step->words[0]);
+    }
+  }
+  EACH_STEP(step, "join") {
+    int fd = open(step->words[0], O_RDONLY | O_CLOEXEC);
+    require(fd >= 0 && setns(fd, 0) == 0, "join the namespace", step->words[0]);
+  }
+  dup2(link, LIFELINE);
+  close(WILL);
+  char **command = find_step("bubblewrap");
+  execv(command[0], command);
+  require(false, "run", command[0]);
+}
+
+static char next_order(void) {
+  char order;
+  return read(LIFELINE, &order, 1) == 1 ? order : SUPERVISOR_DIED;
+}
+
+// Returns once no process of the sandbox is left, with the last order that came meanwhile.
+static char wait_for_sandbox(pid_t bubblewrap, int link) {
+  sigset_t child;
+  sigemptyset(&child);
+  sigaddset(&child, SIGCHLD);
+  struct pollfd sources[] = {{signalfd(-1, &child, SFD_CLOEXEC), POLLIN, 0}, {LIFELINE, POLLIN, 0}};
+  char order = ORDER_STOP;
+  for (;;) {
+    int status;
+    pid_t ended;
+    bool stop = false;
+    while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+      if (ended == bubblewrap) bubblewrap = 0;
+      stop |= status != 0;
+    }
+    if (ended < 0) return order;
+    if (!stop && poll(sources, 2, -1) > 0) {
+      struct signalfd_siginfo ignored;
+      if (sources[0].revents) stop = read(sources[0].fd, &ignored, sizeof ignored) < 0;
+      if (sources[1].revents) {
+        stop = true;
+        if ((order = next_order()) != ORDER_STOP) sources[1].fd = -1;
+      }
+    }
+    if (!stop) continue;
+    // Init ends when its link does. Should it not get to run, it dies with bubblewrap.
+    shutdown(link, SHUT_RDWR);
+    if (bubblewrap) kill(bubblewrap, SIGKILL);
+  }
+}
+
+int run_keeper(void) {
+  int passed = 0, link[2];
+  EACH_STEP(step, "pass") passed++;
+  close_from(FIRST_PASSED + passed);
+  if (!find_step("share-terminal")) setsid();
+  require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "become", "a subreaper");
+  require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) == 0, "make", "a socket");
+
+  pid_t bubblewrap = fork();
+  require(bubblewrap >= 0, "fork", "bubblewrap");
+  if (bubblewrap == 0) become_bubblewrap(link[1]);
+  setsid(); // what kills the caller's process group must spare the one who cleans up
+  close(link[1]);
+  close(STDOUT_FILENO);
+  while (passed > 0) close(FIRST_PASSED + --passed);
+
+  pid_t mounts = fork();
+  if (mounts == 0) _exit(run_mounts(link[0]));
+  if (mounts < 0) shutdown(link[0], SHUT_RDWR);
+
+  char order = wait_for_sandbox(bubblewrap, link[0]);
+  close(REPORTS);
+  while (order == ORDER_STOP) order = next_order();
+  EACH_STEP(step, "cgroup") rmdir(step->words[0]);
+
+  char **bereaved = find_step("bereaved");
+  if (order == SUPERVISOR_DIED && bereaved && dup2(WILL, STDIN_FILENO) == 0) execv(bereaved[0], bereaved);
+  return 0;
+}

@@ -1,0 +1,40 @@
+// The launcher carries out a plan that src/sandbox made; it decides nothing. It plays three parts:
+//   keeper.c  outside the sandbox: starts bubblewrap, and cleans up whatever happens to the supervisor
+//   mounts.c  a child of the keeper that visits the sandbox's mount namespace and lays out its files
+//   init.c    process 1 of the sandbox: starts bash, passes signals on and reports how it ended
+#pragma once
+#include <stdbool.h>
+
+#include "../linux.h"
+
+// The descriptors that src/sandbox/launch.ts hands over.
+enum {
+  LIFELINE = 0, // orders for the keeper; in init, the link to the keeper
+  REPORTS = 2,  // to and from the supervisor; being stderr, it also carries every error message
+  PLAN = 3,
+  SELF = 4,     // this program, for bubblewrap to run
+  WILL = 5,     // stdin for the `bereaved` program
+  FIRST_PASSED = 6,
+};
+
+typedef struct {
+  const char *name;
+  char **words; // ends with NULL
+} Step;
+
+extern Step *plan; // ends with a step that has no name
+
+#define EACH_STEP(step, wanted) \
+  for (const Step *step = plan; step->name; step++) \
+    if (strcmp(step->name, wanted) == 0)
+
+// The words of the first step of this name, or NULL.
+char **find_step(const char *name);
+long long number(const char *word);
+// Unless `succeeded`, reports errno and exits.
+void require(bool succeeded, const char *action, const char *subject);
+void close_from(int first);
+
+int run_keeper(void);
+int run_mounts(int link);
+int run_init(void);

@@ -1,0 +1,54 @@
+// Reads the plan: each step is its number of words, its name and the words, all ended by NUL.
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "launcher.h"
+
+Step *plan;
+
+void require(bool succeeded, const char *action, const char *subject) {
+  if (succeeded) return;
+  dprintf(REPORTS, "cannot %s %s: %s\n", action, subject, strerror(errno));
+  _exit(1);
+}
+
+long long number(const char *word) { return strtoll(word, NULL, 10); }
+
+char **find_step(const char *name) {
+  EACH_STEP(step, name) return step->words;
+  return NULL;
+}
+
+void close_from(int first) {
+  if (syscall(CALL_CLOSE_RANGE, first, ~0U, 0) == 0) return;
+  for (long fd = first, end = sysconf(_SC_OPEN_MAX); fd < end; fd++) close(fd); // before Linux 5.9
+}
+
+static char *take_word(char **text) {
+  char *word = *text;
+  *text += strlen(word) + 1;
+  return word;
+}
+
+static void read_plan(void) {
+  off_t size = lseek(PLAN, 0, SEEK_END);
+  char *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, PLAN, 0);
+  require(text != MAP_FAILED, "read", "the plan");
+  const char *end = text + size;
+  size_t word_count = 0;
+  for (const char *byte = text; byte < end; byte++) word_count += *byte == '\0';
+  char **words = calloc(word_count, sizeof *words);
+  plan = calloc(word_count / 2 + 1, sizeof *plan);
+  require(words && plan, "read", "the plan");
+  for (Step *step = plan; text < end; step++, words++) {
+    long long count = number(take_word(&text));
+    *step = (Step){take_word(&text), words};
+    while (count-- > 0) *words++ = take_word(&text);
+  }
+}
+
+int main(int argc, char **argv) {
+  read_plan();
+  return argc > 1 && strcmp(argv[1], "init") == 0 ? run_init() : run_keeper();
+}

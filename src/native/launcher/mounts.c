@@ -1,0 +1,139 @@
+// Lays out the sandbox's files from what bubblewrap staged, before anything runs there. The host's root is gone by
+// now and no symlink is followed, so nothing that a command planted can lead a mount elsewhere. Bubblewrap would
+// leave placeholder files, and reads the whole mount table again for each mount.
+#include <limits.h>
+#include <linux/nsfs.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "launcher.h"
+
+static int handle_on(const char *path) { return open_path(AT_FDCWD, path, O_NOFOLLOW, WITHOUT_SYMLINKS); }
+
+// The current directory is /proc/self/fd, so a descriptor's number is a path to exactly its file.
+typedef struct {
+  char text[12];
+} Name;
+
+static Name name_of(int fd) {
+  Name name;
+  snprintf(name.text, sizeof name.text, "%d", fd);
+  return name;
+}
+
+static void bind_handles(int source, int target, const char *path) {
+  bool bound = mount(name_of(source).text, name_of(target).text, NULL, MS_BIND | MS_REC, NULL) == 0;
+  require(bound, "mount", path);
+  close(source);
+  close(target);
+}
+
+// A handle on `path`, made with its parents if it is missing. A symlink or file where a directory belongs gives way.
+static int make_path(char *path, bool directory) {
+  int fd = open_path(AT_FDCWD, path, directory ? O_DIRECTORY : 0, WITHOUT_SYMLINKS);
+  if (fd >= 0) return fd;
+  char *slash = strrchr(path, '/'), *parent_path = strndup(path, slash == path ? 1 : slash - path);
+  int parent = make_path(parent_path, true);
+  if (errno = 0, (fd = open_path(parent, slash + 1, O_DIRECTORY, WITHOUT_SYMLINKS)) >= 0) close(fd);
+  else if (errno == ELOOP || (errno == ENOTDIR && directory)) unlinkat(parent, slash + 1, 0);
+  int made = directory ? mkdirat(parent, slash + 1, 0755) : mknodat(parent, slash + 1, S_IFREG | 0644, 0);
+  require(made == 0 || errno == EEXIST, "create", path);
+  fd = open_path(parent, slash + 1, 0, WITHOUT_SYMLINKS);
+  require(fd >= 0, "open", path);
+  close(parent);
+  free(parent_path);
+  return fd;
+}
+
+// directory PATH
+static void make_directory(char **words) { close(make_path(words[0], true)); }
+
+// file PATH TEXT [MODE SIZE SECONDS NANOSECONDS]
+static void make_file(char **words) {
+  int handle = make_path(words[0], false), fd = open(name_of(handle).text, O_WRONLY);
+  ssize_t length = strlen(words[1]);
+  require(fd >= 0 && write(fd, words[1], length) == length, "write", words[0]);
+  if (words[2]) {
+    const struct timespec time = {number(words[4]), number(words[5])}, times[] = {time, time};
+    bool set = !fchmod(fd, number(words[2])) && !ftruncate(fd, number(words[3])) && !futimens(fd, times);
+    require(set, "write", words[0]);
+  }
+  close(fd);
+  close(handle);
+}
+
+// symlink PATH TARGET
+static void make_symlink(char **words) {
+  char *slash = strrchr(words[0], '/'), *parent_path = strndup(words[0], slash - words[0] + (slash == words[0]));
+  int parent = make_path(parent_path, true);
+  require(symlinkat(words[1], parent, slash + 1) == 0 || errno == EEXIST || errno == EROFS, "create", words[0]);
+  close(parent);
+  free(parent_path);
+}
+
+// graft PATH SOURCE: shows SOURCE, if there is one, at PATH.
+static void graft(char **words) {
+  struct stat found;
+  int source = handle_on(words[1]);
+  if (source < 0 && (errno == ENOENT || errno == EACCES)) return;
+  require(source >= 0 && fstat(source, &found) == 0, "open", words[0]);
+  if (!S_ISLNK(found.st_mode)) return bind_handles(source, make_path(words[0], S_ISDIR(found.st_mode)), words[0]);
+  char target[PATH_MAX] = "";
+  require(readlinkat(source, "", target, sizeof target - 1) > 0, "read", words[0]);
+  make_symlink((char *[]){words[0], target});
+  close(source);
+}
+
+// cover PATH SOURCE: mounts SOURCE over PATH, unless PATH has gone since the plan was made.
+static void cover(char **words) {
+  int target = handle_on(words[0]);
+  if (target < 0 && errno == ENOENT) return;
+  int source = target < 0 ? -1 : handle_on(words[1]);
+  require(source >= 0, "protect", words[0]);
+  bind_handles(source, target, words[0]);
+}
+
+// tmpfs PATH OPTIONS
+static void mount_tmpfs(char **words) {
+  int target = make_path(words[0], true);
+  require(mount("tmpfs", name_of(target).text, "tmpfs", MS_NOSUID | MS_NODEV, words[1]) == 0, "mount", words[0]);
+  close(target);
+}
+
+// seal PATH: makes one mount read-only.
+static void seal(char **words) {
+  struct statvfs found;
+  require(statvfs(words[0], &found) == 0, "seal", words[0]);
+  unsigned long kept = found.f_flag & (MS_NOSUID | MS_NODEV | MS_NOEXEC);
+  require(mount(NULL, words[0], NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | kept, NULL) == 0, "seal", words[0]);
+}
+
+static const struct {
+  const char *name;
+  void (*perform)(char **words);
+} ACTIONS[] = {
+    {"cover", cover}, {"graft", graft},       {"file", make_file},       {"directory", make_directory},
+    {"seal", seal},   {"tmpfs", mount_tmpfs}, {"symlink", make_symlink},
+};
+
+int run_mounts(int link) {
+  char text;
+  int received[MOST_DESCRIPTORS], count, descriptors = open("/proc/self/fd", O_PATH);
+  if (receive_message(link, &text, 1, received, &count, 0) <= 0 || count != 1) return 1; // bubblewrap has said why
+  // Whoever made a user namespace holds every capability in it. The sandbox's own processes never hold any.
+  int owner = ioctl(received[0], NS_GET_USERNS);
+  bool entered = owner >= 0 && setns(owner, CLONE_NEWUSER) == 0 && setns(received[0], CLONE_NEWNS) == 0;
+  require(entered && fchdir(descriptors) == 0, "enter", "the sandbox's namespaces");
+  umask(022);
+  for (const Step *step = plan; step->name; step++) {
+    for (size_t i = 0; i < sizeof ACTIONS / sizeof *ACTIONS; i++) {
+      if (strcmp(step->name, ACTIONS[i].name) == 0) ACTIONS[i].perform(step->words);
+    }
+  }
+  return send_message(link, "go", NULL, 0) < 0;
+}

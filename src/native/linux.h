@@ -1,0 +1,55 @@
+// Kernel interfaces that older C libraries do not declare, and helpers that the addon and the launcher share.
+#pragma once
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// These numbers are the same on every architecture.
+enum { CALL_PIDFD_OPEN = 434, CALL_CLOSE_RANGE = 436, CALL_OPENAT2 = 437, CALL_PIDFD_GETFD = 438 };
+enum { WITHOUT_SYMLINKS = 0x04, INSIDE_ROOT = 0x10 };
+enum { MOST_DESCRIPTORS = 4 };
+
+// A handle on a path that gives no access to its contents.
+static inline int open_path(int directory, const char *path, int flags, int resolve) {
+  const uint64_t how[] = {O_PATH | O_CLOEXEC | flags, 0, resolve};
+  int fd;
+  // EAGAIN means that a rename or a mount somewhere raced with the lookup.
+  do fd = syscall(CALL_OPENAT2, directory, path, how, sizeof how);
+  while (fd < 0 && errno == EAGAIN);
+  return fd;
+}
+
+typedef union {
+  struct cmsghdr header;
+  char space[CMSG_SPACE(MOST_DESCRIPTORS * sizeof(int))];
+} Attachment;
+
+static inline ssize_t send_message(int socket, const char *text, const int *fds, int count) {
+  Attachment attachment = {.header = {.cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
+  attachment.header.cmsg_len = CMSG_LEN(count * sizeof(int));
+  struct iovec body = {(void *)text, strlen(text)};
+  struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1};
+  if (count > 0) {
+    memcpy(CMSG_DATA(&attachment.header), fds, count * sizeof(int));
+    message.msg_control = &attachment;
+    message.msg_controllen = CMSG_SPACE(count * sizeof(int));
+  }
+  return sendmsg(socket, &message, MSG_NOSIGNAL);
+}
+
+// `fds` has room for MOST_DESCRIPTORS.
+static inline ssize_t receive_message(int socket, char *text, size_t size, int *fds, int *count, int flags) {
+  Attachment attachment;
+  struct iovec body = {text, size};
+  struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1, .msg_control = &attachment};
+  message.msg_controllen = sizeof attachment;
+  ssize_t length = recvmsg(socket, &message, MSG_CMSG_CLOEXEC | flags);
+  struct cmsghdr *header = length > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+  *count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+  if (header) memcpy(fds, CMSG_DATA(header), *count * sizeof(int));
+  return length;
+}
