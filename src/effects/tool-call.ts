@@ -1,0 +1,119 @@
+// The effects of a call to one of an agent's other tools, as rules/tools.yaml describes them.
+import { unescape as percentDecoded } from 'node:querystring';
+import data from '../../rules/tools.yaml';
+import type { Facts } from '../boundary/facts.js';
+import { commandEffects } from './command.js';
+import type { Access, Effect, FileEffect, Origin } from './effect.js';
+
+interface ToolEntry {
+  names: string[];
+  only_if?: Record<string, string>;
+  access?: Access[];
+  globs?: string[];
+  patch?: string[];
+  memory_id?: string[];
+}
+
+const table = data as {
+  shell: { names: string[]; command: string[]; directory: string[] };
+  path_arguments: string[];
+  tools: ToolEntry[];
+  changing_words: string[];
+};
+
+interface Context {
+  cwd: string;
+  facts: Facts;
+}
+
+/** A string anywhere in the input, with the name of the argument that holds it. */
+interface Argument {
+  name: string;
+  value: string;
+}
+
+const PATCH_HEADER = /^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm;
+const PATCH_ACCESS: Record<string, Access[]> = { 'Update File': ['read', 'write'], 'Delete File': ['remove'] };
+
+const folded = (name: string): string => name.toLowerCase().replace(/[-_]/g, '');
+const isOneOf = (names: string[] | undefined, name: string): boolean =>
+  names?.some((other) => folded(other) === folded(name)) ?? false;
+const originOf = (words: string): Origin => ({ start: 0, end: 0, words });
+
+/** Whether the tool is a client's own shell, which `agint-bash` stands in for. */
+export function isShellTool(tool: string): boolean {
+  return isOneOf(table.shell.names, tool.replace(/^mcp__.*__/, ''));
+}
+
+export function toolEffects(tool: string, input: unknown, context: Context): Effect[] {
+  const given = argumentsOf(input);
+  const values = (names: string[] | undefined): string[] =>
+    given.filter(({ name }) => isOneOf(names, name)).map(({ value }) => value);
+  if (isShellTool(tool)) return shellEffects(values(table.shell.command), values(table.shell.directory)[0], context);
+
+  const entry = table.tools.find(
+    ({ names, only_if = {} }) =>
+      isOneOf(names, tool.replace(/^mcp__.*__/, '')) &&
+      Object.entries(only_if).every(([name, value]) => values([name])[0] === value),
+  );
+  const changes = table.changing_words.some((word) => tool.toLowerCase().includes(word));
+  const access: Access[] = entry ? (entry.access ?? []) : changes ? ['read', 'write', 'remove'] : ['read'];
+  const paths = values(table.path_arguments);
+  const globs = values(entry?.globs).filter((glob) => !glob.startsWith('!'));
+  const fileUrls = entry ? [] : given.flatMap(({ value }) => fileUrlPaths(value));
+  const isOutside = !entry || tool.startsWith('mcp__');
+
+  return [
+    ...paths.flatMap((path) => fileEffects(path, access, context, !entry)),
+    ...fileUrls.flatMap((path) => fileEffects(path, ['read'], context)),
+    ...globs.flatMap((glob) => fileEffects(glob, access, { ...context, cwd: absolute(paths[0] ?? '.', context) })),
+    ...values(entry?.patch).flatMap((patch) => patchEffects(patch, context)),
+    ...values(entry?.memory_id).map((id): Effect => ({ kind: 'memory-write', id, origin: originOf(id) })),
+    ...(isOutside
+      ? given.map(({ name, value }): Effect => ({ kind: 'send', text: value, origin: originOf(name) }))
+      : []),
+  ];
+}
+
+function argumentsOf(input: unknown): Argument[] {
+  const found: Argument[] = [];
+  const queue: [string, unknown][] = [['input', input]];
+  for (const [name, value] of queue) {
+    if (typeof value === 'string') found.push({ name, value });
+    else if (typeof value === 'object' && value !== null) {
+      for (const [key, inner] of Object.entries(value)) queue.push([Array.isArray(value) ? name : key, inner]);
+    }
+  }
+  return found;
+}
+
+function shellEffects(words: string[], directory: string | undefined, context: Context): Effect[] {
+  // Some clients pass an argv, such as ["bash", "-lc", "…"], instead of source.
+  const command =
+    words.length === 1 ? (words[0] as string) : words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
+  return [
+    ...(directory === undefined ? [] : fileEffects(directory, ['name'], context)),
+    ...commandEffects(command, { cwd: absolute(directory ?? '.', context), facts: context.facts }),
+  ];
+}
+
+function absolute(path: string, { cwd, facts }: Context): string {
+  if (path === '.') return cwd;
+  if (/^~(?:\/|$)/.test(path)) return `${facts.variable('HOME')}${path.slice(1)}`;
+  return path.startsWith('/') ? path : `${cwd}/${path}`;
+}
+
+function fileEffects(path: string, access: Access[], context: Context, sent: boolean = false): FileEffect[] {
+  const effect = { kind: 'file', path: absolute(path, context), sent, origin: originOf(path) } as const;
+  return access.map((how) => ({ ...effect, access: how, recursive: how === 'remove' }));
+}
+
+function fileUrlPaths(text: string): string[] {
+  return /^file:/i.test(text) && URL.canParse(text) ? [percentDecoded(new URL(text).pathname)] : [];
+}
+
+function patchEffects(patch: string, context: Context): FileEffect[] {
+  return [...patch.matchAll(PATCH_HEADER)].flatMap(([, action = '', path = '']) =>
+    fileEffects(path.trim(), PATCH_ACCESS[action] ?? ['write'], context),
+  );
+}

@@ -1,0 +1,58 @@
+import { Failure } from '../base/failure.js';
+import type { Places } from '../boundary/places.js';
+import { gateChecks, type RuleDefinition, ruleDefinitions } from '../boundary/rule-definitions.js';
+import type { Action, Boundary } from '../boundary/schema.js';
+import { constraintMatchers } from './constraints.js';
+import type { Matcher } from './scene.js';
+import { userRuleMatcher } from './user-rules.js';
+
+export interface Rule extends RuleDefinition {
+  action: Action;
+  match: Matcher;
+}
+
+export interface Policy {
+  rules: Rule[];
+}
+
+const DEFAULT_ADVICE: Record<Action, string> = {
+  deny: 'Reach the goal another way, or ask the operator to change this rule.',
+  ask: 'Reach the goal another way, or have the operator approve it.',
+  advisory: 'Make sure that this is intended.',
+};
+
+/** Generates the rules in force from a boundary. */
+export function buildPolicy(boundary: Boundary, places: Places): Policy {
+  const matchers = constraintMatchers(boundary, places);
+  crossCheck(Object.keys(boundary.hard_constraints), ruleDefinitions, Object.keys(matchers));
+  const generated = ruleDefinitions.map(
+    (rule): Rule => ({ ...rule, action: 'deny', match: matchers[rule.id] as Matcher }),
+  );
+  const listed = boundary.rules.map(
+    (rule): Rule => ({
+      id: rule.id,
+      code: rule.code ?? rule.id.toUpperCase().replace(/\W/g, '_'),
+      action: rule.action,
+      reason: rule.reason,
+      advice: rule.advice ?? DEFAULT_ADVICE[rule.action],
+      examples: rule.examples,
+      match: userRuleMatcher(rule, places),
+    }),
+  );
+  return { rules: [...generated, ...listed].filter(({ id }) => !boundary.disabled_rules.includes(id)) };
+}
+
+/** Stops the program if a constraint has nothing that enforces it, or a rule has no constraint or no matcher. */
+export function crossCheck(constraints: string[], rules: readonly RuleDefinition[], matcherIds: string[]): void {
+  const enforced = [...rules.flatMap(({ constraint }) => constraint ?? []), ...Object.keys(gateChecks)];
+  const ids = rules.map(({ id }) => id);
+  const requireAll = (items: string[], among: string[], problem: string): void => {
+    const missing = items.find((item) => !among.includes(item));
+    if (missing)
+      throw new Failure(`the rules and the boundary disagree: ${problem} ${missing}`, 'reinstall agint-bash');
+  };
+  requireAll(constraints, enforced, 'nothing enforces the constraint');
+  requireAll(enforced, constraints, 'a rule needs the missing constraint');
+  requireAll(ids, matcherIds, 'nothing enforces the rule');
+  requireAll(matcherIds, ids, 'nothing defines the rule');
+}

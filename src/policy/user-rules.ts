@@ -1,0 +1,86 @@
+// The matchers of the rules that a boundary lists under `rules`.
+import { wildcard } from '../base/wildcard.js';
+import type { Places } from '../boundary/places.js';
+import type { UserRule } from '../boundary/schema.js';
+import { compileUserPattern } from '../boundary/user-pattern.js';
+import type { Origin, RunEffect } from '../effects/effect.js';
+import { isShellTool } from '../effects/tool-call.js';
+import { protectedFiles } from './constraints.js';
+import { evidence, type Matcher, runEvidence, type TouchedFile } from './scene.js';
+import type { Evidence, Subject, ToolSubject } from './verdict.js';
+
+export function userRuleMatcher(rule: UserRule, places: Places): Matcher {
+  const isForTool = wildcard((rule.tool ?? '*').toLowerCase());
+  const matcher =
+    rule.pattern === undefined ? structuralMatcher(rule, places) : patternMatcher(rule.pattern, rule.flags);
+  return (scene) => (toolNames(scene.subject).some(isForTool) ? matcher(scene) : []);
+}
+
+function toolNames(subject: Subject): string[] {
+  if (!('tool' in subject)) return ['bash'];
+  return [subject.tool.toLowerCase(), ...(isShellTool(subject.tool) ? ['bash'] : [])];
+}
+
+function callEvidence({ tool }: ToolSubject): Evidence[] {
+  return [evidence({ start: 0, end: 0, words: tool }, `calls ${tool}`)];
+}
+
+function patternMatcher(pattern: string, flags: string | undefined): Matcher {
+  const matches = compileUserPattern(pattern, flags);
+  return ({ subject, runs }) => {
+    if ('tool' in subject && !isShellTool(subject.tool)) {
+      const { command, cmd } = Object(subject.input);
+      const texts = [JSON.stringify(subject.input), command, cmd];
+      return texts.some((text) => typeof text === 'string' && matches(text)) ? callEvidence(subject) : [];
+    }
+    // As written and as resolved, so that neither quoting nor a program's directory hides a match.
+    const spellings = ({ argv, program, origin }: RunEffect): Set<string> =>
+      new Set([origin.words, argv.join(' '), [program, ...argv.slice(1)].join(' ')]);
+    return runs.filter((run) => [...spellings(run)].some(matches)).map((run) => runEvidence(run));
+  };
+}
+
+function structuralMatcher(rule: UserRule, places: Places): Matcher {
+  const isMatchingRun = runTest(rule);
+  const findFiles = rule.paths && protectedFiles(rule.paths, places);
+  const hasAccess = ({ access }: TouchedFile): boolean =>
+    !rule.access || rule.access.some((wanted) => wanted === access || (wanted === 'read' && access === 'any'));
+  const encloses = (outer: Origin, inner: Origin): boolean => outer.start <= inner.start && inner.end <= outer.end;
+
+  return ({ subject, runs, files, facts }) => {
+    const matchingRuns = rule.program ? runs.filter(isMatchingRun) : [];
+    if (findFiles) {
+      const isItsFile = (file: TouchedFile): boolean =>
+        !rule.program || matchingRuns.some((run) => encloses(run.origin, file.origin));
+      return findFiles(
+        files.filter((file) => hasAccess(file) && isItsFile(file)),
+        facts,
+      );
+    }
+    if (!rule.program && 'tool' in subject) return callEvidence(subject);
+    return (rule.program ? matchingRuns : runs).map((run) => runEvidence(run));
+  };
+}
+
+function anyOf(patterns: string | string[]): (word: string) => boolean {
+  const tests = [patterns].flat().map(wildcard);
+  return (word) => tests.some((test) => test(word));
+}
+
+function runTest(rule: UserRule): (run: RunEffect) => boolean {
+  const isProgram = anyOf(rule.program ?? []);
+  const isSubcommand = rule.subcommand === undefined ? undefined : anyOf(rule.subcommand);
+  const isExcuse = anyOf(rule.unless_arguments ?? []);
+  const given = rule.arguments ?? [];
+  const sets = (Array.isArray(given[0]) ? (given as string[][]) : [given as string[]]).map((set) => set.map(wildcard));
+
+  return ({ program, argv, subcommand }) => {
+    if (program === null || !(isProgram(program) || isProgram(argv[0] ?? ''))) return false;
+    const known = argv.slice(1).filter((word) => word !== null);
+    if (isSubcommand && !isSubcommand(subcommand ?? known.find((word) => !word.startsWith('-')) ?? '')) return false;
+    const words = known.flatMap((word) =>
+      /^-[A-Za-z]{2,}$/.test(word) ? [word, ...[...word.slice(1)].map((flag) => `-${flag}`)] : [word],
+    );
+    return !known.some(isExcuse) && sets.some((set) => set.every((test) => words.some(test)));
+  };
+}
