@@ -1,0 +1,62 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { errorCode, Failure } from '../../base/failure.js';
+import { printable } from '../../base/text.js';
+import { configuredBoundaryPath, WORKSPACE_BOUNDARY } from '../../boundary/load.js';
+import { findPlaces } from '../../boundary/places.js';
+import { networkPresets, operatorStarter, workspaceStarter } from '../../boundary/starter.js';
+
+interface Options {
+  preset?: string[];
+  workspace?: boolean;
+  print?: boolean;
+}
+
+export function register(program: Command): void {
+  const presetNames = Object.keys(networkPresets).join(', ');
+  program
+    .command('init')
+    .description('write a starter boundary; an existing file is never replaced')
+    .argument('[file]', 'where to write it (default: where the boundary is looked for)')
+    .option(
+      '--preset <names>',
+      `allow these hosts' network: ${presetNames}`,
+      (names: string, earlier: string[] = []) => [...earlier, ...names.toLowerCase().split(',')],
+    )
+    .option('--workspace', "write the workspace's own file, which can only tighten")
+    .option('--print', 'print it instead')
+    .action((file: string | undefined, { preset = [], workspace, print }: Options) => {
+      const unknown = preset.find((name) => !Object.hasOwn(networkPresets, name));
+      if (unknown !== undefined)
+        throw new Failure(`there is no preset named "${unknown}"`, `choose from ${presetNames}`);
+      if (workspace && preset.length > 0)
+        throw new Failure("a workspace's boundary cannot open the network", 'leave out --workspace');
+      const text = workspace ? workspaceStarter() : operatorStarter([...new Set(preset)]);
+      if (print) process.stdout.write(text);
+      else create(resolve(file ?? usualPath(workspace)), text, file !== undefined && !workspace);
+    });
+}
+
+function usualPath(forWorkspace: boolean | undefined): string {
+  const { env } = process;
+  return forWorkspace
+    ? join(findPlaces(env, process.cwd()).workspace, WORKSPACE_BOUNDARY)
+    : env.AGINT_BOUNDARY || configuredBoundaryPath(env);
+}
+
+function create(path: string, text: string, mustBeNamed: boolean): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o755 });
+  try {
+    writeFileSync(path, text, { flag: 'wx', mode: 0o644 });
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST') throw error;
+    throw new Failure(
+      `${path} already exists`,
+      'edit it; `agint-guard init --print` shows what would have been written',
+    );
+  }
+  console.log(
+    `Wrote ${printable(path)}. ${mustBeNamed ? 'Name it in AGINT_BOUNDARY to put it in force.' : 'It is now in force.'}`,
+  );
+}

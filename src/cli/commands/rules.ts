@@ -1,0 +1,49 @@
+import type { Command } from 'commander';
+import { printable } from '../../base/text.js';
+import { gateChecks } from '../../boundary/rule-definitions.js';
+import { listRules } from '../../policy/listing.js';
+import { check } from '../../run/check.js';
+import { type Guard, openGuard } from '../../run/guard.js';
+
+interface Options {
+  json?: boolean;
+  test?: boolean;
+}
+
+export function register(program: Command): void {
+  program
+    .command('rules')
+    .description('list the rules that the boundary generates, or test them')
+    .option('--json', 'print the list as JSON')
+    .option('--test', 'check each rule against its own examples')
+    .action(async (options: Options) => {
+      const guard = await openGuard();
+      const { rules } = guard.policy;
+      if (options.test) testRules(guard);
+      else if (options.json) console.log(JSON.stringify(rules.map(({ match: _, ...described }) => described)));
+      else
+        console.log(
+          `${listRules(guard.policy)}\n\nThe gate checks: ${Object.values(gateChecks).join(', ')}.\nFrom: ${printable(guard.files.join(', '))}`,
+        );
+    });
+}
+
+function testRules(guard: Guard): void {
+  const failures: string[] = [];
+  let count = 0;
+  for (const { id, examples = {} } of guard.policy.rules) {
+    for (const [commands = [], mustMatch] of [
+      [examples.match, true],
+      [examples.no_match, false],
+    ] as const) {
+      for (const command of commands) {
+        count++;
+        const { rules } = check(guard, { command }, { cwd: guard.places.workspace }).verdict;
+        if (rules.some((rule) => rule.id === id) === mustMatch) continue;
+        failures.push(`${id} ${mustMatch ? 'does not match' : 'wrongly matches'}: ${printable(command)}`);
+      }
+    }
+  }
+  console.log([...failures, `${count - failures.length} of ${count} examples hold.`].join('\n'));
+  if (failures.length > 0) process.exitCode = 1;
+}

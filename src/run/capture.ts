@@ -1,0 +1,98 @@
+import type { Readable } from 'node:stream';
+import type { RunningSandbox } from '../sandbox/request.js';
+import type { Guard } from './guard.js';
+import { EXIT_TIME_LIMIT, type RunResult, run } from './run.js';
+
+export interface CaptureOptions {
+  /** The command's standard input. Without it, the command reads /dev/null. */
+  input?: string | Uint8Array;
+  /** Ends the command sooner than the boundary's own time limit. */
+  timeoutMs?: number;
+  /** Cancels the command: SIGTERM, then SIGKILL two seconds later. */
+  signal?: AbortSignal;
+  /** How much of each stream is kept; the rest is dropped. Defaults to 16 MiB. */
+  maxOutputBytes?: number;
+  /** Who is calling, for the log. */
+  client?: string;
+}
+
+export interface CapturedRun extends RunResult {
+  stdout: string;
+  /** The command's own, followed by any refusal or notice of ours. */
+  stderr: string;
+  /** Whether output was dropped. */
+  truncated: boolean;
+}
+
+const GRACE_MS = 2000;
+const EXIT_CANCELLED = 143;
+
+/** Runs a command and collects its output. */
+export async function runCaptured(guard: Guard, command: string, options: CaptureOptions = {}): Promise<CapturedRun> {
+  const { input, timeoutMs, signal, client, maxOutputBytes = 16 * 1024 * 1024 } = options;
+  signal?.throwIfAborted();
+  const timers: NodeJS.Timeout[] = [];
+  let notices = '';
+  let stoppedBy: 'timeout' | 'caller' | undefined;
+  let sandbox: RunningSandbox | undefined;
+  let streams: Promise<Collected>[] = [];
+
+  const stop = (cause: typeof stoppedBy): void => {
+    stoppedBy ??= cause;
+    sandbox?.signal('SIGTERM');
+    timers.push(setTimeout(() => sandbox?.signal('SIGKILL'), GRACE_MS));
+  };
+  const cancel = (): void => stop('caller');
+  const onStart = (started: RunningSandbox): void => {
+    sandbox = started;
+    streams = [started.stdout, started.stderr].map((stream) => collect(stream as Readable, maxOutputBytes));
+    // A command may end without reading its input.
+    started.stdin?.on('error', () => undefined).end(input);
+    if (timeoutMs !== undefined) timers.push(setTimeout(stop, timeoutMs, 'timeout'));
+    if (signal?.aborted) cancel();
+    else signal?.addEventListener('abort', cancel);
+  };
+
+  try {
+    const result = await run(guard, {
+      source: { from: 'argument', text: Buffer.from(command) },
+      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+      client,
+      onStart,
+      notify: (message) => {
+        notices += message;
+      },
+    });
+    const [stdout, stderr] = await Promise.all(streams);
+    if (stoppedBy === 'timeout') notices += `agint-bash: the command reached its timeout of ${timeoutMs} ms\n`;
+    return {
+      ...result,
+      exitCode: stoppedBy === 'timeout' ? EXIT_TIME_LIMIT : result.exitCode || (stoppedBy ? EXIT_CANCELLED : 0),
+      stdout: stdout?.text ?? '',
+      stderr: (stderr?.text ?? '') + notices,
+      truncated: Boolean(stdout?.truncated || stderr?.truncated),
+    };
+  } finally {
+    signal?.removeEventListener('abort', cancel);
+    for (const timer of timers) clearTimeout(timer);
+  }
+}
+
+interface Collected {
+  text: string;
+  truncated: boolean;
+}
+
+function collect(stream: Readable, limit: number): Promise<Collected> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  stream.on('data', (chunk: Buffer) => {
+    if (size < limit) chunks.push(chunk);
+    size += chunk.length;
+  });
+  return new Promise((resolve) => {
+    const done = (): void =>
+      resolve({ text: Buffer.concat(chunks, Math.min(size, limit)).toString(), truncated: size > limit });
+    stream.once('end', done).once('close', done).once('error', done);
+  });
+}

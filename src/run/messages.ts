@@ -1,0 +1,59 @@
+// What an agent or a person is told. Each message must be enough to recover by, since some clients hide the status.
+import { Failure, messageOf } from '../base/failure.js';
+import { printable } from '../base/text.js';
+import type { Profile } from '../boundary/places.js';
+import type { RuleMatch, Verdict } from '../policy/verdict.js';
+import type { LimitName, SandboxOutcome } from '../sandbox/request.js';
+import type { Judgement } from './judge.js';
+
+const LONGEST_QUOTE = 200;
+const HEADINGS = { deny: 'denied by', ask: 'needs approval under', advisory: 'advisory' };
+const LIMIT_KEYS: Record<LimitName, string> = {
+  time: 'max_execution_time',
+  memory: 'max_memory',
+  processes: 'max_processes',
+};
+
+export function ruleMessage({ id, code, action, reason, advice, evidence }: RuleMatch): string {
+  const findings = evidence.map(
+    ({ words, resolved }) => `  ${printable(words, LONGEST_QUOTE)}: ${printable(resolved, LONGEST_QUOTE)}\n`,
+  );
+  const heading = `agint-bash: ${HEADINGS[action]} ${id} (${printable(code)}): ${printable(reason.trim())}\n`;
+  return `${heading}${findings.join('')}  ${action === 'advisory' ? '' : 'Instead: '}${printable(advice.trim())}\n`;
+}
+
+/** Why something did not run. `shown` is the model's own command, if a client wrapped it. */
+export function refusalMessage({ rules, decision, record }: Judgement, shown?: string): string {
+  return [
+    ...rules.filter(({ action }) => action === decision).map(ruleMessage),
+    shown === undefined ? '' : `  Command: ${printable(shown, LONGEST_QUOTE)}\n`,
+    decision === 'ask' ? `  To let it through once, the operator runs: agint-guard approve ${record}\n` : '',
+  ].join('');
+}
+
+export function advisoryMessage({ rules }: Verdict): string {
+  return rules
+    .filter(({ action }) => action === 'advisory')
+    .map(ruleMessage)
+    .join('');
+}
+
+/** What the sandbox did that bash would not have done. */
+export function outcomeMessage({ limit, leftBehind }: SandboxOutcome, profile: Profile): string {
+  if (limit) {
+    const key = `${profile === 'eval' ? 'sandbox_permissions' : 'workspace_permissions'}.${LIMIT_KEYS[limit.name]}`;
+    return `agint-bash: the command reached its ${limit.name} limit of ${limit.value} (${key})\n`;
+  }
+  if (leftBehind === 0) return '';
+  const processes = leftBehind === 1 ? '1 background process was' : `${leftBehind} background processes were`;
+  return `agint-bash: ${processes} ended with the command. To keep jobs between commands, set AGINT_SESSION to a name.\n`;
+}
+
+export function failureMessage(program: string, error: unknown): string {
+  const problem = messageOf(error)
+    .split('\n')
+    .map((line) => printable(line))
+    .join('\n  ');
+  const fix = error instanceof Failure && error.fix ? `  Fix: ${printable(error.fix)}\n` : '';
+  return `${program}: ${problem}\n${fix}`;
+}
