@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Installs the programs that the tests drive, if they are missing, and runs the tests.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+install/debian-packages.sh bwrap:bubblewrap git:git cc:build-essential make:build-essential python3:python3 curl:curl \
+  ssh-keygen:openssh-client chromium:chromium mandoc:mandoc zsh:zsh less:less vim:vim ps:procps chattr:e2fsprogs
+[[ -d node_modules ]] || npm ci
+npm test
