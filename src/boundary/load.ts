@@ -14,6 +14,8 @@ export interface LoadedBoundary {
   hash: string;
   /** The files that it came from: the operator's first, the workspace's last. */
   files: string[];
+  /** The text of the workspace's file, which replay applies to a candidate boundary. */
+  tightening?: string;
 }
 
 interface CacheEntry {
@@ -60,7 +62,7 @@ export async function loadBoundaryFile(
   const cacheFile = stateDir && join(stateDir, 'cache', `boundary-${key}.json`);
   const { json, extended } = (cacheFile && readCache(cacheFile)) || (await compile(source, tightening, cacheFile));
   const files = [source.path, ...Object.keys(extended), ...(tightening ? [tightening.path] : [])];
-  return { boundary: JSON.parse(json), json, hash: sha256(json), files };
+  return { boundary: JSON.parse(json), json, hash: sha256(json), files, tightening: tightening?.text };
 }
 
 function isPresent(path: string): boolean {
