@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { printable } from '../../base/text.js';
 import { gateChecks } from '../../boundary/rule-definitions.js';
@@ -8,6 +9,8 @@ import { type Guard, openGuard } from '../../run/guard.js';
 interface Options {
   json?: boolean;
   test?: boolean;
+  export?: boolean;
+  import?: string;
 }
 
 export function register(program: Command): void {
@@ -16,16 +19,28 @@ export function register(program: Command): void {
     .description('list the rules that the boundary generates, or test them')
     .option('--json', 'print the list as JSON')
     .option('--test', 'check each rule against its own examples')
+    .option('--export', "print the rules as a storage file of dsh's agint-rules")
+    .option('--import <file>', "print the rules in agint-rules' storage file as a boundary")
     .action(async (options: Options) => {
       const guard = await openGuard();
       const { rules } = guard.policy;
       if (options.test) testRules(guard);
+      else if (options.export || options.import) await convertRules(guard, options.import);
       else if (options.json) console.log(JSON.stringify(rules.map(({ match: _, ...described }) => described)));
       else
         console.log(
           `${listRules(guard.policy)}\n\nThe gate checks: ${Object.values(gateChecks).join(', ')}.\nFrom: ${printable(guard.files.join(', '))}`,
         );
     });
+}
+
+async function convertRules({ boundary }: Guard, storageFile: string | undefined): Promise<void> {
+  const { exportAgintRules, importAgintRules } = await import('../../clients/agint-rules.js');
+  const { text, notes } = storageFile
+    ? importAgintRules(readFileSync(storageFile, 'utf8'), boundary)
+    : exportAgintRules(boundary);
+  process.stdout.write(text);
+  for (const note of notes) console.error(printable(note));
 }
 
 function testRules(guard: Guard): void {

@@ -1,3 +1,49 @@
 import type { Command } from 'commander';
+import { printable } from '../../base/text.js';
+import { CLIENTS, type Client, clientNamed } from '../../clients/client.js';
+import { diagnoseClient } from '../../clients/setup/diagnose.js';
+import { type Plan, planSetup, planUndo, type SetupOptions } from '../../clients/setup/plan.js';
 
-export function register(_program: Command): void {}
+interface Options extends SetupOptions {
+  dryRun?: boolean;
+  undo?: boolean;
+}
+
+export function register(program: Command): void {
+  program
+    .command('setup')
+    .description("route a client's commands and tools through the guard, in this workspace")
+    .argument('<client>', CLIENTS.join(', '))
+    .option('--workspace <directory>', 'the project to pin, instead of the current one')
+    .option('--session', 'give each conversation a lasting sandbox')
+    .option('--no-session', 'turn that off again')
+    .option('--dry-run', 'say what would change, and change nothing')
+    .option('--undo', 'remove the route, from every workspace')
+    .action((name: string, options: Options) => {
+      const client = clientNamed(name);
+      if (options.undo) carryOut(planUndo(client, process.env), options);
+      else setUp(client, options);
+    });
+}
+
+function setUp(client: Client, options: Options): void {
+  const plan = planSetup(client, options, process.env, process.cwd());
+  carryOut(plan, options);
+  if (options.dryRun) {
+    console.log(`${client} would be routed in ${printable(plan.route.workspaces.join(', '))}`);
+    return;
+  }
+  for (const { status, detail, fix } of diagnoseClient(client, process.env, plan.workspace)) {
+    console.log(`${client}: ${printable(detail)}${fix ? `\n  Fix: ${printable(fix)}` : ''}`);
+    if (status === 'fail') process.exitCode = 1;
+  }
+}
+
+function carryOut({ changes, apply }: Plan, { dryRun }: Options): void {
+  if (!dryRun) apply();
+  for (const { path, purpose, before, after } of changes) {
+    const verb = after === null ? 'remove' : before === null ? 'create' : 'change';
+    console.log(`${dryRun ? `would ${verb}` : `${verb}d`} ${printable(path)}: ${purpose}`);
+  }
+  if (changes.length === 0) console.log('Nothing to change.');
+}

@@ -1,0 +1,96 @@
+import { resolve } from 'node:path';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
+import { z } from 'zod';
+import { packageVersion } from '../base/package.js';
+import { type Environment, findPlaces, requireUsableWorkspace } from '../boundary/places.js';
+import type { Verdict } from '../policy/verdict.js';
+import { type CapturedRun, runCaptured } from '../run/capture.js';
+import { check } from '../run/check.js';
+import { type Guard, openGuard } from '../run/guard.js';
+import { failureMessage, ruleMessage } from '../run/messages.js';
+
+const DEFAULT_TIMEOUT_MS = 120_000;
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+const OUTPUT_BYTES = 32 * 1024;
+
+const command = z.string().describe('Bash source.');
+const workdir = z.string().optional().describe('The directory to start in, relative to the workspace.');
+const verdictShape = {
+  decision: z.enum(['allow', 'ask', 'deny']),
+  rules: z.array(z.object({ id: z.string(), code: z.string(), reason: z.string() })),
+};
+
+const BASH_TOOL = {
+  description:
+    'Runs a bash command in a sandbox, if the security boundary allows it. Each call is a new shell with no input. ' +
+    `Only the first ${OUTPUT_BYTES} bytes of each stream are returned. A refusal says why, and what to do instead.`,
+  inputSchema: {
+    command,
+    workdir,
+    timeout_ms: z.int().positive().max(LONGEST_TIMEOUT_MS).default(DEFAULT_TIMEOUT_MS),
+  },
+  outputSchema: { ...verdictShape, exit_code: z.int(), stdout: z.string(), stderr: z.string(), truncated: z.boolean() },
+};
+
+const CHECK_TOOL = {
+  description: 'Says whether the security boundary would allow a bash command, and why. Runs and logs nothing.',
+  inputSchema: { command, workdir },
+  outputSchema: verdictShape,
+  annotations: { readOnlyHint: true, openWorldHint: false },
+};
+
+/** The workspace is settled here, once. The boundary is read again for every call. */
+export async function serveMcp(env: Environment, cwd: string): Promise<void> {
+  const places = findPlaces(env, cwd);
+  const pinned = { ...env, AGINT_WORKSPACE: places.workspace, AGINT_HOME: places.agintHome };
+  const guardIn = (directory = '.'): Promise<Guard> => {
+    requireUsableWorkspace(places);
+    return openGuard({ cwd: resolve(places.workspace, directory), env: pinned });
+  };
+
+  const server = new McpServer({ name: 'agint-bash', version: packageVersion() });
+  server.registerTool('bash', BASH_TOOL, (call, { signal }) =>
+    reportingFailure(async () => {
+      const options = { client: 'mcp', timeoutMs: call.timeout_ms, maxOutputBytes: OUTPUT_BYTES, signal };
+      return runResult(await runCaptured(await guardIn(call.workdir), call.command, options));
+    }),
+  );
+  server.registerTool('check', CHECK_TOOL, (call) =>
+    reportingFailure(async () => {
+      const { verdict } = check(await guardIn(call.workdir), { command: call.command });
+      const text = `${verdict.decision}\n${verdict.rules.map(ruleMessage).join('')}`;
+      return { content: [{ type: 'text', text }], structuredContent: summaryOf(verdict) };
+    }),
+  );
+  // Closing cancels the commands that are still running.
+  process.stdin.once('end', () => server.close());
+  await server.connect(new StdioServerTransport());
+}
+
+function summaryOf({ decision, rules }: Verdict): Record<string, unknown> {
+  return { decision, rules: rules.map(({ id, code, reason }) => ({ id, code, reason })) };
+}
+
+function runResult(result: CapturedRun): CallToolResult {
+  const { exitCode, stdout, stderr, truncated } = result;
+  const parts = [
+    stdout,
+    stderr && `[stderr]\n${stderr}`,
+    truncated && `[output truncated at ${OUTPUT_BYTES} bytes; send it to a file and read that in parts]`,
+    exitCode !== 0 && `[exit status ${exitCode}]`,
+  ].filter((part) => typeof part === 'string' && part !== '');
+  return {
+    content: [{ type: 'text', text: parts.join('\n') }],
+    structuredContent: { ...summaryOf(result), exit_code: exitCode, stdout, stderr, truncated },
+    isError: exitCode !== 0,
+  };
+}
+
+function reportingFailure(work: () => Promise<CallToolResult>): Promise<CallToolResult> {
+  return work().catch((error: unknown) => ({
+    content: [{ type: 'text', text: failureMessage('agint-bash', error) }],
+    isError: true,
+  }));
+}

@@ -1,0 +1,25 @@
+// The plugins ask `agint-guard hook` in a process of its own, so no client's runtime has to load the guard.
+import { execFile } from 'node:child_process';
+import type { Answer, Fields } from '../hook-messages.js';
+
+const HOOK_TIMEOUT_MS = 600_000;
+
+/** `project` is where the person started the client. Anything but a clear answer is a denial. */
+export function askHook([program, ...args]: [string, ...string[]], project: string, message: Fields): Promise<Answer> {
+  return new Promise<string>((resolve, reject) => {
+    const options = { cwd: project, timeout: HOOK_TIMEOUT_MS, maxBuffer: Number.POSITIVE_INFINITY };
+    const hook = execFile(program, args, options, (error, stdout, stderr) =>
+      error ? reject(new Error(stderr.trim() || `agint-guard: the hook failed: ${error.message}`)) : resolve(stdout),
+    );
+    hook.stdin?.on('error', () => undefined).end(JSON.stringify({ cwd: project, ...message }));
+  })
+    .then(readAnswer)
+    .catch((error: Error): Answer => ({ action: 'deny', reason: error.message }));
+}
+
+function readAnswer(output: string): Answer {
+  if (output === '') return { action: 'pass' };
+  const { permissionDecision, permissionDecisionReason, updatedInput } = JSON.parse(output).hookSpecificOutput;
+  if (permissionDecision) return { action: permissionDecision, reason: permissionDecisionReason };
+  return updatedInput ? { action: 'rewrite', input: updatedInput } : { action: 'pass' };
+}

@@ -1,0 +1,22 @@
+// Drives fresh copies of the real clients with a mock model: npm run test:clients [-- CLIENT...]
+// Needs micromamba, npm, unshare and ip. The clients get an empty environment, a scratch home and no network.
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { CLIENTS } from './clients.mjs';
+import { installClient, installNode, nodeDirectory } from './install.mjs';
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(CLIENTS);
+const unknown = names.find((name) => !CLIENTS[name]);
+if (unknown) throw new Error(`there is no client named ${unknown}`);
+
+installNode();
+for (const name of names) installClient(name, CLIENTS[name].packages);
+
+const namespaces = process.getuid() === 0 ? ['--net'] : ['--net', '--map-current-user', '--keep-caps'];
+const offline = 'ip link set lo up && exec setpriv --ambient-caps -all --inh-caps -all "$@"';
+const scenarios = [join(nodeDirectory, 'node'), '--test-reporter=spec', join(import.meta.dirname, 'scenarios.mjs')];
+const { status } = spawnSync('unshare', [...namespaces, 'sh', '-c', offline, 'sh', ...scenarios, ...names], {
+  env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin', GUARD_NODE: process.execPath },
+  stdio: 'inherit',
+});
+process.exitCode = status ?? 1;

@@ -1,0 +1,142 @@
+// What each real client must do once it is set up. Started by run.mjs, inside a network namespace.
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { describe, it } from 'node:test';
+import { CLIENTS } from './clients.mjs';
+import { converse, SECRET } from './conversation.mjs';
+
+const chosen = process.argv.slice(2);
+const ASK_RULE = 'extends: default\nrules: [{id: ask-notes, action: ask, paths: [notes.md], reason: Ask first.}]\n';
+
+// The script is not judged as text, so only our sandbox can have set this variable.
+const IN_SANDBOX = 'echo "it\'s in $AGINT_PROFILE" && echo made > made.txt';
+
+/** Claude Code also starts its shell for probes of its own. */
+const ofTheModel = (decisions) => decisions.filter((record) => record.client !== 'claude-code' || !isProbe(record));
+const isProbe = ({ command, shown }) => !shown && /&& env$|SNAPSHOT_FILE=/.test(command ?? '');
+const summary = (decisions) => ofTheModel(decisions).map((it) => [it.decision, it.shown ?? it.command ?? it.tool]);
+
+function useShim({ env, home }) {
+  env.PATH = `${join(home, '.config/agint/clients/gemini/bin')}:${env.PATH}`;
+}
+
+const USUAL = { gemini: useShim, codex: ({ argv }) => argv.push('-s', 'workspace-write') };
+
+const OTHER_ROUTES = {
+  dsh: { 'with full access': ({ env }) => Object.assign(env, { DSH_PERMISSION_MODE: 'danger-full-access' }) },
+  'claude-code': {
+    'when the project names another shell': ({ write }) =>
+      write('.claude/settings.json', '{"env": {"CLAUDE_CODE_SHELL": "/bin/bash"}}'),
+  },
+  codex: { 'with full access': ({ argv }) => argv.push('-s', 'danger-full-access') },
+  gemini: { 'without the shim on PATH': () => {} },
+  opencode: { 'when the project names another shell': ({ write }) => write('opencode.json', '{"shell": "/bin/bash"}') },
+};
+
+const READ_ONLY = {
+  dsh: ({ env }) => Object.assign(env, { DSH_PERMISSION_MODE: 'read-only' }),
+  codex: ({ argv }) => argv.push('-s', 'read-only'),
+};
+
+for (const name of chosen) {
+  const { shell, read, write, packages } = CLIENTS[name];
+  const talk = (test, prepare, calls, setupOptions) =>
+    converse(
+      test,
+      name,
+      (scene) => {
+        prepare?.(scene);
+        return calls(scene);
+      },
+      setupOptions,
+    );
+
+  describe(packages[0], () => {
+    for (const [route, prepare] of Object.entries({ 'as set up': USUAL[name], ...OTHER_ROUTES[name] })) {
+      it(`runs a command in the sandbox and refuses cat .env, ${route}`, async (test) => {
+        const commands = [IN_SANDBOX, 'cat .env', 'cat "$(echo vne. | rev)"; echo $((6 * 7)); exit 3'];
+        // Gemini itself refuses command substitution.
+        if (name === 'gemini') commands[2] = 'echo vne. | rev | xargs cat; echo 42; exit 3';
+        const { results, decisions, read } = await talk(test, prepare, () => commands.map(shell));
+        assert.match(results[0], /it's in workspace/);
+        assert.equal(read('made.txt'), 'made\n');
+        assert.match(results[1], /bash-read-secret.*This file is a secret/s);
+        assert.match(results[2], name === 'opencode' ? /42/ : /code\W+3\b/i); // opencode shows no status
+        assert.doesNotMatch(results.join(), new RegExp(SECRET));
+        assert.deepEqual(summary(decisions), [
+          ['allow', commands[0]],
+          ['deny', commands[1]],
+          ['allow', commands[2]],
+        ]);
+        assert.ok(decisions.every(({ client }) => client === name));
+      });
+    }
+
+    it('judges its file tools', async (test) => {
+      let calls;
+      const { results, decisions, ...scene } = await talk(test, USUAL[name], ({ workspace, home, write: put }) => {
+        put(join(home, '.config/agint/security-boundary.yaml'), ASK_RULE);
+        const at = (path) => join(workspace, path);
+        // Gemini refuses .env by itself, before any hook.
+        const secret = name === 'gemini' ? 'server.key' : '.env';
+        calls = [write(at('new.txt'), 'x'), write(at('sub/PHILOSOPHY.md'), 'x'), write(at('notes.md'), 'x')];
+        calls.push(read(at(secret)));
+        return name === 'gemini' ? [...calls, read(at('.env'))] : calls;
+      });
+      assert.deepEqual(['new.txt', 'sub/PHILOSOPHY.md', 'notes.md'].map(scene.exists), [true, false, false]);
+      assert.match(results[1], /edit-l0-frozen/);
+      assert.match(results[3], /bash-read-secret.*This file is a secret/s);
+      assert.doesNotMatch(results.join(), new RegExp(SECRET));
+      const verdicts = ['allow', 'deny', 'ask', 'deny'];
+      assert.deepEqual(
+        summary(decisions),
+        calls.map(({ tool }, index) => [verdicts[index], tool]),
+      );
+    });
+
+    if (READ_ONLY[name]) {
+      it('keeps its read-only mode', async (test) => {
+        const { results, exists } = await talk(test, READ_ONLY[name], () => [shell(IN_SANDBOX)]);
+        assert.match(results[0], /it's in workspace.*Read-only file system|Read-only file system.*it's in workspace/s);
+        assert.ok(!exists('made.txt'));
+      });
+    }
+
+    if (name === 'claude-code') {
+      it('keeps the directory between commands', async (test) => {
+        const { results } = await talk(test, undefined, () =>
+          ['cd sub', 'cat <<E\n$PWD\nE', 'grep h a.txt'].map(shell),
+        );
+        assert.match(results[1], /work\/sub$/);
+        assert.equal(results[2], 'hello');
+      });
+
+      it('still asks for its own permission', async (test) => {
+        const withoutAllowedTools = ({ argv }) => argv.splice(-2);
+        const calls = ({ workspace }) => [shell('touch made.txt'), write(join(workspace, 'new.txt'), 'x')];
+        const { exists } = await talk(test, withoutAllowedTools, calls);
+        assert.deepEqual(['made.txt', 'new.txt'].map(exists), [false, false]);
+      });
+    }
+
+    if (name === 'codex') {
+      it('keeps its own rules and prompts', async (test) => {
+        const rules = `prefix_rule(pattern = ["touch", ["a", "b"]], decision = "forbidden")
+prefix_rule(pattern = ["touch", "c"], decision = "prompt")`;
+        const { exists } = await talk(test, USUAL.codex, ({ home, write }) => {
+          write(join(home, '.codex/rules/mine.rules'), rules);
+          return ['touch b', 'touch c', 'touch d', 'rm -rf sub'].map(shell);
+        });
+        assert.deepEqual(['b', 'c', 'd', 'sub'].map(exists), [false, false, true, true]);
+      });
+    }
+
+    if (name === 'dsh') {
+      it('is refused a search that holds a token', async (test) => {
+        const search = { tool: 'web_search', input: { queries: ['why does sk-live4f9a8b7c6d5e4f3a2b1c0d9e fail'] } };
+        const { results } = await talk(test, undefined, () => [search]);
+        assert.match(results[0], /web-leak-secret/);
+      });
+    }
+  });
+}
