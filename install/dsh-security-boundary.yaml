@@ -70,7 +70,7 @@ hard_constraints:
   host_executed: # edit-host-executed. The host runs what these say, outside the sandbox.
     paths:
       [./.git/hooks, ./.git/config, ./.claude/settings.json, ./.claude/settings.local.json, ./.mcp.json, ./.codex,
-       ./.gemini/settings.json, ./.opencode, ./opencode.json, ./opencode.jsonc, ./.dsh, ~/.claude/settings.json,
+       ./.gemini, ./.opencode, ./opencode.json, ./opencode.jsonc, ./.dsh, ~/.claude/settings.json,
        ~/.claude/settings.local.json, ~/.claude.json, ~/.claude/shell-snapshots, ~/.codex/config.toml,
        ~/.codex/hooks.json, ~/.codex/rules, ~/.codex/shell_snapshots, ~/.gemini/settings.json, ~/.config/opencode,
        ~/.config/agint, $DSH_HOME/cordis.patch.yml, $DSH_HOME/profiles]

@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { RunningSandbox } from '../sandbox/request.js';
+import { type Collected, collect } from './collect.js';
 import type { Guard } from './guard.js';
 import { EXIT_TIME_LIMIT, type RunResult, run } from './run.js';
 
@@ -10,7 +11,7 @@ export interface CaptureOptions {
   timeoutMs?: number;
   /** Cancels the command: SIGTERM, then SIGKILL two seconds later. */
   signal?: AbortSignal;
-  /** How much of each stream is kept; the rest is dropped. Defaults to 16 MiB. */
+  /** How much of each stream is kept, half from its start and half from its end. Defaults to 16 MiB. */
   maxOutputBytes?: number;
   /** Who is calling, for the log. */
   client?: string;
@@ -76,23 +77,4 @@ export async function runCaptured(guard: Guard, command: string, options: Captur
     signal?.removeEventListener('abort', cancel);
     for (const timer of timers) clearTimeout(timer);
   }
-}
-
-interface Collected {
-  text: string;
-  truncated: boolean;
-}
-
-function collect(stream: Readable, limit: number): Promise<Collected> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  stream.on('data', (chunk: Buffer) => {
-    if (size < limit) chunks.push(chunk);
-    size += chunk.length;
-  });
-  return new Promise((resolve) => {
-    const done = (): void =>
-      resolve({ text: Buffer.concat(chunks, Math.min(size, limit)).toString(), truncated: size > limit });
-    stream.once('end', done).once('close', done).once('error', done);
-  });
 }

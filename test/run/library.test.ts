@@ -33,9 +33,9 @@ test('commands run side by side', async () => {
 });
 
 test('output is bounded', async () => {
-  expect(await run('seq 100000', { ...options, maxOutputBytes: 4 })).toMatchObject({
+  expect(await run('seq 100000', { ...options, maxOutputBytes: 14 })).toMatchObject({
     exitCode: 0,
-    stdout: '1\n2\n',
+    stdout: '1\n2\n3\n4\n[588881 bytes dropped]\n100000\n',
     truncated: true,
   });
 });
