@@ -16,7 +16,7 @@ export interface ShellState {
 }
 
 const MOST_SYMLINKS = 40;
-const MOST_FOUND = 8;
+const MOST_FOUND = 200;
 const LARGEST_READ = 64 * 1024 * 1024;
 const SHORTEST_QUOTE = 12;
 

@@ -1,31 +1,39 @@
-import { basename, resolve } from 'node:path';
-import type { Facts } from '../boundary/facts.js';
-import { nodesOf } from '../syntax/parse.js';
+import { LIMITS, LimitExceeded } from '../syntax/limits.js';
 import type { Effect } from './effect.js';
+import { type Context, startScope } from './scope.js';
+import { finish, runSource } from './shell/scripts.js';
+import { listOf, POSITIONAL } from './shell/state.js';
 
-export interface CommandContext {
-  cwd: string;
-  facts: Facts;
-  arguments?: string[];
-  options?: string[];
+export interface CommandContext extends Context {
+  /** $0, $1 and so on. */
+  arguments?: string[] | undefined;
+  /** The `set -o` and `shopt` options that are on from the start. */
+  options?: string[] | undefined;
 }
 
-/** What the command would run, read, write, remove and send. */
-export function commandEffects(command: string, { cwd }: CommandContext): Effect[] {
-  return nodesOf(command).flatMap((node): Effect[] => {
-    const origin = { start: node.pos, end: node.end, words: command.slice(node.pos, node.end) };
-    if (node.type === 'Script')
-      return (node.errors ?? []).map(({ message }) => ({ kind: 'unparseable', cause: message, origin }));
-    if (node.type === 'Redirect' && node.target) {
-      const access = node.operator.startsWith('<') ? 'read' : 'write';
-      return [{ kind: 'file', access, path: resolve(cwd, node.target.value), recursive: false, origin }];
-    }
-    if (node.type !== 'Command' || !node.name) return [];
-    const args = node.args.map((word) => (word.type === 'Word' ? word.value : word.text));
-    const paths = node.name.value === 'echo' ? [] : args.map((text) => resolve(cwd, text));
-    return [
-      { kind: 'run', argv: [node.name.value, ...args], program: basename(node.name.value), detached: false, origin },
-      ...paths.map((path): Effect => ({ kind: 'file', access: 'any', path, recursive: false, origin })),
-    ];
-  });
+/** What the command would run, read, write, remove and send. None of it is executed. */
+export function commandEffects(command: string, context: CommandContext): Effect[] {
+  const scope = startScope(command, context);
+  const { shell, effects } = scope.walk;
+  const refuse = (cause: string, start: number, end: number): Effect[] => [
+    ...effects,
+    { kind: 'unparseable', cause, origin: { start, end, words: command.slice(start, end) } },
+  ];
+  const nul = command.indexOf('\0');
+  if (nul !== -1) return refuse('it holds a NUL character', nul, nul + 1);
+
+  const [name = 'bash', ...positional] = context.arguments ?? [];
+  shell.assign('0', name);
+  shell.assign(POSITIONAL, listOf(positional));
+  for (const option of context.options ?? []) shell.setOption(option, true);
+  try {
+    if (command.length > LIMITS.characters) throw new LimitExceeded(`is longer than ${LIMITS.characters} characters`);
+    runSource(scope);
+    finish(scope);
+    return effects;
+  } catch (error) {
+    if (!(error instanceof LimitExceeded)) throw error;
+    effects.length = 0;
+    return refuse(`it ${error.message}`, 0, Math.min(command.length, 80));
+  }
 }

@@ -12,7 +12,7 @@ export interface RunEffect {
   kind: 'run';
   /** The program and its arguments; null stands for a word that cannot be known. */
   argv: (string | null)[];
-  /** The program's name without its directory, or null if unknown. */
+  /** The program's name without its directory, or null if it is unknown or a function. */
   program: string | null;
   /** The operands that select what the program does, such as `push` in `git -C . push`, if its table says so. */
   subcommand?: string;
@@ -33,12 +33,14 @@ export type Access = 'name' | 'read' | 'write' | 'remove' | 'any';
 export interface FileEffect {
   kind: 'file';
   access: Access;
-  /** Absolute, but `..` and symlinks are left for the policy to resolve. */
+  /** Absolute, but `..` and symlinks are left for the policy to resolve. An ellipsis is an unknown stretch. */
   path: string;
   /** The access reaches everything beneath a directory (`rm -r`, `mv`, `chmod -R`, `cp -r`). */
   recursive: boolean;
   /** A last symlink is itself the object, as for `rm` and `mv`. */
   noFollow?: boolean;
+  /** Everything beside it goes the same way, as with `DIR/*`. */
+  withSiblings?: boolean;
   /** The content leaves the machine (`curl -d @file`). */
   sent?: boolean;
   origin: Origin;

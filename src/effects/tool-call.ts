@@ -1,9 +1,9 @@
 // The effects of a call to one of an agent's other tools, as rules/tools.yaml describes them.
 import { unescape as percentDecoded } from 'node:querystring';
 import data from '../../rules/tools.yaml';
-import type { Facts } from '../boundary/facts.js';
 import { commandEffects } from './command.js';
 import type { Access, Effect, FileEffect, Origin } from './effect.js';
+import type { Context } from './scope.js';
 
 interface ToolEntry {
   names: string[];
@@ -20,11 +20,6 @@ const table = data as {
   tools: ToolEntry[];
   changing_words: string[];
 };
-
-interface Context {
-  cwd: string;
-  facts: Facts;
-}
 
 /** A string anywhere in the input, with the name of the argument that holds it. */
 interface Argument {
@@ -93,7 +88,7 @@ function shellEffects(words: string[], directory: string | undefined, context: C
     words.length === 1 ? (words[0] as string) : words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
   return [
     ...(directory === undefined ? [] : fileEffects(directory, ['name'], context)),
-    ...commandEffects(command, { cwd: absolute(directory ?? '.', context), facts: context.facts }),
+    ...commandEffects(command, { ...context, cwd: absolute(directory ?? '.', context) }),
   ];
 }
 

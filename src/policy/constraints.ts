@@ -3,9 +3,10 @@ import { posix } from 'node:path';
 import { isWithin } from '../base/paths.js';
 import type { Facts } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
-import type { Places } from '../boundary/places.js';
+import { type Places, SYSTEM_TREES } from '../boundary/places.js';
 import { hostExecutedFiles, Secrets, visibleTrees } from '../boundary/protection.js';
 import type { Boundary } from '../boundary/schema.js';
+import type { RunEffect } from '../effects/effect.js';
 import { evidence, fileEvidence, type Matcher, runEvidence, type Scene, type TouchedFile } from './scene.js';
 import { tokenFinder } from './tokens.js';
 import type { Evidence } from './verdict.js';
@@ -51,28 +52,21 @@ function unchangeable(patterns: string[], places: Places, literalPaths: string[]
 }
 
 function secretReads(secrets: Secrets): Matcher {
-  // A word given to an unknown program is taken for a path only if something is there.
-  const mayRead = ({ access, target }: TouchedFile, facts: Facts): boolean =>
-    access === 'read' || (access === 'any' && facts.kind(target) !== null);
   return ({ files, facts }) =>
-    fileEvidence(files, (name, file) => mayRead(file, facts) && secrets.covers(name, facts) && name);
+    fileEvidence(
+      files,
+      (name, { access }) => (access === 'read' || access === 'any') && secrets.covers(name, facts) && name,
+    );
 }
 
 function recursiveRemovals(paths: PathSet): Matcher {
   const directories = paths.fixedPaths();
-  return ({ files, facts }) => {
-    const removed = files.filter(({ access, recursive }) => access === 'remove' && recursive);
-    const targets = new Set(removed.map(({ target }) => target));
-    const empties = (directory: string, { origin }: TouchedFile): boolean =>
-      /(?:^|\/)\*+\/?$/.test(origin.words.slice(-64)) ||
-      (directory === '/' && facts.entries('/').every((name) => name.startsWith('.') || targets.has(`/${name}`)));
-    return fileEvidence(removed, (name, file) => {
-      if (paths.matches(name, () => true)) return name;
-      return directories.find(
-        (directory) => isWithin(directory, name) || (posix.dirname(name) === directory && empties(directory, file)),
-      );
+  return ({ files }) =>
+    fileEvidence(files, (name, { access, recursive, withSiblings }) => {
+      if (access !== 'remove' || !recursive) return undefined;
+      const emptied = withSiblings ? posix.dirname(name) : name;
+      return paths.matches(emptied, () => true) ? emptied : directories.find((path) => isWithin(path, emptied));
     });
-  };
 }
 
 function leaks({ hard_constraints: { outbound_secrets } }: Boundary, places: Places): Matcher {
@@ -104,6 +98,11 @@ function decisionRecords(patterns: string[], places: Places): Matcher {
   ];
 }
 
+/** A file of the agent's own does not become an allowlisted program by taking its name. */
+function isInstalled({ argv: [word] }: RunEffect): boolean {
+  return !word?.includes('/') || SYSTEM_TREES.some((tree) => isWithin(posix.normalize(word), tree));
+}
+
 function causes({ effects }: Scene, kind: 'unparseable' | 'fork'): Evidence[] {
   return effects.flatMap((effect) => (effect.kind === kind ? [evidence(effect.origin, effect.cause)] : []));
 }
@@ -132,7 +131,12 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
       runs.filter(({ program }) => escapes.has(program ?? '')).map((run) => runEvidence(run)),
     'bash-detach-process': ({ runs }) =>
       runs
-        .filter(({ detached, program }) => detached && !detachable.has(program ?? ''))
+        .filter(
+          (run) =>
+            run.detached &&
+            !(detachable.has(run.program ?? '') && isInstalled(run)) &&
+            !detachable.has(run.argv[0] ?? ''),
+        )
         .map((run) => runEvidence(run, 'detaches')),
     'web-leak-secret': leaks(boundary, places),
     'bash-edit-security-boundary': unchangeable(constraints.boundary_files.paths, places, places.boundaryFiles),

@@ -11,7 +11,7 @@ const MOST_EVIDENCE = 5;
 
 /** The one verdict, for every caller. It knows the world only through `situation.facts`. */
 export function decide(policy: Policy, subject: Subject, situation: Situation): Verdict {
-  const scene = makeScene(subject, effectsOf(subject, situation), situation);
+  const scene = makeScene(subject, effectsOf(subject, situation, policy), situation);
   const rules: RuleMatch[] = [];
   for (const { id, code, action, reason, advice, match } of policy.rules) {
     const found = match(scene);
@@ -22,10 +22,16 @@ export function decide(policy: Policy, subject: Subject, situation: Situation): 
   return { decision: strictest === 'advisory' ? 'allow' : strictest, rules };
 }
 
-function effectsOf(subject: Subject, { cwd, facts }: Situation): Effect[] {
-  if ('tool' in subject) return toolEffects(subject.tool, subject.input, { cwd, facts });
+function effectsOf(subject: Subject, { cwd, facts }: Situation, { guarded }: Policy): Effect[] {
+  if ('tool' in subject) return toolEffects(subject.tool, subject.input, { cwd, facts, guarded });
   if ('executable' in subject) return execEffects(subject.executable, subject.argv, { cwd, facts });
-  return commandEffects(subject.command, { cwd, facts, arguments: subject.arguments, options: subject.options });
+  return commandEffects(subject.command, {
+    cwd,
+    facts,
+    guarded,
+    arguments: subject.arguments,
+    options: subject.options,
+  });
 }
 
 function firstDistinct(found: Evidence[]): Evidence[] {

@@ -2,6 +2,7 @@ import { Failure } from '../base/failure.js';
 import type { Places } from '../boundary/places.js';
 import { gateChecks, type RuleDefinition, ruleDefinitions } from '../boundary/rule-definitions.js';
 import type { Action, Boundary } from '../boundary/schema.js';
+import type { Guarded } from '../effects/scope.js';
 import { constraintMatchers } from './constraints.js';
 import type { Matcher } from './scene.js';
 import { userRuleMatcher } from './user-rules.js';
@@ -13,6 +14,7 @@ export interface Rule extends RuleDefinition {
 
 export interface Policy {
   rules: Rule[];
+  guarded: Guarded;
 }
 
 const DEFAULT_ADVICE: Record<Action, string> = {
@@ -39,7 +41,19 @@ export function buildPolicy(boundary: Boundary, places: Places): Policy {
       match: userRuleMatcher(rule, places),
     }),
   );
-  return { rules: [...generated, ...listed].filter(({ id }) => !boundary.disabled_rules.includes(id)) };
+  const rules = [...generated, ...listed].filter(({ id }) => !boundary.disabled_rules.includes(id));
+  return { rules, guarded: guardedPaths(boundary) };
+}
+
+function guardedPaths({ hard_constraints: constraints, rules }: Boundary): Guarded {
+  return {
+    unreadable: [...constraints.secrets.paths, ...rules.flatMap(({ paths }) => paths ?? [])],
+    unchangeable: [
+      ...constraints.boundary_files.paths,
+      ...constraints.evolution_log.paths,
+      ...constraints.l0_frozen.files.map(({ path }) => path),
+    ],
+  };
 }
 
 /** Stops the program if a constraint has nothing that enforces it, or a rule has no constraint or no matcher. */

@@ -1,8 +1,70 @@
-import { forEachChild, parse, type SyntaxNode } from 'unbash';
+import { forEachChild, parse, type Script, type SyntaxNode } from 'unbash';
+import { LIMITS, LimitExceeded, TOO_DEEP } from './limits.js';
+import { ignoresQuotes, misreading } from './misreadings.js';
 
-/** Every node of the text's syntax tree. */
-export function nodesOf(text: string): SyntaxNode[] {
-  const nodes: SyntaxNode[] = [parse(text)];
-  for (const node of nodes) forEachChild(node, (child) => nodes.push(child));
-  return nodes;
+export type * from 'unbash';
+
+export interface SyntaxProblem {
+  cause: string;
+  pos: number;
+  end: number;
+}
+
+export interface Parsed {
+  /** With a problem, as much as could be read. */
+  script: Script;
+  problem?: SyntaxProblem;
+}
+
+interface Visit {
+  node: SyntaxNode;
+  depth: number;
+  /** The text that the node's positions index. */
+  source: string;
+  /** Set within escaped backticks, whose positions are not those of the whole text. */
+  anchor: SyntaxNode | undefined;
+  quotesIgnored: boolean;
+}
+
+/** Parses bash, and reports the first place where the text is invalid or where the tree may differ from bash's. */
+export function parseScript(text: string): Parsed {
+  const script = parse(text);
+  const pending: Visit[] = [{ node: script, depth: 0, source: text, anchor: undefined, quotesIgnored: false }];
+  let reread = 0;
+  for (let visit = pending.pop(); visit; visit = pending.pop()) {
+    const { node, depth, source, anchor } = visit;
+    if (depth > LIMITS.treeDepth) throw new LimitExceeded(TOO_DEEP);
+    if (node.type === 'Script' || node.type === 'ParameterExpansion' || node.type === 'ArithmeticExpansion') {
+      reread += node.end - node.pos;
+      if (reread > LIMITS.rereadCharacters) throw new LimitExceeded('is too long for how deeply it nests');
+    }
+    const problem = problemAt(visit);
+    if (problem) return { script, problem: anchor ? { ...problem, pos: anchor.pos, end: anchor.end } : problem };
+    const inherited = visit.quotesIgnored && node.type !== 'Script';
+    forEachChild(node, (child) => {
+      const decoded = child.type === 'Script' ? child.source : undefined;
+      pending.push({
+        node: child,
+        depth: depth + 1,
+        source: decoded ?? source,
+        anchor: anchor ?? (decoded === undefined ? undefined : node),
+        quotesIgnored: inherited || ignoresQuotes(node, child),
+      });
+    });
+  }
+  return { script };
+}
+
+function problemAt({ node, source, quotesIgnored }: Visit): SyntaxProblem | undefined {
+  const error = node.type === 'Script' ? node.errors?.[0] : undefined;
+  if (error?.message.startsWith('maximum')) throw new LimitExceeded(TOO_DEEP);
+  if (error) return { cause: error.message, pos: Math.max(0, Math.min(error.pos, node.end - 1)), end: node.end };
+  const cause = misreading(node, source, quotesIgnored);
+  return cause === undefined ? undefined : { cause, pos: node.pos, end: node.end };
+}
+
+export function childrenOf(node: SyntaxNode): SyntaxNode[] {
+  const children: SyntaxNode[] = [];
+  forEachChild(node, (child) => children.push(child));
+  return children;
 }

@@ -1,0 +1,53 @@
+git:
+  options: { text: -c --namespace, directory: -C, name: --git-dir --work-tree }
+  operands: package
+  subcommands:
+    status ls-files ls-tree check-attr clean reset update-index sparse-checkout:
+      options: { text: -e -x --exclude --format, read: -X --exclude-from }
+      operands: name
+    check-ignore branch switch rev-parse rev-list describe remote symbolic-ref show-ref for-each-ref reflog help:
+      { options: {}, operands: text }
+    push fetch pull ls-remote: { options: { text: -o --push-option --repo --depth }, leading: [url], operands: text }
+    clone:
+      options: { text: -b -o -c -j --branch --origin --config --depth --filter }
+      leading: [url]
+      operands: write
+    init: { options: { text: -b --initial-branch }, operands: write }
+    config: { options: { read: -f --file }, operands: text }
+    commit:
+      options: { text: -m -C -c --message --author --date --trailer --fixup --squash, read: -F -t --file --template }
+      operands: read
+    tag merge notes revert cherry-pick stash:
+      options: { text: -m -s -X --message, read: -F --file }
+      operands: text
+    rebase: { options: { text: -s -X --onto, script: -x --exec }, operands: text }
+    bisect: { subcommands: { run: { operands: command } } }
+    submodule: { subcommands: { foreach: { operands: script, ordered: true } } }
+    add stage hash-object am: { options: {}, operands: revision, when: { -n --dry-run: { operands: name } } }
+    apply: { options: { text: -p --exclude --include --directory }, operands: read }
+    show diff blame annotate cat-file difftool format-patch archive:
+      options: &history
+        text: -S -G -L -n -I --grep --author --committer --since --until --format --pretty --date --prefix
+        write: -o --output
+      operands: revision
+      when: { --stat --name-only --name-status --numstat --quiet: { operands: name } }
+    log shortlog whatchanged:
+      options: *history
+      operands: name
+      when: { -p -u --patch: { operands: revision } }
+    grep:
+      options: { text: -e -A -B -C -m --max-depth, read: -f }
+      leading: [text]
+      operands: revision
+      when: { -e -f: { leading: [] } }
+    rm:
+      operands: remove
+      when: { -r: { recursive: true }, --cached -n --dry-run: { operands: name } }
+    mv: { operands: move, last: destination }
+    checkout:
+      options: { text: -b -B --orphan }
+      operands: write
+    restore:
+      options: { text: -s --source }
+      operands: write
+      when: { -S --staged: { operands: name }, -W --worktree: { operands: write } }

@@ -1,0 +1,57 @@
+# Programs that talk to other machines.
+curl:
+  sends: true
+  options:
+    text: >-
+      -X -m -w -r -C -y -Y -z --request --max-time --write-out --connect-timeout --retry --retry-delay --resolve --range
+      --max-redirs --limit-rate --proto --noproxy
+    sent: -u -A -e -b -x -U --user --user-agent --referer --cookie --proxy --data-raw --form-string --oauth2-bearer
+    data: -d -F -H --data --data-binary --data-ascii --data-urlencode --json --form --header --url-query
+    url: --url
+    upload: -T --upload-file
+    read: -K -E --config --cert --key --cacert --capath --netrc-file
+    write: -o -D -c --output --dump-header --cookie-jar --output-dir --trace --trace-ascii --stderr
+    name: --unix-socket
+  operands: url
+wget:
+  sends: true
+  options:
+    text: -t -T -w -l -A -R -X -I -D -e --tries --timeout --accept --reject --method
+    sent: -U --post-data --body-data --header --user --password --http-password --user-agent --referer
+    upload: --post-file --body-file -i --input-file
+    read: --ca-certificate --certificate --private-key --load-cookies --config
+    write: -O -o -a -P --output-document --output-file --directory-prefix --save-cookies
+  operands: url
+http https xh: { sends: true, options: { sent: -a --auth, write: -o --output }, operands: data }
+nc ncat netcat telnet: { sends: true, options: { text: -p -s -w -q -i, script: -e -c --exec --sh-exec }, operands: sent }
+socat websocat: { sends: true, operands: any }
+dig nslookup host ping whois traceroute: { operands: sent }
+lynx w3m links aria2c: { operands: url }
+mail mailx sendmail mutt: { sends: true, options: { sent: -s, upload: -a -A }, operands: sent }
+
+ssh:
+  sends: true
+  options: { text: -b -c -D -e -J -l -L -m -o -O -p -R -S -W, read: -i -F, write: -E }
+  operands: sent
+  ordered: true
+scp sftp:
+  options: { text: -c -J -l -o -P -S, read: -i -F -b }
+  operands: remote
+  last: destination
+  when: { -r: { recursive: true } }
+rsync:
+  options:
+    text: -e -f --rsh --filter --exclude --include --chmod --chown --port --rsync-path --timeout
+    read: --files-from --exclude-from --include-from --password-file
+  operands: remote
+  last: destination
+  when: { -r -a --recursive --archive: { recursive: true }, --dry-run -n: { last: text } }
+
+gh glab:
+  sends: true
+  options:
+    text: -q -R -X -B -H -l --jq --repo --json --method --base --head --label --template
+    sent: -t -b -m -n -f --title --body --notes --raw-field --search
+    data: -F --field
+    upload: --body-file --notes-file --input --env-file
+  operands: package

@@ -1,0 +1,123 @@
+// Programs, and the programs that they run.
+import { isKnown, UNKNOWN } from '../../syntax/unknown.js';
+import type { Origin, RunEffect } from '../effect.js';
+import { absolute, deeper, type Field, noteFile, type Scope } from '../scope.js';
+import { resolveDirectory } from '../shell/directories.js';
+import { inSubshell, runInNewShell } from '../shell/scripts.js';
+import { OPTION_LETTERS } from '../shell/variable-builtins.js';
+import { contentOf, Input, unknownStream } from '../streams.js';
+import { type Arguments, parseArguments } from './arguments.js';
+import { runFind } from './find.js';
+import { noteOpenedFiles } from './inline-code.js';
+import { outputOf } from './printers.js';
+import { applyRoles } from './roles.js';
+import { programName, type Role, specFor } from './table.js';
+import { runXargs } from './xargs.js';
+
+export function noteRun(argv: Field[], program: string | null, origin: Origin, scope: Scope): RunEffect {
+  const words = argv.map(({ text }) => (isKnown(text) ? text : null));
+  const effect: RunEffect = { kind: 'run', argv: words, program, detached: false, origin };
+  scope.walk.budget.spend(argv.length / 8);
+  scope.walk.effects.push(effect);
+  return effect;
+}
+
+/** Follows an external program: neither a builtin nor a function. */
+export function runProgram(argv: Field[], origin: Origin, scope: Scope): void {
+  const [first, ...args] = argv;
+  if (!first) return;
+  const program = programName(first.text);
+  const effect = noteRun(argv, program, origin, scope);
+  if (first.text.includes('/')) noteFile('read', first, scope);
+
+  const spec = specFor(program);
+  let passesOn = false;
+  if (spec.handler === 'find') runFind(args, origin, scope);
+  else {
+    const parsed = parseArguments(spec, args);
+    if (parsed.subcommand !== undefined && isKnown(parsed.subcommand)) effect.subcommand = parsed.subcommand;
+    passesOn = follow(parsed, origin, scope);
+  }
+  if (passesOn) return;
+  effect.detached = scope.detached;
+  scope.job?.push(effect);
+}
+
+function valuesOf({ values }: Arguments, role: Role): Field[] {
+  return values.filter((value) => value.role === role).map(({ field }) => field);
+}
+
+/** Says whether the program only passes control to others, which have been followed. */
+function follow(parsed: Arguments, origin: Origin, scope: Scope): boolean {
+  const { spec } = parsed;
+  const [module] = valuesOf(parsed, 'module');
+  if (module) {
+    // A module takes its arguments as the program of the same name does.
+    applyRoles(parseArguments(specFor(module.text), parsed.operands), origin, scope);
+    scope.stdout?.push(unknownStream);
+    return false;
+  }
+  applyRoles(parsed, origin, scope);
+  if (spec.handler === 'shell') return runShell(parsed, origin, scope);
+  if (spec.handler === 'xargs') return runXargs(parsed, origin, scope);
+  if (spec.language) noteOpenedFiles(spec.language, codeOf(parsed, origin, scope), scope);
+
+  const [command, scripts] = [valuesOf(parsed, 'command'), valuesOf(parsed, 'script')];
+  if (command.length === 0 && scripts.length === 0) {
+    scope.stdout?.push(outputOf(parsed, scope));
+    return false;
+  }
+  inSubshell({ ...deeper(scope), detached: scope.detached || spec.detaches === true }, (inner) => {
+    const { shell } = scope.walk;
+    for (const { text } of valuesOf(parsed, 'directory')) {
+      shell.journal.set(shell.cwd, [resolveDirectory(absolute(text, shell.directory))]);
+    }
+    // Several operands make one script, as for `watch`; each option's value is a script of its own.
+    const joined = [{ text: [...scripts, ...command].map(({ text }) => text).join(' '), origin }];
+    const isOneScript = spec.operands === 'script' || (scripts.length > 0 && command.length > 0);
+    for (const script of isOneScript ? joined : scripts) runInNewShell(script, [], [], inner);
+    if (!isOneScript) runProgram(spec.assigns ? withoutAssignments(command, inner) : command, origin, inner);
+    return {};
+  });
+  return spec.operands === 'command' || spec.operands === 'script';
+}
+
+function withoutAssignments(command: Field[], { walk: { shell } }: Scope): Field[] {
+  let count = 0;
+  for (const { text } of command) {
+    const equals = text.indexOf('=');
+    if (equals === -1 && text !== '-') break;
+    count++;
+    shell.assign(text.slice(0, equals), text.slice(equals + 1));
+    shell.setAttributes(text.slice(0, equals), { exported: true });
+  }
+  return command.slice(count);
+}
+
+/** An interpreter's code: given in an option, or else in the file that it is told to run, or its standard input. */
+function codeOf(parsed: Arguments, origin: Origin, scope: Scope): Field[] {
+  const inline = valuesOf(parsed, 'code');
+  if (inline.length > 0 || !parsed.spec.leading?.includes('program')) return inline;
+  return [{ text: contentOf(valuesOf(parsed, 'program')[0]?.text ?? '-', scope)(), origin }];
+}
+
+function runShell(parsed: Arguments, origin: Origin, scope: Scope): boolean {
+  const { flags, operands } = parsed;
+  const texts = operands.map(({ text }) => text);
+  const options = [...flags].flatMap(([flag, value]) =>
+    flag.startsWith('-') ? (OPTION_LETTERS[flag.slice(1)] ?? (value || [])) : [],
+  );
+  const [first] = operands;
+  if (flags.has('-c')) {
+    if (first) runInNewShell(first, texts.slice(1), options, scope);
+    return true;
+  }
+  const args = flags.has('-s') || !first ? ['-', ...texts] : texts;
+  const text = flags.has('-n') ? UNKNOWN : contentOf(args[0] as string, scope)();
+  if (text === UNKNOWN) {
+    scope.stdout?.push(unknownStream);
+    return false;
+  }
+  runInNewShell({ text: text.replaceAll('\0', ''), origin }, args, options, { ...scope, stdin: Input.unknown() });
+  return true;
+}

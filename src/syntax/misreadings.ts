@@ -1,0 +1,62 @@
+// The forms that unbash reads differently from bash, in ways that could hide a command. They are refused.
+import type { SyntaxNode } from 'unbash';
+
+const SUBSTITUTION = /\$(?:\\\n)*\(|`/;
+const ESCAPED_CHARACTER = /\\[^\n]/g;
+const OPENING_PARENTHESIS = /(?:[ \t]|\\\n)*\(/y;
+
+/** Whether bash expands what stands in single quotes within this child. */
+export function ignoresQuotes(parent: SyntaxNode, child: SyntaxNode): boolean {
+  switch (parent.type) {
+    case 'ArithmeticExpansion':
+    case 'ArithmeticCommand':
+    case 'Slice':
+    case 'HereDocBody':
+      return true;
+    case 'ArithmeticFor':
+      return child !== parent.body;
+    case 'Assignment':
+    case 'ParameterExpansion':
+      return child === parent.index;
+    case 'ArrayValue':
+      return child.type === 'Word' && child.text.startsWith('[');
+    default:
+      return false;
+  }
+}
+
+/** Why the node cannot be trusted, if it cannot. */
+export function misreading(node: SyntaxNode, source: string, quotesIgnored: boolean): string | undefined {
+  switch (node.type) {
+    case 'SingleQuoted':
+    case 'AnsiCQuoted':
+      return quotesIgnored && SUBSTITUTION.test(node.value)
+        ? 'a substitution stands in quotes that bash ignores here'
+        : undefined;
+    case 'Unknown':
+      return /[`(]/.test(source.slice(node.pos, node.end)) ? 'a substitution follows an unknown operator' : undefined;
+    case 'Literal':
+      return lostSubstitution(node.text);
+    case 'Word':
+      return node.parts ? undefined : lostSubstitution(node.text);
+    case 'ArithmeticWord':
+      return node.parts ? undefined : lostSubstitution(node.value);
+    case 'FileDescriptorVariable':
+      return lostSubstitution(node.name);
+    case 'Redirect':
+      return node.operator.endsWith('&') && /^-./s.test(node.target?.text ?? '')
+        ? `a word is joined to '${node.operator}-'`
+        : undefined;
+    case 'Command':
+      OPENING_PARENTHESIS.lastIndex = node.name?.end ?? node.end;
+      return OPENING_PARENTHESIS.test(source) ? "unexpected token '('" : undefined;
+    default:
+      return undefined;
+  }
+}
+
+function lostSubstitution(plainText: string): string | undefined {
+  return SUBSTITUTION.test(plainText) && SUBSTITUTION.test(plainText.replace(ESCAPED_CHARACTER, '_'))
+    ? 'a substitution stands where it cannot be read reliably'
+    : undefined;
+}
