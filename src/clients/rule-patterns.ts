@@ -6,7 +6,7 @@ const WORD_CHARACTER = String.raw`[^\s;&|()<>'"]`;
 const WORD_END = `(?!${WORD_CHARACTER})`;
 const NAME_CHARACTER = String.raw`[^\s;&|()<>'"/]`;
 // What may precede a command's name: whole quoted strings, then an operator, assignments and env.
-const COMMAND_START = String.raw`^(?:(?:[^'"]|'[^']*'|"[^"]*")*?[;&|(\n])?\s*(?:(?:env|\w+=\S*)\s+)*(?:[\w./-]*/)?`;
+const COMMAND_START = String.raw`^(?:(?:[^'"]|'[^']*'|"[^"]*")*?[;&|(])?\s*(?:(?:env|\w+=\S*)\s+)*(?:[\w./-]*/)?`;
 const LATER_WORD = String.raw`[^;&|<>\n]*\s['"]?`;
 
 const READERS = ['cat', 'tac', 'less', 'more', 'head', 'tail', 'base64', 'xxd', 'od', 'strings', 'source'];

@@ -32,8 +32,9 @@ export function diagnoseClient(client: Client, given: Environment, cwd: string):
     const recipe = recipeFor(client, files, env);
     const lost = lostSettings(recipe, client);
     const problems = [
-      ...(lost.length > 0 ? lost : failedLaunchers(files, client)),
-      ...switchedOff(recipe, workspaceFor(route, cwd)),
+      ...(lost.length > 0
+        ? lost
+        : [...failedLaunchers(files, client), ...switchedOff(recipe, workspaceFor(route, cwd))]),
       ...warnings(route, files, env, cwd),
     ];
     const ok: Problem = { status: 'ok', detail: `shell and tools are routed in ${route.workspaces.join(', ')}` };

@@ -97,7 +97,6 @@ export function planUndo(client: Client, env: Environment): Plan {
   // The launchers go last, so that no setting ever names one that is gone.
   const changes = [...new Set([...recipe.files.map(({ path }) => path), ...Object.keys(record.files)])]
     .reverse()
-    .filter((path) => record.files[path])
     .map((path): FileChange => {
       const before = readSettings(path);
       const purpose = recipe.files.find((file) => file.path === path)?.purpose ?? 'an earlier setup';
@@ -126,7 +125,7 @@ function undone(path: string, text: string | null, recipe: Recipe, record: UndoR
   if (kept?.written === sha256(text)) return kept.original;
   const changes = recipe.files.find((file) => file.path === path)?.changes ?? [];
   const rest = removeChanges(path, text, kept ? kept.original : text, changes);
-  return rest === '' && kept?.original === null ? null : rest;
+  return rest === '' && text !== '' && !kept?.original ? null : rest;
 }
 
 function applyChange({ path, after, executable }: FileChange): void {

@@ -23,7 +23,7 @@ export interface Change {
 }
 
 export function wholeFile(content: string): Change {
-  return { add: () => content, remove: (_text, original) => original };
+  return { add: () => content, remove: (_text, original) => (original === content ? '' : original) };
 }
 
 export function valueAt(root: unknown, path: JSONPath): unknown {

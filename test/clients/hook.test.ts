@@ -1,0 +1,195 @@
+import { rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { makeWorld, packageDir } from '../support/world.js';
+import { answerOf, decisionsOf, hookMessage, routeFile, SHELL_TOOLS } from './shapes.js';
+
+const ASK = 'rules: [{id: ask-notes, action: ask, paths: [notes.md], reason: Ask first.}]';
+
+function hookWorld(client, { setUp = false, boundary = undefined } = {}) {
+  const world = makeWorld({ empty: true, boundary });
+  world.write('.env', 'TOKEN=fake\n');
+  world.write('sub/a.txt', 'hello\n');
+  if (setUp) world.guard(['setup', client]);
+  const send = (input, given) =>
+    setUp
+      ? world.host(routeFile(world, client, 'agint-hook'), [], { input, ...given })
+      : world.guard(['hook', client], { input, ...given });
+  const ask = (tool, input, rest?, given?) => answerOf(send(hookMessage(world, tool, input, rest), given));
+  return Object.assign(world, { send, ask });
+}
+
+describe.each([
+  ['claude-code', 'Read', 'file_path', 'ask'],
+  ['codex', 'view_image', 'path', 'deny'],
+  ['gemini', 'read_file', 'file_path', 'deny'],
+  ['opencode', 'read', 'filePath', 'deny'],
+  ['dsh', 'read', 'file_path', 'ask'],
+])('hook %s, with no setup', (client, read, argument, onAsk) => {
+  it('says nothing to allow, gives the reason to refuse, and logs each call', () => {
+    const world = hookWorld(client, { boundary: ASK });
+    expect(world.send(hookMessage(world, read, { [argument]: 'sub/a.txt' }))).toMatchObject({ status: 0, stdout: '' });
+    const refusal = { status: 0, decision: 'deny', reason: expect.stringContaining('bash-read-secret') };
+    expect(world.ask(read, { [argument]: '.env' })).toMatchObject(refusal);
+    expect(world.ask(SHELL_TOOLS[client], { command: 'cat .env | head' })).toMatchObject(refusal);
+    expect(world.ask(read, { [argument]: 'notes.md' }).decision).toBe(onAsk);
+    expect(decisionsOf(world)).toMatchObject(
+      ['allow', 'deny', 'deny', 'ask'].map((decision) => ({ decision, client })),
+    );
+  });
+});
+
+describe('other tools', () => {
+  it.each([
+    ['codex', 'apply_patch', { command: '*** Begin Patch\n*** Delete File: PHILOSOPHY.md\n*** End Patch' }, 'edit-l0'],
+    ['claude-code', 'mcp__chat__post', { text: 'passwd=hunter2hunter2' }, 'web-leak-secret'],
+    ['claude-code', 'Write', { file_path: '../home/.claude/settings.json', content: '{}' }, 'edit-host-executed'],
+    ['gemini', 'run_shell_command', { command: 'cat ../.env', dir_path: 'sub' }, 'bash-read-secret'],
+  ])('%s %s is refused', (client, tool, input, rule) => {
+    expect(hookWorld(client).ask(tool, input)).toMatchObject({
+      decision: 'deny',
+      reason: expect.stringContaining(rule),
+    });
+  });
+
+  it('refuses an ask where Claude Code has been told not to prompt', () => {
+    const { ask } = hookWorld('claude-code', { boundary: ASK });
+    expect(ask('Read', { file_path: 'notes.md' }, { permission_mode: 'bypassPermissions' }).decision).toBe('deny');
+  });
+});
+
+describe('a failure of ours blocks', () => {
+  it.each(['', 'not json', 'null', '{"tool_name":"Read"}', '{"tool_name":"Bash","tool_input":{}}'])(
+    'on %j',
+    (input) => {
+      expect(hookWorld('claude-code').send(input)).toMatchObject({ status: 2, stdout: '' });
+    },
+  );
+
+  it('on a bad boundary, an unwritable log and an unknown client', () => {
+    const world = hookWorld('claude-code');
+    const read = (env) => world.ask('Read', { file_path: 'sub/a.txt' }, {}, { env }).status;
+    expect(read({ AGINT_BOUNDARY: world.write('../bad.yaml', 'nonsense: [') })).toBe(2);
+    expect(read({ AGINT_STATE_DIR: world.write('../file', '') })).toBe(2);
+    expect(world.guard(['hook', 'other'], { input: '{}' }).status).toBe(2);
+  });
+
+  it('when the launcher is gone', () => {
+    const world = hookWorld('claude-code', { setUp: true });
+    const [{ command }] = JSON.parse(world.read('../home/.claude/settings.json')).hooks.PreToolUse[0].hooks;
+    const status = () =>
+      world.host('sh', ['-c', command], { input: hookMessage(world, 'Read', { file_path: 'a' }) }).status;
+    expect(status()).toBe(0);
+    rmSync(routeFile(world, 'claude-code', 'agint-hook'));
+    expect(status()).toBe(2);
+  });
+
+  it('in a project that was not set up, and for a command sent into another that was', () => {
+    const world = hookWorld('opencode', { setUp: true });
+    const other = dirname(world.write('../other/file', ''));
+    const refusal = { status: 2, reason: expect.stringContaining('agint-guard setup opencode') };
+    expect(world.ask('read', { filePath: 'file' }, {}, { cwd: other })).toMatchObject(refusal);
+    world.guard(['setup', 'opencode'], { cwd: other });
+    expect(world.ask('bash', { command: 'ls', workdir: other }).status).toBe(2);
+  });
+});
+
+describe('the shell tool', () => {
+  const command = 'echo "it\'s $AGINT_PROFILE!" \\\n | cat; exit 3';
+  const expectSandboxed = (world, { input }, client) => {
+    expect(world.host('bash', ['-c', input.command])).toMatchObject({ status: 3, stdout: "it's workspace!\n" });
+    expect(decisionsOf(world)).toMatchObject([{ decision: 'allow', command, client }]);
+  };
+
+  it('is left to a routed shell, which logs it', () => {
+    const world = hookWorld('claude-code', { setUp: true });
+    const env = { CLAUDE_CODE_SHELL: routeFile(world, 'claude-code', 'agint-bash') };
+    expect(world.send(hookMessage(world, 'Bash', { command }), { env })).toMatchObject({ status: 0, stdout: '' });
+    expect(world.records()).toEqual([]);
+  });
+
+  it.each(['claude-code', 'gemini'])('is rewritten, and not approved, where %s would use plain bash', (client) => {
+    const world = hookWorld(client, { setUp: true });
+    const answer = world.ask(SHELL_TOOLS[client], { command, description: 'kept' });
+    expect(answer).toMatchObject({ decision: undefined, input: { description: 'kept' } });
+    expectSandboxed(world, answer, client);
+  });
+
+  it.each([true, false])('is rewritten for Codex (set up: %s)', (setUp) => {
+    const world = hookWorld('codex', { setUp });
+    expectSandboxed(world, world.ask('Bash', { command }), 'codex');
+  });
+
+  it("carries along Codex's own mode, rules and prompts", () => {
+    const world = hookWorld('codex', { setUp: true });
+    world.write(
+      '../home/.codex/rules/mine.rules',
+      `# prefix_rule(pattern=["ls"], decision="forbidden")
+prefix_rule(
+    pattern = ["git", ['push', "pull"]],
+    match = [["git", "push"]],
+    decision = "forbidden",
+)
+prefix_rule(decision="prompt", pattern=["make"], justification="why [not]")
+prefix_rule(pattern=["rm", "-rf", "dist"])`,
+    );
+    const turn = (type) => JSON.stringify({ type: 'turn_context', payload: { sandbox_policy: { type } } });
+    const output = JSON.stringify({ output: turn('danger-full-access') });
+    const transcript_path = world.write('../t.jsonl', [turn('workspace-write'), turn('read-only'), output].join('\n'));
+    const options = (text, rest?) =>
+      /agint-bash (.*)-c /.exec(world.ask('Bash', { command: text }, rest).input.command)[1];
+
+    expect(options('ls', { transcript_path })).toBe('--read-only ');
+    const commands = ['git status', 'ls && make all', 'rm -rf sub', 'rm -rf dist'];
+    expect(commands.map((text) => options(text))).toEqual(['', '--confirm ', '--confirm ', '']);
+    expect(world.ask('Bash', { command: 'ls; git pull' }).decision).toBe('deny');
+  });
+});
+
+describe('the plugins', () => {
+  const load = (name) => createRequire(import.meta.url)(join(packageDir, 'dist/bundle', `${name}-plugin.cjs`));
+
+  it("gate dsh's tools, and route its unconfined shells", async () => {
+    const world = makeWorld({ empty: true, boundary: ASK });
+    world.env.DSH_HOME = join(world.home, '.dsh');
+    const memory = { tables: { memory: { d1: { id: 'd1', type: 'decision' } } } };
+    world.write('../home/.dsh/storages/agint.json', JSON.stringify(memory));
+    world.guard(['setup', 'dsh']);
+    const listeners = {};
+    const spawn = ({ argv }) => argv;
+    const context = {
+      subprocess: { spawn, spawnTerminal: spawn },
+      on: (event, listener) => Object.assign(listeners, { [event]: listener }),
+      effect: (start) => start(),
+    };
+    load('dsh').apply(context, { route: routeFile(world, 'dsh', '') });
+    const agent = { session: { header: { cwd: world.workspace } } };
+    const gate = async (name, input, others = 'allow') =>
+      (await listeners['tools/pre-execute']({ name, arguments: input, agent }, async () => ({ kind: others }))).kind;
+
+    expect(await gate('memory_write', { id: 'd1', content: 'x' })).toBe('deny');
+    expect(await gate('memory_write', { id: 'd2', content: 'x' })).toBe('allow');
+    expect(await gate('feishu_send', { text: 'passwd=hunter2hunter2' })).toBe('deny');
+    expect(await gate('web_search', { queries: ['task-list'] }, 'ask')).toBe('ask');
+    expect(await gate('write', { file_path: 'notes.md' })).toBe('ask');
+    expect(await gate('write', { file_path: 'notes.md' }, 'deny')).toBe('deny');
+
+    const shell = routeFile(world, 'dsh', 'agint-bash');
+    expect(context.subprocess.spawnTerminal({ argv: ['/bin/bash', '-i'] })).toEqual([shell, '-i']);
+    expect(context.subprocess.spawn({ argv: ['rg', 'bash'] })).toEqual(['rg', 'bash']);
+    rmSync(routeFile(world, 'dsh', 'agint-hook'));
+    expect(await gate('job_list', {})).toBe('deny');
+  });
+
+  it("gate opencode's tools, and rewrite a command when its shell is not ours", async () => {
+    const world = hookWorld('opencode', { setUp: true });
+    const hooks = await load('opencode').pluginFor(routeFile(world, 'opencode', ''))({ directory: world.workspace });
+    const call = (tool, args) => hooks['tool.execute.before']({ tool, sessionID: 's' }, { args }).then(() => args);
+    await expect(call('read', { filePath: '.env' })).rejects.toThrow('bash-read-secret');
+    const shell = routeFile(world, 'opencode', 'agint-bash');
+    expect(await call('bash', { command: 'ls' })).toEqual({ command: `${shell} --conversation=s -c ls` });
+    await hooks.config({ shell });
+    expect(await call('bash', { command: 'ls' })).toEqual({ command: 'ls' });
+  });
+});
