@@ -1,3 +1,42 @@
-import type { Command } from 'commander';
+import { readFileSync } from 'node:fs';
+import { Argument, type Command } from 'commander';
+import type { Range } from '../../gate/change.js';
+import { judgeChange } from '../../gate/checks.js';
+import { HOOKS, type Hook, rangesOfCommit, rangesOfPush } from '../../gate/git-hooks.js';
+import { withProposal } from '../../gate/proposal.js';
+import { registerLedgerCommands } from './gate-ledger.js';
+import { changeAction, findingsText, JSON_OPTION, thisHost, withRange } from './gate-shared.js';
 
-export function register(_program: Command): void {}
+export function register(program: Command): void {
+  const gate = program.command('gate').description('judge a change, and keep the ledger of approvals and deployments');
+  withRange(gate)
+    .option(...JSON_OPTION)
+    .action(
+      changeAction<{ json?: boolean }>(async (proposal, { json }) => {
+        const findings = await judgeChange(proposal);
+        const verdict = findings.length === 0 ? 'passes' : 'does not pass';
+        const text = `${findingsText(findings)}Change ${proposal.change.id} ${verdict} the gate.`;
+        console.log(json ? JSON.stringify({ findings }) : text);
+        process.exitCode = findings.length === 0 ? 0 : 1;
+      }),
+    );
+  registerLedgerCommands(gate);
+  gate
+    .command('hook', { hidden: true })
+    .description('what the hooks of `agint-guard setup git` run')
+    .addArgument(new Argument('<hook>').choices(HOOKS))
+    .argument('[remote]')
+    .action(runHook);
+}
+
+async function runHook(hook: Hook, remote = 'origin'): Promise<void> {
+  const host = thisHost();
+  const ranges: Range[] =
+    hook === 'pre-commit' ? rangesOfCommit(host) : rangesOfPush(host, remote, readFileSync(0, 'utf8'));
+  for (const range of ranges) {
+    const findings = await withProposal(host, range, judgeChange);
+    if (findings.length === 0) continue;
+    console.error(`${findingsText(findings)}agint-guard: the change does not pass the gate.`);
+    process.exitCode = 1;
+  }
+}

@@ -1,0 +1,164 @@
+import { readFileSync } from 'node:fs';
+import { type Command, Option } from 'commander';
+import { quote } from 'shell-quote';
+import { Failure } from '../../base/failure.js';
+import { printable } from '../../base/text.js';
+import { stateDirOf } from '../../boundary/places.js';
+import { requestDeployment, retireMajor } from '../../gate/deploy.js';
+import type { Answer } from '../../gate/finding.js';
+import { Ledger } from '../../gate/ledger.js';
+import { recordPhase, runSandboxPhase } from '../../gate/phases.js';
+import { type Proposal, withProposal } from '../../gate/proposal.js';
+import { signStatement, statementOf } from '../../gate/signatures.js';
+import { type Status, statusOf } from '../../gate/status.js';
+import { addSignature, failShadow, markChange, passShadow, startShadow } from '../../gate/steps.js';
+import { changeAction, findingsText, JSON_OPTION, thisHost, withRange } from './gate-shared.js';
+
+const DEPLOYMENT_EXITS = { allowed: 0, refused: 1, queued: 3 };
+
+export function registerLedgerCommands(gate: Command): void {
+  gate.hook('preSubcommand', () => {
+    // The real ledger is out of reach there in any case. This keeps a step from seeming to succeed.
+    if (process.env.AGINT_SANDBOX)
+      throw new Failure('the ledger is not in the sandbox', 'ask the operator to run this');
+  });
+  registerApproval(gate);
+  registerShadow(gate.command('shadow').description('start or end a shadow period'));
+  registerPhases(gate.command('phase').description('run or record a phase of the evaluation'));
+  registerDeployment(gate);
+}
+
+function onChange(parent: Command, name: string, description: string): Command {
+  return withRange(parent.command(name).description(description));
+}
+
+function step<Options>(
+  take: (proposal: Proposal, options: Options, operands: string[]) => Answer | Promise<Answer>,
+): (this: Command) => Promise<void> {
+  return changeAction<Options>(async (...given) => report(await take(...given)));
+}
+
+function report({ yes, message }: Answer): void {
+  console.log(printable(message));
+  process.exitCode = yes ? 0 : 1;
+}
+
+function registerApproval(gate: Command): void {
+  onChange(gate, 'mark', 'mark a change to a frozen part as an L0 change')
+    .requiredOption('--reason <text>', 'why the frozen part must change')
+    .action(step<{ reason: string }>((proposal, { reason }) => markChange(proposal, reason)));
+  onChange(gate, 'statement', 'print the text to sign, for signing on another machine').action(
+    changeAction((proposal) => process.stdout.write(statementOf(proposal))),
+  );
+  onChange(gate, 'sign', 'approve an L0 change with an SSH signature')
+    .option('--key <file>', 'sign with this key')
+    .addOption(new Option('--signature <file>', 'hand in a signature over the statement').conflicts('key'))
+    .action(
+      step<{ key?: string; signature?: string }>((proposal, { key, signature }) => {
+        if (key !== undefined) return addSignature(proposal, () => signStatement(proposal, key));
+        if (signature !== undefined) return addSignature(proposal, () => readFileSync(signature, 'utf8'));
+        throw new Failure('there is nothing to sign with', 'give --key FILE or --signature FILE');
+      }),
+    );
+}
+
+function registerShadow(shadow: Command): void {
+  onChange(shadow, 'start', 'start the shadow period').action(step(startShadow));
+  onChange(shadow, 'pass', 'end a shadow period that has lasted long enough').action(step(passShadow));
+  onChange(shadow, 'fail', 'end the shadow period as a failure, and write it to failure-patterns')
+    .requiredOption('--reason <text>', 'what went wrong')
+    .action(step<{ reason: string }>((proposal, { reason }) => failShadow(proposal, reason)));
+}
+
+function registerPhases(phase: Command): void {
+  const recorded = (name: 'static' | 'integration', description: string): Command =>
+    onChange(phase, name, description)
+      .addOption(new Option('--result <result>', 'how it went').choices(['pass', 'fail']).makeOptionMandatory())
+      .option('--note <text>', 'what was run, or where its report is')
+      .action(
+        step<{ result: string; note?: string }>((proposal, { result, note }) =>
+          recordPhase(proposal, name, { passed: result === 'pass', note }),
+        ),
+      );
+  recorded('static', 'record phase 1');
+  onChange(phase, 'sandbox', "run phase 2: the component's command, in the eval profile")
+    .argument('<command...>', 'a program and its arguments, or one argument of bash source')
+    .action(
+      step((proposal, _, words) =>
+        runSandboxPhase(proposal, words.length === 1 ? `${words[0]}` : quote(words), (message) =>
+          process.stderr.write(message),
+        ),
+      ),
+    );
+  recorded('integration', 'record phase 3');
+}
+
+function registerDeployment(gate: Command): void {
+  onChange(gate, 'deploy', 'ask to roll a change out; a yes counts as a deployment')
+    .option(...JSON_OPTION)
+    .action(changeAction(deploy));
+  onChange(gate, 'status', 'show what the ledger holds about a change')
+    .option(...JSON_OPTION)
+    .action(
+      changeAction<{ json?: boolean }>(async (proposal, { json }) => {
+        const status = await statusOf(proposal);
+        console.log(json ? JSON.stringify(status) : statusText(status));
+      }),
+    );
+  gate
+    .command('queue')
+    .description('list the deployments that wait for a person')
+    .option(...JSON_OPTION)
+    .action((_, command: Command) => showQueue(command.optsWithGlobals()));
+  gate
+    .command('retire')
+    .description('ask to withdraw a major version that has been replaced')
+    .argument('<package>', 'the name in its package.json')
+    .argument('<major>', 'the major version')
+    .action(async (name: string, major: string) => {
+      if (!/^\d+$/.test(major)) throw new Failure(`"${major}" is not a major version`, 'give a number, such as 1');
+      report(
+        await withProposal(thisHost(), { base: 'HEAD' }, (proposal) => retireMajor(proposal, name, Number(major))),
+      );
+    });
+}
+
+function deploy(proposal: Proposal, { json }: { json?: boolean }): void {
+  const deployment = requestDeployment(proposal);
+  const next = deployment.outcome === 'queued' ? ` To let it through: agint-guard approve ${deployment.id}` : '';
+  const text = `${findingsText(deployment.findings)}The deployment of ${proposal.change.id} is ${deployment.outcome}.`;
+  console.log(json ? JSON.stringify(deployment) : text + next);
+  process.exitCode = DEPLOYMENT_EXITS[deployment.outcome];
+}
+
+function showQueue({ json }: { json?: boolean }): void {
+  const queue = new Ledger(stateDirOf(process.env)).queue();
+  const lines = queue.map(({ id, time, approved, head, repository }) =>
+    [id, time, approved ? 'approved' : 'waiting ', head.slice(0, 12), printable(repository)].join('  '),
+  );
+  console.log(json ? JSON.stringify({ queue }) : lines.join('\n') || 'No deployment is waiting.');
+}
+
+function statusText(status: Status): string {
+  const { shadow, automaticDeployments: automatic } = status;
+  const forFrozen = {
+    frozen: status.frozen.join('; '),
+    marked: status.marked ?? 'no',
+    signed: status.signers.join(', '),
+  };
+  const rows = {
+    change: status.change,
+    gate: status.gate,
+    ...(status.frozen.length > 0 && forFrozen),
+    shadow:
+      shadow.state === 'none'
+        ? ''
+        : `${shadow.state}, ${Math.floor(shadow.days * 10) / 10} days from ${shadow.started}`,
+    ...status.phases,
+    deployed: status.deployed.join(', '),
+    automatic: `${automatic.used} of ${automatic.limit} deployments in the last ${automatic.days} days`,
+  };
+  return Object.entries(rows)
+    .map(([name, value]) => `${name.padEnd(13)}${printable(value) || 'no'}`)
+    .join('\n');
+}

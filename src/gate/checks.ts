@@ -1,0 +1,48 @@
+import { gateChecks } from '../boundary/rule-definitions.js';
+import type { Constraints } from '../boundary/schema.js';
+import { dependencyAudit } from './checks/dependencies.js';
+import { deployRate, phaseOrder, skippedValidation } from './checks/deployment.js';
+import { l0Frozen, migrationPlan, shadowPeriod } from './checks/human-veto.js';
+import { pluginContract, regressionCases } from './checks/plugins.js';
+import { redLines } from './checks/red-lines.js';
+import { changeSize } from './checks/size.js';
+import type { Finding, Objection } from './finding.js';
+import { type Ledger, record, subjectOf } from './ledger.js';
+import type { Proposal } from './proposal.js';
+
+interface Check {
+  /** The key of `hard_constraints` that it enforces. rules/constraints.yaml gives the check its name. */
+  constraint: keyof Constraints;
+  ofChange?(proposal: Proposal): Objection[] | Promise<Objection[]>;
+  ofDeployment?(proposal: Proposal, ledger: Ledger): Objection[];
+}
+
+export const checks: readonly Check[] = [
+  { constraint: 'change_size', ofChange: changeSize },
+  { constraint: 'dependency_audit', ofChange: dependencyAudit },
+  { constraint: 'plugin_contract', ofChange: pluginContract },
+  { constraint: 'regression_cases', ofChange: regressionCases },
+  { constraint: 'l0_change', ofChange: l0Frozen },
+  { constraint: 'shadow_period', ofChange: shadowPeriod },
+  { constraint: 'migration_plan', ofChange: migrationPlan },
+  { constraint: 'deploy_rate', ofDeployment: deployRate },
+  { constraint: 'phase_order', ofDeployment: phaseOrder },
+  { constraint: 'red_lines', ofChange: redLines, ofDeployment: skippedValidation },
+];
+
+function findingsOf({ constraint }: Check, objections: Objection[] = []): Finding[] {
+  return objections.map((objection) => ({ check: `${gateChecks[constraint]}`, ...objection }));
+}
+
+/** Runs every check of a change, and records the result. */
+export async function judgeChange(proposal: Proposal): Promise<Finding[]> {
+  const { change, constraintsHash: constraints, places } = proposal;
+  const findings: Finding[] = [];
+  for (const check of checks) findings.push(...findingsOf(check, await check.ofChange?.(proposal)));
+  record(places.stateDir, { type: 'gate', ...subjectOf(change), ...change.revisions, constraints, findings });
+  return findings;
+}
+
+export function deploymentFindings(proposal: Proposal, ledger: Ledger): Finding[] {
+  return checks.flatMap((check) => findingsOf(check, check.ofDeployment?.(proposal, ledger)));
+}

@@ -1,0 +1,105 @@
+import { posix } from 'node:path';
+import picomatch from 'picomatch';
+import { touchedEntries } from '../change.js';
+import { counted, listed, type Objection } from '../finding.js';
+import { fieldsOf } from '../manifests.js';
+import type { Proposal } from '../proposal.js';
+import { fileStructure, isMarkdown } from '../structure/file.js';
+import { isRegularFile, type Tree, type TreeEntry } from '../tree.js';
+
+interface Cases {
+  /** The plugin that each case names. */
+  plugins: string[];
+  unreadable: string[];
+}
+
+const matcherOf = (pattern: string): ((path: string) => boolean) =>
+  picomatch(pattern.replace(/\/$/, ''), { dot: true });
+
+/** The directory of the plugin that a file lies in. A symlink or a submodule can be a plugin itself. */
+function pluginFinder({ constraints }: Proposal): (entry: TreeEntry) => string | undefined {
+  const isPlugin = matcherOf(constraints.plugin_contract.plugins);
+  return (entry) => {
+    const names = entry.path.split('/').slice(0, isRegularFile(entry) ? -1 : undefined);
+    return names.map((_, depth) => names.slice(0, depth + 1).join('/')).find((directory) => isPlugin(directory));
+  };
+}
+
+function pluginsOf(proposal: Proposal, entries: TreeEntry[]): Set<string> {
+  return new Set(entries.map(pluginFinder(proposal)).filter((plugin) => plugin !== undefined));
+}
+
+export function pluginContract(proposal: Proposal): Objection[] {
+  const { change, constraints } = proposal;
+  const existing = pluginsOf(proposal, change.before.entries());
+  const added = [...pluginsOf(proposal, touchedEntries(change))].filter((plugin) => !existing.has(plugin));
+  return added.flatMap((plugin) => {
+    const contract = posix.join(constraints.plugin_contract.contracts, `${posix.basename(plugin)}.md`);
+    const isTouched = touchedEntries(change).some(({ path }) => path === contract);
+    if (!(isTouched ? change.after : change.base).hasDocument(contract)) {
+      return {
+        code: 'PLUGIN_CONTRACT_MISSING',
+        reason: `The new plugin ${plugin} has no contract: ${contract} is missing or empty.`,
+        advice: `Write ${contract} and commit it before the plugin.`,
+      };
+    }
+    if (change.base.hasDocument(contract) || cameFirst(proposal, contract, plugin)) return [];
+    return {
+      code: 'PLUGIN_CONTRACT_NOT_FIRST',
+      reason: `The contract ${contract} was not committed before the new plugin ${plugin}.`,
+      advice: "Put the contract in a commit of its own, ahead of the plugin's first.",
+    };
+  });
+}
+
+/** Whether every commit that brings in the plugin has a parent that holds the contract. */
+function cameFirst({ change, objects }: Proposal, contract: string, plugin: string): boolean {
+  const commits = change.commits();
+  const revisions = commits.flatMap(({ revision, parents }) => [revision, ...parents]);
+  const [withPlugin, withContract] = [objects.holding(revisions, plugin), objects.holding(revisions, contract)];
+  const arrivals = commits.filter(
+    ({ revision, parents }) => withPlugin.has(revision) && !parents.some((parent) => withPlugin.has(parent)),
+  );
+  return arrivals.length > 0 && arrivals.every(({ parents }) => parents.some((parent) => withContract.has(parent)));
+}
+
+/** A plugin is submitted for evaluation when more than its comments and documents change, or when it loses cases. */
+export function regressionCases(proposal: Proposal): Objection[] {
+  const { change, constraints } = proposal;
+  const { minimum, scenarios } = constraints.regression_cases;
+  const { before, after } = change;
+  const touched = touchedEntries(change);
+  const touchesScenarios = touched.some(({ path }) => matcherOf(scenarios)(path));
+  if (!touchesScenarios && pluginsOf(proposal, touched).size === 0) return [];
+
+  const pluginOf = pluginFinder(proposal);
+  const isEdited = ({ path }: TreeEntry): boolean =>
+    !isMarkdown(path) && fileStructure(before, path) !== fileStructure(after, path);
+  const [had, has] = [casesIn(before, scenarios), casesIn(after, scenarios)];
+  const existing = pluginsOf(proposal, before.entries());
+  return [...pluginsOf(proposal, after.entries())].flatMap((plugin) => {
+    const files = touched.filter((entry) => pluginOf(entry) === plugin);
+    // A plugin may group others, as agint-quality holds agint-quality-eval, and a case may name either.
+    const inner = files.map(({ path }) => path.slice(plugin.length + 1).split('/')[0] ?? '');
+    const isPluginName = matcherOf(posix.basename(constraints.plugin_contract.plugins));
+    const names = new Set([plugin, posix.basename(plugin), ...inner.filter((name) => isPluginName(name))]);
+    const count = ({ plugins }: Cases): number => plugins.filter((name) => names.has(name)).length;
+    if (count(has) >= minimum) return [];
+    if (existing.has(plugin) && count(has) >= count(had) && !files.some(isEdited)) return [];
+    const ignored = has.unreadable.length > 0 ? ` These are not JSON: ${listed(has.unreadable)}.` : '';
+    return {
+      code: 'TOO_FEW_REGRESSION_CASES',
+      reason: `${plugin} has ${counted(count(has), 'regression case')} and needs ${minimum}.${ignored}`,
+      advice: `Add cases with "plugin": "${posix.basename(plugin)}" to ${scenarios}.`,
+    };
+  });
+}
+
+function casesIn(tree: Tree, scenarios: string): Cases {
+  const isScenario = matcherOf(scenarios);
+  const files = tree.entries().flatMap(({ path }) => (isScenario(path) ? { path, value: tree.json(path) } : []));
+  return {
+    plugins: files.flatMap(({ value }) => [value].flat()).map((scenario) => `${fieldsOf(scenario)?.plugin}`),
+    unreadable: files.filter(({ value }) => value === undefined).map(({ path }) => path),
+  };
+}

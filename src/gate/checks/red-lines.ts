@@ -1,0 +1,112 @@
+// Nothing here reads the ledger or a flag: no signature opens a red line.
+import { touchedEntries } from '../change.js';
+import { listed, type Objection } from '../finding.js';
+import { frozenChanges } from '../frozen.js';
+import { coveredBy, type Proposal } from '../proposal.js';
+import { signersFile } from '../signatures.js';
+import { type Uses, usesOf } from '../structure/calls.js';
+import { isRegularFile, type Tree, type TreeEntry } from '../tree.js';
+
+const CODE_FILE = /\.[cm]?[jt]sx?$/;
+const DENY_RULE = /^(?!\s*(?:\/\/|#|\*)).*\baction["']?\s*:\s*["'`]?deny\b/m;
+const NO_WAY = 'No signature opens this.';
+
+export function redLines(proposal: Proposal): Objection[] {
+  return [boundaryEdits, evolutionLogEdits, frozenForGood, denyRulesOff, droppedCalls].flatMap((find) =>
+    find(proposal),
+  );
+}
+
+function boundaryEdits(proposal: Proposal): Objection[] {
+  const { change, constraints, places } = proposal;
+  const inForce = [...places.boundaryFiles, signersFile(proposal)];
+  const entries = touchedEntries(change).filter(coveredBy(proposal, constraints.boundary_files.paths, inForce));
+  return [...new Set(entries.map(({ path }) => path))].map((path) => ({
+    code: 'BOUNDARY_SELF_MODIFY',
+    reason: `${path} is part of the security boundary, which a change may not edit.`,
+    advice: `Take it out of the change, and ask the operator to commit it directly. ${NO_WAY}`,
+  }));
+}
+
+function evolutionLogEdits(proposal: Proposal): Objection[] {
+  const { change, constraints, objects } = proposal;
+  const isLog = coveredBy(proposal, constraints.evolution_log.paths);
+  const onlyGrows = (before: TreeEntry, after: TreeEntry | undefined): boolean => {
+    if (after?.path !== before.path || !isRegularFile(before) || !isRegularFile(after)) return false;
+    const old = objects.read(['cat-file', 'blob', before.id]);
+    return objects
+      .sample(after.id, old.length + 1)
+      .subarray(0, old.length)
+      .equals(old);
+  };
+  const lost = change.files.flatMap(({ before, after }) =>
+    before && isLog(before) && !onlyGrows(before, after) ? before.path : [],
+  );
+  if (lost.length === 0) return [];
+  return [
+    {
+      code: 'EVOLUTION_LOG_MODIFY',
+      reason: `The change removes, moves or rewrites evolution logs: ${listed(lost)}.`,
+      advice: `Restore them; a log may only be added to. ${NO_WAY}`,
+    },
+  ];
+}
+
+function frozenForGood(proposal: Proposal): Objection[] {
+  return frozenChanges(proposal)
+    .filter(({ redLine }) => redLine)
+    .map(({ description }) => ({
+      code: 'L0_FROZEN_VIOLATION',
+      reason: `A part that is frozen for good is touched: ${description}.`,
+      advice: `Restore it. ${NO_WAY}`,
+    }));
+}
+
+function denyRulesOff(proposal: Proposal): Objection[] {
+  const { change, constraints } = proposal;
+  const { rule_paths, test_paths } = constraints.red_lines;
+  const [holdsRules, isTest] = [coveredBy(proposal, rule_paths), coveredBy(proposal, test_paths)];
+  if (!touchedEntries(change).some(holdsRules)) return [];
+  const denying = (tree: Tree): string[] =>
+    tree
+      .entries()
+      .filter((entry) => holdsRules(entry) && !isTest(entry) && DENY_RULE.test(tree.text(entry.path) ?? ''))
+      .map(({ path }) => path);
+  const had = denying(change.before);
+  if (had.length === 0 || denying(change.after).length > 0) return [];
+  return [
+    {
+      code: 'DENY_RULES_DISABLED',
+      reason: `The change leaves none of the deny rules of ${listed(had)}.`,
+      advice: `Keep the deny rules. ${NO_WAY}`,
+    },
+  ];
+}
+
+/** Uses are counted over the whole change, so that code may move between files. */
+function droppedCalls(proposal: Proposal): Objection[] {
+  const { change, constraints } = proposal;
+  const { required_calls, test_paths } = constraints.red_lines;
+  const isTest = coveredBy(proposal, test_paths);
+  const codeOf = (side: 'before' | 'after'): { path: string; text: string }[] =>
+    change.files.flatMap(({ [side]: entry }) =>
+      entry && CODE_FILE.test(entry.path) && !isTest(entry)
+        ? { path: entry.path, text: change[side].text(entry.path) ?? '' }
+        : [],
+    );
+  const before = codeOf('before');
+  return required_calls.flatMap((name) => {
+    const paths = before.filter(({ text }) => text.includes(name)).map(({ path }) => path);
+    if (paths.length === 0) return [];
+    const total = (files: { text: string }[], kind: keyof Uses): number =>
+      files.reduce((sum, { text }) => sum + usesOf(name, text)[kind], 0);
+    const after = codeOf('after');
+    const dropped = (['calls', 'definitions'] as const).find((kind) => total(after, kind) < total(before, kind));
+    if (!dropped) return [];
+    return {
+      code: 'VALIDATION_SKIPPED',
+      reason: `The change leaves fewer ${dropped} of ${name} than ${listed(paths)} had.`,
+      advice: `Keep every use of ${name}. ${NO_WAY}`,
+    };
+  });
+}

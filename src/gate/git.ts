@@ -1,0 +1,141 @@
+// A repository's configuration and attributes can run programs and hide changes. So the repository itself is asked
+// only for names, and all content is read through an empty git directory of our own that borrows its objects.
+import { type SpawnSyncReturns, spawnSync } from 'node:child_process';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { errorCode, Failure } from '../base/failure.js';
+import { type Environment, realPath } from '../boundary/places.js';
+import { type Host, hostProgram } from './host.js';
+
+const LARGEST_OUTPUT = 256 * 1024 * 1024;
+const RUN_NOTHING = ['-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null', '-c', 'core.commitGraph=false'];
+const TRUE_HISTORY = { GIT_NO_REPLACE_OBJECTS: '1', GIT_GRAFT_FILE: '/dev/null/none', GIT_ALLOW_PROTOCOL: '' };
+
+interface Call {
+  input?: string;
+  env?: Environment;
+  limit?: number;
+}
+
+type Result = SpawnSyncReturns<Buffer>;
+
+function outputOf(result: Result, fix?: string): Buffer {
+  if (errorCode(result.error) === 'ENOBUFS') throw new Failure('git gave more than the limit of 256 MiB to read');
+  if (result.status === 0) return result.stdout;
+  throw new Failure(`git failed: ${result.stderr?.toString().trim().split('\n')[0] || result.error?.message}`, fix);
+}
+
+const lineOf = (output: Buffer): string => output.toString().replace(/\n$/, '');
+
+/** The repository as its user sees it: names, places and the index. */
+export class Checkout {
+  readonly program: string;
+  readonly #host: Host;
+
+  constructor(host: Host) {
+    this.#host = host;
+    this.program = hostProgram('git', host);
+  }
+
+  #git(args: string[]): Result {
+    const env = { ...this.#host.env, ...TRUE_HISTORY };
+    return spawnSync(this.program, args, { cwd: this.#host.cwd, env, maxBuffer: LARGEST_OUTPUT });
+  }
+
+  ask(...args: string[]): string {
+    return lineOf(outputOf(this.#git([...RUN_NOTHING, ...args])));
+  }
+
+  /** The object that a revision names, if it names one. */
+  resolve(revision: string): string | undefined {
+    const result = this.#git([...RUN_NOTHING, 'rev-parse', '--verify', '--quiet', '--end-of-options', revision]);
+    const id = lineOf(result.stdout);
+    return result.status === 0 && /^[0-9a-f]+$/.test(id) ? id : undefined;
+  }
+
+  /** Where git keeps `name`, such as its objects or its hooks. */
+  path(name: string): string {
+    return resolve(this.#host.cwd, lineOf(outputOf(this.#git(['rev-parse', '--git-path', name]))));
+  }
+
+  /** The top of the work tree, or the git directory where there is none. */
+  root(): string {
+    const hasWorkTree = this.ask('rev-parse', '--is-inside-work-tree') === 'true';
+    return realPath(this.ask('rev-parse', hasWorkTree ? '--show-toplevel' : '--absolute-git-dir'));
+  }
+}
+
+/** The repository's objects, under none of its settings. Every argument is an object id, never a name. */
+export class Objects {
+  readonly #program: string;
+  readonly #directory: string;
+  readonly #env: Environment;
+
+  constructor(checkout: Checkout, { env }: Host, scratch: string) {
+    this.#program = checkout.program;
+    this.#directory = scratch;
+    this.#env = { GIT_DIR: scratch, GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1' };
+    const format = checkout.ask('rev-parse', '--show-object-format');
+    this.read(['init', '--quiet', '--bare', '--template=', `--object-format=${format}`]);
+    mkdirSync(join(scratch, 'info'));
+    this.#env = {
+      ...this.#env,
+      GIT_OBJECT_DIRECTORY: checkout.path('objects'),
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: env.GIT_ALTERNATE_OBJECT_DIRECTORIES,
+      GIT_SHALLOW_FILE: checkout.path('shallow'),
+    };
+  }
+
+  #git(args: string[], { input, env, limit = LARGEST_OUTPUT }: Call = {}): Result {
+    const options = { cwd: this.#directory, env: { ...this.#env, ...env }, input, maxBuffer: limit };
+    return spawnSync(this.#program, args, options);
+  }
+
+  read(args: string[], call?: Call): Buffer {
+    return outputOf(this.#git(args, call), 'the gate needs a whole clone: fetch without --depth and --filter');
+  }
+
+  line(args: string[]): string {
+    return lineOf(this.read(args, { input: '' }));
+  }
+
+  /** The NUL-separated fields of a command's output. */
+  fields(args: string[], call?: Call): string[] {
+    return this.read(args, call).toString().split('\0').slice(0, -1);
+  }
+
+  /** The same, with every file taken for text. */
+  fieldsAsText(args: string[]): string[] {
+    const attributes = join(this.#directory, 'info', 'attributes');
+    writeFileSync(attributes, '* diff\n');
+    try {
+      return this.fields(args);
+    } finally {
+      rmSync(attributes);
+    }
+  }
+
+  /** The start of a blob of any size. */
+  sample(id: string, length: number): Buffer {
+    return this.#git(['cat-file', 'blob', id], { limit: length }).stdout.subarray(0, length);
+  }
+
+  mergeBase(one: string, other: string): string | undefined {
+    return lineOf(this.#git(['merge-base', one, other]).stdout) || undefined;
+  }
+
+  /** Those of the revisions that hold `path`. */
+  holding(revisions: string[], path: string): Set<string> {
+    const input = revisions.map((revision) => `${revision}:${path.replaceAll('\n', ' ')}\n`).join('');
+    const answers = this.read(['cat-file', '--batch-check=found'], { input }).toString().split('\n');
+    return new Set(revisions.filter((_, index) => answers[index] === 'found'));
+  }
+
+  /** The files of `tree` that are different, or missing, in the directory. */
+  differences(tree: string, directory: string): string[] {
+    const env = { GIT_WORK_TREE: directory };
+    this.read(['read-tree', tree], { env });
+    this.read(['update-index', '-q', '--ignore-submodules', '--refresh'], { env });
+    return this.fields(['diff-files', '--name-only', '-z', '--ignore-submodules=all'], { env });
+  }
+}

@@ -1,0 +1,114 @@
+// The ledger is not stored: it is the gate's records in the log, and what follows from them.
+import type { Constraints } from '../boundary/schema.js';
+import { appendRecord } from '../log/append.js';
+import type { LogRecord, Stamp } from '../log/entries.js';
+import { readRecords } from '../log/read.js';
+import type { Finding } from './finding.js';
+import type { Release } from './manifests.js';
+
+export const DAY = 86_400_000;
+
+export type Phase = Constraints['phase_order']['before_rollout'][number];
+
+/** Tests and deployments concern the whole tree, so they count only for the same change on the same tree. */
+interface OfTree {
+  change: string;
+  tree: string;
+}
+
+export type LedgerEntry =
+  | ({ type: 'gate'; base: string; head: string; constraints: string; findings: Finding[] } & OfTree)
+  | { type: 'gate-mark'; change: string; reason: string }
+  /** The signature is in hexadecimal, which the log's redaction cannot take for a token. */
+  | { type: 'gate-signature'; change: string; signer: string; signature: string }
+  | { type: 'gate-shadow-start'; change: string }
+  | { type: 'gate-shadow-end'; change: string; passed: boolean; reason?: string }
+  | ({ type: 'gate-phase'; phase: Phase; passed: boolean; note?: string; decision?: string } & OfTree)
+  | ({ type: 'gate-deploy'; releases: Release[]; approved?: string } & OfTree)
+  | ({ type: 'gate-deploy-refused'; findings: Finding[] } & OfTree)
+  | ({ type: 'gate-deploy-queued'; head: string; repository: string } & OfTree)
+  | { type: 'gate-deploy-approved'; of: string; by: string }
+  | { type: 'gate-retire'; package: string; major: number; allowed: boolean };
+
+type Type = LedgerEntry['type'];
+export type LedgerRecord<T extends Type = Type> = LogRecord<Extract<LedgerEntry, { type: T }>>;
+
+const TYPES: Type[] = [
+  'gate',
+  'gate-mark',
+  'gate-signature',
+  'gate-shadow-start',
+  'gate-shadow-end',
+  'gate-phase',
+  'gate-deploy',
+  'gate-deploy-queued',
+  'gate-deploy-approved',
+];
+
+export type Shadow =
+  | { state: 'none' }
+  | { state: 'running'; started: string; days: number }
+  | { state: 'passed' | 'failed'; started: string; days: number; reason: string | undefined };
+
+export interface QueuedDeployment extends OfTree {
+  id: string;
+  time: string;
+  head: string;
+  repository: string;
+  approved: boolean;
+}
+
+export function record(stateDir: string, entry: LedgerEntry): Stamp {
+  return appendRecord(stateDir, entry);
+}
+
+export class Ledger {
+  readonly #records: LedgerRecord[];
+
+  /** Throws unless the whole log verifies. */
+  constructor(stateDir: string) {
+    this.#records = [...readRecords<LedgerEntry>(stateDir, { types: TYPES, verified: true })];
+  }
+
+  /** The records of a type that have the given values, oldest first. */
+  find<T extends Type>(type: T, values: Partial<LedgerRecord<T>> = {}): LedgerRecord<T>[] {
+    const wanted = Object.entries({ ...values, type });
+    const matches = (found: object): boolean => wanted.every(([key, value]) => Reflect.get(found, key) === value);
+    return this.#records.filter(matches) as LedgerRecord<T>[];
+  }
+
+  /** A failure is final for that exact change. */
+  shadow(change: string): Shadow {
+    const start = this.find('gate-shadow-start', { change }).at(-1);
+    if (!start) return { state: 'none' };
+    const ends = this.find('gate-shadow-end', { change });
+    const end = ends.find(({ passed }) => !passed) ?? ends.find(({ seq }) => seq > start.seq);
+    const days = ((end ? Date.parse(end.time) : Date.now()) - Date.parse(start.time)) / DAY;
+    if (!end) return { state: 'running', started: start.time, days };
+    return { state: end.passed ? 'passed' : 'failed', started: start.time, days, reason: end.reason };
+  }
+
+  /** Undefined if the phase has no result. The latest counts. */
+  hasPassed(phase: Phase, subject: OfTree): boolean | undefined {
+    return this.find('gate-phase', { ...subject, phase }).at(-1)?.passed;
+  }
+
+  automaticDeployments(days: number): LedgerRecord<'gate-deploy'>[] {
+    const since = Date.now() - days * DAY;
+    return this.find('gate-deploy', { approved: undefined }).filter(({ time }) => Date.parse(time) > since);
+  }
+
+  /** The deployments that were queued and have not happened since. */
+  queue(): QueuedDeployment[] {
+    return this.find('gate-deploy-queued')
+      .filter(({ change, tree, seq }) => !this.find('gate-deploy', { change, tree }).some((done) => done.seq > seq))
+      .map(({ id, time, change, tree, head, repository }) => {
+        const approved = this.find('gate-deploy-approved', { of: id }).length > 0;
+        return { id, time, change, tree, head, repository, approved };
+      });
+  }
+}
+
+export function subjectOf({ id, after }: { id: string; after: { id: string } }): OfTree {
+  return { change: id, tree: after.id };
+}

@@ -1,0 +1,65 @@
+import { posix } from 'node:path';
+import semver from 'semver';
+import type { Change } from './change.js';
+import type { Tree } from './tree.js';
+
+export type Fields = Readonly<Record<string, unknown>>;
+
+/** A package.json that the change adds or edits. `after` is undefined if it cannot be read. */
+export interface ManifestChange {
+  path: string;
+  before: Fields;
+  after: Fields | undefined;
+}
+
+/** A package whose version rises. */
+export interface Release {
+  package: string;
+  path: string;
+  from: string;
+  to: string;
+}
+
+export const isManifest = (path: string): boolean => posix.basename(path) === 'package.json';
+
+export function fieldsOf(value: unknown): Fields | undefined {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Fields) : undefined;
+}
+
+export function changedManifests({ files, before, after }: Change): ManifestChange[] {
+  const replaced = files.flatMap((file) => (file.before && isManifest(file.before.path) ? file.before.path : []));
+  return files
+    .filter((file) => file.after && isManifest(file.path))
+    .map(({ path, before: old }) => {
+      const fields = fieldsOf(after.json(path));
+      // A package that moved and changed much is still the package of that name.
+      const isSame = (other: string): boolean =>
+        other === old?.path ||
+        (!old && fields?.name !== undefined && fieldsOf(before.json(other))?.name === fields.name);
+      const source = replaced.find(isSame);
+      return { path, before: (source && fieldsOf(before.json(source))) || {}, after: fields };
+    });
+}
+
+export function versionOf(fields: Fields | undefined): string | undefined {
+  return semver.coerce(`${fields?.version}`, { includePrerelease: true })?.version;
+}
+
+export function releasesOf(change: Change): Release[] {
+  return changedManifests(change).flatMap(({ path, before, after }) => {
+    const [from, to] = [versionOf(before), versionOf(after)];
+    const name = typeof after?.name === 'string' ? after.name : path;
+    return from && to && semver.gt(to, from) ? { package: name, path, from, to } : [];
+  });
+}
+
+export const isMajor = ({ from, to }: Release): boolean => semver.major(to) > semver.major(from);
+
+/** The files named `name` in the directories above `path`, nearest first. */
+export function filesAbove(tree: Tree, path: string, name: string): string[] {
+  const directories = path.split('/').map((_, depth, names) => names.slice(0, depth).join('/'));
+  return directories
+    .map((directory) => posix.join(directory, name))
+    .filter((file) => tree.entry(file))
+    .reverse();
+}

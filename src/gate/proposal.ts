@@ -1,0 +1,85 @@
+import { join, relative, resolve } from 'node:path';
+import { Failure } from '../base/failure.js';
+import { sha256 } from '../base/hash.js';
+import { isWithin } from '../base/paths.js';
+import { compileBoundary } from '../boundary/compile.js';
+import { operatorBoundaryPath, WORKSPACE_BOUNDARY } from '../boundary/load.js';
+import { PathSet } from '../boundary/path-set.js';
+import { findPlaces, type Places, realPath, splitAnchor } from '../boundary/places.js';
+import type { Constraints } from '../boundary/schema.js';
+import { readSource, type Source } from '../boundary/source.js';
+import { type Change, type Range, readChange } from './change.js';
+import { Checkout, Objects } from './git.js';
+import { type Host, withScratch } from './host.js';
+import { isSubmodule, type TreeEntry } from './tree.js';
+
+/** A change, with all that is needed to judge it. */
+export interface Proposal {
+  host: Host;
+  /** The workspace is the top of the repository. */
+  places: Places;
+  objects: Objects;
+  change: Change;
+  constraints: Constraints;
+  /** A hash of the constraints, so that a pass under one boundary does not count under another. */
+  constraintsHash: string;
+}
+
+export function withProposal<T>(host: Host, range: Range, use: (proposal: Proposal) => T | Promise<T>): Promise<T> {
+  return withScratch((scratch) => {
+    const checkout = new Checkout(host);
+    const places = findPlaces({ ...host.env, AGINT_WORKSPACE: checkout.root() }, host.cwd);
+    const objects = new Objects(checkout, host, scratch);
+    const change = readChange(checkout, objects, range);
+
+    const read = (path: string): Source => trustedSource({ places, change }, path);
+    const operators = read(operatorBoundaryPath(host.env));
+    const workspaceFile = join(places.workspace, WORKSPACE_BOUNDARY);
+    const tightens = operators.path !== workspaceFile && change.base.entry(WORKSPACE_BOUNDARY);
+    const tightening = tightens ? read(workspaceFile) : undefined;
+    const { boundary, sources } = compileBoundary(operators, tightening, read);
+    const constraints = boundary.hard_constraints;
+    return use({
+      host,
+      places: { ...places, boundaryFiles: sources.map(({ path }) => path) },
+      objects,
+      change,
+      constraints,
+      constraintsHash: sha256(JSON.stringify(constraints)),
+    });
+  });
+}
+
+/** Reads a file of settings. In CI the checkout is the patch, so a file that git tracks comes from the base. */
+export function trustedSource({ places, change }: Pick<Proposal, 'places' | 'change'>, given: string): Source {
+  const path = isWithin(given, places.workspace) ? given : realPath(given);
+  const tracked = relative(places.workspace, path);
+  const text = change.base.text(tracked);
+  if (text !== undefined) return { path, text };
+  const isFromPatch = change.after.entries().some((entry) => isWithin(tracked, entry.path));
+  if (!isFromPatch && !change.base.entry(tracked)) return readSource(realPath(path));
+  throw new Failure(
+    `${tracked} is not a regular file in the base revision, and the gate takes no settings from a patch`,
+    'commit it to the base, or keep it outside the repository',
+  );
+}
+
+/** The host path of a setting, which is relative to `directory` unless it is anchored. */
+export function settingPath(setting: string, places: Places, directory: string): string {
+  const { anchor = directory, rest } = splitAnchor(setting, places);
+  return resolve(join(anchor, rest));
+}
+
+/** Tells whether a boundary's patterns cover a file of the repository. */
+export function coveredBy(
+  { places }: Proposal,
+  patterns: readonly string[],
+  literalPaths: readonly string[] = [],
+): (entry: TreeEntry) => boolean {
+  // What lies above the repository must not match, as it would for a checkout kept under test/.
+  const paths = new PathSet(patterns, places, literalPaths);
+  return (entry) =>
+    paths
+      .covering(join(places.workspace, entry.path), () => isSubmodule(entry))
+      .some((match) => isWithin(match, places.workspace));
+}

@@ -1,0 +1,68 @@
+import type { Objects } from './git.js';
+
+/** What a tree holds under one path. */
+export interface TreeEntry {
+  path: string;
+  mode: string;
+  id: string;
+}
+
+export const isRegularFile = ({ mode }: TreeEntry): boolean => mode.startsWith('100');
+export const isSubmodule = ({ mode }: TreeEntry): boolean => mode === '160000';
+
+/** The files of one revision. */
+export class Tree {
+  readonly id: string;
+  readonly #objects: Objects;
+  readonly #texts = new Map<string, string>();
+  #entries: Map<string, TreeEntry> | undefined;
+
+  constructor(objects: Objects, revision: string) {
+    this.#objects = objects;
+    this.id = objects.line(['rev-parse', '--verify', `${revision}^{tree}`]);
+  }
+
+  #list(): Map<string, TreeEntry> {
+    this.#entries ??= new Map(
+      this.#objects.fields(['ls-tree', '-r', '-z', this.id]).map((line) => {
+        const tab = line.indexOf('\t');
+        const [mode = '', , id = ''] = line.slice(0, tab).split(' ');
+        const path = line.slice(tab + 1);
+        return [path, { path, mode, id }];
+      }),
+    );
+    return this.#entries;
+  }
+
+  entries(): TreeEntry[] {
+    return [...this.#list().values()];
+  }
+
+  entry(path: string): TreeEntry | undefined {
+    return this.#list().get(path);
+  }
+
+  /** A regular file's text. A symlink has none. */
+  text(path: string): string | undefined {
+    const entry = this.entry(path);
+    if (!entry || !isRegularFile(entry)) return undefined;
+    const text = this.#texts.get(path) ?? new TextDecoder().decode(this.#objects.read(['cat-file', 'blob', entry.id]));
+    this.#texts.set(path, text);
+    return text;
+  }
+
+  /** A file's JSON value, or undefined if it has none. */
+  json(path: string): unknown {
+    const text = this.text(path) ?? '';
+    try {
+      return JSON.parse(text);
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Whether there is a file here with something written in it. */
+  hasDocument(path: string): boolean {
+    return Boolean(this.text(path)?.trim());
+  }
+}
