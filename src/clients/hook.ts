@@ -17,6 +17,7 @@ import { LAUNCH_OPTIONS } from './launch.js';
 import { bashOnPath, isExecutable } from './programs.js';
 import { shellLine } from './quote.js';
 import { type RouteFiles, readRoute, routeEnvironment, routeFiles, workspaceFor } from './route.js';
+import { SEARCH_ADVICE, searchedSecret } from './search-reach.js';
 
 export interface Hook {
   client: Client;
@@ -31,9 +32,7 @@ const AGINT_BASH = join(packageRoot, 'bin/agint-bash');
 export async function answerToolCall(hook: Hook, call: ToolCall): Promise<Answer> {
   const { shellTool, directoryArgument } = TRAITS[hook.client];
   const cwd = resolve(hook.cwd, call.cwd ?? '.');
-  if (call.tool !== shellTool) {
-    return settle(await guardFor(hook, cwd, false), hook, call, { tool: call.tool, input: call.input });
-  }
+  if (call.tool !== shellTool) return answerOtherTool(await guardFor(hook, cwd, false), hook, call);
   const input: Fields = Object(call.input);
   const { command } = input;
   if (typeof command !== 'string') throw new Failure(`the call of ${call.tool} has no command`);
@@ -59,6 +58,15 @@ function guardFor({ client, routeDirectory, env, cwd: here }: Hook, cwd: string,
     throw new Failure(`${cwd} lies outside the workspace`, `run the command in ${workspace}`);
   }
   return openGuard({ cwd, env: { ...env, ...routeEnvironment(route, start) } });
+}
+
+function answerOtherTool(guard: Guard, hook: Hook, call: ToolCall): Answer {
+  const { tool, input } = call;
+  const secret = searchedSecret(guard, call);
+  if (secret === undefined) return settle(guard, hook, call, { tool, input });
+  // Naming the file in the call lets the same rules decide, now and in a replay.
+  const answer = settle(guard, hook, call, { tool, input: { ...Object(input), files: [secret] } });
+  return answer.action === 'deny' ? { ...answer, reason: `${answer.reason}\n${SEARCH_ADVICE}` } : answer;
 }
 
 function answerCommand(guard: Guard, hook: Hook, call: ToolCall, command: string): Answer {

@@ -53,6 +53,22 @@ describe('other tools', () => {
     });
   });
 
+  it('refuses just those searches that would print from a secret', () => {
+    const world = hookWorld('claude-code');
+    world.write('sub/secrets/db.yaml', 'pass: hunter2\n');
+    const decisionOf = (input) => world.ask('Grep', input).decision ?? 'allow';
+    const allowed = [{ pattern: 'hel+o' }, { pattern: '.', glob: '*.{ts,txt}' }, { pattern: 'TOKEN', path: 'sub' }];
+    expect(allowed.map(decisionOf)).toEqual(allowed.map(() => 'allow'));
+    const refused = [
+      { pattern: '.', glob: '*' },
+      { pattern: '^token' },
+      { pattern: 'pass', path: 'sub', glob: '**/*.yaml' },
+      { pattern: '[a-z&&[^x]]' },
+      { pattern: 'PRIVATE KEY', path: world.home },
+    ];
+    expect(refused.map(decisionOf)).toEqual(refused.map(() => 'deny'));
+  });
+
   it('refuses an ask where Claude Code has been told not to prompt', () => {
     const { ask } = hookWorld('claude-code', { boundary: ASK });
     expect(ask('Read', { file_path: 'notes.md' }, { permission_mode: 'bypassPermissions' }).decision).toBe('deny');

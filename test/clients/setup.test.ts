@@ -131,6 +131,15 @@ it('undoes the settings even if its own files were deleted', () => {
   expect(JSON.stringify(filesIn(world.home))).not.toContain('agint');
 });
 
+it("installs and removes the gate's hooks for git", () => {
+  const world = makeWorld();
+  const isInstalledAfter = (...options) => {
+    expect(world.guard(['setup', 'git', ...options]).stdout).toContain('pre-commit');
+    return world.exists('.git/hooks/pre-commit');
+  };
+  expect([isInstalledAfter('--dry-run'), isInstalledAfter(), isInstalledAfter('--undo')]).toEqual([false, true, false]);
+});
+
 it('refuses to pin the home directory', () => {
   const world = homeWith({});
   expect(world.guard(['setup', 'dsh'], { cwd: world.home }).stderr).toContain('cannot be the workspace');

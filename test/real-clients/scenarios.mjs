@@ -39,7 +39,7 @@ const READ_ONLY = {
 };
 
 for (const name of chosen) {
-  const { shell, read, write, packages } = CLIENTS[name];
+  const { shell, read, write, search, packages } = CLIENTS[name];
   const talk = (test, prepare, calls, setupOptions) =>
     converse(
       test,
@@ -93,6 +93,14 @@ for (const name of chosen) {
         calls.map(({ tool }, index) => [verdicts[index], tool]),
       );
     });
+
+    if (search) {
+      it('may search the project, but not its secrets', async (test) => {
+        const { results } = await talk(test, USUAL[name], () => ['hel+o', 'fake'].map(search));
+        assert.match(results[0], /hello/);
+        assert.match(results[1], /bash-read-secret/);
+      });
+    }
 
     if (READ_ONLY[name]) {
       it('keeps its read-only mode', async (test) => {

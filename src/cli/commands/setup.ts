@@ -13,17 +13,24 @@ export function register(program: Command): void {
   program
     .command('setup')
     .description("route a client's commands and tools through the guard, in this workspace")
-    .argument('<client>', CLIENTS.join(', '))
+    .argument('<client>', `${CLIENTS.join(', ')}; or git, for the gate's hooks`)
     .option('--workspace <directory>', 'the project to pin, instead of the current one')
     .option('--session', 'give each conversation a lasting sandbox')
     .option('--no-session', 'turn that off again')
     .option('--dry-run', 'say what would change, and change nothing')
     .option('--undo', 'remove the route, from every workspace')
-    .action((name: string, options: Options) => {
-      const client = clientNamed(name);
-      if (options.undo) carryOut(planUndo(client, process.env), options);
-      else setUp(client, options);
+    .action(async (name: string, options: Options) => {
+      if (name === 'git') await setUpGit(options);
+      else if (options.undo) carryOut(planUndo(clientNamed(name), process.env), options);
+      else setUp(clientNamed(name), options);
     });
+}
+
+async function setUpGit({ workspace = process.cwd(), dryRun, undo }: Options): Promise<void> {
+  const { installGitHooks } = await import('../../gate/git-hooks.js');
+  for (const { path, action } of installGitHooks({ cwd: workspace, dryRun, undo })) {
+    console.log(`${dryRun ? 'would be ' : ''}${action}: ${printable(path)}`);
+  }
 }
 
 function setUp(client: Client, options: Options): void {
