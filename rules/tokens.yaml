@@ -9,12 +9,17 @@
 #   (?<token>…)     a token wherever it is copied to
 #   (?<value>…)     a secret only because of where it stands; words such as "changeme" are passed over
 #
-# A token may hold no shell syntax, so that redacting it can neither hide a command nor change how one parses.
+# A token may hold no shell syntax, so that redacting it cannot change how a command parses.
 formats:
   - kind: aws
     hints: [akia, asia, abia, acca]
     pattern: (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b
     examples: ["AKIA{16:upper}", "ASIA{16:upper}"]
+
+  - kind: aws
+    hints: [aws_secret_access_key, aws_session_token]
+    pattern: aws_(?:secret_access_key|session_token) ["']?(?<value>[\w+/]{16,}={0,2})
+    examples: ["aws configure set aws_secret_access_key {20}/{19}"]
 
   - kind: github
     hints: [ghp_, gho_, ghu_, ghs_, ghr_, github_pat_]
@@ -151,7 +156,7 @@ formats:
 
   - kind: telegram
     hints: [":aa"]
-    pattern: (?:bot)?\d{8,10}:AA[\w-]{33,}
+    pattern: (?:bot)?\d{8,10}\\?:(?<token>AA[\w-]{33,})
     examples: ["https://api.telegram.org/bot{10:digits}:AA{33}/getMe"]
 
   - kind: age

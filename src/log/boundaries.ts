@@ -5,13 +5,14 @@ import { Failure, messageOf } from '../base/failure.js';
 import { sha256 } from '../base/hash.js';
 import { unlessMissing, writeDurably } from './layout.js';
 
-const boundaryFile = (stateDir: string, hash: string): string =>
-  join(stateDir, 'agint_evolution', 'boundaries', `${hash}.json`);
+const boundaryFile = (stateDir: string, hash: string): string => join(stateDir, 'agint_evolution', 'boundaries', hash);
 
-export function retainBoundary(stateDir: string, hash: string, json: string): void {
+/** Keeps a complete boundary, or the text of a workspace's file, and returns the hash that names it. */
+export function retainBoundary(stateDir: string, text: string, hash: string = sha256(text)): string {
   const file = boundaryFile(stateDir, hash);
   try {
-    if (!existsSync(file)) writeDurably(file, json);
+    if (!existsSync(file)) writeDurably(file, text);
+    return hash;
   } catch (error) {
     throw new Failure(
       `cannot keep a copy of the boundary: ${messageOf(error)}`,
@@ -20,9 +21,9 @@ export function retainBoundary(stateDir: string, hash: string, json: string): vo
   }
 }
 
-/** The JSON of a retained boundary, or undefined if it is missing or was altered. */
+/** The text of a retained boundary, or undefined if it is missing or was altered. */
 export function retainedBoundary(stateDir: string, hash: string): string | undefined {
   if (!/^[0-9a-f]{64}$/.test(hash)) return undefined;
-  const json = unlessMissing(() => readFileSync(boundaryFile(stateDir, hash), 'utf8'));
-  return json !== undefined && sha256(json) === hash ? json : undefined;
+  const text = unlessMissing(() => readFileSync(boundaryFile(stateDir, hash), 'utf8'));
+  return text !== undefined && sha256(text) === hash ? text : undefined;
 }

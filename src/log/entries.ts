@@ -35,6 +35,8 @@ export type DecisionEntry = Subject & {
   facts: RecordedFacts;
   /** The hash of the retained boundary. */
   boundary: string;
+  /** The hash of the workspace's own boundary file, if it had one. That is retained too. */
+  tightening?: string;
   /** The model's own command, when a client wrapped it in a preamble. */
   shown?: string;
   /** For an `ask`: its requestDigest, which `approve` grants. */
@@ -68,4 +70,14 @@ export interface ApprovalEntry {
   /** The account that gave it. */
   by: string;
   expires: string;
+}
+
+export const isDecision = (record: LogRecord): record is LogRecord<DecisionEntry> => record.type === 'decision';
+export const isOutcome = (record: LogRecord): record is LogRecord<OutcomeEntry> => record.type === 'outcome';
+
+/** What was judged, without the rest of the entry. */
+export function subjectOf(entry: DecisionEntry): Subject {
+  if ('tool' in entry) return { tool: entry.tool, input: entry.input };
+  if ('executable' in entry) return { executable: entry.executable, argv: entry.argv };
+  return { command: entry.command, arguments: entry.arguments, options: entry.options };
 }

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { dayFile, listDays, unlessMissing } from './layout.js';
 
 export interface Line {
@@ -64,4 +64,22 @@ export function* logLines(stateDir: string, from?: Position, to?: Position): Gen
     if ((from && day < from.day) || (to && day > to.day)) continue;
     yield* dayLines(stateDir, day, day === from?.day ? from.size : 0, day === to?.day ? to.size : undefined);
   }
+}
+
+/** Each call of the result yields the whole lines that no earlier call did. */
+export function follower(stateDir: string, from?: Position): () => Generator<Line> {
+  let position = from;
+  return function* () {
+    for (const line of logLines(stateDir, position)) {
+      if (!line.complete) continue;
+      position = { day: line.day, size: line.next };
+      yield line;
+    }
+  };
+}
+
+/** The size of the log, from the start of a position's day. */
+export function logBytes(stateDir: string, from?: Position): number {
+  const days = listDays(stateDir).filter((day) => !from || day >= from.day);
+  return days.reduce((sum, day) => sum + statSync(dayFile(stateDir, day)).size, 0);
 }

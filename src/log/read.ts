@@ -1,7 +1,8 @@
 import { Failure } from '../base/failure.js';
 import type { Entry, LogRecord } from './entries.js';
-import { FORMAT, isMarkedTorn } from './line.js';
-import { type Line, logLines } from './lines.js';
+import { listDays } from './layout.js';
+import { FORMAT, isMarkedTorn, linkOf } from './line.js';
+import { dayLines, type Line, logLines } from './lines.js';
 import { describeFault, provenLines } from './verify.js';
 
 export interface ReadOptions {
@@ -36,12 +37,19 @@ export function* recordsOf<E extends Entry = Entry>(
   }
 }
 
-/** The record with this id. */
+/** The record with this id, and those that refer to it: its outcome, execs and approvals. */
+export function* recordsMentioning(lines: Iterable<Line>, id: string): Generator<LogRecord> {
+  const value = Buffer.from(`:${JSON.stringify(id)}`);
+  for (const line of lines) if (line.bytes.includes(value)) yield* recordsOf([line]);
+}
+
+/** The record with this id, if it matches its own hash. The newest day is searched first. */
 export function findRecord(stateDir: string, id: string): LogRecord | undefined {
-  const member = Buffer.from(`"id":${JSON.stringify(id)}`);
-  for (const line of logLines(stateDir)) {
-    const record = line.complete && line.bytes.includes(member) ? parseRecord(line.bytes) : undefined;
-    if (record?.id === id) return record;
+  for (const day of listDays(stateDir).reverse()) {
+    for (const line of dayLines(stateDir, day)) {
+      const [record] = recordsMentioning([line], id);
+      if (record?.id === id && linkOf(line.bytes)?.intact) return record;
+    }
   }
   return undefined;
 }

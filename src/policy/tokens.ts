@@ -3,7 +3,7 @@ import data from '../../rules/tokens.yaml';
 import type { Constraints } from '../boundary/schema.js';
 
 export interface Token {
-  /** UTF-16 offsets of the secret part, which never holds shell syntax. */
+  /** UTF-16 offsets of the secret part. Replacing it with a word leaves the shell syntax around it as it was. */
   start: number;
   end: number;
   kind: string;
@@ -42,6 +42,7 @@ const knowledge = data as Knowledge;
 const WORD_START = String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-F]{2}))`;
 const VALUE_START = /(?:[\w.+/~%@!#^*-]|\$\$){4,200}/y;
 const VALUE_REST = /(?:[\w.+/~%@!#^*=:?-]|\$\$){0,8000}/y;
+const QUOTED_PASSWORD = /(?![$%{<[(/.~ ])(?:[^'"`\\\n$]|\$(?![({])){6,200}(?=\\?["'])/y;
 const PLACEHOLDER = /^REDACTED_(?:TOKEN|VALUE)_\d/;
 const PLACEHOLDER_FORMAT: Format = {
   kind: 'redacted',
@@ -100,7 +101,7 @@ function nameScanner(names: string[]): Scanner {
   const scan = (text: string): Token[] => {
     const ending = `(?:${names.map((name) => escapeRegExp(name).replaceAll('_', '[_-]?')).join('|')})`;
     compiled ??= new RegExp(
-      String.raw`(${ending})(?:\\?["']? {0,3}(=>?|:=?|：|%3D) {0,3}|(?<=--[\w-]{1,40}) )(\\?["'])?`,
+      String.raw`(${ending})(?:\\?["']? {0,3}\\?(=>?|:=?|：|%3D) {0,3}|(?<=--[\w-]{1,40}) )(\\?["'])?`,
       'gi',
     );
     const tokens: Token[] = [];
@@ -111,6 +112,11 @@ function nameScanner(names: string[]): Scanner {
       const name = fullName(text, index, ending);
       const isCode = !quote && /[([]/.test(text.charAt(start + value.length));
       const isLiteral = Boolean(quote) || (operator === '=' && !lead.includes(' ')) || operator === undefined;
+      const password = name && quote && quotedPassword(text, start, name, quote);
+      if (password && password !== value) {
+        tokens.push(span(start, password, 'named', false));
+        continue;
+      }
       if (!name || isCode || !isSecretValue(name, value, isLiteral)) continue;
       const whole = value + matchAt(VALUE_REST, text, start + value.length);
       tokens.push(span(start, whole.replace(/[.:?]$/, ''), 'named', false));
@@ -126,6 +132,20 @@ function fullName(text: string, index: number, ending: string): string | undefin
   const startsWord = !/[A-Za-z]$/.test(before ?? '') || /^[a-z][A-Z]/.test(text.slice(index - 1, index + 1));
   const name = wordsOf(`${before}_${ending}`).join('_');
   return startsWord || endsInOneOf(name, knowledge.password_names) ? name : undefined;
+}
+
+/** Between quotes a password may hold spaces and shell syntax, if the quotes surely enclose it and nothing expands. */
+function quotedPassword(text: string, start: number, name: string, quote: string): string | undefined {
+  if (!endsInOneOf(name, knowledge.password_names)) return undefined;
+  const value = matchAt(QUOTED_PASSWORD, text, start);
+  const line =
+    text
+      .slice(Math.max(0, start - 400), start)
+      .split('\n')
+      .at(-1) ?? '';
+  const isEnclosed = line.split(quote).length % 2 === 0 && text.startsWith(quote, start + value.length);
+  const mayRun = (quote !== "'" && value.includes('$')) || (/[;&|<>]/.test(value) && /\s/.test(value));
+  return isEnclosed && !mayRun && !/pass|pwd/i.test(value) && !isFiller(value) ? value : undefined;
 }
 
 /** `isLiteral`: the syntax shows that the value is text, not a variable of some program or a word of a sentence. */

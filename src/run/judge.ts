@@ -39,7 +39,6 @@ export function judge(
   const { verdict, situation, recorded } = checked;
   const { request, approval } = verdict.decision === 'ask' ? settleAsk(stateDir, subject, checked, call) : {};
 
-  retainBoundary(stateDir, guard.hash, guard.json);
   const entry: DecisionEntry = {
     type: 'decision',
     decision: verdict.decision,
@@ -54,7 +53,8 @@ export function judge(
     client: call.client ?? null,
     cwd: situation.cwd,
     profile: guard.profile,
-    boundary: guard.hash,
+    boundary: retainBoundary(stateDir, guard.json, guard.hash),
+    tightening: guard.tightening && retainBoundary(stateDir, guard.tightening),
     places: guard.places,
     facts: recorded,
   };
@@ -88,8 +88,8 @@ function shadowVerdict({ shadow, places }: Guard, subject: Subject, situation: S
   if (!shadow || 'error' in shadow) return shadow;
   try {
     const { decision, rules } = decide(shadow.policy, subject, situation);
-    retainBoundary(places.stateDir, shadow.hash, shadow.json);
-    return { boundary: shadow.hash, decision, rules: rules.map(({ id }) => id) };
+    const boundary = retainBoundary(places.stateDir, shadow.json, shadow.hash);
+    return { boundary, decision, rules: rules.map(({ id }) => id) };
   } catch (error) {
     return { error: messageOf(error) };
   }

@@ -259,8 +259,8 @@ test('a retained boundary comes back only unaltered', () => {
   const [stateDir, json] = [newStateDir(), '{"version":1}'];
   const hash = sha256(json);
   expect(retainedBoundary(stateDir, hash)).toBeUndefined();
-  retainBoundary(stateDir, hash, json);
+  expect(retainBoundary(stateDir, json)).toBe(hash);
   expect(retainedBoundary(stateDir, hash)).toBe(json);
-  writeFileSync(`${stateDir}/agint_evolution/boundaries/${hash}.json`, '{"version":2}');
+  writeFileSync(`${stateDir}/agint_evolution/boundaries/${hash}`, '{"version":2}');
   expect(retainedBoundary(stateDir, hash)).toBeUndefined();
 });

@@ -1,8 +1,11 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { appendRecord } from '../../src/log/append.js';
 import { dayFile, listDays } from '../../src/log/layout.js';
 import { tokenFinder } from '../../src/policy/tokens.js';
+import { openGuard } from '../../src/run/guard.js';
+import { judge } from '../../src/run/judge.js';
 import { scratchDir } from '../support/world.js';
 
 export const findTokens = tokenFinder({ token_prefixes: ['sk-'], token_names: ['token', 'key', 'passwd'] });
@@ -38,4 +41,18 @@ export function editLines(file, change) {
       .map((line) => `${line}\n`)
       .join(''),
   );
+}
+
+/** Judges and logs each command or subject in a world, as agint-bash would, but runs nothing. */
+export async function logDecisions(world, subjects, env = {}, call = {}) {
+  const guard = await openGuard({ cwd: world.workspace, env: { ...world.env, ...env } });
+  return subjects.map((subject) => judge(guard, typeof subject === 'string' ? { command: subject } : subject, call));
+}
+
+export const linesOf = (text) => text.split('\n').filter(Boolean);
+export const jsonLines = (text) => linesOf(text).map((line) => JSON.parse(line));
+
+export function logOutcome(world, { record }, status) {
+  const ending = { status, signal: null, durationMs: 12, programs: ['make'], execCount: 1 };
+  appendRecord(world.stateDir, { type: 'outcome', of: record, ...ending });
 }

@@ -1,0 +1,66 @@
+// Records in words. Nothing here is escaped: the terminal and the page each do that their own way.
+import { quote } from 'shell-quote';
+import { type DecisionEntry, isDecision, isOutcome, type LogRecord, type OutcomeEntry } from '../entries.js';
+
+/** The command, tool call or exec of a decision; for any other type of record, what it says. */
+export function aboutRecord(record: LogRecord): string {
+  if (isDecision(record)) return aboutSubject(record);
+  if (isOutcome(record)) return `${record.of}: ${aboutOutcome(record)}`;
+  const { type, format, id, time, seq, prev, hash, ...fields } = record;
+  return Object.entries(fields)
+    .map(([key, value]) => `${key}=${typeof value === 'string' && /^\S+$/.test(value) ? value : JSON.stringify(value)}`)
+    .join(' ');
+}
+
+export function aboutSubject(entry: DecisionEntry): string {
+  if ('tool' in entry) return `${entry.tool} ${JSON.stringify(entry.input)}`;
+  if ('executable' in entry) return `exec ${quote([entry.executable, ...entry.argv.slice(1)])}`;
+  return entry.shown ?? entry.command;
+}
+
+export function aboutOutcome(outcome: OutcomeEntry): string {
+  const { error, durationMs } = outcome;
+  if (error) return `not started: ${error}`;
+  const duration = durationMs < 1000 ? `${Math.round(durationMs)} ms` : `${(durationMs / 1000).toFixed(1)} s`;
+  return `${endingOf(outcome)}, ${duration}`;
+}
+
+export function endingOf({ status, signal, limit }: Pick<OutcomeEntry, 'status' | 'signal' | 'limit'>): string {
+  return limit ? `${limit.name} limit of ${limit.value}` : (signal ?? `exit ${status}`);
+}
+
+export function shadowDiffers({ shadow, decision }: DecisionEntry): boolean {
+  return shadow !== undefined && ('error' in shadow || shadow.decision !== decision);
+}
+
+export function aboutShadow({ shadow }: DecisionEntry): string | undefined {
+  if (!shadow) return undefined;
+  if ('error' in shadow) return `failed: ${shadow.error}`;
+  return `would ${shadow.decision}${shadow.rules.length > 0 ? ` (${shadow.rules.join(', ')})` : ''}`;
+}
+
+/** The circumstances of a decision, as labels and values. */
+export function circumstances(record: LogRecord<DecisionEntry>, outcome?: OutcomeEntry): [string, string][] {
+  const isCommand = 'command' in record;
+  const all = {
+    record: `${record.id}, number ${record.seq}`,
+    'in full': isCommand && record.shown !== undefined ? record.command : undefined,
+    arguments: isCommand && record.arguments ? quote(record.arguments) : undefined,
+    'started by': record.parent,
+    directory: record.cwd,
+    session: record.session,
+    client: record.client,
+    profile: record.profile,
+    boundary: record.boundary.slice(0, 12),
+    shadow: aboutShadow(record),
+    approval: record.approval,
+    redacted: record.redacted && counted(record.redacted, 'token'),
+    outcome: outcome && aboutOutcome(outcome),
+    programs: outcome?.programs.join(', '),
+  };
+  return Object.entries(all).filter((pair): pair is [string, string] => Boolean(pair[1]));
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}

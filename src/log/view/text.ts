@@ -1,0 +1,87 @@
+// The log on a terminal. Everything that comes from a record passes through printable().
+import picocolors from 'picocolors';
+import { printable } from '../../base/text.js';
+import { isDecision } from '../entries.js';
+import { aboutOutcome, aboutRecord, aboutShadow, circumstances, counted, shadowDiffers } from './describe.js';
+import type { Row } from './select.js';
+import type { RuleCount, Summary } from './summary.js';
+
+const LONGEST_SUBJECT = 400;
+const colours = picocolors.createColors(process.stdout.isTTY === true && picocolors.isColorSupported);
+const PAINTS = new Map([
+  ['allow', colours.green],
+  ['ask', colours.yellow],
+  ['deny', colours.red],
+]);
+
+export function shortTime(time: string): string {
+  return `${printable(time.slice(0, 19))}Z`;
+}
+
+/** What we say comes first and the command last, so that no command can pose as a rule or an outcome. */
+export function rowLine({ record, outcome }: Row): string {
+  const label = isDecision(record) ? record.decision : record.type;
+  const notes = isDecision(record) && [
+    ...record.rules.map(({ id }) => id),
+    record.approval && 'approved',
+    outcome && aboutOutcome(outcome),
+    shadowDiffers(record) && `shadow ${aboutShadow(record)}`,
+  ];
+  return [
+    colours.dim(`${shortTime(record.time)} ${printable(record.id)}`),
+    (PAINTS.get(label) ?? colours.cyan)(printable(label).padEnd(5)),
+    ...(notes ? [colours.dim(`[${printable(notes.filter(Boolean).join('; '), 200)}]`.padEnd(18))] : []),
+    printable(aboutRecord(record), LONGEST_SUBJECT),
+  ].join(' ');
+}
+
+/** One record with nothing cut, and each of its rules explained. */
+export function rowDetails({ record, outcome }: Row): string[] {
+  const field = (label: string, value: string): string => `${colours.dim(label.padEnd(10))} ${printable(value)}`;
+  const label = isDecision(record) ? record.decision : printable(record.type);
+  const heading = [field(label, aboutRecord(record)), field('time', record.time)];
+  if (!isDecision(record)) return heading;
+  return [
+    ...heading,
+    ...circumstances(record, outcome).map(([name, value]) => field(name, value)),
+    ...record.rules.flatMap(({ id, code, action, reason, advice, evidence }) => [
+      '',
+      field(printable(action), `${id} (${code}): ${reason.trim()}`),
+      ...evidence.map(({ words, resolved }) => field('', `${words}: ${resolved}`)),
+      field('instead', advice.trim()),
+    ]),
+  ];
+}
+
+export function summaryLines({ decisions: { allow, ask, deny }, rules, shadow }: Summary): string[] {
+  const lines = [
+    `${counted(allow + ask + deny, 'decision')}: ${allow} allow, ${ask} ask, ${deny} deny`,
+    ...table(rules),
+  ];
+  if (shadow.judged === 0) return lines;
+  const differing = shadow.differences.reduce((sum, { count }) => sum + count, 0);
+  return [
+    ...lines,
+    '',
+    `A shadow boundary judged ${shadow.judged} and differed on ${differing}`,
+    ...table(shadow.differences),
+  ];
+}
+
+function table(counts: RuleCount[]): string[] {
+  if (counts.length === 0) return [];
+  const rows = [
+    ['COUNT', 'ACTION', 'RULE', 'LAST', 'LAST MATCH'],
+    ...counts.map(({ count, action, rule, last, example }) => [
+      String(count),
+      printable(action),
+      printable(rule),
+      shortTime(last),
+      printable(example, 60),
+    ]),
+  ];
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const aligned = (cell: string, column: number): string =>
+    column === 0 ? cell.padStart(width(0)) : cell.padEnd(width(column));
+  return ['', ...rows.map((row) => row.map(aligned).join('  ').trimEnd())];
+}
