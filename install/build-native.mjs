@@ -43,7 +43,9 @@ function build() {
   const files = readdirSync(sources, { recursive: true })
     .filter((file) => /\.[ch]$/.test(file))
     .sort();
-  const hash = createHash('sha256').update(process.arch).update(readFileSync(import.meta.filename));
+  const hash = createHash('sha256')
+    .update(process.arch)
+    .update(readFileSync(import.meta.filename));
   for (const file of files) hash.update(readFileSync(join(sources, file)));
   const fingerprint = hash.digest('hex');
   const stamp = join(output, 'fingerprint');

@@ -5,13 +5,12 @@ import { appendRecord } from '../log/append.js';
 import type { OutcomeEntry } from '../log/entries.js';
 import type { CommandSubject } from '../policy/verdict.js';
 import type { BashProgram, RunningSandbox, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
+import { startSandbox } from '../sandbox/start.js';
 import { insideOf } from './check.js';
 import type { Guard } from './guard.js';
 import { type Call, type Judgement, judge } from './judge.js';
 import { advisoryMessage, failureMessage, outcomeMessage, refusalMessage } from './messages.js';
 import { execSupervisor } from './supervise.js';
-
-const startSandbox = (_: SandboxRequest): Promise<RunningSandbox> => Promise.reject(new Error('there is no sandbox'));
 
 export const EXIT_TIME_LIMIT = 124;
 export const EXIT_FAILURE = 125;

@@ -1,3 +1,4 @@
+import { wildcard } from '../base/wildcard.js';
 import type { Environment, Places, Profile } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 
@@ -7,13 +8,6 @@ const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 const NEVER_INHERITED =
   /^(?:BASH.*|ENV|SHELLOPTS|POSIXLY_CORRECT|POSIX_PEDANTIC|PS[0-4]|PROMPT_COMMAND|MAILPATH|IFS|CDPATH|GLOBIGNORE|EXECIGNORE|LD_PRELOAD|LD_AUDIT|GCONV_PATH|PWD|OLDPWD)$/;
 
-function namePattern(allowlist: readonly string[]): RegExp {
-  const globs = allowlist.map((glob) =>
-    glob.replace(/\W/g, (character) => ({ '*': '.*', '?': '.' })[character] ?? `\\${character}`),
-  );
-  return new RegExp(`^(?:${globs.join('|')})$`);
-}
-
 /** The whole environment of a command. */
 export function sandboxEnvironment(
   boundary: Boundary,
@@ -21,10 +15,10 @@ export function sandboxEnvironment(
   profile: Profile,
   hostEnv: Environment,
 ): Record<string, string> {
-  const allowed = namePattern(boundary.workspace_permissions.environment);
+  const allowed = boundary.workspace_permissions.environment.map(wildcard);
   const env: Record<string, string> = {};
   for (const name of Object.keys(hostEnv)) {
-    const value = allowed.test(name) && !NEVER_INHERITED.test(name) ? hostEnv[name] : undefined;
+    const value = allowed.some((matches) => matches(name)) && !NEVER_INHERITED.test(name) ? hostEnv[name] : undefined;
     if (value !== undefined) env[name] = value;
   }
   const user = hostEnv.USER || hostEnv.LOGNAME;
@@ -35,6 +29,7 @@ export function sandboxEnvironment(
     HOME: places.sandboxHome,
     SHELL: '/bin/bash',
     TMPDIR: profile === 'eval' ? places.tmpDir : '/tmp',
+    AGINT_SANDBOX: '1',
     AGINT_WORKSPACE: places.workspace,
     AGINT_HOME: places.agintHome,
     AGINT_PROFILE: profile,

@@ -1,6 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Environment, Places, Profile } from '../boundary/places.js';
-import type { VisibleTree } from '../boundary/protection.js';
 import type { Boundary } from '../boundary/schema.js';
 import type { ExecSubject } from '../policy/verdict.js';
 
@@ -27,8 +26,14 @@ export interface SandboxRequest {
   hostEnv: Environment;
   program: BashProgram;
   stdio: [Stream, Stream, Stream];
-  /** Files and directories that an agent client needs beside the profile's. */
-  extraTrees?: VisibleTree[];
+  /** Makes every tree of the host read-only. The private $HOME and /tmp stay writable. */
+  readOnly?: boolean | undefined;
+  /** Further descriptors of ours for bash, by the number that it gets: 3 to 59. */
+  extraDescriptors?: Record<number, number>;
+  /** Shares a network with other commands: a holder's /proc/PID/ns/user and /proc/PID/ns/net, in that order. */
+  joinNamespaces?: [user: string, network: string];
+  /** Lets what bash leaves behind run on, supervised and limited, for at most this many milliseconds. */
+  lingerMs?: number;
   /** Judges an exec. Returns the refusal to show on the program's stderr, or undefined to let it run. */
   superviseExec(exec: ExecSubject, cwd: string): string | undefined;
 }
@@ -44,8 +49,16 @@ export interface SandboxOutcome {
   /** The distinct programs that ran, up to a bound, and the number of execs in all. */
   programs: string[];
   execCount: number;
-  /** How many processes were still running when bash ended, and were ended with it. */
+  /** How many processes were still running when bash ended. Unless they linger, they were ended with it. */
   leftBehind: number;
+  /** What appeared during the command that the host would have run, and was taken out of the tree. */
+  quarantined: Quarantined[];
+}
+
+export interface Quarantined {
+  path: string;
+  /** Where it is now, or null if it could not be moved and is still in place. */
+  keptAt: string | null;
 }
 
 export interface RunningSandbox {
@@ -54,6 +67,14 @@ export interface RunningSandbox {
   stderr: Readable | null;
   /** Delivers a signal to bash, as if it had been sent to bash itself. */
   signal(name: NodeJS.Signals): void;
-  /** Rejects with a Failure if the sandbox could not be set up. */
+  /** Kills every process. */
+  stop(): void;
+  /** The secrets that are not masked in this sandbox, because they appeared or were replaced since it started. */
+  unmaskedSecrets(): string[];
+  /** Quarantines now what the end of the sandbox would. For a sandbox that serves many commands. */
+  sweep(): Quarantined[];
+  /** Settles when bash has ended. Rejects with a Failure if the sandbox could not be set up. */
   finished: Promise<SandboxOutcome>;
+  /** Settles when no process is left, which is later only with `lingerMs`. It never rejects. */
+  emptied: Promise<SandboxOutcome>;
 }

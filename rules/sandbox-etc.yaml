@@ -1,0 +1,35 @@
+# What the sandbox's /etc takes from the host's: public files that programs need in order to work. Paths begin at /etc,
+# and the first name may hold `*`. Accounts, hosts and git's settings are made up for each command.
+- alternatives
+- ld.so.cache
+- ld-musl-*
+- localtime
+- timezone
+- os-release
+- debian_version
+- protocols
+- services
+- mime.types
+- terminfo
+- inputrc
+- fonts
+- ssl/certs
+- ssl/cert.pem
+- ssl/openssl.cnf
+- ca-certificates/extracted
+- pki/ca-trust
+- pki/tls/certs
+- pki/tls/cert.pem
+- pki/tls/openssl.cnf
+- crypto-policies
+- java
+- java-*
+- maven/m2.conf
+- maven/logging
+- python3.*
+- php
+- R
+- texmf
+- groff
+- manpath.config
+- vim

@@ -1,0 +1,134 @@
+// Starts the launcher of src/native/launcher and speaks with it.
+import { closeSync, openSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import { addon, nativeDirectory } from '../base/native.js';
+import { attempt } from './files/look.js';
+import { encodeSteps, type Step } from './steps.js';
+
+/** How bubblewrap runs the launcher as the sandbox's process 1, without it being visible there. */
+export const INIT_COMMAND: readonly string[] = ['/proc/self/fd/4', 'init'];
+
+/** Descriptors that show the inside of the sandbox. */
+export interface Views {
+  listener: number;
+  root: number;
+  /** Its /proc/sysvipc/shm. */
+  sharedSegments: number | undefined;
+}
+
+export interface LaunchEvents {
+  /** Bash is about to be executed. The views stay open until `dismiss`. */
+  ready(views: Views): void;
+  /** Bash has ended, with this status as wait(2) gives it. */
+  ended(status: number, leftBehind: number): void;
+  /** No process is left. `complaints` is what bubblewrap and the launcher had to say. */
+  gone(complaints: string): void;
+}
+
+export interface Launch {
+  steps: Step[];
+  /** Our descriptors, by the number that bash gets. */
+  passed: Map<number, number>;
+  /** A terminal for bubblewrap to give a name inside. */
+  terminal: number | undefined;
+  /** Stdin for the plan's `bereaved` program. */
+  will: string;
+}
+
+export interface Launched {
+  /** Signals bash, or the sandbox's part of our process group. */
+  signal(whom: 'signal' | 'group', signal: number): void;
+  stop(): void;
+  /** Says that we have done our part of the cleaning up. No event follows. */
+  dismiss(): void;
+}
+
+export function launch({ steps, passed, terminal, will }: Launch, events: LaunchEvents): Launched {
+  const native = addon();
+  const program = join(nativeDirectory, 'agint-launcher');
+  const theirs: number[] = [];
+  const ours: number[] = [];
+  const lend = (descriptor: number): number => {
+    theirs.push(descriptor);
+    return descriptor;
+  };
+  const connect = (): [ours: number, theirs: number] => {
+    const [near, far] = native.socketPair();
+    ours.push(near);
+    return [near, lend(far)];
+  };
+
+  try {
+    const [lifeline, farLifeline] = connect();
+    const [reports, farReports] = connect();
+    const plan = encodeSteps([...steps, ...[...passed.keys()].map((number): Step => ['pass', number])]);
+    const keeper = native.spawn(Buffer.from(`${program}\0`), [
+      farLifeline,
+      terminal ?? lend(openSync('/dev/null', 'w')),
+      farReports,
+      lend(native.memoryFile(plan)),
+      lend(openSync(program, 'r')),
+      lend(native.memoryFile(Buffer.from(will))),
+      ...passed.values(),
+    ]);
+    return converse(keeper, lifeline, reports, events);
+  } catch (error) {
+    ours.forEach(closeDescriptor);
+    throw error;
+  } finally {
+    theirs.forEach(closeDescriptor);
+  }
+}
+
+function closeDescriptor(descriptor: number): void {
+  closeSync(descriptor);
+}
+
+function converse(keeper: number, lifeline: number, reports: number, events: LaunchEvents): Launched {
+  const native = addon();
+  const received: number[] = [];
+  let complaints = '';
+  let [hearing, keeperLives, dismissed] = [true, true, false];
+  // The other end may have gone, which its watcher is about to find.
+  const send = (socket: number, text: string): void => void attempt(() => writeSync(socket, text));
+
+  const stopHearing = (): void => {
+    if (!hearing) return;
+    hearing = false;
+    native.unwatch(reportWatcher);
+    closeSync(reports);
+  };
+  const reportWatcher = native.watch(reports, () => {
+    const message = native.receive(reports);
+    if (!message) return;
+    const [report, status, leftBehind] = message.text.split(' ');
+    const [listener = -1, root = -1, sharedSegments] = message.descriptors;
+    received.push(...message.descriptors);
+    if (message.text === '') {
+      stopHearing();
+      events.gone(complaints.trim());
+    } else if (report === '@ready') events.ready({ listener, root, sharedSegments });
+    else if (report !== '@ended') complaints += message.text;
+    // After the launcher's own complaint, it was not bash that ended.
+    else if (!/^cannot /m.test(complaints)) events.ended(Number(status), Number(leftBehind));
+  });
+  // The keeper never writes: this is its end.
+  const lifelineWatcher = native.watch(lifeline, () => {
+    keeperLives = false;
+    native.unwatch(lifelineWatcher);
+    closeSync(lifeline);
+    native.reap(keeper);
+  });
+
+  return {
+    signal: (whom, signal) => void (hearing && send(reports, `${whom} ${signal}`)),
+    stop: () => void (keeperLives && !dismissed && send(lifeline, 's')),
+    dismiss() {
+      if (dismissed) return;
+      dismissed = true;
+      stopHearing();
+      received.forEach(closeDescriptor);
+      if (keeperLives) send(lifeline, 'd');
+    },
+  };
+}

@@ -1,0 +1,107 @@
+// A cgroup for one command, beneath our own or one that the operator has delegated. No existing cgroup is changed.
+import { accessSync, constants, existsSync, readFileSync, statfsSync } from 'node:fs';
+import { threadId } from 'node:worker_threads';
+import type { Environment } from '../../boundary/places.js';
+import { attempt } from '../files/look.js';
+import type { LimitName } from '../request.js';
+import type { Step } from '../steps.js';
+import type { Limits } from './limits.js';
+
+export type Controller = 'memory' | 'pids' | 'cpu';
+
+export interface CgroupParents {
+  version: 1 | 2;
+  /** Where we may make a cgroup that has each controller. */
+  directories: Partial<Record<Controller, string>>;
+}
+
+export interface Cgroup {
+  controllers: Controller[];
+  directories: string[];
+  steps: Step[];
+  /** The limit that the kernel has had to enforce, if any. */
+  struck(): LimitName | undefined;
+}
+
+const MOUNT = '/sys/fs/cgroup';
+const CONTROLLERS: Controller[] = ['memory', 'pids', 'cpu'];
+const CGROUP2 = 0x63677270;
+const CPU_PERIOD = 100_000;
+/** Bubblewrap and init. */
+const OWN_PROCESSES = 2;
+
+let made = 0;
+
+const read = (file: string): string => attempt(() => readFileSync(file, 'utf8')) ?? '';
+
+export function cgroupParents(env: Environment): CgroupParents {
+  if (env.AGINT_CGROUP === 'none') return { version: 2, directories: {} };
+  const own = read('/proc/self/cgroup');
+  const pathOf = (controller: string): string | undefined =>
+    own
+      .split('\n')
+      .map((line) => line.split(':'))
+      .find(([, names]) => names?.split(',').includes(controller))
+      ?.slice(2)
+      .join(':');
+  const mayCreateIn = (directory: string): boolean =>
+    existsSync(directory) && attempt(() => accessSync(directory, constants.W_OK) ?? true) === true;
+
+  const directories: CgroupParents['directories'] = {};
+  const unified = env.AGINT_CGROUP || MOUNT + (pathOf('') ?? '');
+  if (attempt(() => statfsSync(env.AGINT_CGROUP || MOUNT).type) === CGROUP2) {
+    const enabled = mayCreateIn(unified) ? read(`${unified}/cgroup.subtree_control`).split(/\s/) : [];
+    for (const controller of CONTROLLERS) if (enabled.includes(controller)) directories[controller] = unified;
+    return { version: 2, directories };
+  }
+  for (const controller of CONTROLLERS) {
+    const path = pathOf(controller);
+    if (path && mayCreateIn(`${MOUNT}/${controller}${path}`)) directories[controller] = `${MOUNT}/${controller}${path}`;
+  }
+  return { version: 1, directories };
+}
+
+/** The launcher makes the cgroup and removes it, so that none is left if we are killed. */
+export function planCgroup({ version, directories: parents }: CgroupParents, limits: Limits): Cgroup {
+  const { memoryBytes, processes, cores = 1 } = limits;
+  const name = `agint-${process.pid}-${threadId}-${Date.now().toString(36)}-${made++}`;
+  const quota = Math.max(1000, Math.round(cores * CPU_PERIOD));
+  // `try-set` is for files that exist only where swap is accounted.
+  const settings: Record<Controller, [step: string, file: string, value: string | number][]> = {
+    memory:
+      version === 1
+        ? [
+            ['set', 'memory.limit_in_bytes', memoryBytes],
+            ['try-set', 'memory.memsw.limit_in_bytes', memoryBytes],
+          ]
+        : [
+            ['set', 'memory.max', memoryBytes],
+            ['try-set', 'memory.swap.max', 0],
+          ],
+    pids: [['set', 'pids.max', Math.min(processes + OWN_PROCESSES, 2 ** 22)]],
+    cpu: [version === 1 ? ['set', 'cpu.cfs_quota_us', quota] : ['set', 'cpu.max', `${quota} ${CPU_PERIOD}`]],
+  };
+  // Affinity alone holds a whole number of cores.
+  const controllers = CONTROLLERS.filter((each) => parents[each] && (each !== 'cpu' || !Number.isInteger(cores)));
+  const directoryOf = (controller: Controller): string => `${parents[controller]}/${name}`;
+  const directories = [...new Set(controllers.map(directoryOf))];
+  const counts = (controller: Controller, file: string, event: RegExp): boolean =>
+    controllers.includes(controller) && event.test(read(`${directoryOf(controller)}/${file}`));
+
+  return {
+    controllers,
+    directories,
+    steps: [
+      ...directories.map((directory): Step => ['cgroup', directory]),
+      ...controllers.flatMap((controller) =>
+        settings[controller].map(([step, file, value]): Step => [step, `${directoryOf(controller)}/${file}`, value]),
+      ),
+      // Moving one thread, where that is possible, spares a wait for every CPU.
+      ...directories.map((directory): Step => ['set', `${directory}/${version === 1 ? 'tasks' : 'cgroup.procs'}`, 0]),
+    ],
+    struck() {
+      if (counts('memory', version === 1 ? 'memory.oom_control' : 'memory.events', /^oom_kill [1-9]/m)) return 'memory';
+      return counts('pids', 'pids.events', /^max [1-9]/m) ? 'processes' : undefined;
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { release } from 'node:os';
+import type { Profile } from '../../boundary/places.js';
+import type { Boundary } from '../../boundary/schema.js';
+import { bytes, milliseconds } from '../../boundary/units.js';
+import type { LimitName } from '../request.js';
+import type { Step } from '../steps.js';
+
+const [RLIMIT_DATA, RLIMIT_CORE, RLIMIT_NPROC, RLIMIT_NOFILE] = [2, 4, 6, 7];
+
+export interface Limits {
+  timeMs: number;
+  memoryBytes: number;
+  /** Threads count, as they do for the kernel. */
+  processes: number;
+  cores: number | undefined;
+  openFiles: number | undefined;
+  /** As the boundary spells them. */
+  spelt: Record<LimitName, string>;
+}
+
+export function limitsOf({ sandbox_permissions, workspace_permissions }: Boundary, profile: Profile): Limits {
+  const { max_execution_time, max_memory, max_cpu } = profile === 'eval' ? sandbox_permissions : workspace_permissions;
+  const { max_processes } = workspace_permissions;
+  return {
+    timeMs: milliseconds(max_execution_time),
+    memoryBytes: bytes(max_memory),
+    processes: max_processes,
+    cores: max_cpu === 'unlimited' ? undefined : max_cpu,
+    openFiles: profile === 'eval' ? sandbox_permissions.max_open_files : undefined,
+    spelt: { time: max_execution_time, memory: max_memory, processes: String(max_processes) },
+  };
+}
+
+export function kernelIsAtLeast(major: number, minor: number): boolean {
+  const [ownMajor = 0, ownMinor = 0] = release().split('.', 2).map(Number.parseFloat);
+  return ownMajor > major || (ownMajor === major && ownMinor >= minor);
+}
+
+/**
+ * The limits that need no cgroup. Those on processes and data are only a backstop for the watchdog, and are set wide:
+ * a program that meets an rlimit fails by itself, and nobody learns which limit it was.
+ */
+export function rlimitSteps({ cores, openFiles, processes, memoryBytes }: Limits, profile: Profile): Step[] {
+  const steps: Step[] = [['rlimit', RLIMIT_CORE, 0]];
+  if (cores !== undefined) steps.push(['cores', Math.ceil(cores)]);
+  if (openFiles !== undefined) steps.push(['rlimit', RLIMIT_NOFILE, openFiles]);
+  // Older kernels count all of the user's processes, not those of one namespace.
+  if (kernelIsAtLeast(5, 14)) steps.push(['rlimit', RLIMIT_NPROC, processes + 2]);
+  // Not in a workspace, where sanitizers and virtual machines reserve far more than they use.
+  if (profile === 'eval') steps.push(['rlimit', RLIMIT_DATA, Math.max(16 * memoryBytes, 2 ** 32)]);
+  return steps;
+}

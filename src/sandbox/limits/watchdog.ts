@@ -1,0 +1,44 @@
+import type { Views } from '../launch.js';
+import type { LimitName } from '../request.js';
+import type { Cgroup } from './cgroup.js';
+import type { Limits } from './limits.js';
+import { exceededLimit } from './usage.js';
+
+const MEASURING_PAUSE_MS = 25;
+const CGROUP_PAUSE_MS = 100;
+/** Measuring takes no more than a twentieth of one core. */
+const REST_FACTOR = 20;
+const LONGEST_PAUSE_MS = 1000;
+
+export interface Watchdog {
+  /** Replaces the time limit. */
+  allowMs(duration: number): void;
+  stop(): void;
+}
+
+/** Calls `strike` once when a limit is reached. */
+export function startWatchdog(
+  limits: Limits,
+  cgroup: Cgroup,
+  views: Views,
+  strike: (name: LimitName) => void,
+): Watchdog {
+  const measures = !(cgroup.controllers.includes('memory') && cgroup.controllers.includes('pids'));
+  const pause = measures ? MEASURING_PAUSE_MS : CGROUP_PAUSE_MS;
+  const now = (): number => process.uptime() * 1000;
+  let deadline = now() + limits.timeMs;
+  const check = (): void => {
+    const started = now();
+    const limit = started >= deadline ? 'time' : (cgroup.struck() ?? (measures && exceededLimit(views, limits)));
+    const rest = Math.max(pause, Math.min((now() - started) * REST_FACTOR, LONGEST_PAUSE_MS));
+    if (limit) strike(limit);
+    else timer = setTimeout(check, Math.max(1, Math.min(rest, deadline - now())));
+  };
+  let timer = setTimeout(check, Math.min(pause, limits.timeMs));
+  return {
+    allowMs(duration) {
+      deadline = now() + duration;
+    },
+    stop: () => clearTimeout(timer),
+  };
+}

@@ -1,0 +1,117 @@
+// The sandbox's files. Bubblewrap makes the namespaces, shows the system and stages the host's trees; the launcher then
+// puts them in place, protects what is in them and hides the stage.
+import { isWithin } from '../base/paths.js';
+import type { Profile } from '../boundary/places.js';
+import { HOSTNAME } from './files/etc.js';
+import type { Survey } from './files/survey.js';
+import type { Trees } from './files/trees.js';
+import type { GitView } from './git/view.js';
+import type { Step } from './steps.js';
+
+const STAGE = '/.agint';
+const MASKS = `${STAGE}/masks`;
+const [MASK_FILE, MASK_DIRECTORY] = [`${MASKS}/file`, `${MASKS}/directory`];
+const DEVICES = ['null', 'zero', 'full', 'random', 'urandom', 'tty'];
+/** A comment in most formats, so that a program that loads `.env` carries on and a reader learns why. */
+export const MASK_TEXT = '# agint-bash: the security boundary hides this file (bash-read-secret).\n';
+
+export interface Layout extends Pick<Survey, 'hidden' | 'frozen' | 'pinned'> {
+  profile: Profile;
+  /** Each system tree that exists, with its target if it is a symlink. */
+  system: [path: string, target: string | undefined][];
+  trees: Trees;
+  /** The host directory that holds `home` and `tmp`. */
+  privateDir: string;
+  home: string;
+  /** Files in the private home that are not to be read. */
+  maskedInHome: string[];
+  carriedFromEtc: string[];
+  etcFiles: Record<string, string>;
+  tracked: GitView['tracked'];
+  sharedMemoryBytes: number;
+  isRoot: boolean;
+}
+
+export function bubblewrapArguments({ system, trees, privateDir }: Layout, hasNetwork: boolean): string[] {
+  const namespaces = ['user', 'pid', 'ipc', 'uts', 'cgroup', ...(hasNetwork ? [] : ['net'])];
+  const isWritten = (root: string): boolean => trees.shown.some((tree) => tree.writable && isWithin(tree.path, root));
+  return [
+    ...namespaces.map((name) => `--unshare-${name}`),
+    ...['--hostname', HOSTNAME, '--cap-drop', 'ALL', '--die-with-parent', '--as-pid-1', '--chdir', '/'],
+    ...system.flatMap(([path, target]) => (target ? ['--symlink', target, path] : ['--ro-bind', path, path])),
+    ...['--ro-bind', '/etc', `${STAGE}/etc`, '--bind', privateDir, `${STAGE}/private`],
+    ...trees.roots.flatMap((root, number) => [
+      ...['--ro-bind', root, `${STAGE}/ro/${number}`],
+      ...(isWritten(root) ? ['--bind', root, `${STAGE}/rw/${number}`] : []),
+    ]),
+    ...['--proc', '/proc', '--dev', '/dev'],
+  ];
+}
+
+export function mountSteps(layout: Layout): Step[] {
+  const { trees, frozen, pinned, profile } = layout;
+  const staged = (path: string, writable: boolean): string => {
+    const number = trees.roots.findIndex((root) => isWithin(path, root));
+    return `${STAGE}/${writable ? 'rw' : 'ro'}/${number}${path.slice(trees.roots[number]?.length)}`;
+  };
+  const own = (path: string, name: string): Step =>
+    profile === 'eval' ? ['directory', path] : ['graft', path, `${STAGE}/private/${name}`];
+  const outermostFirst = (a: Step, b: Step): number => String(a[1]).length - String(b[1]).length;
+  const masks = maskSteps(layout);
+
+  return [
+    ...Object.entries(layout.etcFiles).map(([path, text]): Step => ['file', path, text]),
+    ...layout.carriedFromEtc.map((path): Step => ['graft', `/etc/${path}`, `${STAGE}/etc/${path}`]),
+    ['symlink', '/etc/mtab', '/proc/self/mounts'],
+    ['symlink', '/var/tmp', '/tmp'],
+    ...[
+      own('/tmp', 'tmp'),
+      own(layout.home, 'home'),
+      ...trees.shown.map(({ path, writable }): Step => ['graft', path, staged(path, writable)]),
+      ...trees.standIns.map((path): Step => ['graft', path, `${STAGE}/private/eval`]),
+      ...trees.aliases.map(([name, real]): Step => ['symlink', name, real]),
+    ].sort(outermostFirst),
+
+    ['tmpfs', MASKS, 'mode=755'],
+    ...masks.make,
+    ['seal', MASKS],
+    ...frozen.map((path): Step => ['cover', path, staged(path, false)]),
+    ...masks.apply,
+    // The kernel will not rename or remove a name that is a mount point in any view of its directory. Mounting in the
+    // staged view leaves the real one whole, so files still move freely in and out of a pinned directory.
+    ...[...pinned]
+      .map(([path, isDirectory]): Step => ['cover', staged(path, false), isDirectory ? MASK_DIRECTORY : MASK_FILE])
+      .sort(outermostFirst)
+      .reverse(),
+    ['cover', STAGE, MASK_DIRECTORY],
+
+    ...(profile === 'eval' ? [] : [['tmpfs', '/dev/shm', `mode=1777,size=${layout.sharedMemoryBytes}`] as const]),
+    // Root owns the host's devices and the kernel's settings even without a capability.
+    ...(layout.isRoot ? DEVICES.map((name): Step => ['seal', `/dev/${name}`]) : []),
+    ...['/dev', '/proc', '/'].map((path): Step => ['seal', path]),
+  ];
+}
+
+function maskSteps({ hidden, tracked, maskedInHome }: Layout): { make: Step[]; apply: Step[] } {
+  const make: Step[] = [
+    ['file', MASK_FILE, MASK_TEXT],
+    ['directory', MASK_DIRECTORY],
+  ];
+  const apply = maskedInHome.map((path): Step => ['cover', path, MASK_FILE]);
+  for (const [path, stats] of hidden) {
+    // The index may be out of date, or forged: a file is no directory, and nothing lies in it.
+    const files = (tracked.get(path) ?? []).filter((file) =>
+      stats.isDirectory() ? file.path !== path : file.path === path && file.mode >> 12 === 0o10,
+    );
+    const own = `${MASKS}/${apply.length}`;
+    apply.push(['cover', path, files.length > 0 ? own : stats.isDirectory() ? MASK_DIRECTORY : MASK_FILE]);
+    for (const { path: file, mode, size, seconds, nanoseconds, target } of files) {
+      const at = own + file.slice(path.length);
+      const text = MASK_TEXT.padEnd(Math.min(size, 2 ** 16), '\n');
+      if (target !== undefined) make.push(['symlink', at, target]);
+      else if (mode >> 12 === 0o10) make.push(['file', at, text, mode & 0o755, size, seconds, nanoseconds]);
+      else make.push(['directory', at]);
+    }
+  }
+  return { make, apply };
+}

@@ -1,0 +1,113 @@
+// Builds the two seccomp filters, as classic BPF: one that holds calls for the supervisor, and one that refuses.
+import { constants } from 'node:os';
+import policyData from '../../rules/syscalls.yaml';
+import numberData from '../../rules/syscalls-numbers.yaml';
+import { Failure } from '../base/failure.js';
+import type { Profile } from '../boundary/places.js';
+import type { Boundary } from '../boundary/schema.js';
+
+export type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number];
+/** Instructions that end in a verdict on every path. */
+type Block = Instruction[];
+
+export interface Architecture {
+  audit: number;
+  calls: Record<string, number>;
+}
+
+const policy = policyData as {
+  refused: Record<string, string[]>;
+  absent: string[];
+  namespace_flags: number;
+  terminal_ioctls: number[];
+  socket_families: number[];
+};
+
+const [LOAD, RETURN, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT] = [0x20, 0x06, 0x15, 0x35, 0x45];
+const [NUMBER_FIELD, ARCHITECTURE_FIELD, FIRST_ARGUMENT] = [0, 4, 16];
+const CLONE_THREAD = 0x10000;
+const CLONE_EXIT_SIGNAL = 0xff;
+
+const verdict = (value: number): Block => [[RETURN, 0, 0, value]];
+const failWith = (errno: number): Block => verdict(0x50000 + errno);
+const [ALLOW, HOLD, KILL] = [verdict(0x7fff0000), verdict(0x7fc00000), verdict(0x80000000)];
+const [REFUSE, ABSENT] = [failWith(constants.errno.EPERM), failWith(constants.errno.ENOSYS)];
+
+export function architecture(name: string = process.arch): Architecture {
+  const found = (numberData as Record<string, Architecture>)[name];
+  if (!found) throw new Failure(`commands cannot be confined on ${name}`, 'use an x86-64 or arm64 machine');
+  return found;
+}
+
+// Only an argument's low half is tested, since the kernel ignores the high half of each of these.
+function byArgument(position: number, test: number, operands: number[], then: Block, otherwise: Block): Block {
+  const tests = operands.map(
+    (operand, i): Instruction => [test, operands.length - i - 1 + otherwise.length, 0, operand],
+  );
+  return [[LOAD, 0, 0, FIRST_ARGUMENT + 8 * position], ...tests, ...otherwise, ...then];
+}
+
+/** Every call that is not in `blocks` gets `usual`; one that is newer than our table, or x32's, gets `unknown`. */
+function compile(target: Architecture, blocks: Map<string, Block>, usual: Block, unknown: Block): Instruction[] {
+  const byNumber: Block[] = [];
+  for (const [name, block] of blocks) {
+    const number = target.calls[name];
+    if (number !== undefined) byNumber[number] = block;
+  }
+  const end = Math.max(...Object.values(target.calls)) + 1;
+  const program: Instruction[] = [
+    [LOAD, 0, 0, ARCHITECTURE_FIELD],
+    [IF_EQUAL, 1, 0, target.audit],
+    ...KILL,
+    [LOAD, 0, 0, NUMBER_FIELD],
+  ];
+  // A run of numbers with one verdict costs one test.
+  for (let number = 0; number < end; number++) {
+    const block = byNumber[number] ?? usual;
+    if (number === end - 1 || block !== (byNumber[number + 1] ?? usual)) {
+      program.push([IF_AT_LEAST, block.length, 0, number + 1], ...block);
+    }
+  }
+  return [...program, ...unknown];
+}
+
+/** The calls that the supervisor is asked about. A refusal by the other filter outranks these. */
+export function heldCalls(target: Architecture, profile: Profile, sharesProcessGroup: boolean): Instruction[] {
+  const blocks = new Map([
+    ['execve', HOLD],
+    ['execveat', HOLD],
+  ]);
+  if (profile === 'eval') {
+    blocks.set('fork', HOLD).set('vfork', HOLD);
+    blocks.set('clone', byArgument(0, IF_ANY_BIT, [CLONE_THREAD], ALLOW, HOLD));
+  }
+  // `kill 0` would reach the caller's processes too, whatever their namespace.
+  if (sharesProcessGroup) blocks.set('kill', byArgument(0, IF_EQUAL, [0], HOLD, ALLOW));
+  return compile(target, blocks, ALLOW, ALLOW);
+}
+
+export function refusedCalls(target: Architecture, profile: Profile, boundary: Boundary): Instruction[] {
+  const { allowed_syscalls, runtime_syscalls, denied_syscalls } = boundary.sandbox_permissions;
+  const usual = profile === 'eval' ? REFUSE : ALLOW;
+  const blocks = new Map<string, Block>();
+  if (profile === 'eval') {
+    const held = ['execve', 'execveat', 'clone', 'fork', 'vfork'];
+    for (const name of [...allowed_syscalls, ...runtime_syscalls, ...held]) blocks.set(name, ALLOW);
+  }
+  const narrow = (name: string, block: Block): void => {
+    if ((blocks.get(name) ?? usual) === ALLOW) blocks.set(name, block);
+  };
+  narrow('unshare', byArgument(0, IF_ANY_BIT, [policy.namespace_flags], REFUSE, ALLOW));
+  narrow('clone', byArgument(0, IF_ANY_BIT, [policy.namespace_flags & ~CLONE_EXIT_SIGNAL], REFUSE, ALLOW));
+  narrow('ioctl', byArgument(1, IF_EQUAL, policy.terminal_ioctls, REFUSE, ALLOW));
+  for (const name of ['socket', 'socketpair']) {
+    narrow(name, byArgument(0, IF_EQUAL, policy.socket_families, ALLOW, failWith(constants.errno.EAFNOSUPPORT)));
+  }
+  // It does nothing, rather than fail: thread pools give up when it fails.
+  if (boundary.workspace_permissions.max_cpu !== 'unlimited' || profile === 'eval') {
+    narrow('sched_setaffinity', failWith(0));
+  }
+  for (const name of policy.absent) blocks.set(name, ABSENT);
+  for (const name of [...Object.values(policy.refused).flat(), ...denied_syscalls]) blocks.set(name, REFUSE);
+  return compile(target, blocks, usual, ABSENT);
+}

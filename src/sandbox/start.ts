@@ -1,0 +1,141 @@
+// One sandbox, from its plan to its end.
+import { rmdirSync } from 'node:fs';
+import { constants } from 'node:os';
+import { identityOf } from './files/hard-links.js';
+import { attempt } from './files/look.js';
+import { survey } from './files/survey.js';
+import { bashInvocation } from './invocation.js';
+import { type Launch, launch, type Views } from './launch.js';
+import { exceededLimit } from './limits/usage.js';
+import { startWatchdog, type Watchdog } from './limits/watchdog.js';
+import { memoOf, type Prepared, prepare } from './prepare.js';
+import type { LimitName, Quarantined, RunningSandbox, SandboxOutcome, SandboxRequest } from './request.js';
+import { requireLinux, startFailure } from './requirements.js';
+import { openStreams, terminalAmong } from './streams.js';
+import { type Supervisor, supervise } from './supervisor.js';
+import { sweep } from './sweep.js';
+
+const KILLED = constants.signals.SIGKILL;
+
+export async function startSandbox(request: SandboxRequest): Promise<RunningSandbox> {
+  requireLinux();
+  const { boundary, places, program } = request;
+  const invocation = bashInvocation(program);
+  const terminal = terminalAmong(request.stdio);
+  const prepared = prepare(request, invocation, terminal !== undefined && program.source.from !== 'terminal');
+  const will = JSON.stringify({ boundary, places, baseline: prepared.baseline });
+
+  const { passed, pipes, release } = await openStreams(request, invocation);
+  const [stdin = null, stdout = null, stderr = null] = pipes;
+  try {
+    return {
+      stdin,
+      stdout,
+      stderr,
+      ...run(request, prepared, { steps: prepared.steps, passed, terminal, will }, stdin),
+    };
+  } catch (error) {
+    for (const pipe of pipes) pipe?.destroy();
+    throw error;
+  } finally {
+    release();
+  }
+}
+
+function run(
+  request: SandboxRequest,
+  { limits, cgroup, trees, found, baseline }: Prepared,
+  plan: Launch,
+  stdin: RunningSandbox['stdin'],
+): Omit<RunningSandbox, 'stdin' | 'stdout' | 'stderr'> {
+  const finished = deferred<SandboxOutcome>();
+  const emptied = deferred<SandboxOutcome>();
+  let inside: { views: Views; supervisor: Supervisor; watchdog: Watchdog } | undefined;
+  let ending: { status: number; leftBehind: number } | undefined;
+  let struck: LimitName | undefined;
+  let stopped = false;
+
+  const sweepNow = (): Quarantined[] => sweep(baseline, found.search, found.indexes);
+  const stop = (): void => {
+    stopped = true;
+    launched.stop();
+  };
+  const outcomeNow = (): SandboxOutcome => {
+    // A command that filled /dev/shm or could fork no more may have given up before the watchdog came by.
+    const failed = inside && ending?.status ? inside.views : undefined;
+    struck ??=
+      cgroup.struck() ?? (failed && cgroup.controllers.length === 0 ? exceededLimit(failed, limits) : undefined);
+    struck ??= ending?.status && ending.leftBehind >= limits.processes ? 'processes' : undefined;
+    return {
+      ...describeStatus(struck && !ending?.status ? KILLED : (ending?.status ?? KILLED)),
+      ...(struck && { limit: { name: struck, value: limits.spelt[struck] } }),
+      ...(inside?.supervisor.summary() ?? { programs: [], execCount: 0 }),
+      leftBehind: ending?.leftBehind ?? 0,
+      quarantined: attempt(sweepNow) ?? [{ path: request.places.workspace, keptAt: null }],
+    };
+  };
+  const close = (): void => {
+    inside?.supervisor.stop();
+    inside?.watchdog.stop();
+    const outcome = outcomeNow();
+    launched.dismiss();
+    stdin?.destroy();
+    finished.resolve(outcome);
+    emptied.resolve(outcome);
+  };
+
+  const launched = launch(plan, {
+    ready(views) {
+      const supervisor = supervise(request, views, (signal) => launched.signal('group', signal));
+      const watchdog = startWatchdog(limits, cgroup, views, (limit) => {
+        struck = limit;
+        stop();
+      });
+      inside = { views, supervisor, watchdog };
+    },
+    ended(status, leftBehind) {
+      ending = { status, leftBehind };
+      if (request.lingerMs !== undefined && leftBehind > 0) {
+        inside?.watchdog.allowMs(request.lingerMs);
+        finished.resolve(outcomeNow());
+      } else close();
+    },
+    gone(complaints) {
+      const neverRan = !ending && !stopped && (!inside || complaints !== '');
+      if (neverRan) finished.reject(startFailure(complaints));
+      close();
+      // The keeper does this, unless it was killed.
+      for (const directory of cgroup.directories) attempt(() => rmdirSync(directory));
+    },
+  });
+
+  return {
+    signal: (name) => (name === 'SIGKILL' ? stop() : launched.signal('signal', constants.signals[name])),
+    stop,
+    sweep: sweepNow,
+    unmaskedSecrets() {
+      const masked = new Set([...found.hidden].map(([path, stats]) => `${identityOf(stats)} ${path}`));
+      return [...survey(request, trees, memoOf(request)).hidden]
+        .filter(([path, stats]) => !stats.isSocket() && !masked.has(`${identityOf(stats)} ${path}`))
+        .map(([path]) => path);
+    },
+    finished: finished.promise,
+    emptied: emptied.promise,
+  };
+}
+
+function describeStatus(waitStatus: number): Pick<SandboxOutcome, 'status' | 'signal'> {
+  const number = waitStatus & 0x7f;
+  if (number === 0) return { status: waitStatus >> 8, signal: null };
+  const name = Object.entries(constants.signals).find(([, value]) => value === number)?.[0];
+  // Node has no names for real-time signals.
+  return name ? { status: null, signal: name as NodeJS.Signals } : { status: 128 + number, signal: null };
+}
+
+function deferred<T>(): { promise: Promise<T>; resolve(value: T): void; reject(error: Error): void } {
+  let settlers!: { resolve(value: T): void; reject(error: Error): void };
+  const promise = new Promise<T>((resolve, reject) => {
+    settlers = { resolve, reject };
+  });
+  return { promise, ...settlers };
+}

@@ -1,0 +1,12 @@
+import { Failure } from '../base/failure.js';
+import { toBytes } from './files/names.js';
+
+/** One instruction for the launcher in src/native/launcher: its name, then its words. */
+export type Step = readonly [name: string, ...words: (string | number)[]];
+
+export function encodeSteps(steps: readonly Step[]): Buffer {
+  if (steps.some((step) => step.some((word) => typeof word === 'string' && word.includes('\0')))) {
+    throw new Failure('an argument or a variable holds a NUL character, which no program can be given');
+  }
+  return toBytes(steps.map((step) => `${step.length - 1}\0${step.join('\0')}\0`).join(''));
+}

@@ -1,0 +1,65 @@
+// The descriptors that bash starts with.
+import { closeSync, fstatSync, openSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { join } from 'node:path';
+import { Failure } from '../base/failure.js';
+import { addon, nativeDirectory } from '../base/native.js';
+import { type Invocation, LIBRARY_DESCRIPTOR } from './invocation.js';
+import type { SandboxRequest } from './request.js';
+
+export interface Streams {
+  /** Our descriptors, by the number that bash gets, stdin first. */
+  passed: Map<number, number>;
+  /** Closes those of `passed` that were opened for the occasion. */
+  release(): void;
+  /** Our ends of the pipes that were asked for. */
+  pipes: (Socket | null)[];
+}
+
+/** One of the caller's streams that is a terminal: a device of the tty, console or pty drivers. */
+export function terminalAmong(stdio: SandboxRequest['stdio']): number | undefined {
+  return stdio
+    .filter((stream) => typeof stream === 'number')
+    .find((descriptor) => {
+      const stats = fstatSync(descriptor);
+      const major = Math.floor(stats.rdev / 256) % 4096;
+      return stats.isCharacterDevice() && (major === 4 || major === 5 || (major >= 136 && major <= 143));
+    });
+}
+
+export async function openStreams(request: SandboxRequest, { sealed, preloads }: Invocation): Promise<Streams> {
+  const { stdio, extraDescriptors = {} } = request;
+  for (const descriptor of [...stdio, ...Object.values(extraDescriptors)]) {
+    if (typeof descriptor === 'number' && fstatSync(descriptor).isDirectory()) {
+      throw new Failure('a standard stream is a directory, which would lead out of the sandbox', 'redirect a file');
+    }
+  }
+  const net = stdio.includes('pipe') ? await import('node:net') : undefined;
+  const passed = new Map<number, number>();
+  const opened: number[] = [];
+  const pass = (number: number, descriptor: number): void => {
+    opened.push(descriptor);
+    passed.set(number, descriptor);
+  };
+
+  const pipes = stdio.map((stream, number): Socket | null => {
+    if (typeof stream === 'number') passed.set(number, stream);
+    else if (stream === 'ignore' || !net) pass(number, openSync('/dev/null', 'r+'));
+    else {
+      const [read, write] = addon().pipe();
+      pass(number, number === 0 ? read : write);
+      return new net.Socket({ fd: number === 0 ? write : read, readable: number !== 0, writable: number === 0 });
+    }
+    return null;
+  });
+  for (const [number, descriptor] of Object.entries(extraDescriptors)) passed.set(Number(number), descriptor);
+  if (sealed) pass(sealed.descriptor, addon().memoryFile(sealed.bytes));
+  if (preloads) pass(LIBRARY_DESCRIPTOR, openSync(join(nativeDirectory, 'judged-script.so'), 'r'));
+  return {
+    passed,
+    pipes,
+    release() {
+      for (const descriptor of opened) closeSync(descriptor);
+    },
+  };
+}

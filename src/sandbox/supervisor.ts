@@ -1,0 +1,122 @@
+// Answers the system calls that the kernel holds: every exec, and in the eval profile every fork.
+import { close, readFileSync, readlinkSync, write } from 'node:fs';
+import { constants } from 'node:os';
+import { messageOf } from '../base/failure.js';
+import { addon, type HeldCall } from '../base/native.js';
+import { printable } from '../base/text.js';
+import { ruleDefinitions } from '../boundary/rule-definitions.js';
+import { attempt } from './files/look.js';
+import type { Views } from './launch.js';
+import type { SandboxOutcome, SandboxRequest } from './request.js';
+import { architecture } from './seccomp.js';
+
+const [LET_IT_RUN, RETURN_ZERO] = [-1, 0];
+const MOST_PROGRAMS = 64;
+const LONGEST_PROGRAM = 256;
+const ENV = ['/usr/bin/env', '/bin/env'];
+/** With these, bash runs text that the verdict may not have seen. */
+const RUNS_OTHER_TEXT = /(?:^|[\s;&|(){}])(?:source|\.|eval|trap)\s/;
+
+export interface Supervisor {
+  summary(): Pick<SandboxOutcome, 'programs' | 'execCount'>;
+  /** The listener may be closed after this. */
+  stop(): void;
+}
+
+export function supervise(request: SandboxRequest, views: Views, signalGroup: (signal: number) => void): Supervisor {
+  const { listener, root } = views;
+  const programs = new Set<string>();
+  let execCount = 0;
+  let bashStarted = false;
+  let forkedInPlace = false;
+  let stopped = false;
+
+  const answer = ({ id }: HeldCall, errno: number): void => {
+    if (!stopped) addon().answerCall(listener, id, errno);
+  };
+
+  // The write may block until the reader, who could be this very process, has made room.
+  const refuse = (call: HeldCall, message: string): void => {
+    const stderr = addon().borrowStderr(processOf(call.pid));
+    const fail = (): void => answer(call, constants.errno.EPERM);
+    if (stderr === undefined) fail();
+    else write(stderr, message, () => close(stderr, fail));
+  };
+
+  const onExec = (call: HeldCall & { executable: string }): void => {
+    const { executable, argv, cwd, pid } = call;
+    // `env` only passes control on, as in `#!/usr/bin/env python3`.
+    const isSecondProgram =
+      request.profile === 'eval' &&
+      execCount > 0 &&
+      !ENV.includes(attempt(() => readlinkSync(`/proc/${pid}/exe`)) ?? '');
+    const refusal = isSecondProgram
+      ? evalRefusal(`${executable} would be a second program`)
+      : request.superviseExec({ executable, argv }, cwd);
+    if (refusal !== undefined) {
+      refuse(call, refusal);
+      return;
+    }
+    answer(call, LET_IT_RUN);
+    execCount++;
+    if (programs.size < MOST_PROGRAMS) programs.add(executable.slice(0, LONGEST_PROGRAM));
+  };
+
+  // Bash forks for its last program if that is redirected, or in a script. The verdict has made sure that nothing
+  // follows it, so bash is told that it is the child, and goes on to become the program.
+  const onFork = (call: HeldCall): void => {
+    const { source } = request.program;
+    const isJudged = 'text' in source && !RUNS_OTHER_TEXT.test(Buffer.from(source.text).toString());
+    if (forkedInPlace || execCount > 0 || !isJudged) refuse(call, evalRefusal('a child process was asked for'));
+    else answer(call, RETURN_ZERO);
+    forkedInPlace = true;
+  };
+
+  const onKillGroup = (call: HeldCall): void => {
+    const inCallersGroup = groupOf(call.pid) === groupOf(process.pid);
+    answer(call, inCallersGroup ? RETURN_ZERO : LET_IT_RUN);
+    if (inCallersGroup && call.secondArgument > 0) signalGroup(call.secondArgument);
+  };
+
+  const watcher = addon().watch(listener, () => {
+    const call = addon().takeCall(listener, bashStarted ? root : -1);
+    if (call === false) stop();
+    if (!call) return;
+    try {
+      if (!bashStarted) answer(call, LET_IT_RUN);
+      else if (call.executable !== undefined) onExec(call);
+      else if (call.number === architecture().calls.kill) onKillGroup(call);
+      else onFork(call);
+      bashStarted = true;
+    } catch (error) {
+      refuse(call, `agint-bash: this call could not be judged: ${printable(messageOf(error))}\n`);
+    }
+  });
+
+  function stop(): void {
+    if (!stopped) addon().unwatch(watcher);
+    stopped = true;
+  }
+  return { summary: () => ({ programs: [...programs], execCount }), stop };
+}
+
+function evalRefusal(what: string): string {
+  const rule = ruleDefinitions.find(({ id }) => id === 'eval-no-fork');
+  return `agint-bash: denied by ${rule?.id} (${rule?.code}): ${rule?.reason}\n  ${printable(what)}\n  Instead: ${rule?.advice}\n`;
+}
+
+function statusField(pid: number, name: string): number | undefined {
+  const status = attempt(() => readFileSync(`/proc/${pid}/status`, 'latin1'));
+  const value = new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec(status ?? '')?.[1];
+  return value === undefined ? undefined : Number(value);
+}
+
+function processOf(thread: number): number {
+  return statusField(thread, 'Tgid') ?? thread;
+}
+
+function groupOf(pid: number): number {
+  const group = statusField(pid, 'NSpgid');
+  if (group === undefined) throw new Error('its process group is unknown');
+  return group;
+}
