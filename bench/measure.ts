@@ -24,8 +24,8 @@ export async function interleave(
 }
 
 /** A directory that is removed when the benchmark ends. */
-export function scratchDir(): string {
-  const directory = mkdtempSync(join(realpathSync(tmpdir()), 'agint-bench-'));
+export function scratchDir(parent: string = tmpdir()): string {
+  const directory = mkdtempSync(join(realpathSync(parent), 'agint-bench-'));
   process.on('exit', () => rmSync(directory, { recursive: true, force: true }));
   return directory;
 }
