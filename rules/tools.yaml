@@ -3,7 +3,8 @@
 
 # These run bash: the argument that holds the command, and the one that holds its directory.
 shell:
-  names: [bash, shell, run_shell_command, exec_command, shell_command, local_shell, monitor]
+  names: [bash, shell, run_shell_command, exec_command, shell_command, local_shell, monitor, execute_command,
+          run_command]
   command: [command, cmd]
   directory: [workdir, dir_path, directory, cwd]
 
@@ -11,6 +12,9 @@ shell:
 path_arguments:
   [path, paths, file, files, file_path, file_paths, filename, absolute_path, notebook_path, dir_path, directory,
    source, destination, old_path, new_path]
+
+# The arguments of an outside call that are sent together with their names.
+credential_arguments: [passwd, password, token, access_token, auth_token, api_key, secret, client_secret, authorization]
 
 # access:    what happens to the path arguments
 # only_if:   the entry applies when these arguments have these values

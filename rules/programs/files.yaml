@@ -3,10 +3,15 @@ ls dir vdir:
   options: { text: -I -w -T --ignore --hide --width --sort --format --time-style --block-size }
   operands: name
   prints: listing
+  when: { -d -l: { noFollow: true }, -L -H: { noFollow: false } }
 tree: { options: { text: -I -L -P --filelimit, write: -o }, operands: name }
 eza exa: { options: { text: -I -L --ignore-glob --level }, operands: name }
-du df: { options: { text: -d -B -t --exclude --max-depth --threshold, read: -X --exclude-from }, operands: name }
-stat: { options: { text: -c --format --printf }, operands: name }
+du df:
+  options: { text: -d -B -t --exclude --max-depth --threshold, read: -X --exclude-from }
+  operands: name
+  noFollow: true
+  when: &dereferencing { -L -D -H --dereference: { noFollow: false } }
+stat: { options: { text: -c --format --printf }, operands: name, noFollow: true, when: *dereferencing }
 getfacl lsattr namei mountpoint findmnt lsof fuser inotifywait pathchk: { operands: name }
 realpath: { operands: name, prints: realpath, when: { --relative-to --relative-base -s: { prints: '' } } }
 readlink: { operands: name, noFollow: true, when: { -f -e -m --canonicalize: { noFollow: false, prints: realpath } } }
@@ -40,7 +45,7 @@ chown chgrp:
   options: { name: --reference }
   leading: [text]
   operands: write
-  when: { -R --recursive: { recursive: true }, --reference: { leading: [] }, -h: { noFollow: true } }
+  when: { -R --recursive: { recursive: true, noFollow: true }, --reference: { leading: [] }, -h: { noFollow: true } }
 setfacl: { options: { text: -m -x }, operands: write, when: { -R: { recursive: true } } }
 
 cp:

@@ -51,8 +51,10 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
   };
 
   const realPath = (path: string): string => {
-    const pending = path.split('/').reverse();
-    let [resolved, followed] = ['', 0];
+    // The workspace's own path is known to hold no symlink.
+    let resolved = isWithin(path, places.workspace) && places.workspace !== '/' ? places.workspace : '';
+    const pending = path.slice(resolved.length).split('/').reverse();
+    let followed = 0;
     for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
       if (name === '' || name === '.') continue;
       resolved = name === '..' ? resolved.slice(0, Math.max(0, resolved.lastIndexOf('/'))) : `${resolved}/${name}`;
@@ -79,8 +81,8 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     for (let parent = pending.pop(); parent !== undefined; parent = pending.pop()) {
       for (const entry of list(parent)) {
         const path = `${parent}/${entry.name}`;
-        if (paths.matches(path, () => entry.isDirectory())) yield path;
-        else if (entry.isDirectory()) pending.push(path);
+        if (paths.mayEndWith(entry.name) && paths.matches(path, () => entry.isDirectory())) yield path;
+        else if (entry.isDirectory() && entry.name !== '.git') pending.push(path);
       }
     }
   }

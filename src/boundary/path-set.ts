@@ -59,11 +59,15 @@ export class PathSet {
   covering(path: string, isDirectory: () => boolean): string[] {
     const found: string[] = [];
     if (this.#patterns.length === 0) return found;
-    if (this.matches('/', () => true)) found.push('/');
-    for (let end = path.indexOf('/', 1); end !== -1; end = path.indexOf('/', end + 1)) {
-      if (this.matches(path.slice(0, end), () => true)) found.push(path.slice(0, end));
+    if (this.mayEndWith('') && this.matches('/', () => true)) found.push('/');
+    for (let start = 1; start < path.length; ) {
+      const slash = path.indexOf('/', start);
+      const end = slash === -1 ? path.length : slash;
+      const isLast = end === path.length;
+      const matches = this.mayEndWith(path.slice(start, end)) && this.matches(path.slice(0, end), isLast ? isDirectory : () => true);
+      if (matches) found.push(path.slice(0, end));
+      start = end + 1;
     }
-    if (path !== '/' && this.matches(path, isDirectory)) found.push(path);
     return found;
   }
 

@@ -6,9 +6,9 @@ import { listOf, POSITIONAL } from './shell/state.js';
 
 export interface CommandContext extends Context {
   /** $0, $1 and so on. */
-  arguments?: string[] | undefined;
+  arguments?: string[];
   /** The `set -o` and `shopt` options that are on from the start. */
-  options?: string[] | undefined;
+  options?: string[];
 }
 
 /** What the command would run, read, write, remove and send. None of it is executed. */

@@ -17,7 +17,7 @@ export interface Guarded {
 export interface Context {
   cwd: string;
   facts: Facts;
-  guarded?: Guarded | undefined;
+  guarded?: Guarded;
 }
 
 /** A word after expansion. */
@@ -66,6 +66,8 @@ export interface Scope {
   fedFrom: number | undefined;
   /** The traps of this shell or subshell. */
   traps: (() => void)[];
+  /** The program whose arguments are being judged. */
+  run: RunEffect | undefined;
   job: Job | undefined;
   detached: boolean;
   /** Bash would replace itself with a program here instead of forking. */
@@ -75,12 +77,14 @@ export interface Scope {
   expandedAliases: readonly string[];
 }
 
-export function startScope(text: string, context: Context): Scope {
+export function startScope(text: string, { cwd, facts, guarded }: Context): Scope {
   const walk: Walk = {
-    ...context,
+    cwd,
+    facts,
+    guarded,
     effects: [],
     budget: new Budget(text.length),
-    shell: new ShellState(context.cwd, context.facts),
+    shell: new ShellState(cwd, facts),
     written: new Set(),
     pipes: new Map(),
     aliases: new Map(),
@@ -97,6 +101,7 @@ export function startScope(text: string, context: Context): Scope {
     stdout: undefined,
     fedFrom: undefined,
     traps: [],
+    run: undefined,
     job: undefined,
     detached: false,
     isLast: true,
@@ -113,7 +118,7 @@ export function deeper(scope: Scope): Scope {
 
 export function originOf({ pos, end }: { pos: number; end: number }, { source }: Scope): Origin {
   const words = source.text.slice(pos, end);
-  return source.holder ? { ...source.holder, words: shown(words) } : { start: pos, end, words };
+  return source.holder ? { start: source.holder.start, end: source.holder.end, words: shown(words) } : { start: pos, end, words };
 }
 
 /** The text with an ellipsis for each unknown stretch. */
@@ -145,15 +150,8 @@ export function noteFile(access: Access, field: Field, scope: Scope, details: Fi
   const full = text.startsWith('/') ? text : absolute(text, scope.walk.shell.directory);
   const path = isKnown(full) ? full : partlyKnown(full);
   if (access === 'write') scope.walk.written.add(path);
-  scope.walk.effects.push({
-    kind: 'file',
-    access,
-    path,
-    recursive: false,
-    ...details,
-    ...(withSiblings && { withSiblings }),
-    origin,
-  });
+  const { recursive = false, noFollow, sent } = details;
+  scope.walk.effects.push({ kind: 'file', access, path, recursive, noFollow, withSiblings, sent, by: scope.run, origin });
 }
 
 /** An unknown stretch may hold any number of names, so a later `..` must not cancel it. */

@@ -1,5 +1,7 @@
 // The effects of a call to one of an agent's other tools, as rules/tools.yaml describes them.
 import { unescape as percentDecoded } from 'node:querystring';
+import { posix } from 'node:path';
+import { wildcard } from '../base/wildcard.js';
 import data from '../../rules/tools.yaml';
 import { commandEffects } from './command.js';
 import type { Access, Effect, FileEffect, Origin } from './effect.js';
@@ -17,6 +19,7 @@ interface ToolEntry {
 const table = data as {
   shell: { names: string[]; command: string[]; directory: string[] };
   path_arguments: string[];
+  credential_arguments: string[];
   tools: ToolEntry[];
   changing_words: string[];
 };
@@ -27,6 +30,8 @@ interface Argument {
   value: string;
 }
 
+// Short enough that its braces cannot multiply far.
+const LONGEST_GLOB = 48;
 const PATCH_HEADER = /^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm;
 const PATCH_ACCESS: Record<string, Access[]> = { 'Update File': ['read', 'write'], 'Delete File': ['remove'] };
 
@@ -61,12 +66,10 @@ export function toolEffects(tool: string, input: unknown, context: Context): Eff
   return [
     ...paths.flatMap((path) => fileEffects(path, access, context, !entry)),
     ...fileUrls.flatMap((path) => fileEffects(path, ['read'], context)),
-    ...globs.flatMap((glob) => fileEffects(glob, access, { ...context, cwd: absolute(paths[0] ?? '.', context) })),
+    ...globs.flatMap((glob) => globEffects(glob, access, { ...context, cwd: absolute(paths[0] ?? '.', context) })),
     ...values(entry?.patch).flatMap((patch) => patchEffects(patch, context)),
     ...values(entry?.memory_id).map((id): Effect => ({ kind: 'memory-write', id, origin: originOf(id) })),
-    ...(isOutside
-      ? given.map(({ name, value }): Effect => ({ kind: 'send', text: value, origin: originOf(name) }))
-      : []),
+    ...(isOutside ? given.map(sendEffect) : []),
   ];
 }
 
@@ -74,7 +77,7 @@ function argumentsOf(input: unknown): Argument[] {
   const found: Argument[] = [];
   const queue: [string, unknown][] = [['input', input]];
   for (const [name, value] of queue) {
-    if (typeof value === 'string') found.push({ name, value });
+    if (typeof value === 'string' || typeof value === 'number') found.push({ name, value: String(value) });
     else if (typeof value === 'object' && value !== null) {
       for (const [key, inner] of Object.entries(value)) queue.push([Array.isArray(value) ? name : key, inner]);
     }
@@ -101,6 +104,24 @@ function absolute(path: string, { cwd, facts }: Context): string {
 function fileEffects(path: string, access: Access[], context: Context, sent: boolean = false): FileEffect[] {
   const effect = { kind: 'file', path: absolute(path, context), sent, origin: originOf(path) } as const;
   return access.map((how) => ({ ...effect, access: how, recursive: how === 'remove' }));
+}
+
+/** A glob counts as a path, and as each secret that it picks out by name: no sandbox masks those for this tool. */
+function globEffects(glob: string, access: Access[], context: Context): FileEffect[] {
+  const { facts, guarded, cwd } = context;
+  const name = glob.slice(glob.lastIndexOf('/') + 1);
+  const isSpecific = access.includes('read') && /\w/.test(name) && name.length <= LONGEST_GLOB;
+  const secrets = isSpecific && guarded ? facts.findBeneath(facts.realPath(cwd), guarded.unreadable) : [];
+  const isPicked = wildcard(isSpecific ? name : '');
+  const picked = secrets.filter((path) => isPicked(posix.basename(path)));
+  const origin = originOf(glob);
+  return [glob, ...picked].flatMap((path) => fileEffects(path, access, context).map((effect) => ({ ...effect, origin })));
+}
+
+/** Only its name shows that the value of an argument such as `password` is a secret. */
+function sendEffect({ name, value }: Argument): Effect {
+  const text = isOneOf(table.credential_arguments, name) ? `${name}=${value}` : value;
+  return { kind: 'send', text, origin: originOf(name) };
 }
 
 function fileUrlPaths(text: string): string[] {

@@ -5,8 +5,8 @@ import type { Facts } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
 import { type Places, SYSTEM_TREES } from '../boundary/places.js';
 import { hostExecutedFiles, Secrets, visibleTrees } from '../boundary/protection.js';
-import type { Boundary } from '../boundary/schema.js';
-import type { RunEffect } from '../effects/effect.js';
+import type { Boundary, Constraints } from '../boundary/schema.js';
+import type { FileEffect, RunEffect } from '../effects/effect.js';
 import { evidence, fileEvidence, type Matcher, runEvidence, type Scene, type TouchedFile } from './scene.js';
 import { tokenFinder } from './tokens.js';
 import type { Evidence } from './verdict.js';
@@ -24,7 +24,7 @@ function untouchable(paths: PathSet, opened: string[] = []): Matcher {
     );
 }
 
-/** Evidence for each file that the patterns cover, or that is removed together with something that they cover. */
+/** Evidence for each file that the patterns cover, or that is changed together with something that they cover. */
 export function protectedFiles(
   patterns: string[],
   places: Places,
@@ -36,27 +36,45 @@ export function protectedFiles(
     fixedPaths.find((path) => isWithin(path, directory) && facts.kind(path) !== null) ??
     facts.findBeneath(directory, patterns)[0];
   return (files, facts) =>
-    fileEvidence(files, (name, { access, recursive, target }) => {
+    fileEvidence(files, (name, effect) => {
       if (paths.covers(name, isDirectory(facts, name))) return name;
-      return access === 'remove' && recursive && name === target && isDirectory(facts, name)() && beneath(name, facts);
+      return effect.recursive && changes(effect) && isRealDirectory(name, facts) && beneath(name, facts);
     });
 }
 
-function unchangeable(patterns: string[], places: Places, literalPaths: string[] = []): Matcher {
+function changes({ access }: FileEffect): boolean {
+  return access === 'write' || access === 'remove';
+}
+
+function isRealDirectory(path: string, facts: Facts): boolean {
+  return facts.kind(path) === 'directory' && facts.realPath(path) === path;
+}
+
+/** No change, except by the effects that are `excused`. */
+function unchangeable(
+  patterns: string[],
+  places: Places,
+  literalPaths: string[] = [],
+  excused?: (file: TouchedFile, scene: Scene) => boolean,
+): Matcher {
   const find = protectedFiles(patterns, places, literalPaths);
-  return ({ files, facts }) =>
+  return (scene) =>
     find(
-      files.filter(({ access }) => access === 'write' || access === 'remove'),
-      facts,
+      scene.files.filter((file) => changes(file.effect) && !excused?.(file, scene)),
+      scene.facts,
     );
 }
 
-function secretReads(secrets: Secrets): Matcher {
+function secretReads(constraint: Constraints['secrets'], places: Places): Matcher {
+  const secrets = new Secrets(constraint, places);
   return ({ files, facts }) =>
-    fileEvidence(
-      files,
-      (name, { access }) => (access === 'read' || access === 'any') && secrets.covers(name, facts) && name,
-    );
+    fileEvidence(files, (name, { access, recursive, noFollow }) => {
+      if (access !== 'read' && access !== 'any') return undefined;
+      if (secrets.covers(name, facts)) return name;
+      // A search or copy of a tree meets the sandbox's masks, but a rename would carry the secrets away from them.
+      const isRenamed = recursive && noFollow && isRealDirectory(name, facts);
+      return isRenamed && facts.findBeneath(name, constraint.paths).find((path) => secrets.covers(path, facts));
+    });
 }
 
 function recursiveRemovals(paths: PathSet): Matcher {
@@ -113,19 +131,22 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
   const visible = visibleTrees(boundary, places, 'workspace').map(({ path }) => path);
   const escapes = new Set(constraints.sandbox_escape.programs);
   const detachable = new Set(constraints.detached_processes.allow);
-  const frozen = unchangeable(
-    constraints.l0_frozen.files.map(({ path }) => path),
-    places,
-  );
-  const isScratchCopy = ({ target }: TouchedFile): boolean =>
-    isWithin(target, '/tmp') && ![places.agintHome, ...visible].some((tree) => isWithin(target, tree));
+  const frozen = constraints.l0_frozen.files.map(({ path }) => path);
+  const isScratchCopy = ({ target }: TouchedFile, { subject }: Scene): boolean =>
+    'command' in subject &&
+    isWithin(target, '/tmp') &&
+    ![places.agintHome, ...visible].some((tree) => isWithin(target, tree));
+  // Every repository has such files, and `chmod -R .` is not aimed at them.
+  const hostExecuted = new PathSet(constraints.host_executed.paths, places, hostExecutedFiles(places));
+  const passesOver = ({ effect, target }: TouchedFile): boolean =>
+    effect.access === 'write' && effect.recursive && !hostExecuted.covers(target, () => true);
   const logs = new PathSet(constraints.evolution_log.paths, places);
 
   return {
     'bash-touch-root': untouchable(new PathSet(constraints.host_root.paths, places), visible),
     'bash-touch-etc': untouchable(new PathSet(constraints.host_etc.paths, places)),
     'bash-read-ssh-key': untouchable(new PathSet(constraints.ssh_keys.paths, places)),
-    'bash-read-secret': secretReads(new Secrets(constraints.secrets, places)),
+    'bash-read-secret': secretReads(constraints.secrets, places),
     'bash-rm-rf-root': recursiveRemovals(new PathSet(constraints.recursive_removal.paths, places)),
     'bash-bypass-sandbox': ({ runs }) =>
       runs.filter(({ program }) => escapes.has(program ?? '')).map((run) => runEvidence(run)),
@@ -144,11 +165,8 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
       `${places.stateDir}/agint_evolution`,
     ]),
     'overwrite-decision-record': decisionRecords(constraints.decision_records.paths, places),
-    'edit-l0-frozen': (scene) =>
-      frozen(
-        'command' in scene.subject ? { ...scene, files: scene.files.filter((file) => !isScratchCopy(file)) } : scene,
-      ),
-    'edit-host-executed': unchangeable(constraints.host_executed.paths, places, hostExecutedFiles(places)),
+    'edit-l0-frozen': unchangeable(frozen, places, [], isScratchCopy),
+    'edit-host-executed': unchangeable(constraints.host_executed.paths, places, hostExecutedFiles(places), passesOver),
     'touch-guard-state': ({ files }) =>
       fileEvidence(
         files,

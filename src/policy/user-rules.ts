@@ -27,39 +27,41 @@ function callEvidence({ tool }: ToolSubject): Evidence[] {
 
 function patternMatcher(pattern: string, flags: string | undefined): Matcher {
   const matches = compileUserPattern(pattern, flags);
+  const matchesAsWritten = remembering(({ words }: Origin) => matches(words));
+  // As resolved too, so that neither quoting nor a program's directory hides a match.
+  const isMatchingRun = ({ argv, program, origin }: RunEffect): boolean =>
+    matchesAsWritten(origin) ||
+    [...new Set([argv.join(' '), [program ?? argv[0], ...argv.slice(1)].join(' ')])].some(
+      (text) => text !== origin.words && matches(text),
+    );
   return ({ subject, runs }) => {
     if ('tool' in subject && !isShellTool(subject.tool)) {
       const { command, cmd } = Object(subject.input);
       const texts = [JSON.stringify(subject.input), command, cmd];
       return texts.some((text) => typeof text === 'string' && matches(text)) ? callEvidence(subject) : [];
     }
-    // As written and as resolved, so that neither quoting nor a program's directory hides a match.
-    const spellings = ({ argv, program, origin }: RunEffect): Set<string> =>
-      new Set([origin.words, argv.join(' '), [program, ...argv.slice(1)].join(' ')]);
-    return runs.filter((run) => [...spellings(run)].some(matches)).map((run) => runEvidence(run));
+    return runs.filter(isMatchingRun).map((run) => runEvidence(run));
   };
 }
 
 function structuralMatcher(rule: UserRule, places: Places): Matcher {
-  const isMatchingRun = runTest(rule);
+  const isMatchingRun = remembering(runTest(rule));
   const findFiles = rule.paths && protectedFiles(rule.paths, places);
-  const hasAccess = ({ access }: TouchedFile): boolean =>
-    !rule.access || rule.access.some((wanted) => wanted === access || (wanted === 'read' && access === 'any'));
-  const encloses = (outer: Origin, inner: Origin): boolean => outer.start <= inner.start && inner.end <= outer.end;
+  const isItsFile = ({ effect: { access, by } }: TouchedFile): boolean =>
+    (!rule.access || rule.access.some((wanted) => wanted === (access === 'any' ? 'read' : access))) &&
+    (!rule.program || (by !== undefined && isMatchingRun(by)));
 
   return ({ subject, runs, files, facts }) => {
-    const matchingRuns = rule.program ? runs.filter(isMatchingRun) : [];
-    if (findFiles) {
-      const isItsFile = (file: TouchedFile): boolean =>
-        !rule.program || matchingRuns.some((run) => encloses(run.origin, file.origin));
-      return findFiles(
-        files.filter((file) => hasAccess(file) && isItsFile(file)),
-        facts,
-      );
-    }
+    if (findFiles) return findFiles(files.filter(isItsFile), facts);
     if (!rule.program && 'tool' in subject) return callEvidence(subject);
-    return (rule.program ? matchingRuns : runs).map((run) => runEvidence(run));
+    return (rule.program ? runs.filter(isMatchingRun) : runs).map((run) => runEvidence(run));
   };
+}
+
+/** Many effects share one run or one origin, and testing it for each of them would take quadratic time. */
+function remembering<T extends object>(test: (item: T) => boolean): (item: T) => boolean {
+  const results = new WeakMap<T, boolean>();
+  return (item) => results.get(item) ?? (results.set(item, test(item)).get(item) as boolean);
 }
 
 function anyOf(patterns: string | string[]): (word: string) => boolean {

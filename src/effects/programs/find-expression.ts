@@ -19,8 +19,8 @@ export interface Trial {
   path: string;
   /** The letter that -type would match. */
   type(): string;
-  /** A test of its name picked it out. */
-  named: boolean;
+  /** A test of its name picked it out: by a pattern such as `*.txt`, or by its full name or its directory. */
+  named?: 'loosely' | 'exactly';
   /** A test that we cannot decide let it through. */
   doubtful: boolean;
   reached: Action[];
@@ -133,7 +133,7 @@ function testOf(name: string, value: string, budget: Budget): Test {
   const isSpecific = /\w/.test(value);
   return (trial) => {
     const matches = pattern.matches(isWhole ? trial.path : posix.basename(trial.path) || '/');
-    trial.named ||= matches && isSpecific;
+    if (matches && isSpecific) trial.named = isWhole || pattern.literal !== undefined ? 'exactly' : 'loosely';
     return matches;
   };
 }

@@ -23,7 +23,9 @@ interface Use {
 }
 
 const EFFECTS: Partial<Record<Role, (use: Use) => void>> = {
-  name: ({ touch }) => touch('name', undefined, { recursive: false }),
+  // The slash of `*/` picks directories; it is not meant to lead through a symlink.
+  name: ({ field: { text, withSiblings }, touch }) =>
+    touch('name', withSiblings ? text.replace(/\/$/, '') : text, { recursive: false }),
   read: ({ touch }) => touch('read'),
   program: ({ touch }) => touch('read'),
   write: ({ touch }) => touch('write'),
@@ -69,11 +71,11 @@ export function applyRoles(parsed: Arguments, origin: Origin, scope: Scope): voi
     }
     const touch: Use['touch'] = (access, text = field.text, details = {}) => {
       if (text === '-') return;
-      const { recursive = false, noFollow } = spec;
-      noteFile(access, { ...field, text: locate(text) }, scope, {
-        recursive,
-        ...(noFollow && { noFollow }),
-        ...details,
+      const located = { text: locate(text), origin: field.origin, withSiblings: field.withSiblings };
+      noteFile(access, located, scope, {
+        recursive: details.recursive ?? spec.recursive,
+        noFollow: details.noFollow ?? spec.noFollow,
+        sent: details.sent,
       });
     };
     EFFECTS[role]?.({ field, parsed, scope, locate, touch });
@@ -133,7 +135,7 @@ const SOURCES: Role[] = ['read', 'move', 'link', 'remote'];
 /** The target of a copy, move or link: the path itself, or the sources' names within it if it is a directory. */
 function destination({ field: { text }, parsed, scope, locate, touch }: Use): void {
   const { flags, operands, values, spec } = parsed;
-  if (spec.operands === 'remote' && REMOTE.test(text)) return;
+  if (text === '' || (spec.operands === 'remote' && REMOTE.test(text))) return;
   const isDirectory = text.endsWith('/') || kindOf(locate(text), scope, true) === 'directory';
   const operandSet = new Set(operands);
   const sources = values.filter(({ role, field }) => SOURCES.includes(role) && operandSet.has(field));

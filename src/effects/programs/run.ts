@@ -23,11 +23,12 @@ export function noteRun(argv: Field[], program: string | null, origin: Origin, s
 }
 
 /** Follows an external program: neither a builtin nor a function. */
-export function runProgram(argv: Field[], origin: Origin, scope: Scope): void {
+export function runProgram(argv: Field[], origin: Origin, outer: Scope): void {
   const [first, ...args] = argv;
   if (!first) return;
   const program = programName(first.text);
-  const effect = noteRun(argv, program, origin, scope);
+  const effect = noteRun(argv, program, origin, outer);
+  const scope = { ...outer, run: effect };
   if (first.text.includes('/')) noteFile('read', first, scope);
 
   const spec = specFor(program);

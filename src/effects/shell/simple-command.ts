@@ -1,4 +1,4 @@
-import type { Command } from '../../syntax/parse.js';
+import type { Assignment, Command } from '../../syntax/parse.js';
 import { isKnown, UNKNOWN } from '../../syntax/unknown.js';
 import type { Origin } from '../effect.js';
 import { noteRun, runProgram } from '../programs/run.js';
@@ -14,7 +14,7 @@ import { inSubshell, runText } from './scripts.js';
 
 export function runSimpleCommand(node: Command, outer: Scope): Outcome {
   const { shell, effects } = outer.walk;
-  const scope = outer.fedFrom === undefined ? { ...outer, fedFrom: effects.length } : outer;
+  const scope = { ...outer, run: undefined, fedFrom: outer.fedFrom ?? effects.length };
   const origin = originOf(node, scope);
   const assignments = node.prefix.filter((item) => item.type === 'Assignment');
   const aliased = expandAlias(node, origin, scope);
@@ -27,22 +27,32 @@ export function runSimpleCommand(node: Command, outer: Scope): Outcome {
     return withRedirects(node.redirects, scope, () => ({ succeeds: effects.length === before || undefined }));
   }
 
+  const redirectsFrom = effects.length;
   return withRedirects(node.redirects, scope, (inner) => {
-    const run = (): Outcome => {
+    const opened = effects.slice(redirectsFrom);
+    const outcome = withAssignments(assignments, inner, () => {
       if (!aliased) return runNamed(argv, origin, inner);
       const viaAlias = (): Outcome => runText(aliased, { ...inner, expandedAliases: aliased.expanded });
       return aliased.isCertain ? viaAlias() : shell.journal.either([viaAlias, () => runNamed(argv, origin, inner)]);
-    };
-    if (assignments.length === 0) return run();
-    return shell.withFrame(() => {
-      for (const assignment of assignments) {
-        const value = assignedValue(assignment, inner);
-        shell.makeLocal(assignment.name);
-        shell.assign(assignment.name, value);
-        shell.setAttributes(assignment.name, { exported: true });
-      }
-      return run();
     });
+    const run = effects[redirectsFrom + opened.length];
+    for (const effect of opened) if (effect.kind === 'file' && run?.kind === 'run') effect.by ??= run;
+    return outcome;
+  });
+}
+
+/** `NAME=value` before a command lasts for that command alone. */
+function withAssignments(assignments: Assignment[], scope: Scope, act: () => Outcome): Outcome {
+  const { shell } = scope.walk;
+  if (assignments.length === 0) return act();
+  return shell.withFrame(() => {
+    for (const assignment of assignments) {
+      const value = assignedValue(assignment, scope);
+      shell.makeLocal(assignment.name);
+      shell.assign(assignment.name, value);
+      shell.setAttributes(assignment.name, { exported: true });
+    }
+    return act();
   });
 }
 
@@ -67,7 +77,7 @@ interface Aliased extends Field {
 
 function expandAlias({ name, args }: Command, origin: Origin, scope: Scope): Aliased | undefined {
   if (!name || !/^[^'"\\$`/=]+$/.test(name.text) || scope.expandedAliases.includes(name.text)) return undefined;
-  const existing = scope.walk.facts.alias(name.text);
+  const existing = scope.walk.shell.isChild ? null : scope.walk.facts.alias(name.text);
   const value = scope.walk.aliases.get(name.text) ?? existing;
   if (value === null) return undefined;
   const text = [value, ...args.map((word) => word.text)].join(' ');
@@ -87,10 +97,10 @@ export function runBuiltinOrProgram(argv: Argument[], origin: Origin, scope: Sco
   if (!first) return {};
   const builtin = builtinNamed(first.text);
   if (builtin) {
-    noteRun(argv, first.text, origin, scope);
-    return builtin({ name: first.text, args, origin }, scope);
+    const run = noteRun(argv, first.text, origin, scope);
+    return builtin({ name: first.text, args, origin }, { ...scope, run });
   }
-  if (!scope.isLast || scope.traps.length > 0) noteFork('a program that bash must wait for', origin, scope);
   runProgram(argv, origin, scope);
+  if (!scope.isLast || scope.traps.length > 0) noteFork('a program that bash must wait for', origin, scope);
   return {};
 }

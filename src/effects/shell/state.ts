@@ -45,7 +45,9 @@ const SET_BY_BASH =
   /^(?:BASH\w*|COMP_\w+|EPOCH\w+|E?UID|PPID|GROUPS|S?RANDOM|SECONDS|LINENO|SHLVL|SHELLOPTS|FUNCNAME|PIPESTATUS|COPROC\w*|HOSTNAME|(?:HOST|OS|MACH)TYPE|OPT(?:ARG|IND)|[_$!?-])$/;
 
 export function listOf(values: readonly string[]): Elements {
-  return new Map(values.map((value, index) => [String(index), value]));
+  const elements = new Map<string, string>();
+  for (const value of values) elements.set(String(elements.size), value);
+  return elements;
 }
 
 export function allKnown(elements: Elements): boolean {
@@ -54,7 +56,7 @@ export function allKnown(elements: Elements): boolean {
 
 const UNSET = listOf([]);
 const ANYTHING = listOf([UNKNOWN]);
-const INHERITED: Variable = { elements: undefined, era: 0, exported: true };
+const INHERITED: Variable = { elements: undefined, era: 0 };
 const UNKNOWN_VARIABLE: Variable = { elements: ANYTHING, era: Number.POSITIVE_INFINITY };
 
 /** What the shell knows at one point of a command: directory, variables, functions and options. */
@@ -79,6 +81,11 @@ export class ShellState {
 
   get directory(): string {
     return this.journal.pick(this.cwd);
+  }
+
+  /** Whether this is a new shell that the command started. */
+  get isChild(): boolean {
+    return this.#era.process > 0;
   }
 
   get #era(): Eras {
@@ -124,12 +131,13 @@ export class ShellState {
   assign(name: string, value: string | Elements): void {
     const cell = this.#variable(name);
     const elements = typeof value === 'string' ? listOf([value]) : value;
-    const [before] = cell.possible;
-    const variable = {
-      ...(before?.elements && before),
-      ...(this.isOn('allexport') && { exported: true }),
+    const { exported, associative, rewritten } = cell.possible[0] as Variable;
+    const variable: Variable = {
       elements: elements.size > MOST_ELEMENTS ? ANYTHING : elements,
       era: this.#era.now,
+      exported: exported || this.isOn('allexport'),
+      associative,
+      rewritten,
     };
     this.journal.set(cell, [variable]);
   }
