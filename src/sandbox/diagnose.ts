@@ -1,0 +1,121 @@
+// Tries the sandbox for `agint-guard doctor`.
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { release, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { Failure, messageOf } from '../base/failure.js';
+import type { Finding } from '../base/finding.js';
+import { isTooWide, type Profile } from '../boundary/places.js';
+import { sandboxEnvironment } from './environment.js';
+import { look } from './files/look.js';
+import { survey } from './files/survey.js';
+import { findTrees } from './files/trees.js';
+import { gitView } from './git/view.js';
+import { cgroupParents } from './limits/cgroup.js';
+import { memoOf } from './prepare.js';
+import type { SandboxRequest } from './request.js';
+import { findBubblewrap, requireLinux } from './requirements.js';
+import { startSandbox } from './start.js';
+import { workTreesIn } from './sweep.js';
+
+type Subject = Pick<SandboxRequest, 'boundary' | 'places' | 'hostEnv'>;
+type Result = Omit<Finding, 'name'>;
+
+const MOST_NAMED = 3;
+const ok = (detail: string): Result => ({ status: 'ok', detail });
+
+export async function diagnoseSandbox(subject: Subject): Promise<Finding[]> {
+  const { places } = subject;
+  const checks: Record<string, (subject: Subject) => Result | Promise<Result>> = {
+    kernel,
+    bubblewrap,
+    sandbox: () => trial(subject, 'workspace'),
+    'eval profile': () => trial(subject, 'eval'),
+    limits,
+    ...(!isTooWide(places.workspace, places.hostHome) && { secrets, ownership }),
+  };
+  const findings: Finding[] = [];
+  for (const [name, check] of Object.entries(checks)) {
+    try {
+      findings.push({ name, ...(await check(subject)) });
+    } catch (error) {
+      const fix = error instanceof Failure ? error.fix : undefined;
+      // Each check needs those before it.
+      return [...findings, { name, status: 'fail', detail: messageOf(error), ...(fix && { fix }) }];
+    }
+  }
+  return findings;
+}
+
+function kernel(): Result {
+  requireLinux();
+  return ok(`Linux ${release()} on ${process.arch}`);
+}
+
+function bubblewrap({ hostEnv, places }: Subject): Result {
+  const path = findBubblewrap(hostEnv, [places.workspace]);
+  return ok(`${execFileSync(path, ['--version'], { encoding: 'utf8', env: {} }).trim()} at ${path}`);
+}
+
+/** Runs a script in a scratch workspace and refuses its one program. */
+async function trial({ boundary, places: given, hostEnv }: Subject, profile: Profile): Promise<Result> {
+  const scratch = mkdtempSync(join(realpathSync(tmpdir()), 'agint-doctor-'));
+  const workspace = join(scratch, 'workspace');
+  const places = { ...given, workspace, agintHome: workspace, tmpDir: scratch, stateDir: join(scratch, 'state') };
+  try {
+    mkdirSync(workspace);
+    const sandbox = await startSandbox({
+      ...{ boundary, places, profile, hostEnv, cwd: workspace },
+      env: sandboxEnvironment(boundary, places, profile, hostEnv),
+      program: { options: [], source: { from: 'file', text: Buffer.from('"$BASH"') }, arguments: ['trial'] },
+      stdio: ['ignore', 'ignore', 'pipe'],
+      superviseExec: () => 'supervised\n',
+    });
+    const [said] = await Promise.all([sandbox.stderr ? text(sandbox.stderr) : '', sandbox.finished]);
+    if (!said.startsWith('supervised')) {
+      throw new Failure(
+        `a trial script did not meet the supervisor: ${said.trim()}`,
+        'check that bash is dynamically linked, and that kernel.yama.ptrace_scope is below 3',
+      );
+    }
+    return ok(profile === 'eval' ? 'starts' : 'user namespaces, /proc, seccomp and exec supervision work');
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+function limits({ hostEnv }: Subject): Result {
+  const { version, directories } = cgroupParents(hostEnv);
+  if (directories.memory && directories.pids) return ok(`held by a cgroup (v${version}) beneath ${directories.memory}`);
+  return {
+    status: 'warn',
+    detail: 'held by rlimits, affinity and a watchdog, so a command can pass its memory limit for a moment',
+    fix: 'set AGINT_CGROUP to a delegated cgroup v2 directory with memory and pids in its cgroup.subtree_control',
+  };
+}
+
+function secrets({ boundary, places }: Subject): Result {
+  const scope = { boundary, places, profile: 'workspace' } as const;
+  const memo = memoOf(scope);
+  const { hidden, indexes } = survey(scope, findTrees(scope), memo);
+  const view = gitView({ settings: [], ignored: '' }, workTreesIn(indexes.values()), [...hidden.keys()], memo);
+  const tracked = [...view.tracked.keys()];
+  if (tracked.length === 0) return ok(`${hidden.size} masked, none of them tracked by git`);
+  const more = tracked.length > MOST_NAMED ? ` and ${tracked.length - MOST_NAMED} more` : '';
+  return {
+    status: 'warn',
+    detail: `git tracks ${tracked.slice(0, MOST_NAMED).join(', ')}${more}; commands can read what is committed`,
+    fix: 'replace a real secret and remove it from the history; list a harmless file under secrets.except',
+  };
+}
+
+function ownership({ places }: Subject): Result {
+  const owner = look(places.workspace)?.uid;
+  if (process.getuid?.() !== 0 || owner === 0) return ok("commands have the user's own access to the workspace");
+  return {
+    status: 'warn',
+    detail: `root has no capabilities in the sandbox, and the workspace belongs to user ${owner}`,
+    fix: "run agint-bash as the workspace's owner",
+  };
+}
