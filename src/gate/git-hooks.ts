@@ -41,9 +41,10 @@ export function installGitHooks({ cwd, env = process.env, dryRun = false, undo =
   return plans.map(({ path, apply }) => ({ path, action: apply ? (undo ? 'removed' : 'installed') : 'unchanged' }));
 }
 
-/** In the sandbox this package may be invisible and the ledger is, so there the hook stands aside. */
+/** The hook stands aside in the sandbox, where the ledger is out of reach, and wherever this package is not. */
 function blockFor(hook: Hook): string {
-  const gate = quote([process.execPath, join(packageRoot, 'bin', 'agint-guard'), 'gate', 'hook', hook]);
+  const [node, guard] = [process.execPath, join(packageRoot, 'bin', 'agint-guard')].map((path) => quote([path]));
+  const gate = `${node} ${guard} gate hook ${hook}`;
   const lines =
     hook === 'pre-commit'
       ? [`  ${gate} || exit`]
@@ -54,7 +55,16 @@ function blockFor(hook: Hook): string {
           '$agint_refs',
           'AGINT_REFS',
         ];
-  return [BEGIN, 'if [ -z "${AGINT_SANDBOX-}" ]; then', ...lines, 'fi', END, ''].join('\n');
+  return [
+    BEGIN,
+    'if [ -n "${AGINT_SANDBOX-}" ]; then :',
+    `elif [ ! -x ${node} ] || [ ! -r ${guard} ]; then`,
+    "  echo 'The gate did not run: agint-guard or Node has moved. Run `agint-guard setup git` again.' >&2",
+    'else',
+    ...lines,
+    'fi',
+    `${END}\n`,
+  ].join('\n');
 }
 
 const isPresent = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined;

@@ -8,6 +8,7 @@ import { type Environment, realPath } from '../boundary/places.js';
 import { type Host, hostProgram } from './host.js';
 
 const LARGEST_OUTPUT = 256 * 1024 * 1024;
+const WHOLE_CLONE = 'the gate needs a whole clone: fetch without --depth and --filter';
 const RUN_NOTHING = ['-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null', '-c', 'core.commitGraph=false'];
 const TRUE_HISTORY = { GIT_NO_REPLACE_OBJECTS: '1', GIT_GRAFT_FILE: '/dev/null/none', GIT_ALLOW_PROTOCOL: '' };
 
@@ -70,6 +71,7 @@ export class Objects {
   readonly #program: string;
   readonly #directory: string;
   readonly #env: Environment;
+  readonly #blobs = new Map<string, Buffer>();
 
   constructor(checkout: Checkout, { env }: Host, scratch: string) {
     this.#program = checkout.program;
@@ -92,7 +94,7 @@ export class Objects {
   }
 
   read(args: string[], call?: Call): Buffer {
-    return outputOf(this.#git(args, call), 'the gate needs a whole clone: fetch without --depth and --filter');
+    return outputOf(this.#git(args, call), WHOLE_CLONE);
   }
 
   line(args: string[]): string {
@@ -113,6 +115,25 @@ export class Objects {
     } finally {
       rmSync(attributes);
     }
+  }
+
+  /** Reads many blobs with one git, ahead of `blob`. */
+  load(ids: string[]): void {
+    const wanted = [...new Set(ids)].filter((id) => !this.#blobs.has(id));
+    if (wanted.length === 0) return;
+    let rest = this.read(['cat-file', '--batch=%(objectsize)'], { input: `${wanted.join('\n')}\n` });
+    for (const id of wanted) {
+      const start = rest.indexOf('\n') + 1;
+      const end = start + Number(rest.toString('latin1', 0, start));
+      if (Number.isNaN(end)) throw new Failure(`the repository lacks the object ${id}`, WHOLE_CLONE);
+      this.#blobs.set(id, rest.subarray(start, end));
+      rest = rest.subarray(end + 1);
+    }
+  }
+
+  blob(id: string): Buffer {
+    this.load([id]);
+    return this.#blobs.get(id) as Buffer;
   }
 
   /** The start of a blob of any size. */

@@ -76,10 +76,6 @@ export function coveredBy(
   patterns: readonly string[],
   literalPaths: readonly string[] = [],
 ): (entry: TreeEntry) => boolean {
-  // What lies above the repository must not match, as it would for a checkout kept under test/.
   const paths = new PathSet(patterns, places, literalPaths);
-  return (entry) =>
-    paths
-      .covering(join(places.workspace, entry.path), () => isSubmodule(entry))
-      .some((match) => isWithin(match, places.workspace));
+  return (entry) => paths.covers(join(places.workspace, entry.path), () => isSubmodule(entry));
 }

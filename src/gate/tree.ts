@@ -7,6 +7,11 @@ export interface TreeEntry {
   id: string;
 }
 
+export interface TextFile {
+  path: string;
+  text: string;
+}
+
 export const isRegularFile = ({ mode }: TreeEntry): boolean => mode.startsWith('100');
 export const isSubmodule = ({ mode }: TreeEntry): boolean => mode === '160000';
 
@@ -14,7 +19,6 @@ export const isSubmodule = ({ mode }: TreeEntry): boolean => mode === '160000';
 export class Tree {
   readonly id: string;
   readonly #objects: Objects;
-  readonly #texts = new Map<string, string>();
   #entries: Map<string, TreeEntry> | undefined;
 
   constructor(objects: Objects, revision: string) {
@@ -45,10 +49,14 @@ export class Tree {
   /** A regular file's text. A symlink has none. */
   text(path: string): string | undefined {
     const entry = this.entry(path);
-    if (!entry || !isRegularFile(entry)) return undefined;
-    const text = this.#texts.get(path) ?? new TextDecoder().decode(this.#objects.read(['cat-file', 'blob', entry.id]));
-    this.#texts.set(path, text);
-    return text;
+    return entry && isRegularFile(entry) ? new TextDecoder().decode(this.#objects.blob(entry.id)) : undefined;
+  }
+
+  /** The regular files among `entries`, read in one go. */
+  read(entries: TreeEntry[]): TextFile[] {
+    const files = entries.filter(isRegularFile);
+    this.#objects.load(files.map(({ id }) => id));
+    return files.map(({ path }) => ({ path, text: `${this.text(path)}` }));
   }
 
   /** A file's JSON value, or undefined if it has none. */

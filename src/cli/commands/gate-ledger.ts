@@ -35,7 +35,13 @@ function onChange(parent: Command, name: string, description: string): Command {
 function step<Options>(
   take: (proposal: Proposal, options: Options, operands: string[]) => Answer | Promise<Answer>,
 ): (this: Command) => Promise<void> {
-  return changeAction<Options>(async (...given) => report(await take(...given)));
+  return changeAction<Options>(async (proposal, ...given) => report(await take(nonEmpty(proposal), ...given)));
+}
+
+/** An empty range passes every check, whatever its head holds. */
+function nonEmpty(proposal: Proposal): Proposal {
+  if (proposal.change.files.length > 0) return proposal;
+  throw new Failure('the head adds nothing to the base', 'for a change that is merged, give the revision before it as --base');
 }
 
 function report({ yes, message }: Answer): void {
@@ -124,7 +130,7 @@ function registerDeployment(gate: Command): void {
 }
 
 function deploy(proposal: Proposal, { json }: { json?: boolean }): void {
-  const deployment = requestDeployment(proposal);
+  const deployment = requestDeployment(nonEmpty(proposal));
   const next = deployment.outcome === 'queued' ? ` To let it through: agint-guard approve ${deployment.id}` : '';
   const text = `${findingsText(deployment.findings)}The deployment of ${proposal.change.id} is ${deployment.outcome}.`;
   console.log(json ? JSON.stringify(deployment) : text + next);

@@ -7,6 +7,8 @@ import { withProposal } from '../../gate/proposal.js';
 import { registerLedgerCommands } from './gate-ledger.js';
 import { changeAction, findingsText, JSON_OPTION, thisHost, withRange } from './gate-shared.js';
 
+const NO_CHANGE = 'The head adds nothing to the base. To judge what is not yet committed, give --staged.';
+
 export function register(program: Command): void {
   const gate = program.command('gate').description('judge a change, and keep the ledger of approvals and deployments');
   withRange(gate)
@@ -15,7 +17,8 @@ export function register(program: Command): void {
       changeAction<{ json?: boolean }>(async (proposal, { json }) => {
         const findings = await judgeChange(proposal);
         const verdict = findings.length === 0 ? 'passes' : 'does not pass';
-        const text = `${findingsText(findings)}Change ${proposal.change.id} ${verdict} the gate.`;
+        const { id, files } = proposal.change;
+        const text = files.length === 0 ? NO_CHANGE : `${findingsText(findings)}Change ${id} ${verdict} the gate.`;
         console.log(json ? JSON.stringify({ findings }) : text);
         process.exitCode = findings.length === 0 ? 0 : 1;
       }),

@@ -13,15 +13,18 @@ interface Cases {
   unreadable: string[];
 }
 
-const matcherOf = (pattern: string): ((path: string) => boolean) =>
-  picomatch(pattern.replace(/\/$/, ''), { dot: true });
+/** These patterns start at the top of the repository. */
+function matcherOf(pattern: string): (path: string) => boolean {
+  const matches = picomatch(pattern.replace(/\/$/, ''), { dot: true });
+  return (path) => matches(path); // a second argument would change what it returns
+}
 
 /** The directory of the plugin that a file lies in. A symlink or a submodule can be a plugin itself. */
 function pluginFinder({ constraints }: Proposal): (entry: TreeEntry) => string | undefined {
   const isPlugin = matcherOf(constraints.plugin_contract.plugins);
   return (entry) => {
     const names = entry.path.split('/').slice(0, isRegularFile(entry) ? -1 : undefined);
-    return names.map((_, depth) => names.slice(0, depth + 1).join('/')).find((directory) => isPlugin(directory));
+    return names.map((_, depth) => names.slice(0, depth + 1).join('/')).find(isPlugin);
   };
 }
 
@@ -69,20 +72,21 @@ export function regressionCases(proposal: Proposal): Objection[] {
   const { minimum, scenarios } = constraints.regression_cases;
   const { before, after } = change;
   const touched = touchedEntries(change);
-  const touchesScenarios = touched.some(({ path }) => matcherOf(scenarios)(path));
+  const isScenario = matcherOf(scenarios);
+  const touchesScenarios = touched.some(({ path }) => isScenario(path));
   if (!touchesScenarios && pluginsOf(proposal, touched).size === 0) return [];
 
   const pluginOf = pluginFinder(proposal);
+  const isPluginName = matcherOf(posix.basename(constraints.plugin_contract.plugins));
   const isEdited = ({ path }: TreeEntry): boolean =>
     !isMarkdown(path) && fileStructure(before, path) !== fileStructure(after, path);
-  const [had, has] = [casesIn(before, scenarios), casesIn(after, scenarios)];
+  const [had, has] = [casesIn(before, isScenario), casesIn(after, isScenario)];
   const existing = pluginsOf(proposal, before.entries());
   return [...pluginsOf(proposal, after.entries())].flatMap((plugin) => {
     const files = touched.filter((entry) => pluginOf(entry) === plugin);
     // A plugin may group others, as agint-quality holds agint-quality-eval, and a case may name either.
     const inner = files.map(({ path }) => path.slice(plugin.length + 1).split('/')[0] ?? '');
-    const isPluginName = matcherOf(posix.basename(constraints.plugin_contract.plugins));
-    const names = new Set([plugin, posix.basename(plugin), ...inner.filter((name) => isPluginName(name))]);
+    const names = new Set([plugin, posix.basename(plugin), ...inner.filter(isPluginName)]);
     const count = ({ plugins }: Cases): number => plugins.filter((name) => names.has(name)).length;
     if (count(has) >= minimum) return [];
     if (existing.has(plugin) && count(has) >= count(had) && !files.some(isEdited)) return [];
@@ -95,9 +99,9 @@ export function regressionCases(proposal: Proposal): Objection[] {
   });
 }
 
-function casesIn(tree: Tree, scenarios: string): Cases {
-  const isScenario = matcherOf(scenarios);
-  const files = tree.entries().flatMap(({ path }) => (isScenario(path) ? { path, value: tree.json(path) } : []));
+function casesIn(tree: Tree, isScenario: (path: string) => boolean): Cases {
+  const found = tree.read(tree.entries().filter(({ path }) => isScenario(path)));
+  const files = found.map(({ path }) => ({ path, value: tree.json(path) }));
   return {
     plugins: files.flatMap(({ value }) => [value].flat()).map((scenario) => `${fieldsOf(scenario)?.plugin}`),
     unreadable: files.filter(({ value }) => value === undefined).map(({ path }) => path),

@@ -5,7 +5,7 @@ import { frozenChanges } from '../frozen.js';
 import { coveredBy, type Proposal } from '../proposal.js';
 import { signersFile } from '../signatures.js';
 import { type Uses, usesOf } from '../structure/calls.js';
-import { isRegularFile, type Tree, type TreeEntry } from '../tree.js';
+import { isRegularFile, type TextFile, type Tree, type TreeEntry } from '../tree.js';
 
 const CODE_FILE = /\.[cm]?[jt]sx?$/;
 const DENY_RULE = /^(?!\s*(?:\/\/|#|\*)).*\baction["']?\s*:\s*["'`]?deny\b/m;
@@ -33,11 +33,8 @@ function evolutionLogEdits(proposal: Proposal): Objection[] {
   const isLog = coveredBy(proposal, constraints.evolution_log.paths);
   const onlyGrows = (before: TreeEntry, after: TreeEntry | undefined): boolean => {
     if (after?.path !== before.path || !isRegularFile(before) || !isRegularFile(after)) return false;
-    const old = objects.read(['cat-file', 'blob', before.id]);
-    return objects
-      .sample(after.id, old.length + 1)
-      .subarray(0, old.length)
-      .equals(old);
+    const old = objects.blob(before.id);
+    return objects.blob(after.id).subarray(0, old.length).equals(old);
   };
   const lost = change.files.flatMap(({ before, after }) =>
     before && isLog(before) && !onlyGrows(before, after) ? before.path : [],
@@ -69,8 +66,8 @@ function denyRulesOff(proposal: Proposal): Objection[] {
   if (!touchedEntries(change).some(holdsRules)) return [];
   const denying = (tree: Tree): string[] =>
     tree
-      .entries()
-      .filter((entry) => holdsRules(entry) && !isTest(entry) && DENY_RULE.test(tree.text(entry.path) ?? ''))
+      .read(tree.entries().filter((entry) => holdsRules(entry) && !isTest(entry)))
+      .filter(({ text }) => DENY_RULE.test(text))
       .map(({ path }) => path);
   const had = denying(change.before);
   if (had.length === 0 || denying(change.after).length > 0) return [];
@@ -88,17 +85,15 @@ function droppedCalls(proposal: Proposal): Objection[] {
   const { change, constraints } = proposal;
   const { required_calls, test_paths } = constraints.red_lines;
   const isTest = coveredBy(proposal, test_paths);
-  const codeOf = (side: 'before' | 'after'): { path: string; text: string }[] =>
-    change.files.flatMap(({ [side]: entry }) =>
-      entry && CODE_FILE.test(entry.path) && !isTest(entry)
-        ? { path: entry.path, text: change[side].text(entry.path) ?? '' }
-        : [],
-    );
+  const codeOf = (side: 'before' | 'after'): TextFile[] => {
+    const entries = change.files.flatMap((file) => file[side] ?? []);
+    return change[side].read(entries.filter((entry) => CODE_FILE.test(entry.path) && !isTest(entry)));
+  };
   const before = codeOf('before');
   return required_calls.flatMap((name) => {
     const paths = before.filter(({ text }) => text.includes(name)).map(({ path }) => path);
     if (paths.length === 0) return [];
-    const total = (files: { text: string }[], kind: keyof Uses): number =>
+    const total = (files: TextFile[], kind: keyof Uses): number =>
       files.reduce((sum, { text }) => sum + usesOf(name, text)[kind], 0);
     const after = codeOf('after');
     const dropped = (['calls', 'definitions'] as const).find((kind) => total(after, kind) < total(before, kind));
