@@ -1,0 +1,54 @@
+// The entries of `workspace_permissions.network.allow`, and which destinations they name.
+
+export const ALLOW_SETTING = 'workspace_permissions.network.allow';
+
+/** `host` is as `canonicalHost` spells it. */
+export interface Destination {
+  host: string;
+  port: number;
+}
+
+export interface AllowEntry {
+  host: string;
+  /** Whether it names the subdomains of `host`, at any depth, and not `host` itself. */
+  wildcard: boolean;
+  /** Without one, every port. */
+  port: number | undefined;
+}
+
+const HOST = /^(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])$/;
+const LONGEST_HOST = 253;
+
+/**
+ * The one spelling of a host: lower case, Punycode, no trailing dot, IPv4 in dotted decimal and IPv6 compressed in
+ * brackets. Undefined if the text is not a host.
+ */
+export function canonicalHost(text: string): string | undefined {
+  const url = `http://${text.includes(':') && !text.startsWith('[') ? `[${text}]` : text}:1/`;
+  if (/[\s/\\?#@]/.test(text) || !URL.canParse(url)) return undefined;
+  const host = new URL(url).hostname.replace(/\.$/, '');
+  return HOST.test(host) && host.length <= LONGEST_HOST ? host : undefined;
+}
+
+/** An entry that is no host, such as 999.1.1.1, allows nothing. */
+export function parseAllowlist(entries: readonly string[]): AllowEntry[] {
+  return entries.flatMap((entry) => {
+    const [, wildcard, name = '', port] = /^(\*\.)?(.*?)(?::(\d+))?$/.exec(entry) ?? [];
+    const host = canonicalHost(name);
+    return host ? [{ host, wildcard: Boolean(wildcard), port: port ? Number(port) : undefined }] : [];
+  });
+}
+
+export function isListed(allowlist: readonly AllowEntry[], { host, port }: Destination): boolean {
+  return allowlist.some(
+    (entry) =>
+      (entry.port ?? port) === port && (entry.wildcard ? host.endsWith(`.${entry.host}`) : host === entry.host),
+  );
+}
+
+/** The names by which programs in the sandbox call one another. */
+export const LOCAL_HOSTS: readonly string[] = ['localhost', '127.0.0.1', '[::1]', '0.0.0.0'];
+
+export function withoutBrackets(host: string): string {
+  return host.replace(/^\[(.*)\]$/, '$1');
+}
