@@ -3,7 +3,7 @@ import { Failure, messageOf } from '../base/failure.js';
 import { printable } from '../base/text.js';
 import type { Profile } from '../boundary/places.js';
 import type { RuleMatch, Verdict } from '../policy/verdict.js';
-import type { LimitName, SandboxOutcome } from '../sandbox/request.js';
+import type { LimitName, Quarantined, SandboxOutcome } from '../sandbox/request.js';
 import type { Judgement } from './judge.js';
 
 const LONGEST_QUOTE = 200;
@@ -39,7 +39,19 @@ export function advisoryMessage({ rules }: Verdict): string {
 }
 
 /** What the sandbox did that bash would not have done. */
-export function outcomeMessage({ limit, leftBehind }: SandboxOutcome, profile: Profile): string {
+export function outcomeMessage(outcome: SandboxOutcome, profile: Profile): string {
+  return quarantineMessage(outcome.quarantined) + endingMessage(outcome, profile);
+}
+
+export function quarantineMessage(quarantined: Quarantined[]): string {
+  const lines = quarantined.map(({ path, keptAt }) => {
+    const fate = keptAt === null ? 'It could not be taken out: check it.' : `What is new was moved to ${keptAt}.`;
+    return `${printable(`agint-bash: edit-host-executed: the host would act on ${path}. ${fate}`)}\n`;
+  });
+  return lines.join('');
+}
+
+function endingMessage({ limit, leftBehind }: SandboxOutcome, profile: Profile): string {
   if (limit) {
     const key = `${profile === 'eval' ? 'sandbox_permissions' : 'workspace_permissions'}.${LIMIT_KEYS[limit.name]}`;
     return `agint-bash: the command reached its ${limit.name} limit of ${limit.value} (${key})\n`;

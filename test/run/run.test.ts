@@ -100,7 +100,7 @@ describe('a failure of our own exits 125 with its cause, and nothing runs', () =
     'no profile named': (world) => Object.assign(world.env, { AGINT_PROFILE: 'none' }),
     'cannot be the workspace': (world) => Object.assign(world.env, { AGINT_WORKSPACE: world.home }),
     'is not a directory': (world) => Object.assign(world.env, { AGINT_WORKSPACE: join(world.root, 'none') }),
-    'the log': (world) => {
+    'make room': (world) => {
       mkdirSync(world.stateDir, { mode: 0o700 });
       world.write(join(world.stateDir, 'agint_evolution'), 'a file in the way');
     },
