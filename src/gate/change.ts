@@ -75,7 +75,8 @@ export function readChange(checkout: Checkout, objects: Objects, range: Range): 
   };
   // Without renames, so that the id does not depend on how a version of git finds them.
   const id = sha256(objects.read(['diff-tree', '-r', '-z', '--no-renames', before.id, after.id]));
-  return { id, revisions: { base, head }, base: new Tree(objects, base), before, after, files, commits };
+  const baseTree = fork && fork !== base ? new Tree(objects, base) : before;
+  return { id, revisions: { base, head }, base: baseTree, before, after, files, commits };
 }
 
 function revisionOf(checkout: Checkout, name: string): string {

@@ -53,6 +53,7 @@ export function withProposal<T>(host: Host, range: Range, use: (proposal: Propos
 /** Reads a file of settings. In CI the checkout is the patch, so a file that git tracks comes from the base. */
 export function trustedSource({ places, change }: Pick<Proposal, 'places' | 'change'>, given: string): Source {
   const path = isWithin(given, places.workspace) ? given : realPath(given);
+  if (!isWithin(path, places.workspace)) return readSource(path);
   const tracked = relative(places.workspace, path);
   const text = change.base.text(tracked);
   if (text !== undefined) return { path, text };

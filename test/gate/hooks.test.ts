@@ -1,4 +1,4 @@
-import { readdirSync, readlinkSync, symlinkSync } from 'node:fs';
+import { readdirSync, readlinkSync, realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { installGitHooks } from '../../src/gate/git-hooks.js';
@@ -70,14 +70,15 @@ test('the pre-push hook judges what is new to the remote, and a shell hook keeps
 });
 
 test.each(users)('in the sandbox a commit works and the ledger is out of reach, as $name', (user) => {
-  const boundary = `workspace_permissions:\n  readable_paths: [${packageDir}]`;
+  const modules = realpathSync(join(packageDir, 'node_modules'));
+  const boundary = `workspace_permissions:\n  readable_paths: [${packageDir}, ${modules}]`;
   const repo = makeRepository({}, { user, boundary });
   expect(repo.guard(['setup', 'git']).status).toBe(0);
   repo.write('a.txt', lines(501));
   expect(repo.bash('git add -A && git commit -qm Large')).toMatchObject({ status: 0, stderr: '' });
 
   const start = `${agintGuard} gate shadow start --base main`;
-  expect(repo.bash(start).status).not.toBe(0);
+  expect(repo.bash(start)).toMatchObject({ status: 2, stderr: expect.stringContaining('not in the sandbox') });
   repo.write('try.sh', `unset AGINT_SANDBOX\nAGINT_STATE_DIR=${repo.stateDir} ${start}\n`);
   repo.bash('sh try.sh');
   const ledger = () => repo.records().filter(({ type }) => type.startsWith('gate'));

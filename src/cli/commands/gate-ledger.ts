@@ -41,7 +41,10 @@ function step<Options>(
 /** An empty range passes every check, whatever its head holds. */
 function nonEmpty(proposal: Proposal): Proposal {
   if (proposal.change.files.length > 0) return proposal;
-  throw new Failure('the head adds nothing to the base', 'for a change that is merged, give the revision before it as --base');
+  throw new Failure(
+    'the head adds nothing to the base',
+    'for a change that is merged, give the revision before it as --base',
+  );
 }
 
 function report({ yes, message }: Answer): void {

@@ -34,8 +34,10 @@ function pluginsOf(proposal: Proposal, entries: TreeEntry[]): Set<string> {
 
 export function pluginContract(proposal: Proposal): Objection[] {
   const { change, constraints } = proposal;
+  const touched = pluginsOf(proposal, touchedEntries(change));
+  if (touched.size === 0) return [];
   const existing = pluginsOf(proposal, change.before.entries());
-  const added = [...pluginsOf(proposal, touchedEntries(change))].filter((plugin) => !existing.has(plugin));
+  const added = [...touched].filter((plugin) => !existing.has(plugin));
   return added.flatMap((plugin) => {
     const contract = posix.join(constraints.plugin_contract.contracts, `${posix.basename(plugin)}.md`);
     const isTouched = touchedEntries(change).some(({ path }) => path === contract);
