@@ -131,7 +131,7 @@ class Writer {
         torn.push(Buffer.concat([line.bytes, Buffer.from(TORN_MARK)]));
         closing = `${TORN_MARK}\n`;
       } else if (isMarkedTorn(line.bytes)) {
-        torn.push(line.bytes);
+        torn.push(Buffer.from(line.bytes));
       } else if (link?.intact && link.prev === this.head.hash) {
         this.head = { ...this.head, seq: link.seq, hash: link.hash };
         torn = [];

@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { dayFile, listDays, unlessMissing } from './layout.js';
 
 export interface Line {
-  /** Without the line break. */
+  /** Without the line break. Reading the next line overwrites them. */
   bytes: Buffer;
   day: string;
   /** Counted from 1, from where reading began in this file. */
@@ -27,31 +27,24 @@ export function* dayLines(stateDir: string, day: string, start = 0, end = Number
   const descriptor = unlessMissing(() => openSync(dayFile(stateDir, day), 'r'));
   if (descriptor === undefined) return;
   try {
-    let rest = Buffer.alloc(0);
-    let number = 0;
+    let buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+    let [held, number] = [0, 0];
     for (let offset = start; ; ) {
-      const chunk = Buffer.allocUnsafe(Math.max(CHUNK_BYTES, 2 * rest.length));
-      rest.copy(chunk);
-      const count = readSync(
-        descriptor,
-        chunk,
-        rest.length,
-        Math.min(chunk.length - rest.length, end - offset),
-        offset,
-      );
+      if (held === buffer.length) buffer = Buffer.concat([buffer], 2 * held);
+      const count = readSync(descriptor, buffer, held, Math.min(buffer.length - held, end - offset), offset);
+      const filled = buffer.subarray(0, held + count);
+      offset += count;
       if (count === 0) {
-        if (rest.length > 0) yield { bytes: rest, day, number: number + 1, next: offset, complete: false };
+        if (held > 0) yield { bytes: filled, day, number: number + 1, next: offset, complete: false };
         return;
       }
-      const filled = chunk.subarray(0, rest.length + count);
-      offset += count;
       let from = 0;
-      for (let to = filled.indexOf(LINE_BREAK); to >= 0; to = filled.indexOf(LINE_BREAK, from)) {
+      for (let to = filled.indexOf(LINE_BREAK, held); to >= 0; to = filled.indexOf(LINE_BREAK, from)) {
         const next = offset - filled.length + to + 1;
         yield { bytes: filled.subarray(from, to), day, number: ++number, next, complete: true };
         from = to + 1;
       }
-      rest = filled.subarray(from);
+      held = filled.copy(buffer, 0, from);
     }
   } finally {
     closeSync(descriptor);

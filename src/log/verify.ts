@@ -113,7 +113,7 @@ class Chain {
     const link = complete ? linkOf(bytes) : undefined;
     if (!link) {
       if (complete && !isMarkedTorn(bytes)) return 'the line is not a record';
-      this.torn.push(bytes);
+      this.torn.push(Buffer.from(bytes));
       this.tornLines++;
       return undefined;
     }

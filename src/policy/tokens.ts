@@ -43,7 +43,6 @@ const WORD_START = String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-F]{2}))`;
 const VALUE_START = /(?:[\w.+/~%@!#^*-]|\$\$){4,200}/y;
 const VALUE_REST = /(?:[\w.+/~%@!#^*=:?-]|\$\$){0,8000}/y;
 const QUOTED_PASSWORD = /(?![$%{<[(/.~ ])(?:[^'"`\\\n$]|\$(?![({])){6,200}(?=\\?["'])/y;
-const PLACEHOLDER = /^REDACTED_(?:TOKEN|VALUE)_\d/;
 const PLACEHOLDER_FORMAT: Format = {
   kind: 'redacted',
   hints: ['redacted_token_'],
@@ -53,6 +52,10 @@ const PLACEHOLDER_FORMAT: Format = {
 /** What stands for a token in the log. It is found again exactly where the token would be. */
 export function placeholderFor({ selfEvident }: Token, serial: number): string {
   return `REDACTED_${selfEvident ? 'TOKEN' : 'VALUE'}_${serial}`;
+}
+
+export function isPlaceholder(text: string): boolean {
+  return /^\/*REDACTED_(?:TOKEN|VALUE)_\d/.test(text);
 }
 
 export function tokenFinder(
@@ -90,7 +93,7 @@ function formatScanner({ kind, hints, pattern, flags = '' }: Format): Scanner {
 function prefixScanner(prefix: string): Scanner {
   const scan = (text: string): Token[] =>
     [...text.matchAll(new RegExp(`${WORD_START}${escapeRegExp(prefix)}([\\w-]{6,})`, 'g'))]
-      .filter(([, rest = '']) => PLACEHOLDER.test(rest) || (looksRandom(rest) && !isFiller(rest)))
+      .filter(([, rest = '']) => isPlaceholder(rest) || (looksRandom(rest) && !isFiller(rest)))
       .map(({ index, 1: rest = '' }) => span(index + prefix.length, rest, 'prefix', false));
   return { hints: [prefix.toLowerCase()], scan };
 }
@@ -151,7 +154,7 @@ function quotedPassword(text: string, start: number, name: string, quote: string
 /** `isLiteral`: the syntax shows that the value is text, not a variable of some program or a word of a sentence. */
 function isSecretValue(name: string, value: string, isLiteral: boolean): boolean {
   if (endsInOneOf(name, knowledge.public_names)) return false;
-  if (PLACEHOLDER.test(value)) return true;
+  if (isPlaceholder(value)) return true;
   if (value.length < 4 || isFiller(value) || isPathOrCode(value)) return false;
   if (endsInOneOf(name, knowledge.password_names)) {
     return /[\d@!#$%^*]/.test(value) || looksRandom(value) || (isLiteral && !/pass|pwd/i.test(value));

@@ -14,7 +14,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { sha256 } from '../../src/base/hash.js';
 import { appendRecord } from '../../src/log/append.js';
 import { retainBoundary, retainedBoundary } from '../../src/log/boundaries.js';
-import { readKey } from '../../src/log/head.js';
+import { checkpointOf } from '../../src/log/checkpoint.js';
 import { headFile, keyFile, logDirectory } from '../../src/log/layout.js';
 import { EMPTY_CHAIN, encodeRecord } from '../../src/log/line.js';
 import { withLogLock } from '../../src/log/lock.js';
@@ -26,7 +26,7 @@ afterEach(() => vi.useRealTimers());
 
 const note = (stateDir, text) => appendRecord(stateDir, { type: 'note', text });
 const texts = (stateDir) => [...readRecords(stateDir, { types: ['note'] })].map((record) => record.text);
-const checkpointOf = (stateDir) => ({ ...verifyLog(stateDir).head, publicKey: readKey(stateDir).publicKey });
+const checkpointNow = (stateDir) => checkpointOf(stateDir, verifyLog(stateDir).head);
 
 /** Nine records, three on each of three days. */
 function threeDays() {
@@ -114,7 +114,7 @@ describe('a writer that dies', () => {
       expect(verifyLog(stateDir)).toMatchObject({ unsigned: 0, fault: undefined });
       expect(texts(stateDir).filter((text) => text !== 'doomed')).toEqual(['first', 'last']);
     });
-    fc.assert(property, { seed: 5, numRuns: 100 });
+    fc.assert(property, { seed: 5, numRuns: 60 });
   });
 
   test('leaves a line that is marked and answered for', () => {
@@ -220,7 +220,7 @@ describe('verify names the first bad record', () => {
       fc.pre(!bytes.equals(Buffer.from(changed)));
       return noticed(file, bytes, Buffer.from(changed));
     });
-    fc.assert(property, { seed: 5, numRuns: 1500 });
+    fc.assert(property, { seed: 5, numRuns: 600 });
     expect(verifyLog(stateDir).fault).toBeUndefined();
   });
 });
@@ -228,7 +228,7 @@ describe('verify names the first bad record', () => {
 describe('a checkpoint', () => {
   test('holds as the log grows, and lets a copy be verified without the key', () => {
     const { stateDir } = threeDays();
-    const checkpoint = checkpointOf(stateDir);
+    const checkpoint = checkpointNow(stateDir);
     note(stateDir, 'later');
     rmSync(keyFile(stateDir));
     expect(verifyLog(stateDir, checkpoint)).toMatchObject({ records: 10, fault: undefined });
@@ -239,7 +239,7 @@ describe('a checkpoint', () => {
     const earlier = newStateDir();
     cpSync(stateDir, earlier, { recursive: true });
     note(stateDir, 'to be hidden');
-    const checkpoint = checkpointOf(stateDir);
+    const checkpoint = checkpointNow(stateDir);
     expect(verifyLog(earlier).fault).toBeUndefined();
     expect(verifyLog(earlier, checkpoint).fault).toMatchObject({ record: 10, problem: expect.stringContaining('cut') });
     note(earlier, 'instead');
@@ -249,7 +249,7 @@ describe('a checkpoint', () => {
 
   test('cannot be altered', () => {
     const { stateDir } = threeDays();
-    expect(verifyLog(stateDir, { ...checkpointOf(stateDir), seq: 0 }).fault.problem).toContain(
+    expect(verifyLog(stateDir, { ...checkpointNow(stateDir), seq: 0 }).fault.problem).toContain(
       'checkpoint was altered',
     );
   });

@@ -9,7 +9,7 @@ const redacted = (fields) => redact({ type: 'decision', ...fields }, findTokens)
 const pat = fake('ghp_{36}');
 
 test('an entry with no token is left as it is', () => {
-  const entry = { type: 'decision', command: 'sort --key=2 task-list' };
+  const entry = { type: 'decision', command: 'sort --key=2 task-list', facts: { 'kind /etc/passwd': 'file' } };
   expect(redact(entry, findTokens)).toBe(entry);
 });
 

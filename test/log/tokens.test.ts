@@ -91,7 +91,7 @@ test.each([
   'Authorization: Bearer $TOKEN; Authorization: Bearer YOUR_TOKEN; Authorization: required; bearer authentication-scheme',
   'postgres://user:password@localhost/db https://example.com:8443/a@b git@github.com:a/b',
   'grep -r "-----BEGIN RSA PRIVATE KEY-----" .',
-  'docker run -u 1000:1000 curlimages/curl; mysql -u root -p app; mkdir -p mysql',
+  'docker run -u 1000:1000 curlimages/curl; mysql -u root -p app; mkdir -p mysql; find . -name mysql -print',
   'git checkout 3f2a9c1d7e6b4a5f8c9d0e1f2a3b4c5d6e7f8a9b; cat /etc/passwd',
 ])('%s holds none', (text) => expect(secretsIn(text)).toEqual([]));
 
