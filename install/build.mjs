@@ -1,5 +1,5 @@
 // Bundles the library and each program, that is each src/**/NAME.main.ts, into dist/bundle/NAME.cjs.
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { bundle, root } from './bundler.mjs';
 
@@ -7,4 +7,6 @@ const programs = readdirSync(join(root, 'src'), { recursive: true })
   .filter((path) => path.endsWith('.main.ts'))
   .map((path) => [basename(path, '.main.ts'), join('src', path)]);
 
+// V8 compares only the length of the source, so it would take a stale code cache for a good one.
+rmSync(join(root, 'dist/cache'), { recursive: true, force: true });
 await bundle({ index: 'src/index.ts', ...Object.fromEntries(programs) }, 'bundle');

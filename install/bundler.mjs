@@ -7,7 +7,8 @@ import { parse } from 'yaml';
 export const root = join(import.meta.dirname, '..');
 
 // Every command needs these, and finding them in node_modules costs more than running them.
-const INLINED_PACKAGES = ['unbash', 'picomatch', 'picocolors', 'shell-quote'];
+// proxy-chain is an ES module, which a bundle could not load on early versions of Node 20.
+const INLINED_PACKAGES = ['unbash', 'picomatch', 'picocolors', 'shell-quote', 'proxy-chain'];
 
 export function yamlAsModule(text) {
   return `export default JSON.parse(${JSON.stringify(JSON.stringify(parse(text, { merge: true })))});`;
@@ -35,6 +36,9 @@ export function bundle(entryPoints, folder) {
     format: 'cjs',
     external: packages.filter((name) => !INLINED_PACKAGES.includes(name)),
     define: { 'import.meta.dirname': '__dirname' },
+    supported: { 'dynamic-import': false }, // code from V8's cache cannot call import()
+    minifyWhitespace: true,
+    lineLimit: 200,
     plugins: [yamlData],
     logLevel: 'warning',
   });
