@@ -62,7 +62,7 @@ describe.each(users)('as $name', (user) => {
 
       world.setBoundary('rules: [{id: ask-uname, action: ask, program: uname, reason: Ask.}]');
       const attempt = (id) => world.shell(['-c', claudeCommand('uname', { cwdFile: `/tmp/claude-${id}-cwd` })]);
-      world.guard(['approve', /approve (\w+)/.exec(attempt('00').stderr)[1]]);
+      world.guard(['approve', /agint-guard approve (\w+)/.exec(attempt('00').stderr)[1]]);
       expect(world.shell(['-c', claudeCommand('uname', world.files)]).stdout).toBe('Linux\n');
     });
 
