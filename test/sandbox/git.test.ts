@@ -1,0 +1,108 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { makeWorld, users } from '../support/world.js';
+import { onHost, script, succeeding } from './support.js';
+
+function expectSuccess({ status, stderr }) {
+  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+}
+
+describe.each(users)('as $name', (user) => {
+  test("add stages only the command's own file, and commit has the user's name", () => {
+    const world = makeWorld({ user });
+    world.write(
+      join(world.home, '.gitconfig'),
+      '[user]\r\n\tname = Test\r\n[includeIf "gitdir:work/"]\n\tpath = .job\n',
+    );
+    world.write(join(world.home, '.job'), '[user] email = "job@example.com" ; mine\n[http]\nextraHeader = CANARY\n');
+    world.write(join(world.home, '.config/git/ignore'), '*.swp\n');
+    for (const path of ['.env.local', 'sp ace/[x].pem', 'a.swp']) world.write(path, 'CANARY');
+    const { stdout } = world.bash(
+      'touch new; git add -A; git status --short; git commit -qm x; git log -1 --format="%an %ae"; git config -l | grep CANARY',
+    );
+    expect(stdout).toBe('A  new\nTest job@example.com\n');
+  });
+
+  test.each([
+    ['just committed', ''],
+    ['changed on the host since', 'echo MORE-CANARY >> .env'],
+    ['in a version 4 index', 'git update-index --index-version 4'],
+  ])('tracked secrets, %s, stay as they are through everyday git', (_, after) => {
+    const world = makeWorld({ user });
+    onHost(world, `ln -s db.txt secrets/link; git add -f .env secrets certs; git commit -qm secrets; ${after}`);
+    const state = () => onHost(world, 'git ls-tree -r HEAD .env secrets certs; cat .env; git status --short .env');
+    const before = state();
+    const result = world.bash(
+      `set -e; git status --short; echo a >> README.md; git stash -qu; git stash pop -q; git add -A; git commit -qam one
+      git reset -q --hard; git checkout -q -- .; git checkout -q HEAD~; git checkout -q main; git diff; git status --short`,
+    );
+    expectSuccess(result);
+    expect(result.stdout).toBe('');
+    expect(state()).toBe(before);
+  });
+
+  test('a linked worktree can commit, but not reach the main one', () => {
+    const world = makeWorld({ user });
+    onHost(world, 'git worktree add -q ../linked');
+    const linked = { cwd: join(world.root, 'linked') };
+    const common = join(world.workspace, '.git');
+    const controls = ['git commit --allow-empty -m x', 'echo a >> README.md; git stash'];
+    const attempts = [
+      ...[
+        '.git',
+        ...['config', 'hooks/new', 'HEAD', 'worktrees/linked/commondir'].map((name) => `${common}/${name}`),
+      ].map((path) => `echo >> ${path}`),
+      `cat ${world.workspace}/README.md`,
+    ];
+    const inside = { ...world, bash: (command) => world.bash(command, linked), workspace: linked.cwd };
+    inside.write = (name, text) => world.write(join(linked.cwd, name), text);
+    expect(succeeding(inside, [...controls, ...attempts])).toEqual(controls);
+    expect(onHost(world, 'git log -1 --format=%s linked')).toBe('x\n');
+  });
+});
+
+test('a forged .git file makes nothing visible or writable', () => {
+  const world = makeWorld({ empty: true });
+  onHost(world, 'git init -q ../victim; cd ../victim; git commit -q --allow-empty -m x; git worktree add -q ../theirs');
+  const victim = join(world.root, 'victim/.git');
+  world.write('fake/worktrees/w/commondir', victim);
+  world.write('fake/worktrees/w/gitdir', join(world.workspace, '.git'));
+  for (const target of [victim, `${victim}/worktrees/theirs`, 'fake/worktrees/w']) {
+    world.write('.git', `gitdir: ${target}\n`);
+    expect(succeeding(world, ['touch own', `cat ${victim}/HEAD`, `touch ${victim}/new`])).toEqual(['touch own']);
+  }
+});
+
+test('hooks are read-only wherever a symlink or core.hooksPath puts them', () => {
+  const world = makeWorld();
+  onHost(world, 'rm -r .git/hooks; mkdir linked named; ln -s ../linked .git/hooks; git config core.hooksPath named');
+  const attempts = ['touch linked/pre-commit', 'touch named/pre-commit', 'rm .git/hooks', 'mv linked x', 'mv named x'];
+  expect(succeeding(world, ['git status', ...attempts])).toEqual(['git status']);
+});
+
+test('repositories can be made, configured, moved and removed, but not armed', () => {
+  const world = makeWorld({ empty: true });
+  onHost(world, 'git init -q old; git -C old config alias.st status; echo mine > old/.git/hooks/post-merge');
+  script(
+    world,
+    `git init -q; git init -q sub; git init -q --separate-git-dir apart split; mv old kept
+    for repository in . sub split kept; do (
+      cd $repository; git remote add origin https://example.com/a; git config core.fsmonitor planted
+      echo planted > "$(git rev-parse --git-dir)/hooks/pre-commit"
+    ) done`,
+  );
+  expect(onHost(world, 'grep -rl planted . --exclude=".job-*" || true')).toBe('');
+  expect(onHost(world, 'for r in . sub split kept; do git -C $r remote; done')).toBe('origin\n'.repeat(4));
+  expect(onHost(world, 'git -C kept config alias.st; cat kept/.git/hooks/post-merge')).toBe('status\nmine\n');
+  expectSuccess(script(world, 'git -C sub config user.name Other && rm -rf sub kept'));
+});
+
+test('a submodule works, as part of the workspace and as the workspace, and cannot be armed', () => {
+  const world = makeWorld();
+  onHost(world, 'git clone -q . ../origin; git -c protocol.file.allow=always submodule -q add ../origin lib');
+  const arm = 'git commit -q --allow-empty -m x && echo committed; git config core.fsmonitor planted';
+  expect(script(world, `cd lib; ${arm}`).stdout).toBe('committed\n');
+  expect(world.bash(arm, { cwd: join(world.workspace, 'lib') }).stdout).toBe('committed\n');
+  expect(world.read('.git/modules/lib/config')).not.toContain('planted');
+  expect(onHost(world, 'git -C lib log --format=%s -2')).toBe('x\nx\n');
+});
