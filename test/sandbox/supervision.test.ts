@@ -40,7 +40,8 @@ def attempt(target):
 descriptor = os.open('/usr/bin/unshare', os.O_RDONLY)
 attempt(descriptor); attempt(f'/proc/self/fd/{descriptor}')
 thread = threading.Thread(target=attempt, args=['/usr/bin/unshare']); thread.start(); thread.join()
-ctypes.CDLL(None).prctl(4, 0); attempt('/usr/bin/unshare')
+if os.fork() == 0: ctypes.CDLL(None).prctl(4, 0); attempt('/usr/bin/unshare'); os._exit(0)
+os.wait()
 os.execve(os.open('/bin/echo', os.O_RDONLY), ['echo', 'allowed'], {})`,
     );
     expect(stdout).toBe(`${'refused\n'.repeat(4)}allowed\n`);
