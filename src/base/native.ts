@@ -33,6 +33,16 @@ export interface Addon {
   watch(descriptor: number, onReadable: () => void): Watcher;
   unwatch(watcher: Watcher): void;
 
+  /** Listens at a NUL-ended path, for connections like those of `socketPair`. */
+  listenAt(path: Uint8Array): number;
+  /** Undefined if nothing listens there. */
+  connectTo(path: Uint8Array): number | undefined;
+  accept(listener: number): number | undefined;
+  /** Sends NUL-ended text of up to 4,096 bytes, with up to 16 descriptors. False if the other end is gone or full. */
+  send(socket: number, text: Uint8Array, descriptors: number[]): boolean;
+  /** Writes what a pipe or socket will take within a few milliseconds, and says how much that was. */
+  writeSome(descriptor: number, bytes: Uint8Array): number;
+
   /**
    * The next call of a seccomp listener, or false once no process is left. Execs are looked up beneath `root`,
    * unless it is -1; one that cannot be read or names no program is failed here.

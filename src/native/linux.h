@@ -11,7 +11,7 @@
 // These numbers are the same on every architecture.
 enum { CALL_PIDFD_OPEN = 434, CALL_CLOSE_RANGE = 436, CALL_OPENAT2 = 437, CALL_PIDFD_GETFD = 438 };
 enum { WITHOUT_SYMLINKS = 0x04, INSIDE_ROOT = 0x10 };
-enum { MOST_DESCRIPTORS = 4 };
+enum { MOST_DESCRIPTORS = 16 };
 
 // A handle on a path that gives no access to its contents.
 static inline int open_path(int directory, const char *path, int flags, int resolve) {

@@ -10,6 +10,7 @@ const LONGEST_QUOTE = 200;
 const HEADINGS = { deny: 'denied by', ask: 'needs approval under', advisory: 'advisory' };
 const LIMIT_KEYS: Record<LimitName, string> = {
   time: 'max_execution_time',
+  'session time': 'max_session_time',
   memory: 'max_memory',
   processes: 'max_processes',
 };

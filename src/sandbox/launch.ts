@@ -7,6 +7,7 @@ import { encodeSteps, type Step } from './steps.js';
 
 /** How bubblewrap runs the launcher as the sandbox's process 1, without it being visible there. */
 export const INIT_COMMAND: readonly string[] = ['/proc/self/fd/4', 'init'];
+export const HOLDER_COMMAND: readonly string[] = ['/proc/self/fd/4', 'holder'];
 
 /** Descriptors that show the inside of the sandbox. */
 export interface Views {
@@ -18,9 +19,9 @@ export interface Views {
 
 export interface LaunchEvents {
   /** Bash is about to be executed. The views stay open until `dismiss`. */
-  ready(views: Views): void;
+  ready?(views: Views): void;
   /** Bash has ended, with this status as wait(2) gives it. */
-  ended(status: number, leftBehind: number): void;
+  ended?(status: number, leftBehind: number): void;
   /** No process is left. `complaints` is what bubblewrap and the launcher had to say. */
   gone(complaints: string): void;
 }
@@ -29,6 +30,8 @@ export interface Launch {
   steps: Step[];
   /** Our descriptors, by the number that bash gets. */
   passed: Map<number, number>;
+  /** The namespaces to join before bubblewrap starts. */
+  joined: number[];
   /** A terminal for bubblewrap to give a name inside. */
   terminal: number | undefined;
   /** Stdin for the plan's `bereaved` program. */
@@ -43,7 +46,7 @@ export interface Launched {
   dismiss(): void;
 }
 
-export function launch({ steps, passed, terminal, will }: Launch, events: LaunchEvents): Launched {
+export function launch({ steps, passed, joined, terminal, will }: Launch, events: LaunchEvents): Launched {
   const native = addon();
   const program = join(nativeDirectory, 'agint-launcher');
   const theirs: number[] = [];
@@ -61,7 +64,11 @@ export function launch({ steps, passed, terminal, will }: Launch, events: Launch
   try {
     const [lifeline, farLifeline] = connect();
     const [reports, farReports] = connect();
-    const plan = encodeSteps([...steps, ...[...passed.keys()].map((number): Step => ['pass', number])]);
+    const plan = encodeSteps([
+      ...steps,
+      ...[...passed.keys()].map((number): Step => ['pass', number]),
+      ...joined.map((): Step => ['join']),
+    ]);
     const keeper = native.spawn(Buffer.from(`${program}\0`), [
       farLifeline,
       terminal ?? lend(openSync('/dev/null', 'w')),
@@ -70,6 +77,7 @@ export function launch({ steps, passed, terminal, will }: Launch, events: Launch
       lend(openSync(program, 'r')),
       lend(native.memoryFile(Buffer.from(will))),
       ...passed.values(),
+      ...joined,
     ]);
     return converse(keeper, lifeline, reports, events);
   } catch (error) {
@@ -107,10 +115,10 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
     if (message.text === '') {
       stopHearing();
       events.gone(complaints.trim());
-    } else if (report === '@ready') events.ready({ listener, root, sharedSegments });
+    } else if (report === '@ready') events.ready?.({ listener, root, sharedSegments });
     else if (report !== '@ended') complaints += message.text;
     // After the launcher's own complaint, it was not bash that ended.
-    else if (!/^cannot /m.test(complaints)) events.ended(Number(status), Number(leftBehind));
+    else if (!/^cannot /m.test(complaints)) events.ended?.(Number(status), Number(leftBehind));
   });
   // The keeper never writes: this is its end.
   const lifelineWatcher = native.watch(lifeline, () => {

@@ -2,6 +2,7 @@
 // puts them in place, protects what is in them and hides the stage.
 import { isWithin } from '../base/paths.js';
 import type { Profile } from '../boundary/places.js';
+import type { Enclosure } from './enclosure.js';
 import { HOSTNAME } from './files/etc.js';
 import type { Survey } from './files/survey.js';
 import type { Trees } from './files/trees.js';
@@ -32,19 +33,21 @@ export interface Layout extends Pick<Survey, 'hidden' | 'frozen' | 'pinned'> {
   isRoot: boolean;
 }
 
-export function bubblewrapArguments({ system, trees, privateDir }: Layout, hasNetwork: boolean): string[] {
-  const namespaces = ['user', 'pid', 'ipc', 'uts', 'cgroup', ...(hasNetwork ? [] : ['net'])];
+export function bubblewrapArguments({ system, trees, privateDir }: Layout, enclosure?: Enclosure): string[] {
+  const session = enclosure?.session;
+  const namespaces = ['user', 'ipc', 'uts', 'cgroup', ...(enclosure ? [] : ['net'])];
   const isWritten = (root: string): boolean => trees.shown.some((tree) => tree.writable && isWithin(tree.path, root));
   return [
     ...namespaces.map((name) => `--unshare-${name}`),
-    ...['--hostname', HOSTNAME, '--cap-drop', 'ALL', '--die-with-parent', '--as-pid-1', '--chdir', '/'],
+    ...['--hostname', HOSTNAME, '--cap-drop', 'ALL', '--die-with-parent', '--chdir', '/'],
     ...system.flatMap(([path, target]) => (target ? ['--symlink', target, path] : ['--ro-bind', path, path])),
     ...['--ro-bind', '/etc', `${STAGE}/etc`, '--bind', privateDir, `${STAGE}/private`],
     ...trees.roots.flatMap((root, number) => [
       ...['--ro-bind', root, `${STAGE}/ro/${number}`],
       ...(isWritten(root) ? ['--bind', root, `${STAGE}/rw/${number}`] : []),
     ]),
-    ...['--proc', '/proc', '--dev', '/dev'],
+    ...(session ? ['--bind', session.procStage, '/proc'] : ['--unshare-pid', '--as-pid-1', '--proc', '/proc']),
+    ...['--dev', '/dev'],
   ];
 }
 

@@ -42,14 +42,15 @@ export function memoOf({ places }: Scope): Memo {
 }
 
 export function prepare(request: SandboxRequest, invocation: Invocation, sharesTerminal: boolean): Prepared {
-  const { boundary, places, profile, hostEnv, joinNamespaces = [] } = request;
+  const { boundary, places, profile, hostEnv, enclosure, umask } = request;
+  const session = enclosure?.session;
   const startedAt = Date.now();
   const target = architecture();
   const trees = findTrees(request);
   const writable = trees.shown.filter((tree) => tree.writable).map(({ path }) => path);
   const bubblewrap = findBubblewrap(hostEnv, [places.workspace, ...writable]);
   const limits = limitsOf(boundary, profile);
-  const cgroup = planCgroup(cgroupParents(hostEnv), limits);
+  const cgroup = session?.budget.cgroup ?? planCgroup(cgroupParents(hostEnv), limits);
 
   const memo = memoOf(request);
   const found = survey(request, trees, memo);
@@ -61,19 +62,19 @@ export function prepare(request: SandboxRequest, invocation: Invocation, sharesT
   const variables = Object.entries(request.env).map(([name, value]) => `${name}=${value}`);
   const steps: Step[] = [
     ...cgroup.steps,
-    ...joinNamespaces.map((path): Step => ['join', path]),
-    ['bubblewrap', bubblewrap, ...bubblewrapArguments(layout, joinNamespaces.length > 0), '--', ...INIT_COMMAND],
+    ...(session ? [['stage-proc', session.procStage] as const, ['linger'] as const] : []),
+    ['bubblewrap', bubblewrap, ...bubblewrapArguments(layout, enclosure), '--', ...INIT_COMMAND],
     ...mountSteps(layout),
     ...flag('share-terminal', sharesTerminal),
     ...flag('own-terminal', request.program.source.from === 'terminal'),
-    ...flag('linger', request.lingerMs !== undefined),
-    ...rlimitSteps(limits, profile),
+    ...(umask === undefined ? [] : [['umask', umask] as const]),
+    ...rlimitSteps(limits, profile, session?.budget.firstCore),
     ['held-calls', ...heldCalls(target, profile, sharesTerminal).flat()],
     ['filter', ...refusedCalls(target, profile, boundary).flat()],
     ['cwd', request.cwd],
     ['environment', ...invocation.variables, ...variables],
     ['bash', findBash(), ...invocation.argv],
-    ['grace', request.lingerMs === undefined ? GRACE_MS : 0],
+    ['grace', GRACE_MS],
     ['bereaved', process.execPath, join(packageRoot, 'dist', 'bundle', 'sweep.cjs')],
   ];
   return { steps, limits, cgroup, trees, found, baseline: takeBaseline(request, trees, found, startedAt) };

@@ -2,6 +2,7 @@ import type { Readable, Writable } from 'node:stream';
 import type { Environment, Places, Profile } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 import type { ExecSubject } from '../policy/verdict.js';
+import type { Enclosure } from './enclosure.js';
 
 /** A descriptor of ours, a new pipe, or /dev/null. */
 export type Stream = number | 'pipe' | 'ignore';
@@ -30,15 +31,15 @@ export interface SandboxRequest {
   readOnly?: boolean | undefined;
   /** Further descriptors of ours for bash, by the number that it gets: 3 to 59. */
   extraDescriptors?: Record<number, number>;
-  /** Shares a network with other commands: a holder's /proc/PID/ns/user and /proc/PID/ns/net, in that order. */
-  joinNamespaces?: [user: string, network: string];
-  /** Lets what bash leaves behind run on, supervised and limited, for at most this many milliseconds. */
-  lingerMs?: number;
+  /** Without one, the sandbox has a network that nothing else can reach. */
+  enclosure?: Enclosure;
+  /** Defaults to our own. */
+  umask?: number;
   /** Judges an exec. Returns the refusal to show on the program's stderr, or undefined to let it run. */
-  superviseExec(exec: ExecSubject, cwd: string): string | undefined;
+  superviseExec(exec: ExecSubject, cwd: string): string | undefined | Promise<string | undefined>;
 }
 
-export type LimitName = 'time' | 'memory' | 'processes';
+export type LimitName = 'time' | 'session time' | 'memory' | 'processes';
 
 export interface SandboxOutcome {
   /** Bash's exit status, or null if a signal ended it. */
@@ -49,7 +50,7 @@ export interface SandboxOutcome {
   /** The distinct programs that ran, up to a bound, and the number of execs in all. */
   programs: string[];
   execCount: number;
-  /** How many processes were still running when bash ended. Unless they linger, they were ended with it. */
+  /** How many processes were still running when bash ended. Outside a session, they were ended with it. */
   leftBehind: number;
   /** What appeared during the command that the host would have run, and was taken out of the tree. */
   quarantined: Quarantined[];
@@ -65,8 +66,8 @@ export interface RunningSandbox {
   stdin: Writable | null;
   stdout: Readable | null;
   stderr: Readable | null;
-  /** Delivers a signal to bash, as if it had been sent to bash itself. */
-  signal(name: NodeJS.Signals): void;
+  /** Delivers a signal to bash, as if it had been sent to bash itself; or to its whole process group. */
+  signal(name: NodeJS.Signals, whom?: 'group'): void;
   /** Kills every process. */
   stop(): void;
   /** The secrets that are not masked in this sandbox, because they appeared or were replaced since it started. */
@@ -75,6 +76,6 @@ export interface RunningSandbox {
   sweep(): Quarantined[];
   /** Settles when bash has ended. Rejects with a Failure if the sandbox could not be set up. */
   finished: Promise<SandboxOutcome>;
-  /** Settles when no process is left, which is later only with `lingerMs`. It never rejects. */
+  /** Settles when no process is left, which is later only in a session. It never rejects. */
   emptied: Promise<SandboxOutcome>;
 }

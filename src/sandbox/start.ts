@@ -1,6 +1,7 @@
 // One sandbox, from its plan to its end.
 import { rmdirSync } from 'node:fs';
 import { constants } from 'node:os';
+import { deferred } from '../base/deferred.js';
 import { identityOf } from './files/hard-links.js';
 import { attempt } from './files/look.js';
 import { survey } from './files/survey.js';
@@ -19,10 +20,11 @@ const KILLED = constants.signals.SIGKILL;
 
 export async function startSandbox(request: SandboxRequest): Promise<RunningSandbox> {
   requireLinux();
-  const { boundary, places, program } = request;
+  const { boundary, places, program, enclosure } = request;
   const invocation = bashInvocation(program);
   const terminal = terminalAmong(request.stdio);
-  const prepared = prepare(request, invocation, terminal !== undefined && program.source.from !== 'terminal');
+  const sharesTerminal = terminal !== undefined && program.source.from !== 'terminal' && !enclosure?.session;
+  const prepared = prepare(request, invocation, sharesTerminal);
   const will = JSON.stringify({ boundary, places, baseline: prepared.baseline });
 
   const { passed, pipes, release } = await openStreams(request, invocation);
@@ -32,7 +34,12 @@ export async function startSandbox(request: SandboxRequest): Promise<RunningSand
       stdin,
       stdout,
       stderr,
-      ...run(request, prepared, { steps: prepared.steps, passed, terminal, will }, stdin),
+      ...run(
+        request,
+        prepared,
+        { steps: prepared.steps, passed, joined: enclosure?.namespaces ?? [], terminal, will },
+        stdin,
+      ),
     };
   } catch (error) {
     for (const pipe of pipes) pipe?.destroy();
@@ -48,9 +55,10 @@ function run(
   plan: Launch,
   stdin: RunningSandbox['stdin'],
 ): Omit<RunningSandbox, 'stdin' | 'stdout' | 'stderr'> {
+  const session = request.enclosure?.session;
   const finished = deferred<SandboxOutcome>();
   const emptied = deferred<SandboxOutcome>();
-  let inside: { views: Views; supervisor: Supervisor; watchdog: Watchdog } | undefined;
+  let inside: { views: Views; supervisor: Supervisor; watchdog: Watchdog; leaveBudget?: () => void } | undefined;
   let ending: { status: number; leftBehind: number } | undefined;
   let struck: LimitName | undefined;
   let stopped = false;
@@ -64,7 +72,7 @@ function run(
     // A command that filled /dev/shm or could fork no more may have given up before the watchdog came by.
     const failed = inside && ending?.status ? inside.views : undefined;
     struck ??=
-      cgroup.struck() ?? (failed && cgroup.controllers.length === 0 ? exceededLimit(failed, limits) : undefined);
+      cgroup.struck() ?? (failed && cgroup.controllers.length === 0 ? exceededLimit([failed], limits) : undefined);
     struck ??= ending?.status && ending.leftBehind >= limits.processes ? 'processes' : undefined;
     return {
       ...describeStatus(struck && !ending?.status ? KILLED : (ending?.status ?? KILLED)),
@@ -77,6 +85,7 @@ function run(
   const close = (): void => {
     inside?.supervisor.stop();
     inside?.watchdog.stop();
+    inside?.leaveBudget?.();
     const outcome = outcomeNow();
     launched.dismiss();
     stdin?.destroy();
@@ -87,20 +96,22 @@ function run(
   const launched = launch(plan, {
     ready(views) {
       const supervisor = supervise(request, views, (signal) => launched.signal('group', signal));
-      const watchdog = startWatchdog(limits, cgroup, views, (limit) => {
+      const strike = (limit: LimitName): void => {
         struck = limit;
         stop();
-      });
-      inside = { views, supervisor, watchdog };
+      };
+      const watchdog = startWatchdog(limits, cgroup, () => (session ? [] : [views]), strike);
+      inside = { views, supervisor, watchdog, leaveBudget: session?.budget.admit(views, strike) };
     },
     ended(status, leftBehind) {
       ending = { status, leftBehind };
-      if (request.lingerMs !== undefined && leftBehind > 0) {
-        inside?.watchdog.allowMs(request.lingerMs);
+      if (session && leftBehind > 0) {
+        inside?.watchdog.stop();
         finished.resolve(outcomeNow());
       } else close();
     },
-    gone(complaints) {
+    async gone(complaints) {
+      if (session) await session.killOrphans();
       const neverRan = !ending && !stopped && (!inside || complaints !== '');
       if (neverRan) finished.reject(startFailure(complaints));
       close();
@@ -110,7 +121,7 @@ function run(
   });
 
   return {
-    signal: (name) => (name === 'SIGKILL' ? stop() : launched.signal('signal', constants.signals[name])),
+    signal: (name, whom) => (name === 'SIGKILL' ? stop() : launched.signal(whom ?? 'signal', constants.signals[name])),
     stop,
     sweep: sweepNow,
     unmaskedSecrets() {
@@ -130,12 +141,4 @@ function describeStatus(waitStatus: number): Pick<SandboxOutcome, 'status' | 'si
   const name = Object.entries(constants.signals).find(([, value]) => value === number)?.[0];
   // Node has no names for real-time signals.
   return name ? { status: null, signal: name as NodeJS.Signals } : { status: 128 + number, signal: null };
-}
-
-function deferred<T>(): { promise: Promise<T>; resolve(value: T): void; reject(error: Error): void } {
-  let settlers!: { resolve(value: T): void; reject(error: Error): void };
-  const promise = new Promise<T>((resolve, reject) => {
-    settlers = { resolve, reject };
-  });
-  return { promise, ...settlers };
 }

@@ -50,16 +50,20 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
       request.profile === 'eval' &&
       execCount > 0 &&
       !ENV.includes(attempt(() => readlinkSync(`/proc/${pid}/exe`)) ?? '');
-    const refusal = isSecondProgram
+    const settle = (refusal: string | undefined): void => {
+      if (refusal !== undefined) {
+        refuse(call, refusal);
+        return;
+      }
+      answer(call, LET_IT_RUN);
+      execCount++;
+      if (programs.size < MOST_PROGRAMS) programs.add(executable.slice(0, LONGEST_PROGRAM));
+    };
+    const verdict = isSecondProgram
       ? evalRefusal(`${executable} would be a second program`)
       : request.superviseExec({ executable, argv }, cwd);
-    if (refusal !== undefined) {
-      refuse(call, refusal);
-      return;
-    }
-    answer(call, LET_IT_RUN);
-    execCount++;
-    if (programs.size < MOST_PROGRAMS) programs.add(executable.slice(0, LONGEST_PROGRAM));
+    if (verdict instanceof Promise) verdict.then(settle, (error: unknown) => settle(unjudged(error)));
+    else settle(verdict);
   };
 
   // Bash forks for its last program if that is redirected, or in a script. The verdict has made sure that nothing
@@ -89,7 +93,7 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
       else onFork(call);
       bashStarted = true;
     } catch (error) {
-      refuse(call, `agint-bash: this call could not be judged: ${printable(messageOf(error))}\n`);
+      refuse(call, unjudged(error));
     }
   });
 
@@ -98,6 +102,10 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
     stopped = true;
   }
   return { summary: () => ({ programs: [...programs], execCount }), stop };
+}
+
+function unjudged(error: unknown): string {
+  return `agint-bash: this call could not be judged: ${printable(messageOf(error))}\n`;
 }
 
 function evalRefusal(what: string): string {

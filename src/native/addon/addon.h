@@ -29,6 +29,12 @@ FUNCTION(receive);
 FUNCTION(watch);
 FUNCTION(unwatch);
 
+FUNCTION(listen_at);
+FUNCTION(connect_to);
+FUNCTION(accept_from);
+FUNCTION(send_to);
+FUNCTION(write_some);
+
 FUNCTION(take_call);
 FUNCTION(answer_call);
 FUNCTION(borrow_stderr);

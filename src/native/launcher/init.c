@@ -1,5 +1,5 @@
 // Process 1 of the sandbox. Commands can neither signal it nor read it, and they all end when it does.
-#include <dirent.h>
+// In a session the holder is process 1. A command can then kill this one, whereupon the holder kills what was beneath it.
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -41,11 +42,11 @@ static void submit_to_supervisor(void) {
   close(listener);
 }
 
-static void keep_to_cores(int wanted) {
+static void keep_to_cores(int wanted, int first) {
   cpu_set_t allowed, chosen;
   CPU_ZERO(&chosen);
   require(sched_getaffinity(0, sizeof allowed, &allowed) == 0, "read", "the CPU affinity");
-  for (int i = 0, first = sched_getcpu(); i < CPU_SETSIZE && CPU_COUNT(&chosen) < wanted; i++) {
+  for (int i = 0; i < CPU_SETSIZE && CPU_COUNT(&chosen) < wanted; i++) {
     if (CPU_ISSET((first + i) % CPU_SETSIZE, &allowed)) CPU_SET((first + i) % CPU_SETSIZE, &chosen);
   }
   require(sched_setaffinity(0, sizeof chosen, &chosen) == 0, "set", "the CPU affinity");
@@ -78,7 +79,8 @@ static void become_bash(void) {
   require(chdir(cwd) == 0, "change into", cwd);
   if (!find_step("share-terminal")) setsid();
   if (find_step("own-terminal")) require(ioctl(FIRST_PASSED, TIOCSCTTY, 0) == 0, "take", "the terminal");
-  EACH_STEP(step, "cores") keep_to_cores(number(step->words[0]));
+  EACH_STEP(step, "cores") keep_to_cores(number(step->words[0]), step->words[1] ? number(step->words[1]) : sched_getcpu());
+  EACH_STEP(step, "umask") umask(number(step->words[0]));
   require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0, "give up", "new privileges");
   submit_to_supervisor();
   int reports = place_descriptors();
@@ -92,20 +94,6 @@ static void become_bash(void) {
   _exit(1);
 }
 
-// Counts the processes besides this one. With a signal, sends it to those in the caller's process group.
-static int visit_processes(int signal) {
-  DIR *proc = opendir("/proc");
-  int count = 0;
-  for (struct dirent *entry; proc && (entry = readdir(proc));) {
-    pid_t pid = number(entry->d_name);
-    if (pid <= 1) continue;
-    count++;
-    if (signal && getpgid(pid) == 0) kill(pid, signal);
-  }
-  if (proc) closedir(proc);
-  return count;
-}
-
 static int signals;
 static bool came_from_outside[NSIG];
 
@@ -115,13 +103,13 @@ static void read_signals(void) {
   }
 }
 
-// "signal N" is for bash, "group N" for the sandbox's part of the caller's process group.
+// "signal N" is for bash, "group N" for the sandbox's part of its process group, which is 0 if it is the caller's.
 static void obey(pid_t bash) {
   char order[32] = "";
   if (read(REPORTS, order, sizeof order - 1) <= 0) _exit(0);
   int signal = number(order + strcspn(order, " ")) % NSIG;
   read_signals();
-  if (order[0] == 'g') visit_processes(signal);
+  if (order[0] == 'g') visit_descendants(signal, find_step("share-terminal") ? 0 : bash);
   else if (came_from_outside[signal]) came_from_outside[signal] = false; // sent to the whole group: bash has it
   else if (bash) kill(bash, signal);
 }
@@ -161,6 +149,7 @@ int run_init(void) {
   signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
   read_signals();
   memset(came_from_outside, 0, sizeof came_from_outside); // bash was not there to get those
+  require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "become", "a subreaper");
   pid_t bash = fork();
   require(bash >= 0, "fork", "bash");
   if (bash == 0) become_bash();
@@ -170,7 +159,8 @@ int run_init(void) {
 
   int status = serve(bash, 0);
   serve(0, now_in_ms() + number(find_step("grace")[0]));
-  int left = visit_processes(0);
+  int left = visit_descendants(0, ANY_GROUP);
+  if (left == 0 && waitpid(-1, NULL, WNOHANG | __WALL) >= 0) left = 1; // one that forked while they were counted
   if (!find_step("linger")) {
     kill(-1, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0) continue;

@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -16,7 +17,20 @@ static bool write_file(const char *path, const char *text) {
   return fd >= 0 && write(fd, text, strlen(text)) >= 0 && close(fd) == 0;
 }
 
-static void become_bubblewrap(int link) {
+// Bubblewrap mounts /proc only for a PID namespace of its own making. Only a process in the joined one can do it.
+static void stage_proc(const char *directory) {
+  require(unshare(CLONE_NEWNS) == 0, "make", "a new mount namespace");
+  pid_t child = fork();
+  if (child == 0) {
+    require(mount("proc", directory, "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0, "mount", "/proc");
+    _exit(0);
+  }
+  int status;
+  require(child > 0 && waitpid(child, &status, 0) == child, "enter", "the session");
+  if (status != 0) _exit(1);
+}
+
+static void become_bubblewrap(int link, int namespace) {
   EACH_STEP(step, "cgroup") require(mkdir(step->words[0], 0755) == 0, "create the cgroup", step->words[0]);
   for (const Step *step = plan; step->name; step++) {
     bool optional = strcmp(step->name, "try-set") == 0;
@@ -24,10 +38,8 @@ static void become_bubblewrap(int link) {
       require(write_file(step->words[0], step->words[1]) || optional, "write the cgroup file", step->words[0]);
     }
   }
-  EACH_STEP(step, "join") {
-    int fd = open(step->words[0], O_RDONLY | O_CLOEXEC);
-    require(fd >= 0 && setns(fd, 0) == 0, "join the namespace", step->words[0]);
-  }
+  EACH_STEP(step, "join") require(setns(namespace, 0) == 0 && close(namespace++) == 0, "join", "an enclosure");
+  EACH_STEP(step, "stage-proc") stage_proc(step->words[0]);
   dup2(link, LIFELINE);
   close(WILL);
   char **command = find_step("bubblewrap");
@@ -71,30 +83,38 @@ static char wait_for_sandbox(pid_t bubblewrap, int link) {
   }
 }
 
+// A session's cgroup may still hold the last processes of other keepers' sandboxes.
+static void remove_cgroup(const char *directory) {
+  for (int tries = 0; rmdir(directory) < 0 && errno == EBUSY && tries < 200; tries++) usleep(10000);
+}
+
 int run_keeper(void) {
-  int passed = 0, link[2];
+  int passed = 0, joined = 0, link[2];
   EACH_STEP(step, "pass") passed++;
-  close_from(FIRST_PASSED + passed);
+  EACH_STEP(step, "join") joined++;
+  close_from(FIRST_PASSED + passed + joined);
   if (!find_step("share-terminal")) setsid();
   require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "become", "a subreaper");
   require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) == 0, "make", "a socket");
 
   pid_t bubblewrap = fork();
   require(bubblewrap >= 0, "fork", "bubblewrap");
-  if (bubblewrap == 0) become_bubblewrap(link[1]);
+  if (bubblewrap == 0) become_bubblewrap(link[1], FIRST_PASSED + passed);
   setsid(); // what kills the caller's process group must spare the one who cleans up
   close(link[1]);
   close(STDOUT_FILENO);
-  while (passed > 0) close(FIRST_PASSED + --passed);
+  for (int i = 0; i < passed + joined; i++) close(FIRST_PASSED + i);
 
-  pid_t mounts = fork();
-  if (mounts == 0) _exit(run_mounts(link[0]));
-  if (mounts < 0) shutdown(link[0], SHUT_RDWR);
+  if (find_step("bash")) {
+    pid_t mounts = fork();
+    if (mounts == 0) _exit(run_mounts(link[0]));
+    if (mounts < 0) shutdown(link[0], SHUT_RDWR);
+  }
 
   char order = wait_for_sandbox(bubblewrap, link[0]);
   close(REPORTS);
   while (order == ORDER_STOP) order = next_order();
-  EACH_STEP(step, "cgroup") rmdir(step->words[0]);
+  EACH_STEP(step, "cgroup") remove_cgroup(step->words[0]);
 
   char **bereaved = find_step("bereaved");
   if (order == SUPERVISOR_DIED && bereaved && dup2(WILL, STDIN_FILENO) == 0) execv(bereaved[0], bereaved);

@@ -1,7 +1,8 @@
-// The launcher carries out a plan that src/sandbox made; it decides nothing. It plays three parts:
+// The launcher carries out a plan that src/sandbox made; it decides nothing. It plays four parts:
 //   keeper.c  outside the sandbox: starts bubblewrap, and cleans up whatever happens to the supervisor
 //   mounts.c  a child of the keeper that visits the sandbox's mount namespace and lays out its files
 //   init.c    process 1 of the sandbox: starts bash, passes signals on and reports how it ended
+//   holder.c  process 1 of an enclosure, whose namespaces sandboxes join
 #pragma once
 #include <stdbool.h>
 
@@ -14,7 +15,7 @@ enum {
   PLAN = 3,
   SELF = 4,     // this program, for bubblewrap to run
   WILL = 5,     // stdin for the `bereaved` program
-  FIRST_PASSED = 6,
+  FIRST_PASSED = 6, // one for each `pass` step, then one for each `join`
 };
 
 typedef struct {
@@ -35,6 +36,11 @@ long long number(const char *word);
 void require(bool succeeded, const char *action, const char *subject);
 void close_from(int first);
 
+enum { ANY_GROUP = -1 };
+// Counts the processes beneath this one. With a signal, sends it to those of them that are in this process group.
+int visit_descendants(int signal, pid_t group);
+
 int run_keeper(void);
 int run_mounts(int link);
 int run_init(void);
+int run_holder(void);

@@ -50,5 +50,6 @@ static void read_plan(void) {
 
 int main(int argc, char **argv) {
   read_plan();
-  return argc > 1 && strcmp(argv[1], "init") == 0 ? run_init() : run_keeper();
+  if (argc == 1) return run_keeper();
+  return strcmp(argv[1], "init") == 0 ? run_init() : run_holder();
 }

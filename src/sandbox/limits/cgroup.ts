@@ -18,7 +18,9 @@ export interface CgroupParents {
 export interface Cgroup {
   controllers: Controller[];
   directories: string[];
+  /** These make it and join it. */
   steps: Step[];
+  joinSteps: Step[];
   /** The limit that the kernel has had to enforce, if any. */
   struck(): LimitName | undefined;
 }
@@ -87,6 +89,10 @@ export function planCgroup({ version, directories: parents }: CgroupParents, lim
   const directories = [...new Set(controllers.map(directoryOf))];
   const counts = (controller: Controller, file: string, event: RegExp): boolean =>
     controllers.includes(controller) && event.test(read(`${directoryOf(controller)}/${file}`));
+  // Moving one thread, where that is possible, spares a wait for every CPU.
+  const joinSteps = directories.map(
+    (directory): Step => ['set', `${directory}/${version === 1 ? 'tasks' : 'cgroup.procs'}`, 0],
+  );
 
   return {
     controllers,
@@ -96,9 +102,9 @@ export function planCgroup({ version, directories: parents }: CgroupParents, lim
       ...controllers.flatMap((controller) =>
         settings[controller].map(([step, file, value]): Step => [step, `${directoryOf(controller)}/${file}`, value]),
       ),
-      // Moving one thread, where that is possible, spares a wait for every CPU.
-      ...directories.map((directory): Step => ['set', `${directory}/${version === 1 ? 'tasks' : 'cgroup.procs'}`, 0]),
+      ...joinSteps,
     ],
+    joinSteps,
     struck() {
       if (counts('memory', version === 1 ? 'memory.oom_control' : 'memory.events', /^oom_kill [1-9]/m)) return 'memory';
       return counts('pids', 'pids.events', /^max [1-9]/m) ? 'processes' : undefined;

@@ -20,14 +20,19 @@ export interface Limits {
 
 export function limitsOf({ sandbox_permissions, workspace_permissions }: Boundary, profile: Profile): Limits {
   const { max_execution_time, max_memory, max_cpu } = profile === 'eval' ? sandbox_permissions : workspace_permissions;
-  const { max_processes } = workspace_permissions;
+  const { max_processes, max_session_time } = workspace_permissions;
   return {
     timeMs: milliseconds(max_execution_time),
     memoryBytes: bytes(max_memory),
     processes: max_processes,
     cores: max_cpu === 'unlimited' ? undefined : max_cpu,
     openFiles: profile === 'eval' ? sandbox_permissions.max_open_files : undefined,
-    spelt: { time: max_execution_time, memory: max_memory, processes: String(max_processes) },
+    spelt: {
+      time: max_execution_time,
+      'session time': max_session_time,
+      memory: max_memory,
+      processes: String(max_processes),
+    },
   };
 }
 
@@ -40,9 +45,13 @@ export function kernelIsAtLeast(major: number, minor: number): boolean {
  * The limits that need no cgroup. Those on processes and data are only a backstop for the watchdog, and are set wide:
  * a program that meets an rlimit fails by itself, and nobody learns which limit it was.
  */
-export function rlimitSteps({ cores, openFiles, processes, memoryBytes }: Limits, profile: Profile): Step[] {
+export function rlimitSteps(
+  { cores, openFiles, processes, memoryBytes }: Limits,
+  profile: Profile,
+  firstCore?: number,
+): Step[] {
   const steps: Step[] = [['rlimit', RLIMIT_CORE, 0]];
-  if (cores !== undefined) steps.push(['cores', Math.ceil(cores)]);
+  if (cores !== undefined) steps.push(['cores', Math.ceil(cores), ...(firstCore === undefined ? [] : [firstCore])]);
   if (openFiles !== undefined) steps.push(['rlimit', RLIMIT_NOFILE, openFiles]);
   // Older kernels count all of the user's processes, not those of one namespace.
   if (kernelIsAtLeast(5, 14)) steps.push(['rlimit', RLIMIT_NPROC, processes + 2]);

@@ -14,8 +14,10 @@ function bytesIn(text: string, name: string): number {
   return sum(Array.from(text.matchAll(new RegExp(`^(?:${name}):\\s*(\\d+)`, 'gm')), ([, kB]) => Number(kB) * 1024));
 }
 
-export function exceededLimit({ root, sharedSegments }: Views, limits: Limits): LimitName | undefined {
-  const inside = `/proc/self/fd/${root}`;
+/** Measures sandboxes together. They all show the same /proc. */
+export function exceededLimit(sandboxes: Views[], limits: Limits): LimitName | undefined {
+  if (!sandboxes[0]) return undefined;
+  const inside = `/proc/self/fd/${sandboxes[0].root}`;
   const processes = names(`${inside}/proc`)
     .filter((name) => /^\d+$/.test(name) && name !== '1')
     .map((pid) => liveThread(`${inside}/proc/${pid}`));
@@ -34,9 +36,11 @@ export function exceededLimit({ root, sharedSegments }: Views, limits: Limits): 
       ),
     );
   const stored =
-    usedBytes(`${inside}/dev/shm`) +
-    segmentBytes(sharedSegments) +
-    memoryFileBytes(processes.map(({ directory }) => directory));
+    sum(
+      sandboxes.map(
+        ({ root, sharedSegments }) => usedBytes(`/proc/self/fd/${root}/dev/shm`) + segmentBytes(sharedSegments),
+      ),
+    ) + memoryFileBytes(processes.map(({ directory }) => directory));
   // Shared memory may be mapped, stored or both, and is not to be counted twice.
   const shared = Math.max(share('Pss_Shmem', 'RssShmem'), stored);
   return share('Pss_Anon|SwapPss', 'RssAnon|VmSwap') + shared > limits.memoryBytes ? 'memory' : undefined;

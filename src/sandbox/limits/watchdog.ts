@@ -11,8 +11,6 @@ const REST_FACTOR = 20;
 const LONGEST_PAUSE_MS = 1000;
 
 export interface Watchdog {
-  /** Replaces the time limit. */
-  allowMs(duration: number): void;
   stop(): void;
 }
 
@@ -20,25 +18,20 @@ export interface Watchdog {
 export function startWatchdog(
   limits: Limits,
   cgroup: Cgroup,
-  views: Views,
+  views: () => Views[],
   strike: (name: LimitName) => void,
 ): Watchdog {
   const measures = !(cgroup.controllers.includes('memory') && cgroup.controllers.includes('pids'));
   const pause = measures ? MEASURING_PAUSE_MS : CGROUP_PAUSE_MS;
   const now = (): number => process.uptime() * 1000;
-  let deadline = now() + limits.timeMs;
+  const deadline = now() + limits.timeMs;
   const check = (): void => {
     const started = now();
-    const limit = started >= deadline ? 'time' : (cgroup.struck() ?? (measures && exceededLimit(views, limits)));
+    const limit = started >= deadline ? 'time' : (cgroup.struck() ?? (measures && exceededLimit(views(), limits)));
     const rest = Math.max(pause, Math.min((now() - started) * REST_FACTOR, LONGEST_PAUSE_MS));
     if (limit) strike(limit);
     else timer = setTimeout(check, Math.max(1, Math.min(rest, deadline - now())));
   };
   let timer = setTimeout(check, Math.min(pause, limits.timeMs));
-  return {
-    allowMs(duration) {
-      deadline = now() + duration;
-    },
-    stop: () => clearTimeout(timer),
-  };
+  return { stop: () => clearTimeout(timer) };
 }

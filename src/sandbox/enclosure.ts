@@ -1,0 +1,138 @@
+// Namespaces that sandboxes are started within: a network that we can reach into, and for a session its processes too.
+import { closeSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { deferred } from '../base/deferred.js';
+import { addon } from '../base/native.js';
+import { SYSTEM_TREES } from '../boundary/places.js';
+import { readText } from './files/look.js';
+import { findTrees } from './files/trees.js';
+import { HOLDER_COMMAND, launch } from './launch.js';
+import type { Budget } from './limits/budget.js';
+import type { SandboxRequest } from './request.js';
+import { findBubblewrap, requireLinux, startFailure } from './requirements.js';
+import type { Step } from './steps.js';
+
+const HOLDER_ARGUMENTS = [
+  ...['--unshare-user', '--unshare-net', '--unshare-pid', '--as-pid-1', '--cap-drop', 'ALL', '--die-with-parent'],
+  ...SYSTEM_TREES.flatMap((path) => ['--ro-bind-try', path, path]),
+  ...['--proc', '/proc', '--chdir', '/'],
+];
+
+/** A line of /proc/net/tcp in the state LISTEN. */
+const LISTENING = /^ *\d+: \w+:(\w+) \S+ 0A /gm;
+
+export interface Enclosure {
+  /** The namespaces that a sandbox joins, the user namespace first. */
+  namespaces: number[];
+  /** In a session, sandboxes share their process ids and limits, and last until their last process has ended. */
+  session?: {
+    budget: Budget;
+    /** An empty directory, on which the session's /proc is staged. */
+    procStage: string;
+    /** Ends the processes of sandboxes that have lost their init. */
+    killOrphans(): Promise<unknown>;
+  };
+  /** A socket that is bound to this port of the loopback inside. */
+  bind(port: number): Promise<number | undefined>;
+  /** A socket that is connected to it. */
+  connect(port: number): Promise<number | undefined>;
+  listeningPorts(): Set<number>;
+  /** Settles when the enclosure has ended, and with it every process of a session. */
+  gone: Promise<void>;
+  close(): void;
+}
+
+export type EnclosureScope = Pick<SandboxRequest, 'boundary' | 'places' | 'profile' | 'hostEnv'>;
+
+/** With a budget, the enclosure is a session's. It ends with this process at the latest. */
+export async function openEnclosure(scope: EnclosureScope, budget?: Budget): Promise<Enclosure> {
+  requireLinux();
+  const writable = findTrees(scope).shown.flatMap((tree) => (tree.writable ? [tree.path] : []));
+  const bubblewrap = findBubblewrap(scope.hostEnv, [scope.places.workspace, ...writable]);
+  const procStage = join(scope.places.stateDir, 'proc');
+  if (budget) mkdirSync(procStage, { recursive: true, mode: 0o700 });
+
+  const holder = startHolder([
+    ...(budget?.setUp ?? []),
+    ['bubblewrap', bubblewrap, ...HOLDER_ARGUMENTS, '--', ...HOLDER_COMMAND],
+  ]);
+  const views = await holder.greeting;
+  if (views.length === 0) throw startFailure(await holder.complaints);
+  const [user, network, pid, tables] = views as [number, number, number, number];
+  const tableOf = (name: string): string => readText(`/proc/self/fd/${tables}/${name}`) ?? '';
+  let closed = false;
+
+  return {
+    namespaces: budget ? [user, network, pid] : [user, network],
+    session: budget && { budget, procStage, killOrphans: () => holder.ask('orphans') },
+    bind: async (port) => (await holder.ask(`bind ${port}`))[0],
+    connect: async (port) => (await holder.ask(`connect ${port}`))[0],
+    listeningPorts: () =>
+      new Set(
+        Array.from((tableOf('tcp') + tableOf('tcp6')).matchAll(LISTENING), ([, port = '']) =>
+          Number.parseInt(port, 16),
+        ),
+      ),
+    gone: holder.complaints.then(() => undefined),
+    close(): void {
+      if (closed) return;
+      closed = true;
+      for (const descriptor of views) closeSync(descriptor);
+      holder.stop();
+    },
+  };
+}
+
+/** Its messages are the descriptors that they carry. Once it has gone, every message is empty. */
+interface Holder {
+  greeting: Promise<number[]>;
+  ask(request: string): Promise<number[]>;
+  /** Settles when it has gone. */
+  complaints: Promise<string>;
+  stop(): void;
+}
+
+/** Starts src/native/launcher/holder.c. */
+function startHolder(steps: Step[]): Holder {
+  const native = addon();
+  const [socket, theirs] = native.socketPair();
+  const complaints = deferred<string>();
+  const launched = launch(
+    { steps, passed: new Map([[0, theirs]]), joined: [], terminal: undefined, will: '' },
+    {
+      gone(text) {
+        launched.dismiss();
+        complaints.resolve(text);
+      },
+    },
+  );
+  closeSync(theirs);
+
+  let answer = deferred<number[]>();
+  let lives = true;
+  const watcher = native.watch(socket, () => {
+    const message = native.receive(socket);
+    if (!message) return;
+    answer.resolve(message.descriptors);
+    if (message.text !== '') return;
+    lives = false;
+    native.unwatch(watcher);
+    closeSync(socket);
+  });
+
+  // One request at a time, so that the socket is never full.
+  let latest = answer.promise;
+  const put = (request: string): Promise<number[]> | number[] => {
+    answer = deferred();
+    return lives && native.send(socket, Buffer.from(`${request}\0`), []) ? answer.promise : [];
+  };
+  return {
+    greeting: latest,
+    ask(request) {
+      latest = latest.then(() => put(request));
+      return latest;
+    },
+    complaints: complaints.promise,
+    stop: launched.stop,
+  };
+}

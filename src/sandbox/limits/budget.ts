@@ -1,0 +1,50 @@
+// The limits that the sandboxes of one session share.
+import { randomInt } from 'node:crypto';
+import { cpus } from 'node:os';
+import type { Environment } from '../../boundary/places.js';
+import type { Views } from '../launch.js';
+import type { LimitName } from '../request.js';
+import type { Step } from '../steps.js';
+import { type Cgroup, cgroupParents, planCgroup } from './cgroup.js';
+import type { Limits } from './limits.js';
+import { startWatchdog, type Watchdog } from './watchdog.js';
+
+export interface Budget {
+  /** The steps that make the session's cgroup. */
+  setUp: Step[];
+  /** That cgroup, for a sandbox to join. */
+  cgroup: Cgroup;
+  /** Where every sandbox starts counting its cores, so that they all get the same. */
+  firstCore: number;
+  /** Counts a sandbox in, until the function that this returns is called. */
+  admit(views: Views, strike: (limit: LimitName) => void): () => void;
+  /** Ends every sandbox in the name of a limit. */
+  strike(limit: LimitName): void;
+}
+
+export function sharedBudget(limits: Limits, env: Environment): Budget {
+  const cgroup = planCgroup(cgroupParents(env), limits);
+  const members = new Map<Views, (limit: LimitName) => void>();
+  const untimed = { ...limits, timeMs: Number.POSITIVE_INFINITY };
+  let watchdog: Watchdog | undefined;
+
+  const strike = (limit: LimitName): void => {
+    for (const end of members.values()) end(limit);
+  };
+  return {
+    setUp: cgroup.steps,
+    cgroup: { ...cgroup, directories: [], steps: cgroup.joinSteps },
+    firstCore: randomInt(Math.max(1, cpus().length)),
+    admit(views, end) {
+      members.set(views, end);
+      watchdog ??= startWatchdog(untimed, cgroup, () => [...members.keys()], strike);
+      return () => {
+        members.delete(views);
+        if (members.size > 0) return;
+        watchdog?.stop();
+        watchdog = undefined;
+      };
+    },
+    strike,
+  };
+}
