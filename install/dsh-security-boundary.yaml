@@ -140,15 +140,17 @@ sandbox_permissions:
     [read, write, open, close, stat, fstat, mmap, munmap, brk, exit, exit_group, clock_gettime, gettimeofday]
   # What bash, Python and Node need beside those, in order to start and to work on files.
   runtime_syscalls:
-    [access, arch_prctl, capget, chdir, chmod, clock_getres, clock_nanosleep, close_range, copy_file_range, dup, dup2,
-     dup3, epoll_create1, epoll_ctl, epoll_pwait, epoll_wait, eventfd2, faccessat, faccessat2, fadvise64, fchdir,
-     fchmod, fchmodat, fcntl, fdatasync, flock, fstatfs, fsync, ftruncate, futex, getcwd, getdents64, getegid, geteuid,
-     getgid, getgroups, getpgid, getpgrp, getpid, getppid, getrandom, getrlimit, getrusage, gettid, getuid, ioctl,
+    [access, alarm, arch_prctl, capget, chdir, chmod, clock_getres, clock_nanosleep, close_range, copy_file_range, dup,
+     dup2, dup3, epoll_create1, epoll_ctl, epoll_pwait, epoll_wait, eventfd2, faccessat, faccessat2, fadvise64, fchdir,
+     fchmod, fchmodat, fchown, fcntl, fdatasync, flock, fstatfs, fsync, ftruncate, futex, getcwd, getdents64, getegid,
+     geteuid, getgid, getgroups, getpeername, getpgid, getpgrp, getpid, getppid, getrandom, getresgid, getresuid,
+     getrlimit, getrusage, getsockname, getsockopt, gettid, getuid, getxattr, ioctl, lgetxattr, listxattr, llistxattr,
      lseek, lstat, madvise, mkdir, mkdirat, mprotect, mremap, nanosleep, newfstatat, openat, pipe, pipe2, poll, ppoll,
-     pread64, prlimit64, pselect6, pwrite64, readlink, readlinkat, readv, rename, renameat, renameat2, restart_syscall,
-     rmdir, rseq, rt_sigaction, rt_sigprocmask, rt_sigreturn, sched_getaffinity, sched_yield, select, set_robust_list,
-     set_tid_address, sigaltstack, statfs, statx, sysinfo, tgkill, time, times, umask, uname, unlink, unlinkat,
-     utimensat, wait4, writev]
+     pread64, prlimit64, pselect6, pwrite64, readlink, readlinkat, readv, recvfrom, rename, renameat, renameat2,
+     restart_syscall, rmdir, rseq, rt_sigaction, rt_sigprocmask, rt_sigreturn, rt_sigsuspend, sched_getaffinity,
+     sched_yield, select, sendfile, sendto, set_robust_list, set_tid_address, setitimer, shutdown, sigaltstack,
+     socketpair, statfs, statx, sysinfo, tgkill, time, times, truncate, umask, uname, unlink, unlinkat, utimensat,
+     wait4, writev]
   # Refused in every profile.
   denied_syscalls: [ptrace, kexec_load, init_module, setns]
 
