@@ -22,7 +22,8 @@ function start(program) {
     filename,
     cachedData,
   });
-  script.runInThisContext()(require, directory);
+  // The bundle's relative paths start from its own directory.
+  script.runInThisContext()((name) => require(name.startsWith('.') ? join(directory, name) : name), directory);
   return script;
 }
 

@@ -1,7 +1,7 @@
 // Bundles the library and each program, that is each src/**/NAME.main.ts, into dist/bundle/NAME.cjs.
 import { readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { bundle, root } from './bundler.mjs';
+import { bundle, root, SEPARATE_PACKAGES } from './bundler.mjs';
 
 const programs = readdirSync(join(root, 'src'), { recursive: true })
   .filter((path) => path.endsWith('.main.ts'))
@@ -9,4 +9,4 @@ const programs = readdirSync(join(root, 'src'), { recursive: true })
 
 // V8 compares only the length of the source, so it would take a stale code cache for a good one.
 rmSync(join(root, 'dist/cache'), { recursive: true, force: true });
-await bundle({ index: 'src/index.ts', ...Object.fromEntries(programs) }, 'bundle');
+await bundle({ index: 'src/index.ts', ...Object.fromEntries(programs), ...SEPARATE_PACKAGES }, 'bundle');

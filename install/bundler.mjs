@@ -6,9 +6,17 @@ import { parse } from 'yaml';
 
 export const root = join(import.meta.dirname, '..');
 
-// Every command needs these, and finding them in node_modules costs more than running them.
-// proxy-chain is an ES module, which a bundle could not load on early versions of Node 20.
-const INLINED_PACKAGES = ['unbash', 'picomatch', 'picocolors', 'shell-quote', 'proxy-chain'];
+// Every dependency is bundled: after a local install, node_modules is the workspace's, and commands can write there.
+// These are large and seldom needed, so each has a file of its own, which is read only then.
+export const SEPARATE_PACKAGES = {
+  acorn: 'acorn',
+  mcp: '@modelcontextprotocol/sdk/server/mcp.js',
+  'mcp-stdio': '@modelcontextprotocol/sdk/server/stdio.js',
+  'proxy-chain': 'proxy-chain',
+  re2js: 're2js',
+  yaml: 'yaml',
+  zod: 'zod',
+};
 
 export function yamlAsModule(text) {
   return `export default JSON.parse(${JSON.stringify(JSON.stringify(parse(text, { merge: true })))});`;
@@ -21,10 +29,19 @@ const yamlData = {
   },
 };
 
+const separatePackages = {
+  name: 'separate-packages',
+  setup(bundler) {
+    for (const [name, specifier] of Object.entries(SEPARATE_PACKAGES)) {
+      bundler.onResolve({ filter: new RegExp(`^${specifier}$`) }, ({ kind }) =>
+        kind === 'entry-point' ? undefined : { path: `../bundle/${name}.cjs`, external: true },
+      );
+    }
+  },
+};
+
 /** Writes each entry point to dist/FOLDER/NAME.cjs: as deep as src/base, so the package root is found the same way. */
 export function bundle(entryPoints, folder) {
-  const { dependencies, optionalDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
-  const packages = Object.keys({ ...dependencies, ...optionalDependencies });
   return build({
     entryPoints,
     absWorkingDir: root,
@@ -34,12 +51,14 @@ export function bundle(entryPoints, folder) {
     platform: 'node',
     target: 'node20',
     format: 'cjs',
-    external: packages.filter((name) => !INLINED_PACKAGES.includes(name)),
+    external: ['node-pty'],
+    alias: { 'supports-color': 'data:text/javascript,' }, // optional for `debug`, so it would be looked for at run time
+    mainFields: ['module', 'main'],
     define: { 'import.meta.dirname': '__dirname' },
     supported: { 'dynamic-import': false }, // code from V8's cache cannot call import()
     minifyWhitespace: true,
     lineLimit: 200,
-    plugins: [yamlData],
+    plugins: [yamlData, separatePackages],
     logLevel: 'warning',
   });
 }

@@ -50,7 +50,9 @@ export function isOnlyCertificates(text: string): boolean {
 /** What the host runs beside `host_executed`. The rest of this package stays writable, to be developed in its own sandbox. */
 export function hostExecutedFiles({ packageRoot, protectedFiles }: Places): string[] {
   const ownParts = ['bin', 'dist', 'install', 'node_modules', 'package.json'];
-  return [...ownParts.map((name) => `${packageRoot}/${name}`), ...protectedFiles];
+  // The one dependency that is not bundled. A local install puts it beside this package.
+  const pty = packageRoot.endsWith('/node_modules/agint-bash') ? [packageRoot.replace(/agint-bash$/, 'node-pty')] : [];
+  return [...ownParts.map((name) => `${packageRoot}/${name}`), ...pty, ...protectedFiles];
 }
 
 /** The real paths of those anchored, protected paths that are reached through a symlink. */
