@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { Failure } from '../base/failure.js';
-import type { Environment } from '../boundary/places.js';
+import { type Environment, hostHomeOf, realPath } from '../boundary/places.js';
 
 export const CLIENTS = ['dsh', 'claude-code', 'codex', 'gemini', 'opencode'] as const;
 export type Client = (typeof CLIENTS)[number];
@@ -22,6 +23,19 @@ export const TRAITS: Record<Client, Traits> = {
   // Our plugin sets this conversation variable.
   opencode: { marker: 'OPENCODE', conversation: 'AGINT_CONVERSATION', shellTool: 'bash', directoryArgument: 'workdir' },
 };
+
+// Each is spelt as the client spells it, since preambles and Codex's trust entries are compared as text.
+export function claudeDirectory(env: Environment): string {
+  return env.CLAUDE_CONFIG_DIR || join(env.HOME || hostHomeOf(env), '.claude');
+}
+
+export function codexDirectory(env: Environment): string {
+  return env.CODEX_HOME ? realPath(env.CODEX_HOME) : join(env.HOME || hostHomeOf(env), '.codex');
+}
+
+export function geminiDirectory(env: Environment): string {
+  return join(env.GEMINI_CLI_HOME || hostHomeOf(env), '.gemini');
+}
 
 export function clientNamed(name: string): Client {
   const client = CLIENTS.find((known) => known === name);

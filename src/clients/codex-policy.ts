@@ -2,7 +2,6 @@
 // the launcher, so what it would have done about the model's command is worked out here and carried along.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Environment, hostHomeOf, realPath } from '../boundary/places.js';
 import type { RunEffect } from '../effects/effect.js';
 
 export const CODEX_RULES_FILE = 'agint-guard.rules';
@@ -29,8 +28,12 @@ interface Turn {
 
 const STRING = String.raw`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`;
 
-export function codexDirectory(env: Environment): string {
-  return env.CODEX_HOME ? realPath(env.CODEX_HOME) : join(env.HOME || hostHomeOf(env), '.codex');
+/** The patch, if the command is nothing but `apply_patch` with a here-document. Codex applies that itself. */
+export function patchIn(command: string): string | undefined {
+  const [first = '', ...lines] = command.trim().split('\n');
+  const [, delimiter] = /^apply_patch <<\s?'(\w+)'$/.exec(first) ?? [];
+  const isWhole = delimiter !== undefined && lines.length > 0 && lines.indexOf(delimiter) === lines.length - 1;
+  return isWhole ? lines.slice(0, -1).join('\n') : undefined;
 }
 
 export function codexStance(runs: RunEffect[], transcript: unknown, ruleDirectories: string[]): CodexStance {

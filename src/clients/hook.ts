@@ -10,8 +10,8 @@ import { type Checked, check } from '../run/check.js';
 import { type Guard, openGuard } from '../run/guard.js';
 import { judge } from '../run/judge.js';
 import { advisoryMessage, refusalMessage } from '../run/messages.js';
-import { type Client, TRAITS } from './client.js';
-import { codexDirectory, codexStance } from './codex-policy.js';
+import { type Client, codexDirectory, TRAITS } from './client.js';
+import { codexStance, patchIn } from './codex-policy.js';
 import type { Answer, Fields, ToolCall } from './hook-messages.js';
 import { LAUNCH_OPTIONS } from './launch.js';
 import { bashOnPath, isExecutable } from './programs.js';
@@ -36,6 +36,8 @@ export async function answerToolCall(hook: Hook, call: ToolCall): Promise<Answer
   const input: Fields = Object(call.input);
   const { command } = input;
   if (typeof command !== 'string') throw new Failure(`the call of ${call.tool} has no command`);
+  const patch = hook.client === 'codex' ? patchIn(command) : undefined;
+  if (patch !== undefined) return answerToolCall(hook, { ...call, tool: 'apply_patch', input: { command: patch } });
   const directory = resolve(cwd, String((directoryArgument && input[directoryArgument]) || '.'));
   return answerCommand(await guardFor(hook, directory, true), hook, call, command);
 }
@@ -69,15 +71,17 @@ function answerOtherTool(guard: Guard, hook: Hook, call: ToolCall): Answer {
   return answer.action === 'deny' ? { ...answer, reason: `${answer.reason}\n${SEARCH_ADVICE}` } : answer;
 }
 
-function answerCommand(guard: Guard, hook: Hook, call: ToolCall, command: string): Answer {
+async function answerCommand(guard: Guard, hook: Hook, call: ToolCall, command: string): Promise<Answer> {
   const checked = check(guard, { command });
   const files = hook.routeDirectory === undefined ? undefined : routeFiles(hook.routeDirectory);
   if (checked.verdict.decision !== 'deny') {
     if (isRouted(hook, call, files)) return { action: 'pass' };
     if (hook.client === 'codex') return rewriteForCodex(guard, call, command, checked, files);
     // The client would fall back to plain bash without a word.
-    if (files && hook.client === 'dsh') throw new Failure("dsh's bash is not routed", 'run `agint-guard doctor`');
-    if (files) return rewrite(call, [files.shell, ...conversationOption(call), '-c', command]);
+    if (files) {
+      await requireRewritable(guard, hook, call);
+      return rewrite(call, [files.shell, ...conversationOption(call), '-c', command]);
+    }
   }
   return settle(guard, hook, call, { command }, checked);
 }
@@ -106,6 +110,15 @@ function isRouted({ client, env }: Hook, { message }: ToolCall, files: RouteFile
   };
   const shell = shells[client]();
   return typeof shell === 'string' && isExecutable(shell) && ours.includes(realPath(shell));
+}
+
+// dsh freezes a call's arguments.
+async function requireRewritable({ env, places }: Guard, { client }: Hook, call: ToolCall): Promise<void> {
+  const { restrictsCommands } = await import('./own-rules.js');
+  if (client === 'dsh' || restrictsCommands(client, env, places.workspace, call)) {
+    const problem = `the shell of ${client} is not agint-bash, and the command cannot safely be rewritten`;
+    throw new Failure(problem, 'the operator runs `agint-guard doctor`, which says how to route it');
+  }
 }
 
 function rewriteForCodex(guard: Guard, call: ToolCall, command: string, checked: Checked, files?: RouteFiles): Answer {

@@ -25,7 +25,7 @@ const verdictShape = {
 const BASH_TOOL = {
   description:
     'Runs a bash command in a sandbox, if the security boundary allows it. Each call is a new shell with no input. ' +
-    `Only the first ${OUTPUT_BYTES} bytes of each stream are returned. A refusal says why, and what to do instead.`,
+    `Of a stream over ${OUTPUT_BYTES} bytes, the start and end are returned. A refusal says why, and what to do instead.`,
   inputSchema: {
     command,
     workdir,
@@ -78,7 +78,7 @@ function runResult(result: CapturedRun): CallToolResult {
   const parts = [
     stdout,
     stderr && `[stderr]\n${stderr}`,
-    truncated && `[output truncated at ${OUTPUT_BYTES} bytes; send it to a file and read that in parts]`,
+    truncated && `[output truncated; send it to a file and read that in parts]`,
     exitCode !== 0 && `[exit status ${exitCode}]`,
   ].filter((part) => typeof part === 'string' && part !== '');
   return {

@@ -2,6 +2,7 @@
 // No host file is mounted. The text is pointed at the sandbox's own /tmp, and what the client needs is copied.
 import { basename, dirname, join } from 'node:path';
 import { type Environment, type Places, realPath } from '../boundary/places.js';
+import { claudeDirectory } from './client.js';
 
 /** A host file of the client's, and the name that stands for it in the sandbox's /tmp. */
 export interface Handover {
@@ -28,12 +29,8 @@ const CLAUDE_EVAL = ' && eval ';
 const GEMINI_HEAD = new RegExp(String.raw`^(shopt -u [a-z ]+; _bgpids_file=)(${PATH_WORD})(\n\(\n *trap .*\n)`);
 const GEMINI_TAIL = '\n)\n__code=$?\nexit $__code';
 
-export function claudeDirectory(env: Environment, home: string): string {
-  return env.CLAUDE_CONFIG_DIR || join(home, '.claude');
-}
-
 export function unwrapClaudeCode(text: string, env: Environment, places: Places): Unwrapped | undefined {
-  const settings = claudeDirectory(env, env.HOME || places.hostHome);
+  const settings = claudeDirectory(env);
   const tail = CLAUDE_TAIL.exec(text);
   const start = text.indexOf(CLAUDE_EVAL);
   if (!tail || start === -1) return unwrapSnapshotScript(text, settings);

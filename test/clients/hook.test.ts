@@ -132,6 +132,23 @@ describe('the shell tool', () => {
     expectSandboxed(world, answer, client);
   });
 
+  it.each([
+    ['claude-code', '.claude/settings.json', '\ufeff{"permissions": {"ask": ["Bash(git push:*)"]}}'],
+    ['gemini', '../home/.gemini/policies/mine.toml', '[[rule]]\ncommandPrefix = "git push"\ndecision = "deny"\n'],
+  ])("is refused where a rewrite would hide it from %s's own rules", (client, path, text) => {
+    const world = hookWorld(client, { setUp: true });
+    world.write(path, text);
+    expect(world.ask(SHELL_TOOLS[client], { command: 'git push' })).toMatchObject({ status: 2, input: undefined });
+  });
+
+  it('is judged as a patch when Codex would apply it itself, and only then', () => {
+    const { ask } = hookWorld('codex');
+    const patch = (file) => `apply_patch <<'E'\n*** Begin Patch\n*** Add File: ${file}\n+x\n*** End Patch\nE`;
+    expect(ask('Bash', { command: patch('a.txt') })).toMatchObject({ status: 0, decision: undefined });
+    expect(ask('Bash', { command: patch('PHILOSOPHY.md') }).decision).toBe('deny');
+    expect(ask('Bash', { command: `${patch('a.txt')}\nls\nE` }).input.command).toContain('agint-bash');
+  });
+
   it.each([true, false])('is rewritten for Codex (set up: %s)', (setUp) => {
     const world = hookWorld('codex', { setUp });
     expectSandboxed(world, world.ask('Bash', { command }), 'codex');
@@ -205,6 +222,8 @@ describe('the plugins', () => {
     await expect(call('read', { filePath: '.env' })).rejects.toThrow('bash-read-secret');
     const shell = routeFile(world, 'opencode', 'agint-bash');
     expect(await call('bash', { command: 'ls' })).toEqual({ command: `${shell} --conversation=s -c ls` });
+    await hooks.config({ permission: { bash: { 'git push*': 'ask' } } });
+    await expect(call('bash', { command: 'ls' })).rejects.toThrow('cannot safely be rewritten');
     await hooks.config({ shell });
     expect(await call('bash', { command: 'ls' })).toEqual({ command: 'ls' });
   });

@@ -128,6 +128,12 @@ for (const name of chosen) {
     }
 
     if (name === 'codex') {
+      it('applies a patch given to its shell', async (test) => {
+        const command = `apply_patch <<'EOF'\n${write('new.txt', 'x').input}EOF`;
+        const { exists, decisions } = await talk(test, USUAL.codex, () => [shell(command)]);
+        assert.deepEqual([exists('new.txt'), summary(decisions)], [true, [['allow', 'apply_patch']]]);
+      });
+
       it('keeps its own rules and prompts', async (test) => {
         const rules = `prefix_rule(pattern = ["touch", ["a", "b"]], decision = "forbidden")
 prefix_rule(pattern = ["touch", "c"], decision = "prompt")`;

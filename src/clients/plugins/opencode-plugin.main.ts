@@ -3,8 +3,13 @@ import type { Fields } from '../hook-messages.js';
 import { routeFiles } from '../route.js';
 import { askHook } from './ask-hook.js';
 
+interface Settings {
+  shell?: string;
+  permission?: { bash?: unknown };
+}
+
 interface Hooks {
-  config(settings: { shell?: string }): Promise<void>;
+  config(settings: Settings): Promise<void>;
   'shell.env'(call: { sessionID?: string }, shell: { env: Record<string, string> }): Promise<void>;
   'tool.execute.before'(call: { tool: string; sessionID: string }, output: { args?: Fields }): Promise<void>;
 }
@@ -12,7 +17,7 @@ interface Hooks {
 export function pluginFor(routeDirectory: string): (project: { directory: string }) => Promise<Hooks> {
   return async ({ directory }) => {
     // A project's own settings may name another shell than the one that `setup` wrote.
-    let settings: { shell?: string } = {};
+    let settings: Settings = {};
     return {
       async config(merged): Promise<void> {
         settings = merged;
@@ -21,7 +26,13 @@ export function pluginFor(routeDirectory: string): (project: { directory: string
         if (sessionID) env.AGINT_CONVERSATION = sessionID;
       },
       async 'tool.execute.before'({ tool, sessionID }, { args = {} }): Promise<void> {
-        const message = { tool_name: tool, tool_input: args, session_id: sessionID, shell: settings.shell };
+        const message = {
+          tool_name: tool,
+          tool_input: args,
+          session_id: sessionID,
+          shell: settings.shell,
+          bash_permission: settings.permission?.bash,
+        };
         const answer = await askHook([routeFiles(routeDirectory).hook], directory, message);
         if (answer.action === 'rewrite') Object.assign(args, answer.input);
         else if (answer.action !== 'pass') throw new Error(answer.reason);

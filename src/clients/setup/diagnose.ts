@@ -92,7 +92,8 @@ function warnings(route: Route, { shim }: RouteFiles, env: Environment, cwd: str
   if (client === 'gemini' && realPath(bashOnPath(env) ?? '/') !== shim) {
     problems.push({
       status: 'warn',
-      detail: "with this PATH the hook rewrites each command, so Gemini's own rules for single programs do not match",
+      detail:
+        'with this PATH the hook must rewrite each command, or refuse it if Gemini has rules of its own for commands',
       fix: `start it as: PATH=${shellWord(dirname(shim))}:"$PATH" gemini`,
     });
   }

@@ -3,10 +3,9 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { sha256 } from '../../base/hash.js';
 import { type Environment, hostHomeOf, realPath } from '../../boundary/places.js';
-import type { Client } from '../client.js';
-import { CODEX_RULES_FILE, codexDirectory } from '../codex-policy.js';
+import { type Client, claudeDirectory, codexDirectory, geminiDirectory } from '../client.js';
+import { CODEX_RULES_FILE } from '../codex-policy.js';
 import { LAUNCH_OPTIONS } from '../launch.js';
-import { claudeDirectory } from '../preambles.js';
 import { configHomeOf, type RouteFiles } from '../route.js';
 import { bundlePath, geminiShim, hookCommand, hookLauncher, NOTICE, shellLauncher } from './launchers.js';
 import { readSettings, withPlainText } from './settings-file.js';
@@ -73,7 +72,7 @@ function hookChange(event: string, files: RouteFiles, timeout: number): Change {
 }
 
 function claudeCode(files: RouteFiles, env: Environment): Recipe {
-  const directory = claudeDirectory(env, hostHomeOf(env));
+  const directory = claudeDirectory(env);
   const changes = [jsonValue(['env', 'CLAUDE_CODE_SHELL'], files.shell), hookChange('PreToolUse', files, HOOK_SECONDS)];
   return {
     files: [{ path: join(directory, 'settings.json'), purpose: 'CLAUDE_CODE_SHELL and a PreToolUse hook', changes }],
@@ -127,7 +126,7 @@ function codex(files: RouteFiles, env: Environment): Recipe {
 }
 
 function gemini(files: RouteFiles, env: Environment): Recipe {
-  const directory = join(env.GEMINI_CLI_HOME || hostHomeOf(env), '.gemini');
+  const directory = geminiDirectory(env);
   const changes = [hookChange('BeforeTool', files, HOOK_SECONDS * 1000)];
   return {
     files: [
