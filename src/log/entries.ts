@@ -59,6 +59,8 @@ export interface OutcomeEntry {
   limit?: { name: string; value: string };
   programs: string[];
   execCount: number;
+  /** What the command created that the host would have run, and where it was moved. */
+  quarantined?: { path: string; keptAt: string | null }[];
   /** Our own failure, when the command could not be started. */
   error?: string;
 }

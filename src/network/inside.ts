@@ -11,12 +11,10 @@ export interface Inside {
 
 /** Copies each way, passing on the end of one direction while the other goes on. */
 export function splice(one: Socket, other: Socket): void {
-  for (const [from, to] of [
-    [one, other],
-    [other, one],
-  ] as const) {
-    from.allowHalfOpen = true;
+  const copy = (from: Socket, to: Socket): void => {
     from.setNoDelay(true).pipe(to);
     from.on('error', () => to.destroy()).on('close', () => to.destroySoon());
-  }
+  };
+  copy(one, other);
+  copy(other, one);
 }

@@ -12,16 +12,16 @@ const MOST_CONNECTIONS = 1024;
 const MOST_NOTICES = 20;
 
 export interface Network {
-  /** Called as each command starts. Taking an entry or a port away ends the connections that are open. */
+  /** Called as each command starts. Taking an entry off the allowlist ends the proxy's open connections. */
   configure(settings: NetworkSettings): void;
-  close(): void;
+  close(): Promise<void>;
 }
 
 /** Nothing passes until it is configured. A notice is given once for each command. */
 export async function openNetwork(inside: Inside, observer: Pick<ProxyOptions, 'record' | 'notify'>): Promise<Network> {
-  let current: NetworkSettings = { allow: [], ports: [] };
+  let entries: string[] = [];
   let allowlist: AllowEntry[] = [];
-  const sockets = new Set<Socket>();
+  const clients = new Set<Socket>();
   const noticed = new Set<string>();
 
   const notify = (message: string): void => {
@@ -29,16 +29,17 @@ export async function openNetwork(inside: Inside, observer: Pick<ProxyOptions, '
     noticed.add(message);
     observer.notify(message);
   };
-  const track = (socket: Socket): void => {
-    sockets.add(socket);
-    socket.on('error', () => socket.destroy()).on('close', () => sockets.delete(socket));
+  // With an error, proxy-chain closes the far side too.
+  const cutOff = (): void => {
+    for (const client of clients) client.destroy(new Error('cut off'));
   };
-  const ports = new PortForwarder({ inside, track, notify });
+  const ports = new PortForwarder({ inside, notify });
 
   // Most commands connect to nothing, so the proxy is loaded by the first that does.
   let proxy: Promise<(client: Socket) => void> | undefined;
   const listener = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
-    track(client);
+    clients.add(client);
+    client.on('error', () => client.destroy()).on('close', () => clients.delete(client));
     proxy ??= import('./proxy.js').then(({ createProxy }) =>
       createProxy({ allowlist: () => allowlist, inside, record: observer.record, notify }),
     );
@@ -53,22 +54,18 @@ export async function openNetwork(inside: Inside, observer: Pick<ProxyOptions, '
   listener.on('error', (error) => notify(`agint-bash: the proxy cannot take a connection: ${error.message}\n`));
   listener.listen({ fd: await inside.listen(PROXY_PORT), exclusive: true });
 
-  const configure = (settings: NetworkSettings): void => {
-    const kept = new Set([...settings.allow, ...settings.ports]);
-    if (![...current.allow, ...current.ports].every((entry) => kept.has(entry))) {
-      for (const socket of sockets) socket.destroy();
-    }
-    current = settings;
-    allowlist = parseAllowlist(settings.allow);
-    noticed.clear();
-    ports.declare(settings.ports);
-  };
   return {
-    configure,
-    close(): void {
+    configure({ allow, ports: declared }) {
+      if (entries.some((entry) => !allow.includes(entry))) cutOff();
+      entries = allow;
+      allowlist = parseAllowlist(allow);
+      noticed.clear();
+      ports.declare(declared);
+    },
+    close() {
       listener.close();
-      ports.declare([]);
-      for (const socket of sockets) socket.destroy();
+      cutOff();
+      return ports.close();
     },
   };
 }

@@ -5,11 +5,10 @@ import { type Inside, splice } from './inside.js';
 
 const REVIEW_EVERY_MS = 250;
 const RESERVED_FOR_MS = 5000;
+const LAST_ANSWERS_MS = 2000;
 
 export interface PortOptions {
   inside: Inside;
-  /** Told of each socket that is accepted. */
-  track(socket: Socket): void;
   notify(message: string): void;
 }
 
@@ -20,18 +19,29 @@ export interface PortOptions {
 export class PortForwarder {
   private declared: readonly number[] = [];
   private readonly held = new Map<number, Server>();
+  private readonly clients = new Set<Socket>();
   private reservedUntil = 0;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly options: PortOptions) {}
 
-  /** Called as each command starts. With no ports, it lets go of everything. */
+  /** Called as each command starts. */
   declare(ports: readonly number[]): void {
     this.declared = ports;
     this.reservedUntil = performance.now() + RESERVED_FOR_MS;
     clearInterval(this.timer);
     if (ports.length > 0) this.timer = setInterval(() => this.review(), REVIEW_EVERY_MS);
     this.review();
+  }
+
+  /** What a server wrote just before it ended is still delivered. */
+  async close(): Promise<void> {
+    this.declare([]);
+    const timer = setTimeout(() => {
+      for (const client of this.clients) client.destroy();
+    }, LAST_ANSWERS_MS);
+    await Promise.all([...this.clients].map((client) => new Promise((resolve) => client.on('close', resolve))));
+    clearTimeout(timer);
   }
 
   private review(): void {
@@ -58,7 +68,8 @@ export class PortForwarder {
   }
 
   private async forward(client: Socket, port: number): Promise<void> {
-    this.options.track(client);
+    this.clients.add(client);
+    client.on('error', () => client.destroy()).on('close', () => this.clients.delete(client));
     const server = await this.options.inside.connect(port);
     if (server && !client.destroyed) return splice(client, server);
     server?.destroy();

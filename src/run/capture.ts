@@ -2,7 +2,8 @@ import type { Readable } from 'node:stream';
 import type { RunningSandbox } from '../sandbox/request.js';
 import { type Collected, collect } from './collect.js';
 import type { Guard } from './guard.js';
-import { EXIT_TIME_LIMIT, type RunResult, run } from './run.js';
+import { EXIT_TIME_LIMIT } from './outcome.js';
+import { type RunResult, run } from './run.js';
 
 export interface CaptureOptions {
   /** The command's standard input. Without it, the command reads /dev/null. */
@@ -26,7 +27,6 @@ export interface CapturedRun extends RunResult {
 }
 
 const GRACE_MS = 2000;
-const EXIT_CANCELLED = 143;
 
 /** Runs a command and collects its output. */
 export async function runCaptured(guard: Guard, command: string, options: CaptureOptions = {}): Promise<CapturedRun> {
@@ -68,7 +68,7 @@ export async function runCaptured(guard: Guard, command: string, options: Captur
     if (stoppedBy === 'timeout') notices += `agint-bash: the command reached its timeout of ${timeoutMs} ms\n`;
     return {
       ...result,
-      exitCode: stoppedBy === 'timeout' ? EXIT_TIME_LIMIT : result.exitCode || (stoppedBy ? EXIT_CANCELLED : 0),
+      exitCode: stoppedBy === 'timeout' ? EXIT_TIME_LIMIT : result.exitCode,
       stdout: stdout?.text ?? '',
       stderr: (stderr?.text ?? '') + notices,
       truncated: Boolean(stdout?.truncated || stderr?.truncated),

@@ -4,6 +4,7 @@ import { visibleTrees } from '../boundary/protection.js';
 import { recordingFacts } from '../boundary/recorded-facts.js';
 import { hostView, sandboxView, type View } from '../boundary/view.js';
 import { isShellTool } from '../effects/tool-call.js';
+import { proxyVariables } from '../network/settings.js';
 import { decide } from '../policy/decide.js';
 import type { Situation, Subject, Verdict } from '../policy/verdict.js';
 import { sandboxEnvironment } from '../sandbox/environment.js';
@@ -29,7 +30,7 @@ export function insideOf(guard: Guard): Inside {
   const { boundary, places, profile, env } = guard;
   const inside = insides.get(guard) ?? {
     view: sandboxView(places, visibleTrees(boundary, places, profile), privateDirs(places)),
-    variables: sandboxEnvironment(boundary, places, profile, env),
+    variables: { ...sandboxEnvironment(boundary, places, profile, env), ...proxyVariables(boundary, profile) },
   };
   insides.set(guard, inside);
   return inside;

@@ -1,18 +1,15 @@
-import { constants } from 'node:os';
 import { messageOf } from '../base/failure.js';
 import { requireUsableWorkspace } from '../boundary/places.js';
-import { appendRecord } from '../log/append.js';
-import type { OutcomeEntry } from '../log/entries.js';
 import type { CommandSubject } from '../policy/verdict.js';
 import type { BashProgram, RunningSandbox, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
-import { startSandbox } from '../sandbox/start.js';
 import { insideOf } from './check.js';
 import type { Guard } from './guard.js';
 import { type Call, type Judgement, judge } from './judge.js';
-import { advisoryMessage, failureMessage, outcomeMessage, refusalMessage } from './messages.js';
+import { advisoryMessage, outcomeMessage, refusalMessage } from './messages.js';
+import { cancellable, exitCodeOf, outcomeLogger } from './outcome.js';
+import { startConfined } from './start.js';
 import { execSupervisor } from './supervise.js';
 
-export const EXIT_TIME_LIMIT = 124;
 export const EXIT_FAILURE = 125;
 export const EXIT_DENIED = 126;
 
@@ -39,9 +36,8 @@ export interface RunResult extends Judgement {
 
 /** The whole product: decide, log, run, log the outcome. If this throws, the command did not run unconfined. */
 export async function run(guard: Guard, request: RunRequest): Promise<RunResult> {
-  const { boundary, places, profile, cwd } = guard;
-  const { source, stdio, readOnly, notify } = request;
-  requireUsableWorkspace(places);
+  const { client, notify } = request;
+  requireUsableWorkspace(guard.places);
 
   const judgement = judge(guard, subjectOf(request), request);
   if (!judgement.permitted) {
@@ -52,23 +48,30 @@ export async function run(guard: Guard, request: RunRequest): Promise<RunResult>
 
   const logOutcome = outcomeLogger(guard, judgement, notify);
   try {
-    const sandbox = await startSandbox({
-      ...{ boundary, places, profile, cwd, stdio, readOnly },
-      env: insideOf(guard).variables,
-      hostEnv: guard.env,
-      program: { source, options: request.options?.words ?? [], arguments: request.arguments ?? [] },
-      superviseExec: execSupervisor(guard, judgement, request, notify),
-    });
+    const plan = sandboxRequest(guard, request, judgement);
+    const sandbox = cancellable(await startConfined(guard, plan, { command: judgement, client, notify }));
     request.onStart?.(sandbox);
     const outcome = await sandbox.finished;
     logOutcome(outcome);
-    notify(outcomeMessage(outcome, profile));
-    const { limit } = outcome;
-    return { ...judgement, exitCode: exitCodeOf(outcome), signal: limit ? null : outcome.signal, limit };
+    notify(outcomeMessage(outcome, guard.profile));
+    const { limit, signal } = outcome;
+    return { ...judgement, exitCode: exitCodeOf(outcome, sandbox.cancelledBy), signal: limit ? null : signal, limit };
   } catch (error) {
     logOutcome({ status: null, signal: null, programs: [], execCount: 0, error: messageOf(error) });
     throw error;
   }
+}
+
+function sandboxRequest(guard: Guard, request: RunRequest, judgement: Judgement): SandboxRequest {
+  const { boundary, places, profile, cwd } = guard;
+  const { source, stdio, readOnly, notify } = request;
+  return {
+    ...{ boundary, places, profile, cwd, stdio, readOnly },
+    env: insideOf(guard).variables,
+    hostEnv: guard.env,
+    program: { source, options: request.options?.words ?? [], arguments: request.arguments ?? [] },
+    superviseExec: execSupervisor(guard, judgement, request, notify),
+  };
 }
 
 function subjectOf({ source, options, arguments: given }: RunRequest): CommandSubject {
@@ -76,39 +79,5 @@ function subjectOf({ source, options, arguments: given }: RunRequest): CommandSu
     command: Buffer.from(source.text).toString(),
     arguments: given?.length ? given : undefined,
     options: options?.enabled.length ? options.enabled : undefined,
-  };
-}
-
-function exitCodeOf({ status, signal, limit }: SandboxOutcome): number {
-  if (limit?.name === 'time') return EXIT_TIME_LIMIT;
-  return status ?? 128 + constants.signals[signal ?? 'SIGKILL'];
-}
-
-/** Starts a command's clock. The function that it returns writes the outcome record. */
-export function outcomeLogger(
-  { places }: Guard,
-  { record }: Judgement,
-  notify: (message: string) => void,
-): (outcome: Omit<OutcomeEntry, 'type' | 'of' | 'durationMs'>) => void {
-  const started = Date.now();
-  return ({ status, signal, limit, programs, execCount, error }) => {
-    const durationMs = Date.now() - started;
-    const entry: OutcomeEntry = {
-      type: 'outcome',
-      of: record,
-      status,
-      signal,
-      durationMs,
-      limit,
-      programs,
-      execCount,
-      error,
-    };
-    try {
-      appendRecord(places.stateDir, entry);
-    } catch (failure) {
-      // The command has run, so its own status must stand: 125 would say that it had not.
-      notify(failureMessage('agint-bash', failure));
-    }
   };
 }

@@ -10,16 +10,16 @@ import { advisoryMessage, failureMessage, refusalMessage } from './messages.js';
  */
 export function execSupervisor(
   guard: Guard,
-  command: Judgement,
+  command: Judgement | undefined,
   { client }: Call,
   notify: (message: string) => void,
 ): SandboxRequest['superviseExec'] {
-  const answered = new Set(command.rules.map(({ id }) => id));
+  const answered = new Set(command?.rules.map(({ id }) => id));
   return (exec, cwd) => {
     try {
       const checked = check(guard, exec, { cwd });
       if (checked.verdict.rules.every(({ id }) => answered.has(id))) return undefined;
-      const judgement = judge(guard, exec, { client, parent: command.record }, checked);
+      const judgement = judge(guard, exec, { client, parent: command?.record }, checked);
       if (!judgement.permitted) return refusalMessage(judgement);
       for (const { id } of judgement.rules) answered.add(id);
       notify(advisoryMessage(judgement));

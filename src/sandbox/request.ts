@@ -76,6 +76,9 @@ export interface RunningSandbox {
   sweep(): Quarantined[];
   /** Settles when bash has ended. Rejects with a Failure if the sandbox could not be set up. */
   finished: Promise<SandboxOutcome>;
+}
+
+export interface OwnSandbox extends RunningSandbox {
   /** Settles when no process is left, which is later only in a session. It never rejects. */
   emptied: Promise<SandboxOutcome>;
 }

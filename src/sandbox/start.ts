@@ -10,7 +10,7 @@ import { type Launch, launch, type Views } from './launch.js';
 import { exceededLimit } from './limits/usage.js';
 import { startWatchdog, type Watchdog } from './limits/watchdog.js';
 import { memoOf, type Prepared, prepare } from './prepare.js';
-import type { LimitName, Quarantined, RunningSandbox, SandboxOutcome, SandboxRequest } from './request.js';
+import type { LimitName, OwnSandbox, Quarantined, SandboxOutcome, SandboxRequest } from './request.js';
 import { requireLinux, startFailure } from './requirements.js';
 import { openStreams, terminalAmong } from './streams.js';
 import { type Supervisor, supervise } from './supervisor.js';
@@ -18,7 +18,7 @@ import { sweep } from './sweep.js';
 
 const KILLED = constants.signals.SIGKILL;
 
-export async function startSandbox(request: SandboxRequest): Promise<RunningSandbox> {
+export async function startSandbox(request: SandboxRequest): Promise<OwnSandbox> {
   requireLinux();
   const { boundary, places, program, enclosure } = request;
   const invocation = bashInvocation(program);
@@ -53,8 +53,8 @@ function run(
   request: SandboxRequest,
   { limits, cgroup, trees, found, baseline }: Prepared,
   plan: Launch,
-  stdin: RunningSandbox['stdin'],
-): Omit<RunningSandbox, 'stdin' | 'stdout' | 'stderr'> {
+  stdin: OwnSandbox['stdin'],
+): Omit<OwnSandbox, 'stdin' | 'stdout' | 'stderr'> {
   const session = request.enclosure?.session;
   const finished = deferred<SandboxOutcome>();
   const emptied = deferred<SandboxOutcome>();

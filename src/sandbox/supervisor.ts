@@ -104,7 +104,7 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
   return { summary: () => ({ programs: [...programs], execCount }), stop };
 }
 
-function unjudged(error: unknown): string {
+export function unjudged(error: unknown): string {
   return `agint-bash: this call could not be judged: ${printable(messageOf(error))}\n`;
 }
 
