@@ -37,7 +37,7 @@ export async function answerToolCall(hook: Hook, call: ToolCall): Promise<Answer
   const { command } = input;
   if (typeof command !== 'string') throw new Failure(`the call of ${call.tool} has no command`);
   const patch = hook.client === 'codex' ? patchIn(command) : undefined;
-  if (patch !== undefined) return answerToolCall(hook, { ...call, tool: 'apply_patch', input: { command: patch } });
+  if (patch !== undefined) return answerPatch(await guardFor(hook, cwd, false), hook, call, patch);
   const directory = resolve(cwd, String((directoryArgument && input[directoryArgument]) || '.'));
   return answerCommand(await guardFor(hook, directory, true), hook, call, command);
 }
@@ -69,6 +69,13 @@ function answerOtherTool(guard: Guard, hook: Hook, call: ToolCall): Answer {
   // Naming the file in the call lets the same rules decide, now and in a replay.
   const answer = settle(guard, hook, call, { tool, input: { ...Object(input), files: [secret] } });
   return answer.action === 'deny' ? { ...answer, reason: `${answer.reason}\n${SEARCH_ADVICE}` } : answer;
+}
+
+// Codex sends the patch again as a call of its patch tool, and that is logged.
+function answerPatch(guard: Guard, hook: Hook, call: ToolCall, patch: string): Answer {
+  const subject = { tool: 'apply_patch', input: { command: patch } };
+  const checked = check(guard, subject);
+  return checked.verdict.decision === 'allow' ? { action: 'pass' } : settle(guard, hook, call, subject, checked);
 }
 
 async function answerCommand(guard: Guard, hook: Hook, call: ToolCall, command: string): Promise<Answer> {
