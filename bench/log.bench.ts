@@ -33,11 +33,15 @@ function commands(): string[] {
   return all.filter((_, index) => index % Math.ceil(all.length / SAMPLE) === 0);
 }
 
-/** Real decisions, repeated to `count` records and chained without a sync for each. Outcomes would be cheaper. */
-async function makeLog(count: number): Promise<string> {
+/** Real decisions, each allowed one with an outcome, repeated to `count` records and chained without a sync for each. */
+async function makeLog(count: number): Promise<{ stateDir: string; decisions: number }> {
   const stateDir = join(root, `state-${count}`);
   const guard = await openGuard({ cwd: workspace, env: envFor(stateDir) });
-  for (const command of commands()) judge(guard, { command });
+  const ending = { status: 0, signal: null, durationMs: 40, programs: ['bash'], execCount: 1 };
+  for (const command of commands()) {
+    const { permitted, record } = judge(guard, { command });
+    if (permitted) appendRecord(stateDir, { type: 'outcome', of: record, ...ending });
+  }
   const entries = [...readRecords(stateDir)].map(({ format, id, time, seq, prev, hash, ...entry }) => entry);
   const head = verifyLog(stateDir).head;
   while (head.seq < count) {
@@ -49,7 +53,8 @@ async function makeLog(count: number): Promise<string> {
     appendFileSync(dayFile(stateDir, head.day), lines.join(''));
   }
   withLogLock(stateDir, (descriptor) => writeHead(descriptor, head, readKey(stateDir)));
-  return stateDir;
+  const share = entries.filter(({ type }) => type === 'decision').length / entries.length;
+  return { stateDir, decisions: Math.round(count * share) };
 }
 
 function measure(stateDir: string, count: number, args: string[]): object {
@@ -83,8 +88,8 @@ async function main(): Promise<void> {
   const results: object[] = [];
   const appenders = { 'an empty log': () => appendRecord(join(root, 'empty'), { type: 'note' }) };
   for (const count of [LARGEST / 10, LARGEST]) {
-    const stateDir = await makeLog(count);
-    console.log(`${count} decisions take ${Math.round(logBytes(stateDir) / 1e6)} MB`);
+    const { stateDir, decisions } = await makeLog(count);
+    console.log(`${count} records, ${decisions} of them decisions, take ${Math.round(logBytes(stateDir) / 1e6)} MB`);
     for (const args of [['log', 'verify'], ['replay'], ['replay', '--boundary', candidate], ['log', 'show']]) {
       results.push(measure(stateDir, count, args));
     }

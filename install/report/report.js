@@ -3,7 +3,7 @@ const byId = (id) => document.getElementById(id);
 const { made, isIntact, proof, omitted, rows } = JSON.parse(byId('data').textContent);
 const form = byId('filters');
 
-const KINDS = { allow: 'Allowed', ask: 'Asked', deny: 'Denied', other: 'Other records' };
+const KINDS = { allow: 'Allowed', ask: 'Asked', deny: 'Denied', other: 'Other' };
 const PAGE = 200;
 const MOST_BARS = 72;
 const UNITS = { second: 1000, minute: 60_000, hour: 3_600_000, day: 86_400_000 };

@@ -3,7 +3,7 @@ import { Failure, messageOf } from '../base/failure.js';
 import { type TokenFinder, tokenFinder } from '../policy/tokens.js';
 import { inheritAppendOnly } from './append-only.js';
 import type { Entry, Stamp } from './entries.js';
-import { generateKey, type Head, type LogKey, readHead, readKey, saveKey, writeHead } from './head.js';
+import { generateKey, type Head, readHead, readKey, saveKey, writeHead } from './head.js';
 import {
   dayFile,
   listDays,
@@ -38,7 +38,7 @@ export function appendRecord<E extends Entry>(stateDir: string, entry: E, option
 }
 
 /** The key that signs this log, made on first use. */
-export function logKey(stateDir: string): LogKey {
+export function logKey(stateDir: string): string {
   return readKey(stateDir) ?? withLogLock(stateDir, (headDescriptor) => new Writer(stateDir, headDescriptor).key);
 }
 
@@ -47,7 +47,7 @@ export function logKey(stateDir: string): LogKey {
  * claims, so a later append cannot cover up a cut. Only the head's own file can hold bytes that the head has not seen.
  */
 class Writer {
-  readonly key: LogKey;
+  readonly key: string;
   private head: Head;
   private readonly now = new Date();
   private readonly today = this.now.toISOString().slice(0, 10);
@@ -58,7 +58,7 @@ class Writer {
   ) {
     const savedKey = readKey(stateDir);
     this.key = savedKey ?? generateKey();
-    const head = savedKey && readHead(headDescriptor, savedKey.privateKey);
+    const head = savedKey === undefined ? undefined : readHead(headDescriptor, savedKey);
     this.head = head ?? { ...EMPTY_CHAIN, day: this.today, size: 0 };
     if (!head) this.startChain(savedKey !== undefined);
   }

@@ -1,5 +1,4 @@
 // A grant lets one asked-about request through once. It is a file in the state directory, which no sandbox can see.
-import { createHmac } from 'node:crypto';
 import { readFileSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Failure } from '../base/failure.js';
@@ -7,6 +6,7 @@ import type { Profile } from '../boundary/places.js';
 import type { Subject } from '../policy/verdict.js';
 import { appendRecord, logKey } from './append.js';
 import type { ApprovalEntry, DecisionEntry, LogRecord } from './entries.js';
+import { signature } from './head.js';
 import { syncDirectory, unlessMissing, writeDurably } from './layout.js';
 import { FORMAT } from './line.js';
 import { withLogLock } from './lock.js';
@@ -15,10 +15,7 @@ const grantFile = (stateDir: string, request: string): string => join(stateDir, 
 
 /** Names the exact text and directory. It is keyed, so a redacted password cannot be guessed from it. */
 export function requestDigest(stateDir: string, subject: Subject, cwd: string, profile: Profile): string {
-  const secret = String(logKey(stateDir).privateKey.export({ format: 'jwk' }).d);
-  return createHmac('sha256', secret)
-    .update(JSON.stringify([subject, cwd, profile]))
-    .digest('hex');
+  return signature(logKey(stateDir), 'request', subject, cwd, profile);
 }
 
 /** Logs a grant for the request that a decision asked about. */

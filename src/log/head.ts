@@ -1,81 +1,74 @@
 // The signed head says where the chain ends. It is kept apart from the log, since a chain cannot show its own cut tail.
-import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, sign, verify } from 'node:crypto';
+// The signature is an HMAC: a private key would lie in the same directory, and cost every command a millisecond.
+import { createHmac, randomBytes } from 'node:crypto';
 import { readFileSync, readSync, writeSync } from 'node:fs';
-import { Failure } from '../base/failure.js';
+import { Failure, messageOf } from '../base/failure.js';
 import { keyFile, unlessMissing, writeDurably } from './layout.js';
 import { FORMAT, type Link } from './line.js';
+import type { Position } from './lines.js';
 
-/** The chain reaches this link after `size` bytes of this day's file. */
-export interface Head extends Link {
-  day: string;
-  size: number;
-}
+/** The chain has reached this link at this position. */
+export type Head = Link & Position;
 
 export interface SignedHead extends Head {
   format: number;
   signature: string;
 }
 
-export interface LogKey {
-  privateKey: KeyObject;
-  /** Ed25519, in base64url. */
-  publicKey: string;
-}
-
 /** One disk sector, overwritten in place: that is atomic, and needs no room on a full disk. */
 const HEAD_BYTES = 512;
 
-export function readKey(stateDir: string): LogKey | undefined {
-  const text = unlessMissing(() => readFileSync(keyFile(stateDir), 'utf8'));
-  if (text === undefined) return undefined;
-  try {
-    const key = JSON.parse(text);
-    return { privateKey: createPrivateKey({ key, format: 'jwk' }), publicKey: key.x };
-  } catch {
-    throw new Failure(`the log's key ${keyFile(stateDir)} is damaged`, 'restore it from a backup, or remove it');
-  }
+export function readKey(stateDir: string): string | undefined {
+  return unlessMissing(() => readFileSync(keyFile(stateDir), 'utf8').trim());
 }
 
-export function generateKey(): LogKey {
-  const { privateKey, publicKey } = generateKeyPairSync('ed25519');
-  return { privateKey, publicKey: String(publicKey.export({ format: 'jwk' }).x) };
+export function generateKey(): string {
+  return randomBytes(32).toString('hex');
 }
 
-export function saveKey(stateDir: string, { privateKey }: LogKey): void {
-  writeDurably(keyFile(stateDir), `${JSON.stringify(privateKey.export({ format: 'jwk' }))}\n`);
+export function saveKey(stateDir: string, key: string): void {
+  writeDurably(keyFile(stateDir), `${key}\n`);
+}
+
+export function signature(key: string, ...parts: unknown[]): string {
+  return createHmac('sha256', key).update(JSON.stringify(parts)).digest('hex');
+}
+
+export function signHead({ seq, hash, day, size }: Head, key: string): SignedHead {
+  return { format: FORMAT, seq, hash, day, size, signature: signature(key, 'head', FORMAT, seq, hash, day, size) };
 }
 
 /** The head in the file, if this key signed it. */
-export function readHead(descriptor: number, key: KeyObject): SignedHead | undefined {
+export function readHead(descriptor: number, key: string): SignedHead | undefined {
   const bytes = Buffer.alloc(HEAD_BYTES + 1);
   const text = bytes.toString('latin1', 0, readSync(descriptor, bytes, 0, bytes.length, 0));
   try {
     const head = JSON.parse(text);
-    return text === headText(head) && isSignedBy(head, key) ? head : undefined;
+    return text === headText(head, key) ? head : undefined;
   } catch {
     return undefined;
   }
 }
 
-export function writeHead(descriptor: number, { seq, hash, day, size }: Head, { privateKey }: LogKey): void {
-  const head = { format: FORMAT, seq, hash, day, size };
-  const signature = sign(null, signedBytes(head), privateKey).toString('hex');
-  writeSync(descriptor, headText({ ...head, signature }), 0);
+export function writeHead(descriptor: number, head: Head, key: string): void {
+  writeSync(descriptor, headText(head, key), 0);
 }
 
-export function isSignedBy(head: SignedHead, key: KeyObject): boolean {
-  const isHex = /^[0-9a-f]{128}$/.test(head.signature);
-  return isHex && verify(null, signedBytes(head), key, Buffer.from(head.signature, 'hex'));
+/** A checkpoint is a copy of the signed head, held where the operator's account cannot reach. */
+export function readCheckpoint(file: string): SignedHead {
+  try {
+    const checkpoint = JSON.parse(new TextDecoder().decode(readFileSync(file)));
+    const isWhole = Number.isInteger(checkpoint.seq) && ['hash', 'day', 'signature'].every((name) => checkpoint[name]);
+    if (!isWhole) throw new Error('it lacks seq, hash, day or signature');
+    return checkpoint;
+  } catch (error) {
+    throw new Failure(
+      `${file} is not a checkpoint: ${messageOf(error)}`,
+      'give a file that `agint-guard log checkpoint` wrote',
+    );
+  }
 }
 
-export function importPublicKey(publicKey: string): KeyObject {
-  return createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x: publicKey }, format: 'jwk' });
-}
-
-function signedBytes({ format, seq, hash, day, size }: Omit<SignedHead, 'signature'>): Buffer {
-  return Buffer.from(`agint log head ${JSON.stringify([format, seq, hash, day, size])}`);
-}
-
-function headText({ format, seq, hash, day, size, signature }: SignedHead): string {
-  return `${JSON.stringify({ format, seq, hash, day, size, signature }).padEnd(HEAD_BYTES - 1)}\n`;
+function headText(head: Head, key: string): string {
+  return `${JSON.stringify(signHead(head, key)).padEnd(HEAD_BYTES - 1)}\n`;
 }

@@ -1,7 +1,5 @@
-import type { KeyObject } from 'node:crypto';
 import { statSync } from 'node:fs';
-import type { Checkpoint } from './checkpoint.js';
-import { importPublicKey, isSignedBy, readHead, readKey, type SignedHead } from './head.js';
+import { readHead, readKey, type SignedHead, signHead } from './head.js';
 import { dayFile, headFile, keyFile, listDays } from './layout.js';
 import { EMPTY_CHAIN, FORMAT, isMarkedTorn, type Link, linkOf, TORN_MARK, tornEntry } from './line.js';
 import { type Line, logLines, type Position } from './lines.js';
@@ -21,7 +19,7 @@ export interface Verification {
   records: number;
   /** Lines that a dying writer left. They were never acknowledged, and are no fault. */
   tornLines: number;
-  /** Records whose writer died before it could sign the head. The next append signs them. */
+  /** Records past the signed head, whose writer died too soon to sign; in a copy with no key, past the checkpoint. */
   unsigned: number;
   head?: SignedHead;
   fault?: Fault;
@@ -31,7 +29,7 @@ export function describeFault({ record, file, line, problem }: Fault): string {
   return `${file}${line ? `:${line}` : ''}: record ${record}: ${problem}`;
 }
 
-export function verifyLog(stateDir: string, checkpoint?: Checkpoint): Verification {
+export function verifyLog(stateDir: string, checkpoint?: SignedHead): Verification {
   const lines = provenLines(stateDir, checkpoint);
   for (;;) {
     const step = lines.next();
@@ -40,18 +38,19 @@ export function verifyLog(stateDir: string, checkpoint?: Checkpoint): Verificati
 }
 
 /** Yields each record's line once it is seen to follow the last. Only the result says that none is missing. */
-export function* provenLines(stateDir: string, checkpoint?: Checkpoint): Generator<Line, Verification> {
-  const { key, head, end } = snapshot(stateDir, checkpoint);
+export function* provenLines(stateDir: string, checkpoint?: SignedHead): Generator<Line, Verification> {
+  const { key, head, end } = snapshot(stateDir);
   const chain = new Chain();
   const result = (fault?: Omit<Fault, 'record'>): Verification => ({
     records: chain.last.seq,
     tornLines: chain.tornLines,
-    unsigned: head ? Math.max(0, chain.last.seq - head.seq) : 0,
+    unsigned: Math.max(0, chain.last.seq - ((head ?? checkpoint)?.seq ?? 0)),
     head,
     fault: fault && { record: chain.last.seq + 1, ...fault },
   });
-  if (checkpoint && key && !isSignedBy(checkpoint, key)) {
-    return result({ file: headFile(stateDir), problem: 'the checkpoint was altered: its signature is wrong' });
+  if (checkpoint && key && signHead(checkpoint, key).signature !== checkpoint.signature) {
+    const problem = 'the key did not sign this checkpoint: one of them was altered, or it is of another log';
+    return result({ file: keyFile(stateDir), problem });
   }
   const anchors = Object.entries({ 'the signed head': head, 'the checkpoint': checkpoint });
 
@@ -75,16 +74,17 @@ export function* provenLines(stateDir: string, checkpoint?: Checkpoint): Generat
     const cause = size === undefined ? 'the file is missing' : size === 0 ? 'the file is empty' : 'the tail was cut';
     return result({ file, problem: `${cause}: ${name} vouches for ${anchor.seq} records` });
   }
-  if (head || (!key && !end)) return result();
+  // With no key there is either no log yet, or a copy of one that the checkpoint answers for.
+  if (head || (!key && (checkpoint || !end))) return result();
   if (!key) return result({ file: keyFile(stateDir), problem: 'the key is missing, so a cut tail would not show' });
   const problem = 'the signed head is missing, altered or signed by another key, so a cut tail would not show';
   return result({ file: headFile(stateDir), problem });
 }
 
 /** The head and the end of the log at one moment, so that writers can go on while the log is read. */
-function snapshot(stateDir: string, checkpoint?: Checkpoint): { key?: KeyObject; head?: SignedHead; end?: Position } {
+function snapshot(stateDir: string): { key?: string; head?: SignedHead; end?: Position } {
   return withReadLock(stateDir, (descriptor) => {
-    const key = checkpoint ? importPublicKey(checkpoint.publicKey) : readKey(stateDir)?.privateKey;
+    const key = readKey(stateDir);
     const day = listDays(stateDir).at(-1);
     return {
       key,

@@ -6,6 +6,7 @@ export interface Token {
   /** UTF-16 offsets of the secret part. Replacing it with a word leaves the shell syntax around it as it was. */
   start: number;
   end: number;
+  /** For people: `github`, `the value of passwd`. */
   kind: string;
   /** Its own shape gives it away. Otherwise it is a secret only after its name or prefix. */
   selfEvident: boolean;
@@ -94,7 +95,7 @@ function prefixScanner(prefix: string): Scanner {
   const scan = (text: string): Token[] =>
     [...text.matchAll(new RegExp(`${WORD_START}${escapeRegExp(prefix)}([\\w-]{6,})`, 'g'))]
       .filter(([, rest = '']) => isPlaceholder(rest) || (looksRandom(rest) && !isFiller(rest)))
-      .map(({ index, 1: rest = '' }) => span(index + prefix.length, rest, 'prefix', false));
+      .map(({ index, 1: rest = '' }) => span(index + prefix.length, rest, `it starts with ${prefix}`, false));
   return { hints: [prefix.toLowerCase()], scan };
 }
 
@@ -115,14 +116,15 @@ function nameScanner(names: string[]): Scanner {
       const name = fullName(text, index, ending);
       const isCode = !quote && /[([]/.test(text.charAt(start + value.length));
       const isLiteral = Boolean(quote) || (operator === '=' && !lead.includes(' ')) || operator === undefined;
+      const kind = `the value of ${ending}`;
       const password = name && quote && quotedPassword(text, start, name, quote);
       if (password && password !== value) {
-        tokens.push(span(start, password, 'named', false));
+        tokens.push(span(start, password, kind, false));
         continue;
       }
       if (!name || isCode || !isSecretValue(name, value, isLiteral)) continue;
       const whole = value + matchAt(VALUE_REST, text, start + value.length);
-      tokens.push(span(start, whole.replace(/[.:?]$/, ''), 'named', false));
+      tokens.push(span(start, whole.replace(/[.:?]$/, ''), kind, false));
     }
     return tokens;
   };

@@ -1,5 +1,6 @@
 import {
   appendFileSync,
+  chmodSync,
   cpSync,
   readFileSync,
   renameSync,
@@ -14,7 +15,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { sha256 } from '../../src/base/hash.js';
 import { appendRecord } from '../../src/log/append.js';
 import { retainBoundary, retainedBoundary } from '../../src/log/boundaries.js';
-import { checkpointOf } from '../../src/log/checkpoint.js';
+import { diagnoseLog } from '../../src/log/diagnose.js';
 import { headFile, keyFile, logDirectory } from '../../src/log/layout.js';
 import { EMPTY_CHAIN, encodeRecord } from '../../src/log/line.js';
 import { withLogLock } from '../../src/log/lock.js';
@@ -26,7 +27,7 @@ afterEach(() => vi.useRealTimers());
 
 const note = (stateDir, text) => appendRecord(stateDir, { type: 'note', text });
 const texts = (stateDir) => [...readRecords(stateDir, { types: ['note'] })].map((record) => record.text);
-const checkpointNow = (stateDir) => checkpointOf(stateDir, verifyLog(stateDir).head);
+const checkpointNow = (stateDir) => verifyLog(stateDir).head;
 
 /** Nine records, three on each of three days. */
 function threeDays() {
@@ -231,7 +232,7 @@ describe('a checkpoint', () => {
     const checkpoint = checkpointNow(stateDir);
     note(stateDir, 'later');
     rmSync(keyFile(stateDir));
-    expect(verifyLog(stateDir, checkpoint)).toMatchObject({ records: 10, fault: undefined });
+    expect(verifyLog(stateDir, checkpoint)).toMatchObject({ records: 10, unsigned: 1, fault: undefined });
   });
 
   test('shows a state directory that was put back to an earlier time', () => {
@@ -249,9 +250,7 @@ describe('a checkpoint', () => {
 
   test('cannot be altered', () => {
     const { stateDir } = threeDays();
-    expect(verifyLog(stateDir, { ...checkpointNow(stateDir), seq: 0 }).fault.problem).toContain(
-      'checkpoint was altered',
-    );
+    expect(verifyLog(stateDir, { ...checkpointNow(stateDir), seq: 0 }).fault.problem).toContain('did not sign');
   });
 });
 
@@ -263,4 +262,17 @@ test('a retained boundary comes back only unaltered', () => {
   expect(retainedBoundary(stateDir, hash)).toBe(json);
   writeFileSync(`${stateDir}/agint_evolution/boundaries/${hash}`, '{"version":2}');
   expect(retainedBoundary(stateDir, hash)).toBeUndefined();
+});
+
+test('doctor sees a log that is open to others, cut or unusable, and creates nothing', () => {
+  const statuses = (stateDir) => diagnoseLog(stateDir).map(({ status }) => status);
+  const unused = newStateDir();
+  expect(statuses(unused)).toEqual(['ok', 'ok']);
+  expect(statSync(unused, { throwIfNoEntry: false })).toBeUndefined();
+  const { stateDir, files } = threeDays();
+  expect(statuses(stateDir)).toEqual(['ok', 'ok']);
+  chmodSync(files[2], 0o644);
+  editLines(files[2], (lines) => lines.slice(0, -1));
+  expect(statuses(stateDir)).toEqual(['warn', 'fail']);
+  expect(statuses(files[0])).toEqual(['fail']);
 });

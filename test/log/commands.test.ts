@@ -136,7 +136,7 @@ test('verify and checkpoint', async () => {
   writeFileSync(held, `\ufeff${guard('checkpoint').stdout.replace('\n', '\r\n\r\n')}`);
   await logDecisions(world, ['echo 3']);
   expect(guard('verify', '--checkpoint', held)).toMatchObject({ status: 0, stdout: 'The log verifies: 3 records.\n' });
-  expect(readFileSync(held, 'utf8')).not.toContain(JSON.parse(world.read('../state/log.key')).d);
+  expect(readFileSync(held, 'utf8')).not.toContain(world.read('../state/log.key').trim());
   expect(guard('verify', '--checkpoint', logFiles(world.stateDir)[0]).status).toBe(2);
 
   const [file] = logFiles(world.stateDir);

@@ -1,7 +1,7 @@
 // Real processes meeting kills, full disks and the append-only attribute.
 import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, renameSync, rmSync, statSync, truncateSync } from 'node:fs';
+import { readdirSync, renameSync, statSync, truncateSync, unlinkSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import fc from 'fast-check';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -96,7 +96,7 @@ describe('log protect', () => {
     vi.setSystemTime('2025-01-02');
     await logDecisions(world, ['echo 2']);
     for (const file of logFiles(world.stateDir)) {
-      for (const harm of [truncateSync, rmSync, (path) => renameSync(path, `${path}.old`)]) {
+      for (const harm of [truncateSync, unlinkSync, (path) => renameSync(path, `${path}.old`)]) {
         expect(() => harm(file)).toThrow('EPERM');
       }
     }

@@ -137,14 +137,12 @@ test('a log of format 1 verifies, shows, replays and can be continued', async ()
   const world = makeWorld({ empty: true });
   const fixture = join(import.meta.dirname, '../fixtures/log/format-1');
   cpSync(join(fixture, 'state'), world.stateDir, { recursive: true });
+  world.write('../state/log.key', `${'0'.repeat(64)}\n`);
   const verified = world.guard(['log', 'verify', '--json', '--checkpoint', join(fixture, 'checkpoint.json')]);
   expect(JSON.parse(verified.stdout)).toEqual({ ok: true, records: 11, tornLines: 1, unsigned: 0 });
   expect(linesOf(world.guard(['log', 'show', '--verdict', 'deny']).stdout)[0]).toMatch(/bash-read-secret.*cat \.env/);
   expect(replay(world)).toMatchObject({ status: 0, stderr: 'Judged 7 decisions: 0 changed, 0 undecidable.\n' });
 
-  // The fixture was signed with the Ed25519 key whose 32 bytes are all zero.
-  const { publicKey } = JSON.parse(readFileSync(join(fixture, 'checkpoint.json'), 'utf8'));
-  world.write('../state/log.key', JSON.stringify({ kty: 'OKP', crv: 'Ed25519', x: publicKey, d: 'A'.repeat(43) }));
   await logDecisions(world, ['true']);
   expect(world.guard(['log', 'verify']).stdout).toContain('The log verifies: 12 records');
 });

@@ -5,8 +5,8 @@ import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { stateDirOf } from '../../boundary/places.js';
 import { setAppendOnly } from '../../log/append-only.js';
-import { checkpointOf, readCheckpoint } from '../../log/checkpoint.js';
 import { type DecisionEntry, isOutcome, type LogRecord } from '../../log/entries.js';
+import { readCheckpoint } from '../../log/head.js';
 import { logDirectory, PRIVATE_FILE } from '../../log/layout.js';
 import { jsonLine } from '../../log/line.js';
 import { follower, logLines } from '../../log/lines.js';
@@ -144,12 +144,13 @@ function verify(options: { checkpoint?: string; json?: boolean }): void {
 
 function verdictOn({ records, tornLines, unsigned, head, fault }: Verification): string {
   if (fault) return `The log does not verify.\n${printable(describeFault(fault))}`;
-  if (!head) return `There is no log in ${printable(stateDir())}.`;
+  if (!head && records === 0) return `There is no log in ${printable(stateDir())}.`;
   return [
     `The log verifies: ${counted(records, 'record')}.`,
     tornLines > 0 && `Left by writers that died, and never acknowledged: ${counted(tornLines, 'torn line')}.`,
+    !head && 'The key is not here, so only the checkpoint vouches for them.',
     unsigned > 0 &&
-      `Written but not yet signed, as after a kill or a power cut: the last ${counted(unsigned, 'record')}.`,
+      `Chained but not signed for${head ? ', as after a kill' : ''}: the last ${counted(unsigned, 'record')}.`,
   ]
     .filter(Boolean)
     .join('\n');
@@ -158,7 +159,7 @@ function verdictOn({ records, tornLines, unsigned, head, fault }: Verification):
 function checkpoint(): void {
   const verification = verifyLog(stateDir());
   if (verification.head && !verification.fault) {
-    console.log(jsonLine(checkpointOf(stateDir(), verification.head)));
+    console.log(jsonLine(verification.head));
     return;
   }
   console.error(verdictOn(verification));

@@ -31,8 +31,12 @@ export function rowLine({ record, outcome }: Row): string {
     colours.dim(`${shortTime(record.time)} ${printable(record.id)}`),
     (PAINTS.get(label) ?? colours.cyan)(printable(label).padEnd(5)),
     ...(notes ? [colours.dim(`[${printable(notes.filter(Boolean).join('; '), 200)}]`.padEnd(18))] : []),
-    printable(aboutRecord(record), LONGEST_SUBJECT),
+    printable(isDecision(record) ? aboutRecord(record) : withShortHashes(aboutRecord(record)), LONGEST_SUBJECT),
   ].join(' ');
+}
+
+function withShortHashes(text: string): string {
+  return text.replace(/\b([0-9a-f]{12})[0-9a-f]{28,}\b/g, '$1…');
 }
 
 /** One record with nothing cut, and each of its rules explained. */
