@@ -17,6 +17,7 @@ const TARGETS = {
   'addon.node': { from: 'addon/', attempts: [[...LIBRARY, '-pthread']] },
   'agint-launcher': { from: 'launcher/', attempts: [['-static'], []] },
   'judged-script.so': { from: 'judged-script', attempts: [LIBRARY] },
+  'judged-input.so': { from: 'judged-input', attempts: [LIBRARY] },
 };
 
 function fail(problem) {

@@ -3,6 +3,7 @@ import { constants } from 'node:os';
 import { errorCode, Failure } from '../base/failure.js';
 import { packageVersion } from '../base/package.js';
 import { printable } from '../base/text.js';
+import { callingClient } from '../clients/client.js';
 import { clientRoute } from '../clients/shell-route.js';
 import { check } from '../run/check.js';
 import { type Guard, openGuard } from '../run/guard.js';
@@ -19,10 +20,11 @@ const HELP = `Usage: agint-bash [OPTION]... -c COMMAND [NAME [ARGUMENT]...]
 
 Judges a command against the security boundary, logs the decision, and runs
 it with bash in a sandbox. The options are bash's own; no start-up file is read.
+On a terminal or with -i it is an interactive shell; type :help there.
 
 Exit status: the command's own; 124 time limit; 125 our own failure; 126 denied.
 Settings:    AGINT_BOUNDARY, AGINT_WORKSPACE, AGINT_HOME, AGINT_STATE_DIR,
-             AGINT_PROFILE, AGINT_SESSION
+             AGINT_PROFILE, AGINT_SESSION, AGINT_RECORD
 See also:    agint-bash(1), agint-guard --help
 `;
 
@@ -52,7 +54,7 @@ async function main(args: string[]): Promise<Ending> {
   const guard = await openGuard();
   if (mode === 'script') return runScript(guard, args.slice(operand), options);
   if (mode === 'command') return runCommand(guard, args.slice(operand), options);
-  if (invocation.interactive || (isTerminal(0) && isTerminal(2))) throw new Failure('there is no interactive shell');
+  if (invocation.interactive || (isTerminal(0) && isTerminal(2))) return runInteractive(guard, args, invocation);
   return runAttached(guard, {
     source: { from: 'stdin', text: readToEnd(0) },
     options,
@@ -101,6 +103,21 @@ async function runScript(guard: Guard, given: string[], options: Invocation['opt
     return errorCode(error) === 'ENOENT' ? 127 : 126;
   }
   return runAttached(guard, { source: { from: 'file', text }, options, arguments: given });
+}
+
+async function runInteractive(guard: Guard, args: string[], { operand, options }: Invocation): Promise<Ending> {
+  const [{ runShell }, { explainVerdict }] = await Promise.all([
+    import('../terminal/shell.js'),
+    import('./explain.js'),
+  ]);
+  return runShell(guard, {
+    options: options.words,
+    arguments: ['bash', ...args.slice(operand)],
+    client: callingClient(guard.env),
+    readOnly: Boolean(guard.env.AGINT_READ_ONLY),
+    inheritsPrompt: args.slice(0, operand).includes('--norc'),
+    explain: explainVerdict,
+  });
 }
 
 /** Runs on our own streams, and passes on our signals. */

@@ -1,0 +1,185 @@
+// The interactive shell: read a command, decide, log, run, and again.
+import { isatty } from 'node:tty';
+import { Failure } from '../base/failure.js';
+import { printable } from '../base/text.js';
+import { requireUsableWorkspace } from '../boundary/places.js';
+import type { CommandSubject, Verdict } from '../policy/verdict.js';
+import { check } from '../run/check.js';
+import { type Guard, openGuard } from '../run/guard.js';
+import { type Judgement, judge } from '../run/judge.js';
+import { advisoryMessage, failureMessage, outcomeMessage, refusalMessage, ruleMessage } from '../run/messages.js';
+import { exitCodeOf } from '../run/outcome.js';
+import { EXIT_DENIED, EXIT_FAILURE } from '../run/run.js';
+import { BashEnded } from './bash.js';
+import { Executor, type ExecutorSettings } from './executor.js';
+import { type HelperContext, runHelper } from './helpers.js';
+import { readMarkers } from './markers.js';
+import { CommandReader } from './reader.js';
+import { INTERRUPTED, type Seat, streamSeat } from './seat.js';
+import { TerminalSeat } from './terminal-seat.js';
+
+const STATUS_INTERRUPTED = 130;
+const MOST_SECRETS_NAMED = 5;
+const ENDING_SIGNALS: NodeJS.Signals[] = ['SIGHUP', 'SIGTERM', 'SIGQUIT', 'SIGUSR2', 'SIGALRM'];
+
+export interface ShellSettings extends ExecutorSettings {
+  explain(command: string, verdict: Verdict, colour: boolean): string;
+}
+
+/** Settles with the exit status, or the signal to die of, once the terminal is as it was. */
+export async function runShell(guard: Guard, settings: ShellSettings): Promise<number | NodeJS.Signals> {
+  requireUsableWorkspace(guard.places);
+  const isTerminal = isatty(0) && isatty(2);
+  const records = !['', '0'].includes(guard.env.AGINT_RECORD ?? '');
+  if (records && !isTerminal) throw new Failure('only a terminal can be recorded', 'unset AGINT_RECORD');
+  const keepsHistory = settings.client === null;
+  const seat = isTerminal ? await TerminalSeat.open(guard, { records, keepsHistory }) : streamSeat;
+  try {
+    if (records) seat.say('This terminal is being recorded. To watch it later: agint-guard replay --play\n');
+    return await new Shell(guard, seat, settings).serve();
+  } finally {
+    await seat.close();
+  }
+}
+
+class Shell {
+  readonly #executor: Executor;
+  readonly #reader: CommandReader;
+  /** An agent that has been given a terminal could answer its own questions. */
+  readonly #hasPerson: boolean;
+  /** The secrets that the person has chosen to leave unmasked in this sandbox. */
+  readonly #tolerated = new Set<string>();
+  #last: HelperContext['last'];
+  #signalled: NodeJS.Signals | undefined;
+
+  constructor(
+    private guard: Guard,
+    private readonly seat: Seat,
+    private readonly settings: ShellSettings,
+  ) {
+    this.#executor = new Executor(guard, seat, settings);
+    this.#reader = new CommandReader(seat);
+    this.#hasPerson = seat.isTerminal && settings.client === null;
+  }
+
+  async serve(): Promise<number | NodeJS.Signals> {
+    const executor = this.#executor;
+    await executor.start(this.guard);
+    for (const name of this.seat.isTerminal ? ENDING_SIGNALS : [...ENDING_SIGNALS, 'SIGINT' as const]) {
+      process.on(name, () => {
+        this.#signalled ??= name;
+        executor.bash.hangUp();
+      });
+    }
+    if (this.#hasPerson && !this.settings.inheritsPrompt) {
+      this.seat.say(`bash inside the boundary of ${printable(this.guard.places.workspace)}. Type :help for more.\n`);
+    }
+    for (;;) {
+      try {
+        if (this.#signalled) executor.bash.hangUp();
+        await this.#serveOne();
+      } catch (error) {
+        if (!(error instanceof BashEnded)) throw error;
+        const { outcome } = error;
+        this.seat.say(outcomeMessage({ ...outcome, leftBehind: 0 }, this.guard.profile));
+        if (this.#signalled || !outcome.limit) return this.#signalled ?? exitCodeOf(outcome);
+        this.#reader.dropRest();
+        await this.#restart();
+        await executor.bash.setStatus(exitCodeOf(outcome));
+      }
+    }
+  }
+
+  async #serveOne(): Promise<void> {
+    const { bash } = this.#executor;
+    const command = await this.#reader.next(bash);
+    if (command === null) return bash.endInput();
+    if (command === INTERRUPTED) return bash.setStatus(STATUS_INTERRUPTED);
+    if (/^[ \t]*$/.test(command)) return bash.setStatus(bash.state.status);
+
+    const { shown, frame } = readMarkers(command);
+    const refuse = (message: string, status: number): Promise<void> => {
+      this.seat.say(frame(message, status));
+      this.#reader.dropRest();
+      return this.#executor.bash.setStatus(status);
+    };
+    let judgement: Judgement;
+    try {
+      await this.#reloadBoundary();
+      if (await this.#help(command)) return;
+      judgement = await this.#judge(command, shown);
+      if (!judgement.permitted) return refuse(refusalMessage(judgement), EXIT_DENIED);
+      this.seat.say(advisoryMessage(judgement));
+      await this.#maskNewSecrets();
+    } catch (error) {
+      if (!this.#executor.bash.isAlive) throw error;
+      return refuse(failureMessage('agint-bash', error), EXIT_FAILURE);
+    }
+    await this.#executor.run(this.guard, command, judgement);
+    if (this.#executor.bash.state.status === STATUS_INTERRUPTED) this.#reader.dropRest();
+  }
+
+  /** The rules follow the file from command to command. The workspace stays what it was at the start. */
+  async #reloadBoundary(): Promise<void> {
+    const { cwd, env, places } = this.guard;
+    this.guard = await openGuard({ cwd, env: { ...env, AGINT_WORKSPACE: places.workspace } });
+  }
+
+  #subject(command: string): CommandSubject {
+    const { arguments: given, options } = this.#executor.bash.state;
+    return { command, arguments: given, options };
+  }
+
+  async #judge(command: string, shown: string | undefined): Promise<Judgement> {
+    const subject = this.#subject(command);
+    const checked = check(this.guard, subject, this.#executor.bash.state);
+    const { verdict } = checked;
+    this.#last = { command, verdict };
+    let isApproved = false;
+    if (verdict.decision === 'ask' && this.#hasPerson) {
+      this.seat.say(verdict.rules.map((rule) => (rule.action === 'ask' ? ruleMessage(rule) : '')).join(''));
+      isApproved = /^y(?:es)?$/i.test((await this.#ask('Run it? [y/N] ')) ?? '');
+    }
+    return judge(this.guard, subject, { client: this.settings.client, shown, confirm: () => isApproved }, checked);
+  }
+
+  async #maskNewSecrets(): Promise<void> {
+    const secrets = this.#executor.bash.sandbox.unmaskedSecrets();
+    if (secrets.every((path) => this.#tolerated.has(path))) return;
+    const more = secrets.length > MOST_SECRETS_NAMED ? ` and ${secrets.length - MOST_SECRETS_NAMED} more` : '';
+    const named = printable(secrets.slice(0, MOST_SECRETS_NAMED).join(', '));
+    this.seat.say(`agint-bash: a secret has appeared, and only a new sandbox can mask it: ${named}${more}\n`);
+    const answer = this.#hasPerson ? await this.#ask('Restart the sandbox now? Jobs will end. [Y/n] ') : 'y';
+    if (answer === undefined) throw new Failure('the command was not run');
+    if (!/^n/i.test(answer)) return this.#restart();
+    for (const path of secrets) this.#tolerated.add(path);
+    this.seat.say('Programs in this shell can read it until you type :restart.\n');
+  }
+
+  async #restart(): Promise<void> {
+    await this.#executor.restart(this.guard);
+    this.#tolerated.clear();
+    this.seat.say(
+      'agint-bash: restarted. Jobs have ended; the directory, variables, functions and aliases are kept.\n',
+    );
+  }
+
+  async #ask(question: string): Promise<string | undefined> {
+    const answer = await this.seat.ask(question, this.#executor.bash);
+    return typeof answer === 'string' ? answer.trim() : undefined;
+  }
+
+  async #help(command: string): Promise<boolean> {
+    const result = await runHelper(command, {
+      guard: this.guard,
+      last: this.#last,
+      check: (text) => check(this.guard, this.#subject(text), this.#executor.bash.state).verdict,
+      explain: (text, verdict) => this.settings.explain(text, verdict, this.seat.hasColour),
+      restart: () => this.#restart(),
+    });
+    if (!result) return false;
+    this.seat.say(result.output);
+    await this.#executor.bash.setStatus(result.status);
+    return true;
+  }
+}
