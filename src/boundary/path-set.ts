@@ -64,7 +64,8 @@ export class PathSet {
       const slash = path.indexOf('/', start);
       const end = slash === -1 ? path.length : slash;
       const isLast = end === path.length;
-      const matches = this.mayEndWith(path.slice(start, end)) && this.matches(path.slice(0, end), isLast ? isDirectory : () => true);
+      const matches =
+        this.mayEndWith(path.slice(start, end)) && this.matches(path.slice(0, end), isLast ? isDirectory : () => true);
       if (matches) found.push(path.slice(0, end));
       start = end + 1;
     }

@@ -15,14 +15,16 @@ export function execEffects(executable: string, argv: string[], context: Context
   return [...names].flatMap((program): Effect[] => {
     const spec = specFor(program);
     // What any other wrapper starts meets the supervisor in an exec of its own, with nothing lost.
-    if (spec.detaches || spec.loads) return follow([{ text: program ?? '', origin }, ...args], origin, context);
+    if (spec.detaches || spec.loads)
+      return follow([{ text: program ?? '', origin }, ...args], origin, context, spec.detaches);
     const subcommand = spec.subcommands && parseArguments(spec, args).subcommand;
     return [{ kind: 'run', argv, program, ...(subcommand && { subcommand }), detached: false, origin }];
   });
 }
 
-function follow(argv: Field[], origin: Origin, context: Context): RunEffect[] {
+function follow(argv: Field[], origin: Origin, context: Context, detaches = false): RunEffect[] {
   const scope = startScope(origin.words, context);
+  const unknown: RunEffect = { kind: 'run', argv: [null], program: null, detached: detaches, origin };
   // The process has an environment of its own, which the facts do not describe.
   scope.walk.shell.noteUnseenCode();
   try {
@@ -30,7 +32,11 @@ function follow(argv: Field[], origin: Origin, context: Context): RunEffect[] {
     finish(scope);
   } catch (error) {
     if (!(error instanceof LimitExceeded)) throw error;
-    return [{ kind: 'run', argv: [null], program: null, detached: true, origin }];
+    return [unknown];
   }
-  return scope.walk.effects.filter((effect) => effect.kind === 'run');
+  // Text that cannot be parsed runs something that cannot be known.
+  return scope.walk.effects.flatMap((effect) => {
+    if (effect.kind === 'unparseable') return [unknown];
+    return effect.kind === 'run' ? [effect] : [];
+  });
 }

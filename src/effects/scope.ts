@@ -73,6 +73,8 @@ export interface Scope {
   /** Bash would replace itself with a program here instead of forking. */
   isLast: boolean;
   unreached: boolean;
+  /** Within a loop or a function. */
+  isRepeated: boolean;
   jumps: { break?: () => void; continue?: () => void; return?: () => void };
   expandedAliases: readonly string[];
 }
@@ -106,6 +108,7 @@ export function startScope(text: string, { cwd, facts, guarded }: Context): Scop
     detached: false,
     isLast: true,
     unreached: false,
+    isRepeated: false,
     jumps: {},
     expandedAliases: [],
   };
@@ -116,9 +119,16 @@ export function deeper(scope: Scope): Scope {
   return { ...scope, depth: scope.depth + 1, isLast: false };
 }
 
+/** Loops and calls within one another multiply the work, so they are cut short before the outermost are. */
+export function isTooCostly({ walk, isRepeated }: Scope): boolean {
+  return isRepeated ? walk.budget.isLow : walk.budget.isVeryLow;
+}
+
 export function originOf({ pos, end }: { pos: number; end: number }, { source }: Scope): Origin {
   const words = source.text.slice(pos, end);
-  return source.holder ? { start: source.holder.start, end: source.holder.end, words: shown(words) } : { start: pos, end, words };
+  return source.holder
+    ? { start: source.holder.start, end: source.holder.end, words: shown(words) }
+    : { start: pos, end, words };
 }
 
 /** The text with an ellipsis for each unknown stretch. */
@@ -151,7 +161,17 @@ export function noteFile(access: Access, field: Field, scope: Scope, details: Fi
   const path = isKnown(full) ? full : partlyKnown(full);
   if (access === 'write') scope.walk.written.add(path);
   const { recursive = false, noFollow, sent } = details;
-  scope.walk.effects.push({ kind: 'file', access, path, recursive, noFollow, withSiblings, sent, by: scope.run, origin });
+  scope.walk.effects.push({
+    kind: 'file',
+    access,
+    path,
+    recursive,
+    noFollow,
+    withSiblings,
+    sent,
+    by: scope.run,
+    origin,
+  });
 }
 
 /** An unknown stretch may hold any number of names, so a later `..` must not cancel it. */

@@ -1,8 +1,9 @@
 // The effects of a call to one of an agent's other tools, as rules/tools.yaml describes them.
-import { unescape as percentDecoded } from 'node:querystring';
+
 import { posix } from 'node:path';
-import { wildcard } from '../base/wildcard.js';
+import { unescape as percentDecoded } from 'node:querystring';
 import data from '../../rules/tools.yaml';
+import { wildcard } from '../base/wildcard.js';
 import { commandEffects } from './command.js';
 import type { Access, Effect, FileEffect, Origin } from './effect.js';
 import type { Context } from './scope.js';
@@ -115,7 +116,9 @@ function globEffects(glob: string, access: Access[], context: Context): FileEffe
   const isPicked = wildcard(isSpecific ? name : '');
   const picked = secrets.filter((path) => isPicked(posix.basename(path)));
   const origin = originOf(glob);
-  return [glob, ...picked].flatMap((path) => fileEffects(path, access, context).map((effect) => ({ ...effect, origin })));
+  return [glob, ...picked].flatMap((path) =>
+    fileEffects(path, access, context).map((effect) => ({ ...effect, origin })),
+  );
 }
 
 /** Only its name shows that the value of an argument such as `password` is a secret. */

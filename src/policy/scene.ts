@@ -1,8 +1,8 @@
 // What a rule looks at: the subject's effects, with each path resolved once for all rules.
 import { posix } from 'node:path';
 import type { Facts } from '../boundary/facts.js';
-import { absolute } from '../effects/scope.js';
 import type { Effect, FileEffect, Origin, RunEffect } from '../effects/effect.js';
+import { absolute } from '../effects/scope.js';
 import type { Evidence, Situation, Subject } from './verdict.js';
 
 export interface TouchedFile {

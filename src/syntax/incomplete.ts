@@ -8,7 +8,8 @@ export function isIncomplete(text: string): boolean {
   if (error) {
     if (error.message.startsWith('unterminated')) return true;
     const wantsMore = error.message.startsWith('expected') && error.message !== 'expected redirect target';
-    return wantsMore && !script.errors?.some(({ message }) => message.startsWith('unexpected'));
+    // What is missing must be missing at the end.
+    return wantsMore && (script.errors?.at(-1)?.pos ?? 0) >= text.trimEnd().length;
   }
   const nodes: SyntaxNode[] = [script];
   for (const node of nodes) {

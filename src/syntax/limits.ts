@@ -9,6 +9,12 @@ export const LIMITS = {
   braceWords: 100_000,
   /** A step is a command, a word, or 64 characters of text. Each character of input adds two to the allowance. */
   steps: 500_000,
+  /** Past this many steps and one a character, inner loops and calls are no longer followed value by value. */
+  innerSteps: 100_000,
+  /** The same, for the outermost loops and calls. */
+  outerSteps: 250_000,
+  /** The steps for going over the same code again with other possible values. */
+  alternativeSteps: 20_000,
 } as const;
 
 /** Thrown on passing a limit. The message completes "the command …". */
@@ -19,14 +25,19 @@ export const TOO_DEEP: string = `nests more than ${LIMITS.nesting} levels deep`;
 /** Counts the work done on one command. */
 export class Budget {
   readonly #allowed: number;
+  readonly #inputLength: number;
   #spent = 0;
+  #spentOnAlternatives = 0;
+  #openAlternatives = 0;
 
   constructor(inputLength: number) {
     this.#allowed = LIMITS.steps + 2 * inputLength;
+    this.#inputLength = inputLength;
   }
 
   spend(steps: number): void {
     this.#spent += steps;
+    if (this.#openAlternatives > 0) this.#spentOnAlternatives += steps;
     if (this.#spent > this.#allowed) throw new LimitExceeded(`takes more than ${this.#allowed} steps to expand`);
   }
 
@@ -34,8 +45,20 @@ export class Budget {
     this.spend(1 + text.length / 64);
   }
 
-  /** Once little is left, loops and alternatives are no longer followed value by value. */
   get isLow(): boolean {
-    return this.#allowed - this.#spent < LIMITS.steps / 2;
+    return this.#spent > LIMITS.innerSteps + this.#inputLength;
+  }
+
+  get isVeryLow(): boolean {
+    return this.#spent > LIMITS.outerSteps + this.#inputLength;
+  }
+
+  /** Goes over code again with other values, unless too much has been spent on that. */
+  alternative<T>(act: () => T): T | undefined {
+    if (this.#spentOnAlternatives > LIMITS.alternativeSteps) return undefined;
+    this.#openAlternatives++;
+    const result = act();
+    this.#openAlternatives--;
+    return result;
   }
 }

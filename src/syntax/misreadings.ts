@@ -3,7 +3,15 @@ import type { SyntaxNode } from 'unbash';
 
 const SUBSTITUTION = /\$(?:\\\n)*\(|`/;
 const ESCAPED_CHARACTER = /\\[^\n]/g;
+const DOUBLE_PARENTHESIS = /\$?(?:\\\n)*\((?:\\\n)*\(/y;
 const OPENING_PARENTHESIS = /(?:[ \t]|\\\n)*\(/y;
+
+export interface Surroundings {
+  /** The text that the node's positions index. */
+  source: string;
+  quotesIgnored: boolean;
+  inSubstitution: boolean;
+}
 
 /** Whether bash expands what stands in single quotes within this child. */
 export function ignoresQuotes(parent: SyntaxNode, child: SyntaxNode): boolean {
@@ -26,7 +34,10 @@ export function ignoresQuotes(parent: SyntaxNode, child: SyntaxNode): boolean {
 }
 
 /** Why the node cannot be trusted, if it cannot. */
-export function misreading(node: SyntaxNode, source: string, quotesIgnored: boolean): string | undefined {
+export function misreading(
+  node: SyntaxNode,
+  { source, quotesIgnored, inSubstitution }: Surroundings,
+): string | undefined {
   switch (node.type) {
     case 'SingleQuoted':
     case 'AnsiCQuoted':
@@ -47,12 +58,27 @@ export function misreading(node: SyntaxNode, source: string, quotesIgnored: bool
       return node.operator.endsWith('&') && /^-./s.test(node.target?.text ?? '')
         ? `a word is joined to '${node.operator}-'`
         : undefined;
+    case 'Assignment':
+      return node.value.type === 'Word' && node.value.text.startsWith('(') ? 'a word is joined to an array' : undefined;
+    case 'HereDoc':
+      if (node.operator === '<<-' && node.delimiter?.value.startsWith('\t')) return 'a delimiter starts with a tab';
+      return inSubstitution && !node.closing && node.body.text === ''
+        ? 'a here-document has no body within its substitution'
+        : undefined;
+    case 'Subshell':
+    case 'CommandExpansion':
+    case 'ArithmeticExpansion':
+      return matchAt(DOUBLE_PARENTHESIS, source, node.pos)?.includes('\n') ? "a line continues within '(('" : undefined;
     case 'Command':
-      OPENING_PARENTHESIS.lastIndex = node.name?.end ?? node.end;
-      return OPENING_PARENTHESIS.test(source) ? "unexpected token '('" : undefined;
+      return matchAt(OPENING_PARENTHESIS, source, node.name?.end ?? node.end) ? "unexpected token '('" : undefined;
     default:
       return undefined;
   }
+}
+
+function matchAt(sticky: RegExp, source: string, offset: number): string | undefined {
+  sticky.lastIndex = offset;
+  return sticky.exec(source)?.[0];
 }
 
 function lostSubstitution(plainText: string): string | undefined {

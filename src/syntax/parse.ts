@@ -1,6 +1,6 @@
 import { forEachChild, parse, type Script, type SyntaxNode } from 'unbash';
 import { LIMITS, LimitExceeded, TOO_DEEP } from './limits.js';
-import { ignoresQuotes, misreading } from './misreadings.js';
+import { ignoresQuotes, misreading, type Surroundings } from './misreadings.js';
 
 export type * from 'unbash';
 
@@ -16,20 +16,19 @@ export interface Parsed {
   problem?: SyntaxProblem;
 }
 
-interface Visit {
+interface Visit extends Surroundings {
   node: SyntaxNode;
   depth: number;
-  /** The text that the node's positions index. */
-  source: string;
   /** Set within escaped backticks, whose positions are not those of the whole text. */
   anchor: SyntaxNode | undefined;
-  quotesIgnored: boolean;
 }
 
 /** Parses bash, and reports the first place where the text is invalid or where the tree may differ from bash's. */
 export function parseScript(text: string): Parsed {
   const script = parse(text);
-  const pending: Visit[] = [{ node: script, depth: 0, source: text, anchor: undefined, quotesIgnored: false }];
+  const pending: Visit[] = [
+    { node: script, depth: 0, source: text, anchor: undefined, inSubstitution: false, quotesIgnored: false },
+  ];
   let reread = 0;
   for (let visit = pending.pop(); visit; visit = pending.pop()) {
     const { node, depth, source, anchor } = visit;
@@ -48,6 +47,7 @@ export function parseScript(text: string): Parsed {
         depth: depth + 1,
         source: decoded ?? source,
         anchor: anchor ?? (decoded === undefined ? undefined : node),
+        inSubstitution: visit.inSubstitution || child.type === 'Script',
         quotesIgnored: inherited || ignoresQuotes(node, child),
       });
     });
@@ -55,11 +55,12 @@ export function parseScript(text: string): Parsed {
   return { script };
 }
 
-function problemAt({ node, source, quotesIgnored }: Visit): SyntaxProblem | undefined {
+function problemAt(visit: Visit): SyntaxProblem | undefined {
+  const { node } = visit;
   const error = node.type === 'Script' ? node.errors?.[0] : undefined;
   if (error?.message.startsWith('maximum')) throw new LimitExceeded(TOO_DEEP);
   if (error) return { cause: error.message, pos: Math.max(0, Math.min(error.pos, node.end - 1)), end: node.end };
-  const cause = misreading(node, source, quotesIgnored);
+  const cause = misreading(node, visit);
   return cause === undefined ? undefined : { cause, pos: node.pos, end: node.end };
 }
 

@@ -38,7 +38,10 @@ export function runFind(args: Field[], origin: Origin, outer: Scope): void {
     const { name, command } = action;
     if (name === '-delete') {
       for (const field of reachedBy(action)) {
-        noteFile('remove', field, scope, { noFollow: true, recursive: field.withSiblings === true && expression.depth.most > 1 });
+        noteFile('remove', field, scope, {
+          noFollow: true,
+          recursive: field.withSiblings === true && expression.depth.most > 1,
+        });
       }
     } else if (command.length > 0) {
       for (const field of reachedBy(action)) runProgram(substitute(command, '{}', field, scope), origin, scope);
@@ -55,7 +58,8 @@ function search(starts: Field[], expression: Expression, directory: string, orig
   for (const { text } of starts.filter((start) => start.text !== '')) {
     const full = absolute(text, directory);
     const trials = isKnown(full) ? tryProtected(text, scope.walk.facts.realPath(full), expression, scope) : [];
-    for (const { path, reached } of trials) for (const action of reached) reach.get(action)?.push({ text: path, origin });
+    for (const { path, reached } of trials)
+      for (const action of reached) reach.get(action)?.push({ text: path, origin });
 
     const other = attempt(beneath(text, UNKNOWN), () => 'f', expression, scope);
     const takesAll = !other.doubtful && !expression.testsNames;

@@ -85,7 +85,10 @@ function withoutEndOfOptions(args: Field[]): Field[] {
 function evaluate({ args, origin }: Call, scope: Scope): Outcome {
   const words = withoutEndOfOptions(args);
   const holder = words.length === 1 ? words[0]?.origin : undefined;
-  return runText({ text: words.map(({ text }) => text).join(' '), origin: holder ?? origin }, scope);
+  return runText(
+    { text: words.map(({ text }) => text).join(' '), origin: holder ?? origin },
+    { ...scope, isLast: false },
+  );
 }
 
 function source({ args, origin }: Call, scope: Scope): Outcome {

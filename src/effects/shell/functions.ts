@@ -1,6 +1,6 @@
 import type { Function as FunctionNode } from '../../syntax/parse.js';
 import type { Origin } from '../effect.js';
-import type { Field, Scope } from '../scope.js';
+import { type Field, isTooCostly, type Scope } from '../scope.js';
 import type { Outcome } from './journal.js';
 import { parseSource, runUnreached } from './scripts.js';
 import { listOf, POSITIONAL, type ShellFunction } from './state.js';
@@ -32,13 +32,15 @@ export function findFunction(name: string, holder: Origin, scope: Scope): ShellF
 
 export function callFunction({ body, source, calls }: ShellFunction, args: Field[], scope: Scope): Outcome {
   const { shell } = scope.walk;
-  if (calls.active >= DEEPEST_RECURSION) return {};
+  if (calls.active >= DEEPEST_RECURSION || (calls.any && isTooCostly(scope))) return {};
   calls.any = true;
   calls.active++;
   const outcome = shell.withFrame(() => {
     shell.makeLocal(POSITIONAL);
     shell.assign(POSITIONAL, listOf(args.map(({ text }) => text)));
-    return shell.journal.region((leave) => runNode(body, { ...scope, source, jumps: { return: leave } }));
+    return shell.journal.region((leave) =>
+      runNode(body, { ...scope, source, isRepeated: true, jumps: { return: leave } }),
+    );
   });
   calls.active--;
   return outcome;

@@ -19,10 +19,10 @@ export function inBackground(node: SyntaxNode, origin: Origin, scope: Scope): Ou
 /** Marks the programs of the jobs that `disown` is given. */
 export function disown(args: Field[], origin: Origin, { walk }: Scope): Outcome {
   const meansLast = args.every(({ origin: { words } }) => /^(?:-h|--|%[%+]?|"?\$!"?|"?\$\{!\}"?)$/.test(words));
-  const jobs = meansLast ? walk.lastJob.possible : [...walk.jobs];
-  walk.budget.spend(jobs.length);
+  const jobs = meansLast ? walk.lastJob.possible : walk.jobs.splice(0);
   for (const job of jobs) for (const program of job?.splice(0) ?? []) program.detached = true;
   // The job comes from an earlier command, and nothing says what it runs.
-  if (walk.jobs.length === 0) walk.effects.push({ kind: 'run', argv: [null], program: null, detached: true, origin });
+  if (![...jobs, ...walk.lastJob.possible].some(Boolean))
+    walk.effects.push({ kind: 'run', argv: [null], program: null, detached: true, origin });
   return {};
 }

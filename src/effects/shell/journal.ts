@@ -1,3 +1,5 @@
+import type { Budget } from '../../syntax/limits.js';
+
 const MOST_VALUES = 16;
 const MOST_COMBINATIONS = 32;
 const MOST_EXITS = 16;
@@ -52,8 +54,8 @@ export class Journal {
     return cell.possible[0] as T;
   }
 
-  /** Acts once for each combination of the values that the act picks, or just for the first if `once`. */
-  explore(act: () => Outcome, once: boolean): Outcome {
+  /** Acts once for each combination of the values that the act picks, as far as the budget goes. */
+  explore(act: () => Outcome, budget: Budget): Outcome {
     const outer = this.#choices;
     const choices: Choices = { digits: [], next: 0 };
     this.#choices = choices;
@@ -62,9 +64,9 @@ export class Journal {
     if (choices.digits.length > 0) {
       const ends = [this.#takeBack(mark, outcome)];
       while (turn(choices)) {
-        const isLast = once || ends.length === MOST_COMBINATIONS;
-        ends.push(this.#takeBack(mark, isLast ? {} : act()));
-        if (isLast) break;
+        const other = ends.length < MOST_COMBINATIONS ? budget.alternative(act) : undefined;
+        ends.push(this.#takeBack(mark, other ?? {}));
+        if (!other) break;
       }
       outcome = this.#join(ends);
     }

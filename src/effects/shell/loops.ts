@@ -1,6 +1,6 @@
 import type { ArithmeticFor, For, Select, SyntaxNode, While } from '../../syntax/parse.js';
 import { UNKNOWN } from '../../syntax/unknown.js';
-import type { Scope } from '../scope.js';
+import { isTooCostly, type Scope } from '../scope.js';
 import { evaluate } from '../words/arithmetic.js';
 import { expandWords } from '../words/expand.js';
 import type { Outcome } from './journal.js';
@@ -9,11 +9,9 @@ import { POSITIONAL } from './state.js';
 import { runNode } from './statements.js';
 
 const MOST_NUMBERS = 16;
-/** A second pass at every level of nesting would double the work each time. */
-const DEEPEST_SECOND_PASS = 6;
 
 export function runFor(node: For | Select, outer: Scope): Outcome {
-  const { shell, budget } = outer.walk;
+  const { shell } = outer.walk;
   const values = node.wordlist
     ? expandWords(node.wordlist, outer).map(({ text }) => text)
     : [...shell.elements(POSITIONAL).values()];
@@ -24,7 +22,7 @@ export function runFor(node: For | Select, outer: Scope): Outcome {
       return runBody(node.body, scope);
     };
     for (const value of withFewNumbers(values)) {
-      if (budget.isLow) return repeat(scope, () => pass(UNKNOWN));
+      if (isTooCostly(outer)) return repeat(scope, () => pass(UNKNOWN));
       if (value === UNKNOWN) repeat(scope, () => pass(value));
       else if (node.type === 'Select') shell.journal.either([() => pass(value), () => ({})]);
       else if (pass(value).left) return { left: true };
@@ -54,7 +52,7 @@ export function runWhile(node: While, outer: Scope): Outcome {
         if (passes === 0) runUnreached([node.body], scope);
         return {};
       }
-      if (scope.stdin.offset === offset || scope.walk.budget.isLow) break;
+      if (scope.stdin.offset === offset || isTooCostly(outer)) break;
       if (goesOn === undefined) scope.jumps.break?.();
       if (runBody(node.body, scope).left) return { left: true };
     }
@@ -68,7 +66,9 @@ export function runArithmeticFor(node: ArithmeticFor, outer: Scope): Outcome {
 }
 
 function inLoop(scope: Scope, act: (inner: Scope) => Outcome): Outcome {
-  return scope.walk.shell.journal.region((leave) => act({ ...scope, jumps: { ...scope.jumps, break: leave } }));
+  return scope.walk.shell.journal.region((leave) =>
+    act({ ...scope, isRepeated: true, jumps: { ...scope.jumps, break: leave } }),
+  );
 }
 
 function runBody(body: SyntaxNode, scope: Scope): Outcome {
@@ -80,6 +80,6 @@ function runBody(body: SyntaxNode, scope: Scope): Outcome {
 function repeat(scope: Scope, pass: () => Outcome): Outcome {
   const { journal } = scope.walk.shell;
   const maybePass = (): Outcome => journal.either([pass, () => ({})]);
-  if (journal.generalise(maybePass) && scope.depth <= DEEPEST_SECOND_PASS && !scope.walk.budget.isLow) maybePass();
+  if (journal.generalise(maybePass)) scope.walk.budget.alternative(maybePass);
   return {};
 }

@@ -33,7 +33,7 @@ export function runNode(node: SyntaxNode, scope: Scope): Outcome {
       return runAndOr(node, scope);
     default:
       budget.spend(1);
-      return shell.journal.explore(() => runCommand(node, scope), budget.isLow);
+      return shell.journal.explore(() => runCommand(node, scope), budget);
   }
 }
 

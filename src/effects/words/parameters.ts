@@ -77,7 +77,9 @@ function toPieces({ values, all }: Selection, quoted: boolean, { walk: { shell, 
   if (!all) return [{ text: values[0] ?? '', kind }];
   const joint = all === '*' ? shell.separators.charAt(0) : ' ';
   if (quoted && all === '*') return [{ text: values.join(joint), kind }];
-  const boundary: Piece = { text: joint, kind: 'boundary' };
+  // Unquoted, bash joins the elements with the first separator and splits again, which can keep empty ones.
+  const separator = quoted ? '' : shell.separators.charAt(0).trim();
+  const boundary: Piece = separator === '' ? { text: joint, kind: 'boundary' } : { text: separator, kind };
   return values.flatMap((text, index): Piece[] => (index === 0 ? [{ text, kind }] : [boundary, { text, kind }]));
 }
 

@@ -1,0 +1,15 @@
+import { liveFacts } from '../../src/boundary/live-facts.js';
+import { findPlaces } from '../../src/boundary/places.js';
+import { hostView } from '../../src/boundary/view.js';
+import { commandEffects } from '../../src/effects/command.js';
+
+/** The effects of commands in a world, whose files are seen as they are on the host. */
+export function effectsIn(world) {
+  const cwd = world.workspace;
+  const places = findPlaces(world.env, cwd);
+  const context = (shell = {}) => ({
+    cwd,
+    facts: liveFacts(places, hostView(places), { cwd, variables: world.env, ...shell }),
+  });
+  return { context, effects: (command, shell = {}) => commandEffects(command, context(shell)) };
+}

@@ -1,0 +1,45 @@
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { LANGUAGES } from '../../src/effects/programs/inline-code.js';
+import { PRINTERS } from '../../src/effects/programs/printers.js';
+import { ROLES, TABLES } from '../../src/effects/programs/table.js';
+
+const role = z.enum(ROLES);
+const names = z.string().regex(/^\S+(?: \S+)*$/);
+const roles = names.refine((text) => text.split(' ').every((name) => ROLES.includes(name)));
+const flags = 'ordered singleDash bareOptions assigns recursive noFollow builtin detaches loads sends'.split(' ');
+
+const spec = z
+  .strictObject({
+    ...Object.fromEntries(flags.map((name) => [name, z.boolean()])),
+    options: z.record(roles, names),
+    joined: names,
+    final: names,
+    patterns: names,
+    leading: z.array(role),
+    operands: role,
+    last: role,
+    archive: z.literal('write'),
+    when: z.lazy(() => table),
+    subcommands: z.lazy(() => table),
+    language: z.enum(Object.keys(LANGUAGES)),
+    prints: z.enum(['', ...Object.keys(PRINTERS)]),
+    handler: z.enum(['find', 'xargs', 'shell']),
+  })
+  .partial();
+const table = z.record(names, spec);
+
+test('the program tables have the documented form', () => {
+  for (const programs of TABLES) expect(table.safeParse(programs).error).toBeUndefined();
+});
+
+test('no program is listed twice', () => {
+  const programs = TABLES.flatMap(Object.keys).flatMap((key) => key.split(' '));
+  expect(programs.filter((name, index) => programs.indexOf(name) !== index)).toEqual([]);
+});
+
+test('the table of file calls has the documented form', () => {
+  const calls = z.record(names, z.enum(['name', 'read', 'write', 'remove', 'open', 'path', 'move', 'copy']));
+  const language = z.strictObject({ comment: z.string(), calls, methods: calls.optional() });
+  expect(z.record(z.string(), language).safeParse(LANGUAGES).error).toBeUndefined();
+});
