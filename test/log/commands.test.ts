@@ -72,6 +72,17 @@ describe('show and summary', () => {
   });
 });
 
+test('refused connections and quarantined paths are shown', async () => {
+  const world = makeWorld({ empty: true });
+  const [judged] = await logDecisions(world, ['make']);
+  appendRecord(world.stateDir, { type: 'connection', host: 'a.test', decision: 'deny', of: judged.record });
+  logOutcome(world, judged, 0, { quarantined: [{ path: '/w/.mcp.json', keptAt: '/s/1' }] });
+  const show = (...args) => world.guard(['log', 'show', ...args]).stdout;
+  expect(show('--verdict', 'deny')).toMatch(/^\S+ \w+ connection host=a\.test decision=deny of=\w+\n$/);
+  expect(show()).toContain('1 path quarantined');
+  expect(show(judged.record)).toMatch(/\.mcp\.json → \/s\/1.*connection host=a\.test/s);
+});
+
 test('control characters can neither alter the terminal nor forge a line', async () => {
   const world = makeWorld();
   const hostile = '\x1b[2J\r\x9b\u202e\n2025-01-01T00:00:00Z 0123456789ab allow';

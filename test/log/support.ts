@@ -52,7 +52,7 @@ export async function logDecisions(world, subjects, env = {}, call = {}) {
 export const linesOf = (text) => text.split('\n').filter(Boolean);
 export const jsonLines = (text) => linesOf(text).map((line) => JSON.parse(line));
 
-export function logOutcome(world, { record }, status) {
+export function logOutcome(world, { record }, status, more = {}) {
   const ending = { status, signal: null, durationMs: 12, programs: ['make'], execCount: 1 };
-  appendRecord(world.stateDir, { type: 'outcome', of: record, ...ending });
+  appendRecord(world.stateDir, { type: 'outcome', of: record, ...ending, ...more });
 }

@@ -19,10 +19,11 @@ export function aboutSubject(entry: DecisionEntry): string {
 }
 
 export function aboutOutcome(outcome: OutcomeEntry): string {
-  const { error, durationMs } = outcome;
+  const { error, durationMs, quarantined = [] } = outcome;
   if (error) return `not started: ${error}`;
   const duration = durationMs < 1000 ? `${Math.round(durationMs)} ms` : `${(durationMs / 1000).toFixed(1)} s`;
-  return `${endingOf(outcome)}, ${duration}`;
+  const setAside = quarantined.length > 0 ? `, ${counted(quarantined.length, 'path')} quarantined` : '';
+  return `${endingOf(outcome)}, ${duration}${setAside}`;
 }
 
 export function endingOf({ status, signal, limit }: Pick<OutcomeEntry, 'status' | 'signal' | 'limit'>): string {
@@ -57,6 +58,7 @@ export function circumstances(record: LogRecord<DecisionEntry>, outcome?: Outcom
     redacted: record.redacted && counted(record.redacted, 'token'),
     outcome: outcome && aboutOutcome(outcome),
     programs: outcome?.programs.join(', '),
+    quarantine: outcome?.quarantined?.map(({ path, keptAt }) => `${path} → ${keptAt ?? 'not kept'}`).join(', '),
   };
   return Object.entries(all).filter((pair): pair is [string, string] => Boolean(pair[1]));
 }

@@ -1,7 +1,7 @@
 // Choosing records, and pairing each command with how it ended.
 import { Failure } from '../../base/failure.js';
 import { DURATION, milliseconds } from '../../boundary/units.js';
-import { isDecision, isOutcome, type LogRecord, type OutcomeEntry } from '../entries.js';
+import { type DecisionEntry, isDecision, isOutcome, type LogRecord, type OutcomeEntry } from '../entries.js';
 import type { Position } from '../lines.js';
 import { aboutRecord, shadowDiffers } from './describe.js';
 
@@ -47,7 +47,8 @@ export function startOf({ since }: Filter): Position | undefined {
 }
 
 export function matches(record: LogRecord, filter: Filter): boolean {
-  const { session, client } = record as { session?: unknown; client?: unknown };
+  // Records of other types have these keys too: a connection has a session and a decision.
+  const { session, client, decision: verdict } = record as Partial<DecisionEntry>;
   const decision = isDecision(record) ? record : undefined;
   return (
     (!filter.since || record.time >= filter.since) &&
@@ -55,7 +56,7 @@ export function matches(record: LogRecord, filter: Filter): boolean {
     (!filter.type || record.type === filter.type) &&
     (!filter.session || session === filter.session) &&
     (!filter.client || client === filter.client) &&
-    (!filter.verdict || decision?.decision === filter.verdict) &&
+    (!filter.verdict || verdict === filter.verdict) &&
     (!filter.rule || decision?.rules.some(({ id, code }) => id === filter.rule || code === filter.rule) === true) &&
     (!filter.shadow || (decision !== undefined && shadowDiffers(decision))) &&
     (!filter.text || aboutRecord(record).toLowerCase().includes(filter.text.toLowerCase()))
