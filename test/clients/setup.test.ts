@@ -174,3 +174,11 @@ it('reads a route of version 1', () => {
   const { env } = planLaunch(join(import.meta.dirname, '../fixtures/clients/route-v1'), [], {}, '/srv/second/src');
   expect(env).toMatchObject({ AGINT_WORKSPACE: '/srv/second', AGINT_STATE_DIR: '/home/user/.local/state/agint' });
 });
+
+it('undoes from a record of version 1', () => {
+  const world = homeWith({ '.config/opencode/opencode.json': '{}' });
+  const record = readFileSync(join(import.meta.dirname, '../fixtures/clients/route-v1/undo.json'), 'utf8');
+  world.write(routeFile(world, 'opencode', 'undo.json'), record.replace('/home/user', world.home));
+  world.guard(['setup', 'opencode', '--undo']);
+  expect(world.setting('.config/opencode/opencode.json')).toBe('{ "model": "theirs" }');
+});

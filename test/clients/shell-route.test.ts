@@ -1,6 +1,6 @@
 import { lstatSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { findPlaces } from '../../src/boundary/places.js';
 import { clientRoute } from '../../src/clients/shell-route.js';
 import { agintBash, makeWorld, users } from '../support/world.js';
@@ -134,6 +134,15 @@ describe.each(users)('as $name', (user) => {
     expect(world.read('dotfiles/other')).toBe('x\n');
     expect(world.read('dotfiles/claude.json')).toContain('PreToolUse');
   });
+});
+
+it('keeps a read-only command read-only in a session that is otherwise writable', () => {
+  const world = clientWorld(undefined, 'codex');
+  world.guard(['setup', 'codex', '--session']);
+  onTestFinished(() => void world.guard(['session', 'stop', '--all']));
+  world.shell(['--conversation=c', '-c', 'touch a']);
+  world.shell(['--read-only', '--conversation=c', '-c', 'touch b']);
+  expect([world.exists('a'), world.exists('b')]).toEqual([true, false]);
 });
 
 it('runs each recorded invocation that is given whole as bash would', () => {

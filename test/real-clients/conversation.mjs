@@ -24,7 +24,6 @@ const PROJECT = {
 export async function converse(test, name, script, setupOptions = []) {
   const client = CLIENTS[name];
   const root = mkdtempSync('/var/tmp/agint-client-');
-  test.after(() => rmSync(root, { recursive: true, force: true }));
   const [workspace, home] = [join(root, 'work'), join(root, 'home')];
   const calls = [];
   const model = await startMockModel(calls);
@@ -44,6 +43,11 @@ export async function converse(test, name, script, setupOptions = []) {
     guard: (...args) =>
       execFileSync(process.env.GUARD_NODE, [agintGuard, ...args], { cwd: workspace, env, encoding: 'utf8' }),
   };
+
+  test.after(() => {
+    if (setupOptions.includes('--session')) scene.guard('session', 'stop', '--all');
+    rmSync(root, { recursive: true, force: true });
+  });
 
   for (const [path, text] of Object.entries(PROJECT)) scene.write(path, text);
   for (const [path, text] of Object.entries({ '.bashrc': '', ...client.settings(model.url) })) {

@@ -8,7 +8,14 @@ import { converse, SECRET } from './conversation.mjs';
 const chosen = process.argv.slice(2);
 const ASK_RULE = 'extends: default\nrules: [{id: ask-notes, action: ask, paths: [notes.md], reason: Ask first.}]\n';
 
-// The script is not judged as text, so only our sandbox can have set this variable.
+const PERSISTENT_TOOL = `- {id: tool-bash, disabled: true}
+- insert:
+    - {id: pty, name: '@deepseek-ai/dsh-terminal'}
+    - {id: terminal-bash, name: '@deepseek-ai/dsh-terminal-bash'}
+    - {id: persistent-bash, name: '@deepseek-ai/dsh-tool-bash-persistent'}
+`;
+
+// Only our sandbox sets this variable.
 const IN_SANDBOX = 'echo "it\'s in $AGINT_PROFILE" && echo made > made.txt';
 
 /** Claude Code also starts its shell for probes of its own. */
@@ -19,6 +26,14 @@ const summary = (decisions) => ofTheModel(decisions).map((it) => [it.decision, i
 function useShim({ env, home }) {
   env.PATH = `${join(home, '.config/agint/clients/gemini/bin')}:${env.PATH}`;
 }
+
+const persistent =
+  (mode) =>
+  ({ env, argv, home, write }) => {
+    env.DSH_PERMISSION_MODE = mode;
+    write(join(home, 'persistent.yml'), PERSISTENT_TOOL);
+    argv.splice(-1, 0, '--patch', join(home, 'persistent.yml'));
+  };
 
 const USUAL = { gemini: useShim, codex: ({ argv }) => argv.push('-s', 'workspace-write') };
 
@@ -69,6 +84,7 @@ for (const name of chosen) {
           ['allow', commands[2]],
         ]);
         assert.ok(decisions.every(({ client }) => client === name));
+        assert.equal(decisions.filter(({ decision }) => decision !== 'allow').length, 1, 'its own probes pass');
       });
     }
 
@@ -101,6 +117,13 @@ for (const name of chosen) {
         assert.match(results[1], /bash-read-secret/);
       });
     }
+
+    it('keeps a server between commands with setup --session', async (test) => {
+      const server = `node -e 'require("http").createServer((_, out) => out.end("up " + 6 * 7)).listen(8123)' > /dev/null 2>&1 &`;
+      const client = 'curl -s --retry 20 --retry-connrefused --retry-delay 1 http://127.0.0.1:8123';
+      const { results } = await talk(test, USUAL[name], () => [server, client].map(shell), ['--session']);
+      assert.match(results[1], /up 42/);
+    });
 
     if (READ_ONLY[name]) {
       it('keeps its read-only mode', async (test) => {
@@ -146,6 +169,22 @@ prefix_rule(pattern = ["touch", "c"], decision = "prompt")`;
     }
 
     if (name === 'dsh') {
+      for (const mode of ['workspace-write', 'danger-full-access']) {
+        it(`runs its persistent shell through ours, in ${mode}`, async (test) => {
+          const commands = ['cd sub; kept=yes', 'cat ../.env', 'echo "$kept $AGINT_PROFILE"; cat a.txt'];
+          const calls = () => commands.map((command) => ({ tool: 'bash', input: { command } }));
+          const { results } = await talk(test, persistent(mode), calls);
+          assert.match(results[1], /bash-read-secret/);
+          assert.match(results[2], /yes workspace\s+hello/);
+        });
+      }
+
+      it('keeps its read-only mode in the persistent shell', async (test) => {
+        const { results, exists } = await talk(test, persistent('read-only'), () => [shell(IN_SANDBOX)]);
+        assert.match(results[0], /it's in workspace/);
+        assert.ok(!exists('made.txt'));
+      });
+
       it('is refused a search that holds a token', async (test) => {
         const search = { tool: 'web_search', input: { queries: ['why does sk-live4f9a8b7c6d5e4f3a2b1c0d9e fail'] } };
         const { results } = await talk(test, undefined, () => [search]);
