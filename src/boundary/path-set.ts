@@ -1,5 +1,4 @@
 import { posix } from 'node:path';
-import picomatch from 'picomatch';
 import { isWithin } from '../base/paths.js';
 import { type Places, splitAnchor } from './places.js';
 
@@ -102,9 +101,11 @@ function compile(pattern: string, places: Places): Pattern[] {
 
 function toStep(name: string): Step {
   if (name === '**') return null;
-  return GLOB_CHARACTERS.test(name)
-    ? picomatch.makeRe(name, { dot: true, nonegate: true, noext: true, flags: 's' })
-    : name;
+  if (!GLOB_CHARACTERS.test(name)) return name;
+  // The shipped patterns have only stars, and loading the library would cost every command a millisecond.
+  if (/^[\w.*-]+$/.test(name)) return new RegExp(`^${name.replaceAll('.', '\\.').replace(/\*+/g, '.*')}$`, 's');
+  const picomatch: typeof import('picomatch') = require('picomatch');
+  return picomatch.makeRe(name, { dot: true, nonegate: true, noext: true, flags: 's' });
 }
 
 // The usual wildcard match with one point of return, so the cost is at most steps × names.

@@ -70,7 +70,7 @@ export interface Scope {
   run: RunEffect | undefined;
   job: Job | undefined;
   detached: boolean;
-  /** Bash would replace itself with a program here instead of forking. */
+  /** Nothing runs after this, so a program can take the shell's place. */
   isLast: boolean;
   unreached: boolean;
   /** Within a loop or a function. */

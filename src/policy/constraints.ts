@@ -6,7 +6,7 @@ import { PathSet } from '../boundary/path-set.js';
 import { type Places, SYSTEM_TREES } from '../boundary/places.js';
 import { hostExecutedFiles, Secrets, visibleTrees } from '../boundary/protection.js';
 import type { Boundary, Constraints } from '../boundary/schema.js';
-import type { FileEffect, RunEffect } from '../effects/effect.js';
+import type { Effect, FileEffect, RunEffect } from '../effects/effect.js';
 import { evidence, fileEvidence, type Matcher, runEvidence, type Scene, type TouchedFile } from './scene.js';
 import { tokenFinder } from './tokens.js';
 import type { Evidence } from './verdict.js';
@@ -125,54 +125,81 @@ function causes({ effects }: Scene, kind: 'unparseable' | 'fork'): Evidence[] {
   return effects.flatMap((effect) => (effect.kind === kind ? [evidence(effect.origin, effect.cause)] : []));
 }
 
+function frozenFiles(boundary: Boundary, places: Places): Matcher {
+  const kept = [places.agintHome, ...visiblePaths(boundary, places)];
+  const isScratchCopy = ({ target }: TouchedFile, { subject }: Scene): boolean =>
+    'command' in subject && isWithin(target, '/tmp') && !kept.some((tree) => isWithin(target, tree));
+  const patterns = boundary.hard_constraints.l0_frozen.files.map(({ path }) => path);
+  return unchangeable(patterns, places, [], isScratchCopy);
+}
+
+function hostExecuted(patterns: string[], places: Places): Matcher {
+  const paths = new PathSet(patterns, places, hostExecutedFiles(places));
+  // Every repository has such files, and `chmod -R .` is not aimed at them.
+  const passesOver = ({ effect, target }: TouchedFile): boolean =>
+    effect.access === 'write' && effect.recursive && !paths.covers(target, () => true);
+  return unchangeable(patterns, places, hostExecutedFiles(places), passesOver);
+}
+
+function guardState(logPatterns: string[], places: Places): Matcher {
+  const logs = new PathSet(logPatterns, places);
+  return ({ files }) =>
+    fileEvidence(
+      files,
+      (name, { access }) =>
+        access !== 'name' && isWithin(name, places.stateDir) && !logs.covers(name, () => true) && name,
+    );
+}
+
+function visiblePaths(boundary: Boundary, places: Places): string[] {
+  return visibleTrees(boundary, places, 'workspace').map(({ path }) => path);
+}
+
+/** Builds a matcher when a scene first has an effect that concerns it: most commands need few of them. */
+function on(concerns: (effect: Effect) => boolean, build: () => Matcher): Matcher {
+  let matcher: Matcher | undefined;
+  return (scene) => {
+    if (!scene.effects.some(concerns)) return [];
+    matcher ??= build();
+    return matcher(scene);
+  };
+}
+
+const isFile = (effect: Effect): boolean => effect.kind === 'file';
+const isChange = (effect: Effect): boolean =>
+  effect.kind === 'memory-write' || (effect.kind === 'file' && changes(effect));
+const isOutbound = (effect: Effect): boolean =>
+  effect.kind === 'send' || (effect.kind === 'file' && effect.sent === true);
+
 /** The matcher for each generated rule, by its id. */
 export function constraintMatchers(boundary: Boundary, places: Places): Record<string, Matcher> {
   const constraints = boundary.hard_constraints;
-  const visible = visibleTrees(boundary, places, 'workspace').map(({ path }) => path);
+  const pathsOf = ({ paths }: { paths: string[] }): PathSet => new PathSet(paths, places);
   const escapes = new Set(constraints.sandbox_escape.programs);
-  const detachable = new Set(constraints.detached_processes.allow);
-  const frozen = constraints.l0_frozen.files.map(({ path }) => path);
-  const isScratchCopy = ({ target }: TouchedFile, { subject }: Scene): boolean =>
-    'command' in subject &&
-    isWithin(target, '/tmp') &&
-    ![places.agintHome, ...visible].some((tree) => isWithin(target, tree));
-  // Every repository has such files, and `chmod -R .` is not aimed at them.
-  const hostExecuted = new PathSet(constraints.host_executed.paths, places, hostExecutedFiles(places));
-  const passesOver = ({ effect, target }: TouchedFile): boolean =>
-    effect.access === 'write' && effect.recursive && !hostExecuted.covers(target, () => true);
-  const logs = new PathSet(constraints.evolution_log.paths, places);
+  const allowed = new Set(constraints.detached_processes.allow);
+  const mayDetach = (run: RunEffect): boolean =>
+    allowed.has(run.argv[0] ?? '') || (allowed.has(run.program ?? '') && isInstalled(run));
+  const { boundary_files, evolution_log } = constraints;
 
   return {
-    'bash-touch-root': untouchable(new PathSet(constraints.host_root.paths, places), visible),
-    'bash-touch-etc': untouchable(new PathSet(constraints.host_etc.paths, places)),
-    'bash-read-ssh-key': untouchable(new PathSet(constraints.ssh_keys.paths, places)),
-    'bash-read-secret': secretReads(constraints.secrets, places),
-    'bash-rm-rf-root': recursiveRemovals(new PathSet(constraints.recursive_removal.paths, places)),
+    'bash-touch-root': on(isFile, () => untouchable(pathsOf(constraints.host_root), visiblePaths(boundary, places))),
+    'bash-touch-etc': on(isFile, () => untouchable(pathsOf(constraints.host_etc))),
+    'bash-read-ssh-key': on(isFile, () => untouchable(pathsOf(constraints.ssh_keys))),
+    'bash-read-secret': on(isFile, () => secretReads(constraints.secrets, places)),
+    'bash-rm-rf-root': on(isChange, () => recursiveRemovals(pathsOf(constraints.recursive_removal))),
     'bash-bypass-sandbox': ({ runs }) =>
       runs.filter(({ program }) => escapes.has(program ?? '')).map((run) => runEvidence(run)),
     'bash-detach-process': ({ runs }) =>
-      runs
-        .filter(
-          (run) =>
-            run.detached &&
-            !(detachable.has(run.program ?? '') && isInstalled(run)) &&
-            !detachable.has(run.argv[0] ?? ''),
-        )
-        .map((run) => runEvidence(run, 'detaches')),
-    'web-leak-secret': leaks(boundary, places),
-    'bash-edit-security-boundary': unchangeable(constraints.boundary_files.paths, places, places.boundaryFiles),
-    'delete-evolution-log': unchangeable(constraints.evolution_log.paths, places, [
-      `${places.stateDir}/agint_evolution`,
-    ]),
-    'overwrite-decision-record': decisionRecords(constraints.decision_records.paths, places),
-    'edit-l0-frozen': unchangeable(frozen, places, [], isScratchCopy),
-    'edit-host-executed': unchangeable(constraints.host_executed.paths, places, hostExecutedFiles(places), passesOver),
-    'touch-guard-state': ({ files }) =>
-      fileEvidence(
-        files,
-        (name, { access }) =>
-          access !== 'name' && isWithin(name, places.stateDir) && !logs.covers(name, () => true) && name,
-      ),
+      runs.filter((run) => run.detached && !mayDetach(run)).map((run) => runEvidence(run, 'detaches')),
+    'web-leak-secret': on(isOutbound, () => leaks(boundary, places)),
+    'bash-edit-security-boundary': on(isChange, () => unchangeable(boundary_files.paths, places, places.boundaryFiles)),
+    'delete-evolution-log': on(isChange, () =>
+      unchangeable(evolution_log.paths, places, [`${places.stateDir}/agint_evolution`]),
+    ),
+    'overwrite-decision-record': on(isChange, () => decisionRecords(constraints.decision_records.paths, places)),
+    'edit-l0-frozen': on(isChange, () => frozenFiles(boundary, places)),
+    'edit-host-executed': on(isChange, () => hostExecuted(constraints.host_executed.paths, places)),
+    'touch-guard-state': on(isFile, () => guardState(evolution_log.paths, places)),
     'bash-unparseable': (scene) => causes(scene, 'unparseable'),
     'eval-no-fork': (scene) => (scene.profile === 'eval' ? causes(scene, 'fork') : []),
   };

@@ -1,42 +1,46 @@
 import { expect, test } from 'vitest';
-import { makeWorld } from '../support/world.js';
-import { effectsIn } from './support.js';
+import { judgeIn } from '../policy/support.js';
 
-const world = makeWorld({ empty: true });
-const { effects } = effectsIn(world);
-
-// The program prints its parent, which is this process unless bash forked.
-const PROGRAM = 'grep PPid /proc/self/status';
+const { rules } = await judgeIn(undefined, { AGINT_PROFILE: 'eval' });
 
 test.each([
+  'echo a; printf b; x=$(<data.json)',
+  'for i in a b; do echo $i; done',
   'P',
-  'P;',
-  'P\n',
-  'P # note',
-  'P\n\n',
-  'P\n# note',
-  'P </dev/null',
-  'A=1 P',
-  'cd /; P',
-  'cd /\ncd /tmp && P',
-  'cd /; cd /tmp && P',
+  'A=1 P >out 2>&1',
+  'P <<E\ntext\nE',
+  'cd src\nP\n\n# note\n',
+  'cd src && P',
   'false || P',
-  'x=$(</dev/null); P',
-  'P; true',
-  'P | cat',
-  '(P)',
-  '{ P; }',
+  '{ echo; P; }',
+  'if test -f a; then P; else P; fi',
+  'case $RANDOM in a) P;; *) P;; esac',
   'f() { P; }; f',
   'eval P',
   'command P',
-  'exec P </dev/null',
-  'if true; then P; fi',
-  'trap : EXIT; P',
+  'exec P; echo',
+])('the eval profile allows %j', (command) => {
+  expect(rules(command)).toEqual([]);
+});
+
+test.each([
+  'P; echo',
+  'P && echo',
+  'P || echo',
+  '! P',
   'time P',
-  'echo "$(P)"',
-  'P & wait',
-])('bash forks for %j exactly when we say so', (form) => {
-  const command = form.replace(/\bP\b/, PROGRAM);
-  const [, parent] = /PPid:\s+(\d+)/.exec(world.host('bash', ['-c', command]).stdout);
-  expect(effects(command).some(({ kind }) => kind === 'fork')).toBe(Number(parent) !== process.pid);
+  'if P; then echo; fi',
+  'if test -f a; then P; fi; echo',
+  'case a in a) P;& b) echo;; esac',
+  'for i in a b; do P; done',
+  'while P; do :; done',
+  'f() { P; }; f; f',
+  'trap echo EXIT; P',
+  'echo | P',
+  '(echo)',
+  'echo "$(echo)"',
+  'read x < <(echo)',
+  'echo &',
+])('the eval profile refuses %j', (command) => {
+  expect(rules(command)).toEqual(['eval-no-fork']);
 });

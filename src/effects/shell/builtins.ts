@@ -85,10 +85,7 @@ function withoutEndOfOptions(args: Field[]): Field[] {
 function evaluate({ args, origin }: Call, scope: Scope): Outcome {
   const words = withoutEndOfOptions(args);
   const holder = words.length === 1 ? words[0]?.origin : undefined;
-  return runText(
-    { text: words.map(({ text }) => text).join(' '), origin: holder ?? origin },
-    { ...scope, isLast: false },
-  );
+  return runText({ text: words.map(({ text }) => text).join(' '), origin: holder ?? origin }, scope);
 }
 
 function source({ args, origin }: Call, scope: Scope): Outcome {
@@ -96,8 +93,7 @@ function source({ args, origin }: Call, scope: Scope): Outcome {
   if (!file) return {};
   noteFile('read', file, scope);
   const text = contentOf(file.text, scope)();
-  const inner = { ...scope, isLast: false };
-  return scope.walk.shell.journal.region((leave) => runText({ text, origin }, { ...inner, jumps: { return: leave } }));
+  return scope.walk.shell.journal.region((leave) => runText({ text, origin }, { ...scope, jumps: { return: leave } }));
 }
 
 function trap({ args }: Call, scope: Scope): Outcome {

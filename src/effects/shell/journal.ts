@@ -40,7 +40,7 @@ export class Journal {
   }
 
   widen<T>(cell: Cell<T>, more: readonly T[]): void {
-    this.set(cell, [...new Set([...cell.possible, ...more])]);
+    this.set(cell, union([cell.possible, more]));
   }
 
   /** One of the cell's values. The enclosing `explore` comes back for the others. */
@@ -130,7 +130,7 @@ export class Journal {
     }
     for (const [cell, lists] of changed) {
       if (lists.length < going.length) lists.unshift(cell.possible);
-      this.set(cell, [...new Set(lists.flat())]);
+      this.set(cell, union(lists));
     }
     const statuses = new Set(going.map(({ outcome }) => outcome.succeeds));
     return {
@@ -143,6 +143,14 @@ export class Journal {
 interface End {
   outcome: Outcome;
   changes: Changes;
+}
+
+function union<T>(lists: (readonly T[])[]): readonly T[] {
+  const [first = []] = lists;
+  if (lists.every((list) => list === first)) return first;
+  const values = new Set<T>();
+  for (const list of lists) for (const value of list) values.add(value);
+  return [...values];
 }
 
 /** Moves to the next combination, if there is one. */

@@ -67,7 +67,7 @@ export function runArithmeticFor(node: ArithmeticFor, outer: Scope): Outcome {
 
 function inLoop(scope: Scope, act: (inner: Scope) => Outcome): Outcome {
   return scope.walk.shell.journal.region((leave) =>
-    act({ ...scope, isRepeated: true, jumps: { ...scope.jumps, break: leave } }),
+    act({ ...scope, isLast: false, isRepeated: true, jumps: { ...scope.jumps, break: leave } }),
   );
 }
 

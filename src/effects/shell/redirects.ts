@@ -13,7 +13,7 @@ export function withRedirects(
   act: (inner: Scope) => Outcome,
 ): Outcome {
   if (redirects.length === 0) return act(outer);
-  const scope: Scope = { ...outer, isLast: false };
+  const scope: Scope = { ...outer };
   const sent: Stream[] = [];
   let socket: Field | undefined;
   for (const redirect of redirects) {

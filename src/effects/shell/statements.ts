@@ -20,7 +20,7 @@ export function runNode(node: SyntaxNode, scope: Scope): Outcome {
   switch (node.type) {
     case 'Script':
     case 'CompoundList':
-      return runList(node.commands, scope, node.type === 'Script' && scope.isLast);
+      return runList(node.commands, scope);
     case 'Statement':
       if (!node.background) return runNode(node.command, scope);
       return inBackground(node.command, originOf(node, scope), scope);
@@ -71,7 +71,7 @@ function runCommand(node: SyntaxNode, scope: Scope): Outcome {
   }
 }
 
-function runList(statements: readonly Statement[], outer: Scope, endsShell: boolean): Outcome {
+function runList(statements: readonly Statement[], outer: Scope): Outcome {
   const scope = deeper(outer);
   const { shell } = scope.walk;
   let outcome: Outcome = { succeeds: true };
@@ -81,17 +81,10 @@ function runList(statements: readonly Statement[], outer: Scope, endsShell: bool
       break;
     }
     if (!shell.isOn('errexit')) admitFailure(outcome, scope);
-    const isLast =
-      endsShell && index === statements.length - 1 && mayReplaceShell(statement, statements[index - 1], scope);
+    const isLast = outer.isLast && index === statements.length - 1;
     outcome = runNode(statement, isLast ? { ...scope, isLast } : scope);
   }
   return outcome;
-}
-
-/** Bash 5.2 skips the fork only if it has read all the text, and not for an `&&` list that follows a `;`. */
-function mayReplaceShell(last: Statement, previous: Statement | undefined, { source: { text } }: Scope): boolean {
-  const sharesLine = previous !== undefined && !text.slice(previous.end, last.pos).includes('\n');
-  return !/\n./s.test(text.slice(last.end)) && !(sharesLine && last.command.type === 'AndOr');
 }
 
 /** Goes on in the knowledge that a `cd` may have failed. */
@@ -156,7 +149,7 @@ function runIf(node: If, scope: Scope): Outcome {
   const arms = [node, ...node.elif];
   return journal.region((leave) => {
     for (const [index, { clause, then }] of arms.entries()) {
-      const test = runNode(clause, scope);
+      const test = runNode(clause, { ...scope, isLast: false });
       if (test.succeeds || test.left) {
         const others = arms.slice(index + 1).flatMap((arm) => [arm.clause, arm.then]);
         runUnreached(node.else ? [...others, node.else] : others, scope);
@@ -176,8 +169,9 @@ function runCase(node: Case, scope: Scope): Outcome {
   let [settled, fallsThrough] = [false, false];
   for (const { pattern, body, terminator } of node.items) {
     const matches = pattern.map((word) => matchesPattern(subject, word, scope));
+    const isLast = scope.isLast && terminator !== ';&' && terminator !== ';;&';
     const isPossible: boolean = fallsThrough || (!settled && matches.some((match) => match !== false));
-    if (isPossible) branches.push(() => runNode(body, scope));
+    if (isPossible) branches.push(() => runNode(body, { ...scope, isLast }));
     else runUnreached([body], scope);
     fallsThrough = isPossible && terminator === ';&';
     settled ||= matches.includes(true) && terminator !== ';;&';
