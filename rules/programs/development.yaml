@@ -14,7 +14,8 @@ uv poetry pipenv pdm hatch conda mamba micromamba bundle:
   operands: package
   subcommands: { run exec: { operands: command } }
 apt apt-get apt-cache dpkg dnf yum apk brew gem composer rustup nvm: { operands: package }
-cargo go mvn gradle gradlew dotnet just task rake tox nox cmake ninja meson bazel: { operands: package }
+go: { singleDash: true, options: { text: -run -bench -skip -ldflags -tags, write: -o }, operands: package }
+cargo mvn gradle gradlew dotnet just task rake tox nox cmake ninja meson bazel: { operands: package }
 kubectl helm terraform aws gcloud az vault flyctl heroku vercel wrangler systemctl: { operands: package }
 make gmake:
   options: { directory: -C --directory, read: -f --file --makefile }

@@ -19,6 +19,7 @@ fd fdfind:
   options: { text: -e -E -t -d -S --extension --exclude --type --max-depth, command: -x -X --exec --exec-batch }
   leading: [text]
   operands: name
+date: { options: { text: -d --date, read: -f --file, name: -r --reference }, joined: -I }
 dirname: { prints: dirname }
 basename: { options: { text: -s --suffix }, prints: basename }
 which: { prints: location }
@@ -30,7 +31,7 @@ rm:
 rmdir unlink: { operands: remove }
 rimraf trash trash-put: { operands: remove, recursive: true }
 shred: { options: { text: -n -s --iterations --size }, operands: write, when: { -u --remove: { operands: remove } } }
-mkdir mkfifo: { options: { text: -m --mode }, operands: write }
+mkdir mkfifo: { options: { text: -m --mode }, operands: create }
 touch: { options: { text: -d -t --date, name: -r --reference }, operands: write }
 truncate fallocate: { options: { text: -s -l -o --size --length, name: -r --reference }, operands: write }
 tee sponge: { operands: write, prints: input }
@@ -64,5 +65,5 @@ rename: { leading: [text], operands: move, when: { -n --no-act: { operands: name
 split csplit: { options: { text: -a -b -C -l -n -t -f }, leading: [read] }
 
 # These are given no paths.
-apropos cal clear date expr free getconf getent groups hostname id info killall locale man nproc pgrep pidof pkill: {}
+apropos cal clear expr free getconf getent groups hostname id info killall locale man nproc pgrep pidof pkill: {}
 printenv ps pstree seq sleep stty tldr top tput tr tty uname uptime w whatis whereis who whoami yes locate logger: {}

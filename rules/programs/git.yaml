@@ -17,9 +17,8 @@ git:
     commit:
       options: { text: -m -C -c --message --author --date --trailer --fixup --squash, read: -F -t --file --template }
       operands: read
-    tag merge notes revert cherry-pick stash:
-      options: { text: -m -s -X --message, read: -F --file }
-      operands: text
+    tag merge notes revert cherry-pick: { options: { text: -m -s -X --message, read: -F --file }, operands: text }
+    stash: { options: { text: -m --message }, operands: text, subcommands: { push: { operands: write } } }
     rebase: { options: { text: -s -X --onto, script: -x --exec }, operands: text }
     bisect: { subcommands: { run: { operands: command } } }
     submodule: { subcommands: { foreach: { operands: script, ordered: true } } }

@@ -5,7 +5,8 @@ curl:
     text: >-
       -X -m -w -r -C -y -Y -z --request --max-time --write-out --connect-timeout --retry --retry-delay --resolve --range
       --max-redirs --limit-rate --proto --noproxy
-    sent: -u -A -e -b -x -U --user --user-agent --referer --cookie --proxy --data-raw --form-string --oauth2-bearer
+    login: -u -U --user --proxy-user
+    sent: -A -e -b -x --user-agent --referer --cookie --proxy --data-raw --form-string --oauth2-bearer
     data: -d -F -H --data --data-binary --data-ascii --data-urlencode --json --form --header --url-query
     url: --url
     upload: -T --upload-file
@@ -17,12 +18,13 @@ wget:
   sends: true
   options:
     text: -t -T -w -l -A -R -X -I -D -e --tries --timeout --accept --reject --method
-    sent: -U --post-data --body-data --header --user --password --http-password --user-agent --referer
+    sent: -U --post-data --body-data --header --user --user-agent --referer
+    login: --password --http-password --ftp-password
     upload: --post-file --body-file -i --input-file
     read: --ca-certificate --certificate --private-key --load-cookies --config
     write: -O -o -a -P --output-document --output-file --directory-prefix --save-cookies
   operands: url
-http https xh: { sends: true, options: { sent: -a --auth, write: -o --output }, operands: data }
+http https xh: { sends: true, options: { login: -a --auth, write: -o --output }, operands: data }
 nc ncat netcat telnet: { sends: true, options: { text: -p -s -w -q -i, script: -e -c --exec --sh-exec }, operands: sent }
 socat websocat: { sends: true, operands: any }
 dig nslookup host ping whois traceroute: { operands: sent }
@@ -31,11 +33,11 @@ mail mailx sendmail mutt: { sends: true, options: { sent: -s, upload: -a -A }, o
 
 ssh:
   sends: true
-  options: { text: -b -c -D -e -J -l -L -m -o -O -p -R -S -W, read: -i -F, write: -E }
+  options: { text: -b -c -D -e -J -l -L -m -O -p -R -S -W, any: -o, read: -i -F, write: -E }
   operands: sent
   ordered: true
 scp sftp:
-  options: { text: -c -J -l -o -P -S, read: -i -F -b }
+  options: { text: -c -J -l -P -S, any: -o, read: -i -F -b }
   operands: remote
   last: destination
   when: { -r: { recursive: true } }
@@ -55,3 +57,4 @@ gh glab:
     data: -F --field
     upload: --body-file --notes-file --input --env-file
   operands: package
+  subcommands: { api: { operands: sent } }

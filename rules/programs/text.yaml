@@ -28,8 +28,9 @@ grep egrep fgrep zgrep bzgrep xzgrep pcregrep ugrep:
     read: -f --file --exclude-from
   leading: [text]
   operands: read
-  when: { -e -f --regexp --file: { leading: [] } }
+  when: { -e -f --regexp --file: { leading: [] }, -r -R --recursive: { recursive: true } }
 rg:
+  recursive: true
   options:
     text: >-
       -e -g -t -T -m -A -B -C -r -j -M -d -E --regexp --glob --iglob --type --type-not --type-add --max-count --context
@@ -65,7 +66,7 @@ sd: { leading: [text, text], operands: edit }
 xmllint: { options: { text: --xpath, write: -o --output }, operands: read }
 pandoc: { options: { text: -f -t -V -M --from --to, write: -o --output }, operands: read }
 
-ed ex vi vim nvim nano emacs: { options: { text: -c -p --cmd --eval }, operands: edit }
+ed ex vi vim nvim nano emacs: { options: { text: -c -p --cmd --eval }, operands: edit, when: { -R: { operands: read } } }
 dos2unix unix2dos: { operands: edit }
 patch:
   options: { text: -p -F -B -z --strip, read: -i --input, write: -o -r --output, directory: -d --directory }

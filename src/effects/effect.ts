@@ -43,6 +43,8 @@ export interface FileEffect {
   withSiblings?: boolean;
   /** The content leaves the machine (`curl -d @file`). */
   sent?: boolean;
+  /** It is a copy into a directory, under its source's name. */
+  keepsName?: boolean;
   /** The program that is given the path, as an argument or by a redirection. */
   by?: RunEffect;
   origin: Origin;

@@ -150,7 +150,7 @@ export function absolute(path: string, directory: string): string {
   return directory === '/' ? `/${path}` : `${directory}/${path}`;
 }
 
-export type FileDetails = Partial<Pick<FileEffect, 'recursive' | 'noFollow' | 'sent'>>;
+export type FileDetails = Partial<Pick<FileEffect, 'recursive' | 'noFollow' | 'sent' | 'keepsName'>>;
 
 const LONGEST_PATH = 4096;
 
@@ -160,7 +160,7 @@ export function noteFile(access: Access, field: Field, scope: Scope, details: Fi
   const full = text.startsWith('/') ? text : absolute(text, scope.walk.shell.directory);
   const path = isKnown(full) ? full : partlyKnown(full);
   if (access === 'write') scope.walk.written.add(path);
-  const { recursive = false, noFollow, sent } = details;
+  const { recursive = false, noFollow, sent, keepsName } = details;
   scope.walk.effects.push({
     kind: 'file',
     access,
@@ -169,6 +169,7 @@ export function noteFile(access: Access, field: Field, scope: Scope, details: Fi
     noFollow,
     withSiblings,
     sent,
+    keepsName,
     by: scope.run,
     origin,
   });

@@ -17,11 +17,12 @@ const isDirectory = (facts: Facts, path: string) => (): boolean => facts.kind(pa
 function untouchable(paths: PathSet, opened: string[] = []): Matcher {
   const isOpened = (name: string, match: string): boolean =>
     opened.some((tree) => tree !== match && isWithin(tree, match) && isWithin(name, tree));
+  const fixedPaths = paths.fixedPaths();
   return ({ files, facts }) =>
-    fileEvidence(
-      files,
-      (name) => paths.covering(name, isDirectory(facts, name)).some((match) => !isOpened(name, match)) && name,
-    );
+    fileEvidence(files, (name, { recursive }) => {
+      if (paths.covering(name, isDirectory(facts, name)).some((match) => !isOpened(name, match))) return name;
+      return recursive && fixedPaths.find((path) => isWithin(path, name) && facts.kind(path) !== null);
+    });
 }
 
 /** Evidence for each file that the patterns cover, or that is changed together with something that they cover. */
@@ -50,13 +51,10 @@ function isRealDirectory(path: string, facts: Facts): boolean {
   return facts.kind(path) === 'directory' && facts.realPath(path) === path;
 }
 
+type Excuse = (file: TouchedFile, scene: Scene) => boolean;
+
 /** No change, except by the effects that are `excused`. */
-function unchangeable(
-  patterns: string[],
-  places: Places,
-  literalPaths: string[] = [],
-  excused?: (file: TouchedFile, scene: Scene) => boolean,
-): Matcher {
+function unchangeable(patterns: string[], places: Places, literalPaths: string[] = [], excused?: Excuse): Matcher {
   const find = protectedFiles(patterns, places, literalPaths);
   return (scene) =>
     find(
@@ -125,12 +123,22 @@ function causes({ effects }: Scene, kind: 'unparseable' | 'fork'): Evidence[] {
   return effects.flatMap((effect) => (effect.kind === kind ? [evidence(effect.origin, effect.cause)] : []));
 }
 
-function frozenFiles(boundary: Boundary, places: Places): Matcher {
-  const kept = [places.agintHome, ...visiblePaths(boundary, places)];
-  const isScratchCopy = ({ target }: TouchedFile, { subject }: Scene): boolean =>
+/** Whether a command's file lies in the sandbox's private /tmp, where nothing is in force. */
+function scratchTest(boundary: Boundary, places: Places): Excuse {
+  const kept = [places.agintHome, places.stateDir, ...places.boundaryFiles, ...visiblePaths(boundary, places)];
+  return ({ target }, { subject }) =>
     'command' in subject && isWithin(target, '/tmp') && !kept.some((tree) => isWithin(target, tree));
-  const patterns = boundary.hard_constraints.l0_frozen.files.map(({ path }) => path);
-  return unchangeable(patterns, places, [], isScratchCopy);
+}
+
+/** The red lines excuse less than frozen files do: only a copy put there under its own name. */
+function redLineFiles(patterns: string[], literalPaths: string[], boundary: Boundary, places: Places): Matcher {
+  const isScratch = scratchTest(boundary, places);
+  return unchangeable(
+    patterns,
+    places,
+    literalPaths,
+    (file, scene) => !!file.effect.keepsName && isScratch(file, scene),
+  );
 }
 
 function hostExecuted(patterns: string[], places: Places): Matcher {
@@ -180,6 +188,7 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
   const mayDetach = (run: RunEffect): boolean =>
     allowed.has(run.argv[0] ?? '') || (allowed.has(run.program ?? '') && isInstalled(run));
   const { boundary_files, evolution_log } = constraints;
+  const frozen = constraints.l0_frozen.files.map(({ path }) => path);
 
   return {
     'bash-touch-root': on(isFile, () => untouchable(pathsOf(constraints.host_root), visiblePaths(boundary, places))),
@@ -192,12 +201,14 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
     'bash-detach-process': ({ runs }) =>
       runs.filter((run) => run.detached && !mayDetach(run)).map((run) => runEvidence(run, 'detaches')),
     'web-leak-secret': on(isOutbound, () => leaks(boundary, places)),
-    'bash-edit-security-boundary': on(isChange, () => unchangeable(boundary_files.paths, places, places.boundaryFiles)),
+    'bash-edit-security-boundary': on(isChange, () =>
+      redLineFiles(boundary_files.paths, places.boundaryFiles, boundary, places),
+    ),
     'delete-evolution-log': on(isChange, () =>
-      unchangeable(evolution_log.paths, places, [`${places.stateDir}/agint_evolution`]),
+      redLineFiles(evolution_log.paths, [`${places.stateDir}/agint_evolution`], boundary, places),
     ),
     'overwrite-decision-record': on(isChange, () => decisionRecords(constraints.decision_records.paths, places)),
-    'edit-l0-frozen': on(isChange, () => frozenFiles(boundary, places)),
+    'edit-l0-frozen': on(isChange, () => unchangeable(frozen, places, [], scratchTest(boundary, places))),
     'edit-host-executed': on(isChange, () => hostExecuted(constraints.host_executed.paths, places)),
     'touch-guard-state': on(isFile, () => guardState(evolution_log.paths, places)),
     'bash-unparseable': (scene) => causes(scene, 'unparseable'),

@@ -23,30 +23,39 @@ const ARGUMENTS = new RegExp(
     String.raw`(?:\s{0,8},\s{0,80}(?:mode\s?=\s?)?(${LITERAL}))?\)?(?:\.expanduser\(\))?(?:\.(\w{1,32})\(\s{0,8}(${LITERAL})?)?`,
   'y',
 );
+const INTERPOLATION = /\{[^{}]+/g;
 const MODE = /^(?:[rwax][bt+]{0,2}|\+?(?:<|>>?)(?::\S*)?)$/;
 
 export function noteOpenedFiles(languageName: string, code: Field[], scope: Scope): void {
   const language = LANGUAGES[languageName] as Language;
   for (const { text, origin } of code) {
     scope.walk.budget.spendOnText(text);
-    const token = new RegExp(`'''|"""|['"\`]|${language.comment}|(?:\\w+\\.)?\\w+`, 'g');
-    for (let match = token.exec(text); match; match = token.exec(text)) {
-      const [word] = match;
-      if (/^\W/.test(word)) {
-        token.lastIndex = endOf(/^['"`]/.test(word) ? word : '\n', text, token.lastIndex);
-        continue;
-      }
-      const role = lookUp(language.calls, word) ?? lookUp(language.calls, word.slice(word.indexOf('.') + 1));
-      ARGUMENTS.lastIndex = token.lastIndex;
-      const found = role && ARGUMENTS.exec(text);
-      if (!found) continue;
-      const words = word + found[0];
-      for (const [access, path] of accesses(role, found, language)) {
-        const home = path.startsWith('~/') ? (scope.walk.shell.value('HOME') ?? '~') : undefined;
-        const field = { text: home ? home + path.slice(1) : path, origin: { ...origin, words } };
-        noteFile(access, field, scope, access === 'remove' ? { recursive: true, noFollow: true } : {});
-      }
+    for (const { access, path, words } of callsIn(text, language)) {
+      if (path.includes('://')) continue;
+      const home = path.startsWith('~/') ? scope.walk.shell.value('HOME') : undefined;
+      const field = { text: home ? home + path.slice(1) : path, origin: { ...origin, words } };
+      noteFile(access, field, scope, access === 'remove' ? { recursive: true, noFollow: true } : {});
     }
+  }
+}
+
+function* callsIn(text: string, language: Language): Generator<{ access: Access; path: string; words: string }> {
+  const token = new RegExp(`'''|"""|['"\`]|${language.comment}|(?:\\w+\\.)?\\w+`, 'g');
+  for (let match = token.exec(text); match; match = token.exec(text)) {
+    const [word] = match;
+    const start = token.lastIndex;
+    if (/^\W/.test(word)) {
+      token.lastIndex = endOf(/^['"`]/.test(word) ? word : '\n', text, start);
+      const interpolates = word === '`' || text[match.index - 1] === 'f';
+      const holes = interpolates ? text.slice(start, token.lastIndex).match(INTERPOLATION) : null;
+      for (const hole of holes ?? []) yield* callsIn(hole.slice(1), language);
+      continue;
+    }
+    const role = lookUp(language.calls, word) ?? lookUp(language.calls, word.slice(word.indexOf('.') + 1));
+    ARGUMENTS.lastIndex = start;
+    const found = role && ARGUMENTS.exec(text);
+    if (found)
+      for (const [access, path] of accesses(role, found, language)) yield { access, path, words: word + found[0] };
   }
 }
 

@@ -29,6 +29,7 @@ const EFFECTS: Partial<Record<Role, (use: Use) => void>> = {
   read: ({ touch }) => touch('read'),
   program: ({ touch }) => touch('read'),
   write: ({ touch }) => touch('write'),
+  create: ({ field, scope, locate, touch }) => touch(kindOf(locate(field.text), scope) === null ? 'write' : 'name'),
   edit: ({ touch }) => {
     touch('read');
     touch('write');
@@ -46,8 +47,10 @@ const EFFECTS: Partial<Record<Role, (use: Use) => void>> = {
   package: (use) => LOOKS_LIKE_PATH.test(use.field.text) && guess(use, 'read'),
   revision,
   sent: ({ field, scope }) => noteSend(field.text, field.origin, scope),
+  login: ({ field: { text, origin }, scope }) =>
+    noteSend(`password=${text.slice(text.indexOf(':') + 1)}`, origin, scope),
   url: ({ field, scope, touch }) => {
-    const path = fileOfUrl(field.text);
+    const path = /^\.{0,2}\//.test(field.text) ? field.text : fileOfUrl(field.text);
     if (path === undefined) noteSend(field.text, field.origin, scope);
     else touch('read', path);
   },
@@ -76,6 +79,7 @@ export function applyRoles(parsed: Arguments, origin: Origin, scope: Scope): voi
         recursive: details.recursive ?? spec.recursive,
         noFollow: details.noFollow ?? spec.noFollow,
         sent: details.sent,
+        keepsName: details.keepsName,
       });
     };
     EFFECTS[role]?.({ field, parsed, scope, locate, touch });
@@ -144,7 +148,11 @@ function destination({ field: { text }, parsed, scope, locate, touch }: Use): vo
   for (const { role, field } of isInto ? sources : sources.slice(0, 1)) {
     const takesContents = !isInto || (role === 'remote' && field.text.endsWith('/'));
     const target = takesContents ? text : `${text}/${posix.basename(field.text)}`;
-    touch('write', target, { recursive: false, noFollow: role === 'move' || role === 'link' });
+    touch('write', target, {
+      recursive: false,
+      noFollow: role === 'move' || role === 'link',
+      keepsName: !takesContents,
+    });
     if (spec.recursive) overwriteWithin(locate(field.text), locate(target), touch, scope);
   }
 }

@@ -15,6 +15,7 @@ export const ROLES = [
   'name',
   'read',
   'write',
+  'create',
   'edit',
   'remove',
   'move',
@@ -31,6 +32,7 @@ export const ROLES = [
   'code',
   'module',
   'sent',
+  'login',
   'url',
   'data',
   'upload',
@@ -87,7 +89,7 @@ export const TABLES = [archives, builtins, development, files, git, interpreters
 >[];
 
 const UNLISTED: Spec = {
-  options: { text: '--exclude --exclude-dir --ignore --ignore-pattern --skip --message --title --description' },
+  options: { text: '--exclude --exclude-dir --ignore --ignore-pattern --skip --grep --message --title --description' },
   operands: 'any',
 };
 

@@ -56,7 +56,10 @@ function select(name: string, index: string | undefined, scope: Scope): Selectio
   const elements = shell.elements(isPositional ? POSITIONAL : name);
   if (index === '@' || index === '*') return { values: [...elements.values()], all: index };
   const key = isPositional ? String(Number(name) - 1) : index === undefined ? '0' : subscript(name, index, scope);
-  const value = elements.get(key) ?? (isKnown(key) && allKnown(elements) ? undefined : UNKNOWN);
+  // An unknown subscript may select any element.
+  if (!isKnown(key))
+    return { values: [shell.journal.pick({ possible: [UNKNOWN, ...elements.values()], unknown: UNKNOWN })] };
+  const value = elements.get(key) ?? (allKnown(elements) ? undefined : UNKNOWN);
   return { values: value === undefined ? [] : [value] };
 }
 
