@@ -98,7 +98,7 @@ function startHolder(steps: Step[]): Holder {
   const [socket, theirs] = native.socketPair();
   const complaints = deferred<string>();
   const launched = launch(
-    { steps, passed: new Map([[0, theirs]]), joined: [], terminal: undefined, will: '' },
+    { steps, passed: new Map([[0, theirs]]), joined: [], terminal: undefined },
     {
       gone(text) {
         launched.dismiss();

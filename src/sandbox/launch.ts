@@ -34,11 +34,11 @@ export interface Launch {
   joined: number[];
   /** A terminal for bubblewrap to give a name inside. */
   terminal: number | undefined;
-  /** Stdin for the plan's `bereaved` program. */
-  will: string;
 }
 
 export interface Launched {
+  /** Gives the steps that lay out the files, for which bash waits, and the stdin of the plan's `bereaved` program. */
+  layOut(steps: Step[], will: string): void;
   /** Signals bash, or the sandbox's part of our process group. */
   signal(whom: 'signal' | 'group', signal: number): void;
   stop(): void;
@@ -46,7 +46,7 @@ export interface Launched {
   dismiss(): void;
 }
 
-export function launch({ steps, passed, joined, terminal, will }: Launch, events: LaunchEvents): Launched {
+export function launch({ steps, passed, joined, terminal }: Launch, events: LaunchEvents): Launched {
   const native = addon();
   const program = join(nativeDirectory, 'agint-launcher');
   const theirs: number[] = [];
@@ -75,7 +75,6 @@ export function launch({ steps, passed, joined, terminal, will }: Launch, events
       farReports,
       lend(native.memoryFile(plan)),
       lend(openSync(program, 'r')),
-      lend(native.memoryFile(Buffer.from(will))),
       ...passed.values(),
       ...joined,
     ]);
@@ -129,13 +128,20 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
   });
 
   return {
+    layOut(steps, will) {
+      const files = [encodeSteps(steps), Buffer.from(will)].map((bytes) => native.memoryFile(bytes));
+      const sent = native.send(lifeline, Buffer.from('l\0'), files);
+      files.forEach(closeDescriptor);
+      if (!sent) send(lifeline, 's');
+    },
     signal: (whom, signal) => void (hearing && send(reports, `${whom} ${signal}`)),
     stop: () => void (keeperLives && !dismissed && send(lifeline, 's')),
     dismiss() {
       if (dismissed) return;
       dismissed = true;
       stopHearing();
-      received.forEach(closeDescriptor);
+      // The last of these takes the sandbox's mounts down with it, which the caller need not wait for.
+      setImmediate(() => received.forEach(closeDescriptor));
       if (keeperLives) send(lifeline, 'd');
     },
   };

@@ -16,13 +16,17 @@ const DEVICES = ['null', 'zero', 'full', 'random', 'urandom', 'tty'];
 /** A comment in most formats, so that a program that loads `.env` carries on and a reader learns why. */
 export const MASK_TEXT = '# agint-bash: the security boundary hides this file (bash-read-secret).\n';
 
-export interface Layout extends Pick<Survey, 'hidden' | 'frozen' | 'pinned'> {
-  profile: Profile;
+export interface Stage {
   /** Each system tree that exists, with its target if it is a symlink. */
   system: [path: string, target: string | undefined][];
   trees: Trees;
   /** The host directory that holds `home` and `tmp`. */
   privateDir: string;
+}
+
+export interface Layout extends Pick<Survey, 'hidden' | 'frozen' | 'pinned'> {
+  profile: Profile;
+  trees: Trees;
   home: string;
   /** Files in the private home that are not to be read. */
   maskedInHome: string[];
@@ -33,7 +37,7 @@ export interface Layout extends Pick<Survey, 'hidden' | 'frozen' | 'pinned'> {
   isRoot: boolean;
 }
 
-export function bubblewrapArguments({ system, trees, privateDir }: Layout, enclosure?: Enclosure): string[] {
+export function bubblewrapArguments({ system, trees, privateDir }: Stage, enclosure?: Enclosure): string[] {
   const session = enclosure?.session;
   const namespaces = ['user', 'ipc', 'uts', 'cgroup', ...(enclosure ? [] : ['net'])];
   const isWritten = (root: string): boolean => trees.shown.some((tree) => tree.writable && isWithin(tree.path, root));

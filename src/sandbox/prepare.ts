@@ -15,12 +15,13 @@ import { type Invocation, isLoginShell } from './invocation.js';
 import { INIT_COMMAND } from './launch.js';
 import { type Cgroup, cgroupParents, planCgroup } from './limits/cgroup.js';
 import { type Limits, limitsOf, rlimitSteps } from './limits/limits.js';
-import { bubblewrapArguments, type Layout, mountSteps } from './mount-plan.js';
+import { bubblewrapArguments, mountSteps, type Stage } from './mount-plan.js';
 import { privateDirs, workspaceStateDir } from './private-dirs.js';
 import type { SandboxRequest } from './request.js';
 import { findBash, findBubblewrap } from './requirements.js';
 import { architecture, heldCalls, refusedCalls } from './seccomp.js';
 import type { Step } from './steps.js';
+import type { TerminalUse } from './streams.js';
 import { type Baseline, takeBaseline, workTreesIn } from './sweep.js';
 
 /** The kernel allows a namespace 100,000 mounts. */
@@ -33,6 +34,10 @@ export interface Prepared {
   limits: Limits;
   cgroup: Cgroup;
   trees: Trees;
+}
+
+export interface Furnishing {
+  steps: Step[];
   found: Survey;
   baseline: Baseline;
 }
@@ -41,10 +46,10 @@ export function memoOf({ places }: Scope): Memo {
   return new Memo(join(workspaceStateDir(places), 'memo.json'));
 }
 
-export function prepare(request: SandboxRequest, invocation: Invocation, sharesTerminal: boolean): Prepared {
+/** All but the layout of the files: what bubblewrap needs in order to start. */
+export function prepare(request: SandboxRequest, invocation: Invocation, terminal: TerminalUse): Prepared {
   const { boundary, places, profile, hostEnv, enclosure, umask } = request;
   const session = enclosure?.session;
-  const startedAt = Date.now();
   const target = architecture();
   const trees = findTrees(request);
   const writable = trees.shown.filter((tree) => tree.writable).map(({ path }) => path);
@@ -52,24 +57,15 @@ export function prepare(request: SandboxRequest, invocation: Invocation, sharesT
   const limits = limitsOf(boundary, profile);
   const cgroup = session?.budget.cgroup ?? planCgroup(cgroupParents(hostEnv), limits);
 
-  const memo = memoOf(request);
-  const found = survey(request, trees, memo);
-  requireFewEnoughMounts(found);
-  const layout = layoutOf(request, trees, found, memo, limits);
-  memo.save();
-
-  const flag = (name: string, isSet: boolean): Step[] => (isSet ? [[name]] : []);
   const variables = Object.entries(request.env).map(([name, value]) => `${name}=${value}`);
   const steps: Step[] = [
     ...cgroup.steps,
     ...(session ? [['stage-proc', session.procStage] as const, ['linger'] as const] : []),
-    ['bubblewrap', bubblewrap, ...bubblewrapArguments(layout, enclosure), '--', ...INIT_COMMAND],
-    ...mountSteps(layout),
-    ...flag('share-terminal', sharesTerminal),
-    ...flag('own-terminal', request.program.source.from === 'terminal'),
+    ['bubblewrap', bubblewrap, ...bubblewrapArguments(stageOf(request, trees), enclosure), '--', ...INIT_COMMAND],
+    ...(terminal ? [[`${terminal}-terminal`] as const] : []),
     ...(umask === undefined ? [] : [['umask', umask] as const]),
     ...rlimitSteps(limits, profile, session?.budget.firstCore),
-    ['held-calls', ...heldCalls(target, profile, sharesTerminal).flat()],
+    ['held-calls', ...heldCalls(target, profile, terminal === 'share').flat()],
     ['filter', ...refusedCalls(target, profile, boundary).flat()],
     ['cwd', request.cwd],
     ['environment', ...invocation.variables, ...variables],
@@ -77,28 +73,38 @@ export function prepare(request: SandboxRequest, invocation: Invocation, sharesT
     ['grace', GRACE_MS],
     ['bereaved', process.execPath, join(packageRoot, 'dist', 'bundle', 'sweep.cjs')],
   ];
-  return { steps, limits, cgroup, trees, found, baseline: takeBaseline(request, trees, found, startedAt) };
+  return { steps, limits, cgroup, trees };
 }
 
-function layoutOf(request: SandboxRequest, trees: Trees, found: Survey, memo: Memo, limits: Limits): Layout {
-  const { places, profile, program } = request;
+function stageOf({ places }: SandboxRequest, trees: Trees): Stage {
   const privateDir = workspaceStateDir(places);
   const { home, tmp } = privateDirs(places);
   for (const directory of [home, tmp, ...(trees.standIns.length > 0 ? [join(privateDir, 'eval')] : [])]) {
     if (!existsSync(directory)) mkdirSync(directory, { recursive: true, mode: 0o700 });
   }
-  const logout = isLoginShell(program) && look(join(home, '.bash_logout'));
+  const system = SYSTEM_TREES.flatMap((path): Stage['system'] => {
+    const stats = look(path);
+    return stats ? [[path, stats.isSymbolicLink() ? linkTarget(path) : undefined]] : [];
+  });
+  return { system, trees, privateDir };
+}
+
+/** The layout of the files. This takes about as long as bubblewrap does, and is done meanwhile. */
+export function furnish(request: SandboxRequest, { trees, limits }: Prepared): Furnishing {
+  const { places, profile, program } = request;
+  const startedAt = Date.now();
+  const memo = memoOf(request);
+  const found = survey(request, trees, memo);
+  requireFewEnoughMounts(found);
   const workTrees = workTreesIn(found.indexes.values());
   const git = gitView(hostGitSettings(places, request.hostEnv), workTrees, [...found.hidden.keys()], memo);
-  return {
+  memo.save();
+
+  const logout = isLoginShell(program) && look(join(privateDirs(places).home, '.bash_logout'));
+  const steps = mountSteps({
     ...found,
     profile,
     trees,
-    privateDir,
-    system: SYSTEM_TREES.flatMap((path): Layout['system'] => {
-      const stats = look(path);
-      return stats ? [[path, stats.isSymbolicLink() ? linkTarget(path) : undefined]] : [];
-    }),
     home: places.sandboxHome,
     maskedInHome: logout && !logout.isDirectory() ? [join(places.sandboxHome, '.bash_logout')] : [],
     carriedFromEtc: carriedFromEtc(),
@@ -107,7 +113,8 @@ function layoutOf(request: SandboxRequest, trees: Trees, found: Survey, memo: Me
     // A little over the limit, so that filling it is seen as the limit striking.
     sharedMemoryBytes: limits.memoryBytes + 2 ** 20,
     isRoot: process.getuid?.() === 0,
-  };
+  });
+  return { steps, found, baseline: takeBaseline(request, trees, found, startedAt) };
 }
 
 function requireFewEnoughMounts({ hidden, frozen, pinned }: Survey): void {

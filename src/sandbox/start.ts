@@ -6,13 +6,13 @@ import { identityOf } from './files/hard-links.js';
 import { attempt } from './files/look.js';
 import { survey } from './files/survey.js';
 import { bashInvocation } from './invocation.js';
-import { type Launch, launch, type Views } from './launch.js';
+import { type Launch, type Launched, launch, type Views } from './launch.js';
 import { exceededLimit } from './limits/usage.js';
 import { startWatchdog, type Watchdog } from './limits/watchdog.js';
-import { memoOf, type Prepared, prepare } from './prepare.js';
+import { type Furnishing, furnish, memoOf, type Prepared, prepare } from './prepare.js';
 import type { LimitName, OwnSandbox, Quarantined, SandboxOutcome, SandboxRequest } from './request.js';
 import { requireLinux, startFailure } from './requirements.js';
-import { openStreams, terminalAmong } from './streams.js';
+import { openStreams, terminalAmong, terminalUse } from './streams.js';
 import { type Supervisor, supervise } from './supervisor.js';
 import { sweep } from './sweep.js';
 
@@ -20,27 +20,14 @@ const KILLED = constants.signals.SIGKILL;
 
 export async function startSandbox(request: SandboxRequest): Promise<OwnSandbox> {
   requireLinux();
-  const { boundary, places, program, enclosure } = request;
-  const invocation = bashInvocation(program);
-  const terminal = terminalAmong(request.stdio);
-  const sharesTerminal = terminal !== undefined && program.source.from !== 'terminal' && !enclosure?.session;
-  const prepared = prepare(request, invocation, sharesTerminal);
-  const will = JSON.stringify({ boundary, places, baseline: prepared.baseline });
-
+  const invocation = bashInvocation(request.program);
+  const prepared = prepare(request, invocation, terminalUse(request));
   const { passed, pipes, release } = await openStreams(request, invocation);
   const [stdin = null, stdout = null, stderr = null] = pipes;
   try {
-    return {
-      stdin,
-      stdout,
-      stderr,
-      ...run(
-        request,
-        prepared,
-        { steps: prepared.steps, passed, joined: enclosure?.namespaces ?? [], terminal, will },
-        stdin,
-      ),
-    };
+    const joined = request.enclosure?.namespaces ?? [];
+    const plan = { steps: prepared.steps, passed, joined, terminal: terminalAmong(request.stdio) };
+    return { stdin, stdout, stderr, ...run(request, prepared, plan, stdin) };
   } catch (error) {
     for (const pipe of pipes) pipe?.destroy();
     throw error;
@@ -51,10 +38,11 @@ export async function startSandbox(request: SandboxRequest): Promise<OwnSandbox>
 
 function run(
   request: SandboxRequest,
-  { limits, cgroup, trees, found, baseline }: Prepared,
+  prepared: Prepared,
   plan: Launch,
   stdin: OwnSandbox['stdin'],
 ): Omit<OwnSandbox, 'stdin' | 'stdout' | 'stderr'> {
+  const { limits, cgroup, trees } = prepared;
   const session = request.enclosure?.session;
   const finished = deferred<SandboxOutcome>();
   const emptied = deferred<SandboxOutcome>();
@@ -119,6 +107,7 @@ function run(
       for (const directory of cgroup.directories) attempt(() => rmdirSync(directory));
     },
   });
+  const { found, baseline } = layOut(request, prepared, launched);
 
   return {
     signal: (name, whom) => (name === 'SIGKILL' ? stop() : launched.signal(whom ?? 'signal', constants.signals[name])),
@@ -133,6 +122,18 @@ function run(
     finished: finished.promise,
     emptied: emptied.promise,
   };
+}
+
+function layOut(request: SandboxRequest, prepared: Prepared, launched: Launched): Furnishing {
+  try {
+    const { boundary, places } = request;
+    const furnishing = furnish(request, prepared);
+    launched.layOut(furnishing.steps, JSON.stringify({ boundary, places, baseline: furnishing.baseline }));
+    return furnishing;
+  } catch (error) {
+    launched.dismiss();
+    throw error;
+  }
 }
 
 function describeStatus(waitStatus: number): Pick<SandboxOutcome, 'status' | 'signal'> {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { Failure } from '../base/failure.js';
 import { addon, nativeDirectory } from '../base/native.js';
 import { type Invocation, LIBRARY_DESCRIPTOR } from './invocation.js';
-import type { SandboxRequest } from './request.js';
+import type { SandboxRequest, Stream } from './request.js';
 
 export interface Streams {
   /** Our descriptors, by the number that bash gets, stdin first. */
@@ -16,8 +16,16 @@ export interface Streams {
   pipes: (Socket | null)[];
 }
 
+/** Bash stays in the caller's process group, or makes its stdin its own controlling terminal, or has none. */
+export type TerminalUse = 'share' | 'own' | undefined;
+
+export function terminalUse({ stdio, program, enclosure }: SandboxRequest): TerminalUse {
+  if (program.source.from === 'terminal') return terminalAmong([stdio[0]]) === undefined ? undefined : 'own';
+  return terminalAmong(stdio) === undefined || enclosure?.session ? undefined : 'share';
+}
+
 /** One of the caller's streams that is a terminal: a device of the tty, console or pty drivers. */
-export function terminalAmong(stdio: SandboxRequest['stdio']): number | undefined {
+export function terminalAmong(stdio: readonly Stream[]): number | undefined {
   return stdio
     .filter((stream) => typeof stream === 'number')
     .find((descriptor) => {

@@ -1,16 +1,28 @@
 // A path that does not exist cannot be made read-only without leaving a placeholder in the user's tree. So what the host
 // would run, and a command has created, is moved out of the tree when the command ends. Nothing is deleted.
-import { constants, cpSync, mkdirSync, readlinkSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  constants,
+  cpSync,
+  mkdirSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, join } from 'node:path';
 import { errorCode } from '../base/failure.js';
 import { isWithin } from '../base/paths.js';
 import type { VisibleTree } from '../boundary/protection.js';
 import { attempt, list, look, O_PATH, trace, withDescriptor } from './files/look.js';
 import { fromBytes, fsPath, parentOf, toBytes } from './files/names.js';
+import { COARSE_TICK_MS } from './files/stamps.js';
 import type { Survey } from './files/survey.js';
 import { refreshIndex, type Search, type TreeIndex } from './files/tree-index.js';
 import { type Scope, type Trees, treeOf } from './files/trees.js';
 import { gitHazards, type Hazard } from './git/hazards.js';
+import { workspaceStateDir } from './private-dirs.js';
 import type { Quarantined } from './request.js';
 
 /** How things stood before the command. It is plain JSON, so that another process can finish the job. */
@@ -18,6 +30,8 @@ export interface Baseline {
   startedAt: number;
   quarantine: string;
   trees: VisibleTree[];
+  /** Behind the private $HOME and /tmp, where a `.git` file could point. */
+  privateDir: string;
   frozen: string[];
   absent: string[];
   /** The marks of the git hazards that were there already, or null if the boundary leaves git alone. */
@@ -33,6 +47,7 @@ export function takeBaseline({ boundary, places }: Scope, trees: Trees, survey: 
     startedAt,
     quarantine: join(places.stateDir, 'quarantine'),
     trees: trees.shown,
+    privateDir: workspaceStateDir(places),
     frozen: survey.frozen,
     // `git init` must work. What it writes is judged by its content.
     absent: survey.absent.filter((path) => !/\/(?:\.git\/(?:config|hooks)|config\.worktree)$/.test(path)),
@@ -59,7 +74,7 @@ export function sweep(baseline: Baseline, search: Search, indexes = new Map<stri
   if (trusted === null) return moved;
 
   const writable = trees.filter((tree) => tree.writable && look(tree.path)?.isDirectory());
-  const current = writable.map(({ path }) => refreshIndex(path, search, indexes.get(path)));
+  const current = writable.map(({ path }) => searchAgain(path, search, indexes.get(path), startedAt));
   for (const { path, marks, remainder } of hazardsIn(current, baseline, planted)) {
     const isTrusted = (mark: string): boolean => trusted.includes(mark) && !wasPlanted(path);
     const followsMovedLink = moved.some((link) => isWithin(path, link.path));
@@ -68,27 +83,52 @@ export function sweep(baseline: Baseline, search: Search, indexes = new Map<stri
   return moved;
 }
 
-function hazardsIn(indexes: Iterable<TreeIndex>, { trees, frozen }: Baseline, thawed: string[]): Hazard[] {
-  const isWritable = (path: string): boolean =>
-    treeOf(trees, path)?.writable === true && !frozen.some((tree) => isWithin(path, tree) && !thawed.includes(tree));
-  return gitHazards(workTreesIn(indexes), isWritable);
+/** Git can pass through a directory that cannot be listed. Those that a command has made so are opened again. */
+function searchAgain(root: string, search: Search, old: TreeIndex | undefined, startedAt: number): TreeIndex {
+  const index = refreshIndex(root, search, old);
+  const opened = index.closed.filter((directory) => {
+    const { mode = 0, ctimeMs = 0 } = look(directory) ?? {};
+    const isNew = ctimeMs >= startedAt - COARSE_TICK_MS && !old?.closed.includes(directory);
+    return isNew && (mode & 0o500) === 0o100 && inDirectory(directory, (held) => chmodSync(held, mode | 0o400));
+  });
+  return opened.length > 0 ? searchAgain(root, search, index, startedAt) : index;
 }
 
-// Another command may be swapping directories for links meanwhile, so the parent is held open and checked.
+function hazardsIn(indexes: Iterable<TreeIndex>, { trees, frozen, privateDir }: Baseline, thawed: string[]): Hazard[] {
+  const isWritable = (path: string): boolean =>
+    (treeOf(trees, path)?.writable === true || isWithin(path, privateDir)) &&
+    !frozen.some((tree) => isWithin(path, tree) && !thawed.includes(tree));
+  return gitHazards(
+    [...indexes].flatMap(({ found }) => found),
+    isWritable,
+  );
+}
+
 function moveOut(path: string, destination: string, remainder?: string): Quarantined {
   const keptAt = join(destination, path);
-  const done = attempt(() =>
-    withDescriptor(parentOf(path), O_PATH | constants.O_DIRECTORY, (descriptor) => {
-      const parent = `/proc/self/fd/${descriptor}`;
-      if (fromBytes(readlinkSync(parent, 'buffer')) !== parentOf(path)) return false;
-      const source = `${parent}/${basename(path)}`;
-      mkdirSync(fsPath(parentOf(keptAt)), { recursive: true, mode: 0o700 });
-      move(source, keptAt);
-      if (remainder !== undefined) writeFileSync(fsPath(source), toBytes(remainder), { flag: 'wx' });
-      return true;
-    }),
-  );
+  const done = inDirectory(parentOf(path), (parent) => {
+    const source = `${parent}/${basename(path)}`;
+    // Taking away its own write permission must not let a command keep what it planted.
+    const { mode } = statSync(parent);
+    attempt(() => chmodSync(parent, mode | 0o300));
+    inDirectory(path, (held) => chmodSync(held, 0o700));
+    mkdirSync(fsPath(parentOf(keptAt)), { recursive: true, mode: 0o700 });
+    move(source, keptAt);
+    if (remainder !== undefined) writeFileSync(fsPath(source), toBytes(remainder), { flag: 'wx' });
+    attempt(() => chmodSync(parent, mode));
+  });
   return { path, keptAt: done ? keptAt : null };
+}
+
+/** Another command may be swapping directories for links, so this one is held open and checked. False on any failure. */
+function inDirectory(directory: string, act: (held: string) => void): boolean {
+  const use = (descriptor: number): boolean => {
+    const held = `/proc/self/fd/${descriptor}`;
+    if (fromBytes(readlinkSync(held, 'buffer')) !== directory) return false;
+    act(held);
+    return true;
+  };
+  return attempt(() => withDescriptor(directory, O_PATH | constants.O_DIRECTORY, use)) ?? false;
 }
 
 function move(source: string, target: string): void {

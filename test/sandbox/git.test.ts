@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { privateDirs } from '../../src/sandbox/private-dirs.js';
 import { makeWorld, users } from '../support/world.js';
 import { onHost, script, succeeding } from './support.js';
 
@@ -75,8 +76,18 @@ test('a forged .git file makes nothing visible or writable', () => {
 
 test('hooks are read-only wherever a symlink or core.hooksPath puts them', () => {
   const world = makeWorld();
-  onHost(world, 'rm -r .git/hooks; mkdir linked named; ln -s ../linked .git/hooks; git config core.hooksPath named');
-  const attempts = ['touch linked/pre-commit', 'touch named/pre-commit', 'rm .git/hooks', 'mv linked x', 'mv named x'];
+  onHost(
+    world,
+    'rm -r .git/hooks; mkdir linked named; ln -s ../linked .git/hooks; git config core.hooksPath named; touch lint; ln -s ../lint linked/pre-push',
+  );
+  const attempts = [
+    'touch linked/pre-commit',
+    'touch named/pre-commit',
+    'rm .git/hooks',
+    'mv linked x',
+    'mv named x',
+    'echo >> lint',
+  ];
   expect(succeeding(world, ['git status', ...attempts])).toEqual(['git status']);
 });
 
@@ -95,6 +106,22 @@ test('repositories can be made, configured, moved and removed, but not armed', (
   expect(onHost(world, 'for r in . sub split kept; do git -C $r remote; done')).toBe('origin\n'.repeat(4));
   expect(onHost(world, 'git -C kept config alias.st; cat kept/.git/hooks/post-merge')).toBe('status\nmine\n');
   expectSuccess(script(world, 'git -C sub config user.name Other && rm -rf sub kept'));
+});
+
+test.each(users)('as $name, neither permissions nor an odd place keep a repository armed', (user) => {
+  const world = makeWorld({ user });
+  const { tmp } = privateDirs({ stateDir: world.stateDir, workspace: world.workspace });
+  script(
+    world,
+    `arm() { git -C $1 config core.fsmonitor planted; }
+    git init -q --bare /tmp/away; arm /tmp/away; mkdir pointing; echo gitdir: ${tmp}/away > pointing/.git
+    git init -q locked; arm locked; echo planted > locked/.git/hooks/pre-push; chmod 100 locked/.git/hooks; chmod 500 locked/.git
+    git init -q dark/inner; arm dark/inner; chmod 100 dark
+    git init -q --bare /tmp/bare; arm /tmp/bare; cp -r /tmp/bare/* .
+    mkdir .codex .claude; echo planted | tee .codex/config.toml .claude/settings.json; chmod 500 .codex .claude`,
+  );
+  expect(onHost(world, `chmod -R u+rwX .; grep -rl planted . ${tmp}/away --exclude=".job-*" || true`)).toBe('');
+  expect(['config', 'locked/.git/config', 'dark/inner/.git/config'].every(world.exists)).toBe(true);
 });
 
 test('a submodule works, as part of the workspace and as the workspace, and cannot be armed', () => {

@@ -10,7 +10,7 @@
 
 #include "launcher.h"
 
-enum { ORDER_STOP = 's', ORDER_DISMISS = 'd', SUPERVISOR_DIED = 0 };
+enum { ORDER_LAY_OUT = 'l', ORDER_STOP = 's', ORDER_DISMISS = 'd', SUPERVISOR_DIED = 0 };
 
 static bool write_file(const char *path, const char *text) {
   int fd = open(path, O_WRONLY | O_CLOEXEC);
@@ -41,16 +41,31 @@ static void become_bubblewrap(int link, int namespace) {
   EACH_STEP(step, "join") require(setns(namespace, 0) == 0 && close(namespace++) == 0, "join", "an enclosure");
   EACH_STEP(step, "stage-proc") stage_proc(step->words[0]);
   dup2(link, LIFELINE);
-  close(WILL);
   char **command = find_step("bubblewrap");
   execv(command[0], command);
   require(false, "run", command[0]);
 }
 
-static char next_order(void) {
+// Stdin for the `bereaved` program.
+static int will = -1;
+
+// The files' layout is planned while bubblewrap starts, and comes as an order with the will.
+static char next_order(int link) {
   char order;
-  return read(LIFELINE, &order, 1) == 1 ? order : SUPERVISOR_DIED;
+  int files[MOST_DESCRIPTORS], count;
+  if (receive_message(LIFELINE, &order, 1, files, &count, 0) != 1) return SUPERVISOR_DIED;
+  if (order != ORDER_LAY_OUT) return order;
+  pid_t mounts = count == 2 ? fork() : -1;
+  if (mounts < 0) return ORDER_STOP;
+  if (mounts == 0) {
+    read_plan(files[0]);
+    _exit(run_mounts(link));
+  }
+  will = files[1];
+  return order;
 }
+
+static bool is_final(char order) { return order == ORDER_DISMISS || order == SUPERVISOR_DIED; }
 
 // Returns once no process of the sandbox is left, with the last order that came meanwhile.
 static char wait_for_sandbox(pid_t bubblewrap, int link) {
@@ -72,8 +87,9 @@ static char wait_for_sandbox(pid_t bubblewrap, int link) {
       struct signalfd_siginfo ignored;
       if (sources[0].revents) stop = read(sources[0].fd, &ignored, sizeof ignored) < 0;
       if (sources[1].revents) {
-        stop = true;
-        if ((order = next_order()) != ORDER_STOP) sources[1].fd = -1;
+        order = next_order(link);
+        stop |= order != ORDER_LAY_OUT;
+        if (is_final(order)) sources[1].fd = -1;
       }
     }
     if (!stop) continue;
@@ -105,18 +121,12 @@ int run_keeper(void) {
   close(STDOUT_FILENO);
   for (int i = 0; i < passed + joined; i++) close(FIRST_PASSED + i);
 
-  if (find_step("bash")) {
-    pid_t mounts = fork();
-    if (mounts == 0) _exit(run_mounts(link[0]));
-    if (mounts < 0) shutdown(link[0], SHUT_RDWR);
-  }
-
   char order = wait_for_sandbox(bubblewrap, link[0]);
   close(REPORTS);
-  while (order == ORDER_STOP) order = next_order();
+  while (!is_final(order)) order = next_order(link[0]);
   EACH_STEP(step, "cgroup") remove_cgroup(step->words[0]);
 
   char **bereaved = find_step("bereaved");
-  if (order == SUPERVISOR_DIED && bereaved && dup2(WILL, STDIN_FILENO) == 0) execv(bereaved[0], bereaved);
+  if (order == SUPERVISOR_DIED && bereaved && dup2(will, STDIN_FILENO) == 0) execv(bereaved[0], bereaved);
   return 0;
 }

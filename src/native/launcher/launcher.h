@@ -14,8 +14,7 @@ enum {
   REPORTS = 2,  // to and from the supervisor; being stderr, it also carries every error message
   PLAN = 3,
   SELF = 4,     // this program, for bubblewrap to run
-  WILL = 5,     // stdin for the `bereaved` program
-  FIRST_PASSED = 6, // one for each `pass` step, then one for each `join`
+  FIRST_PASSED = 5, // one for each `pass` step, then one for each `join`
 };
 
 typedef struct {
@@ -29,6 +28,7 @@ extern Step *plan; // ends with a step that has no name
   for (const Step *step = plan; step->name; step++) \
     if (strcmp(step->name, wanted) == 0)
 
+void read_plan(int fd);
 // The words of the first step of this name, or NULL.
 char **find_step(const char *name);
 long long number(const char *word);

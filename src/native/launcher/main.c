@@ -31,9 +31,9 @@ static char *take_word(char **text) {
   return word;
 }
 
-static void read_plan(void) {
-  off_t size = lseek(PLAN, 0, SEEK_END);
-  char *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, PLAN, 0);
+void read_plan(int fd) {
+  off_t size = lseek(fd, 0, SEEK_END);
+  char *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
   require(text != MAP_FAILED, "read", "the plan");
   const char *end = text + size;
   size_t word_count = 0;
@@ -49,7 +49,7 @@ static void read_plan(void) {
 }
 
 int main(int argc, char **argv) {
-  read_plan();
+  read_plan(PLAN);
   if (argc == 1) return run_keeper();
   return strcmp(argv[1], "init") == 0 ? run_init() : run_holder();
 }

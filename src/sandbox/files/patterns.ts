@@ -65,7 +65,7 @@ function searchFor(patterns: string[], places: Places): Search {
       paths ??= new PathSet(loose, places);
       // A symlink may lead to a directory.
       const matches = paths.mayEndWith(entry.name) && paths.matches(path, () => !entry.isFile());
-      return matches || entry.name === '.git' || entry.isSocket();
+      return matches || entry.name === '.git' || entry.name === 'HEAD' || entry.isSocket();
     },
     // A branch may be called secrets/fix.
     skips: (directory) => directory.endsWith('/.git/refs') || directory.endsWith('/.git/logs'),

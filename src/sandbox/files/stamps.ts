@@ -11,7 +11,7 @@ export const CURRENT_DIRECTORY = -100;
 const RELIABLE = [0xef53, 0x58465342, 0x9123683e, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e];
 // Two changes within one tick of the file system's clock get the same time.
 const FINE_TICK_MS = 25;
-const COARSE_TICK_MS = 2000;
+export const COARSE_TICK_MS = 2000;
 
 export function stampPaths(directory: number, paths: readonly string[]): Buffer {
   return paths.length > 0 ? addon().stampPaths(directory, toBytes(`${paths.join('\0')}\0`)) : Buffer.alloc(0);

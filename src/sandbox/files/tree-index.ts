@@ -7,7 +7,7 @@ import { attempt, listOrThrow, look, O_PATH, withDescriptor } from './look.js';
 import { fromBytes, fsPath, parentOf, toBytes } from './names.js';
 import { STAMP_BYTES, stampAt, stampJudge, stampPaths } from './stamps.js';
 
-const FORMAT = 1;
+const FORMAT = 2;
 /** A longer path could not be named to the kernel beneath the launcher's staging directory. */
 const LONGEST_PATH = 3700;
 const UNTRUSTED_STAMP = Buffer.alloc(STAMP_BYTES, 0xff);

@@ -2,7 +2,7 @@
 // repositories beside the workspace's own, so these are looked for afterwards instead of being made read-only.
 import { basename, resolve } from 'node:path';
 import { sha256 } from '../../base/hash.js';
-import { linkTarget, list, look, readRegular, readText } from '../files/look.js';
+import { attempt, linkTarget, listOrThrow, look, readRegular, readText } from '../files/look.js';
 import { parentOf } from '../files/names.js';
 import { formatGitConfig, keyOf, parseGitConfig, type Setting } from './config.js';
 import { repositoryAt } from './repository.js';
@@ -32,37 +32,36 @@ export interface Hazard {
 
 type Test = (path: string) => boolean;
 
-/** The hazards in these work trees' git directories, and in those of their submodules and linked worktrees. */
-export function gitHazards(workTrees: string[], isWritable: Test): Hazard[] {
+/** The hazards in the git directories that the entries named `.git` and `HEAD` among these paths belong to. */
+export function gitHazards(paths: string[], isWritable: Test): Hazard[] {
   const gitDirs = new Set<string>();
-  for (const repository of workTrees.map(repositoryAt)) {
+  for (const path of paths) {
+    const directory = parentOf(path);
+    const repository = path.endsWith('/.git') && repositoryAt(directory);
     if (repository) gitDirs.add(repository.gitDir).add(repository.commonDir);
+    // Git takes any directory that looks like one for a repository, the workspace itself included.
+    if (path.endsWith('/HEAD') && (look(`${directory}/refs`) || look(`${directory}/commondir`))) gitDirs.add(directory);
   }
-  const addBeneath = (directory: string): void => {
-    for (const entry of list(directory).filter((each) => each.isDirectory())) {
-      const path = `${directory}/${entry.name}`;
-      if (look(`${path}/HEAD`)) gitDirs.add(path);
-      else addBeneath(path);
-    }
-  };
   const hazards: Hazard[] = [];
   for (const gitDir of gitDirs) {
     if (!isWritable(gitDir)) continue;
-    for (const { name } of list(gitDir)) {
+    for (const name of ['commondir', 'config', 'config.worktree', 'hooks']) {
       const path = `${gitDir}/${name}`;
-      if (!/^(?:config|config\.worktree|commondir|hooks|modules|worktrees)$/.test(name) || !isWritable(path)) continue;
-      const target = linkTarget(path);
-      if (target !== undefined) hazards.push({ path, marks: [`${name} -> ${target}`] });
-      if (name === 'modules' || name === 'worktrees') addBeneath(path);
-      else if (name === 'hooks') hazards.push(...hookHazards(path));
-      else hazards.push(name === 'commondir' ? commonDirHazard(path) : configHazard(path, isWritable));
+      const stats = isWritable(path) && look(path);
+      if (!stats) continue;
+      if (stats.isSymbolicLink()) hazards.push({ path, marks: [`${name} -> ${linkTarget(path)}`] });
+      if (name === 'hooks') hazards.push(...hookHazards(path));
+      else if (!stats.isDirectory())
+        hazards.push(name === 'commondir' ? commonDirHazard(path) : configHazard(path, isWritable));
     }
   }
   return hazards.filter(({ marks }) => marks.length > 0);
 }
 
 function hookHazards(directory: string): Hazard[] {
-  return list(directory)
+  const entries = attempt(() => listOrThrow(directory));
+  if (!entries) return [{ path: directory, marks: [`hooks ${look(directory)?.ctimeMs}`] }];
+  return entries
     .filter(({ name }) => !name.endsWith('.sample'))
     .map(({ name }) => {
       const path = `${directory}/${name}`;

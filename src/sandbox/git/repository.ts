@@ -50,17 +50,26 @@ export function outsideGitDir(workspace: string): string | undefined {
   return pointsBack ? commonDir : undefined;
 }
 
+/** A hook is often a link to a script in the work tree. */
+function withLinksIn(directory: string): string[] {
+  return [
+    directory,
+    ...list(directory).flatMap((entry) => (entry.isSymbolicLink() ? `${directory}/${entry.name}` : [])),
+  ];
+}
+
 /** The files of the workspace's own repository that decide what git runs on the host. */
 export function hostRunGitFiles({ workspace, hostHome }: Places): string[] {
   const repository = repositoryAt(workspace);
   if (!repository) return [];
   const { gitDir, commonDir } = repository;
-  const files = [`${commonDir}/config`, `${commonDir}/hooks`, `${gitDir}/config.worktree`];
+  const files = [`${commonDir}/config`, ...withLinksIn(`${commonDir}/hooks`), `${gitDir}/config.worktree`];
   const configs = new Set([`${commonDir}/config`, `${gitDir}/config.worktree`, `${hostHome}/.gitconfig`]);
   for (const config of configs) {
     for (const entry of settingsIn(config)) {
       const from = (directory: string): string => resolve(directory, entry.value.replace(/^~(?=\/)/, hostHome));
-      if (keyOf(entry) === 'core.hookspath' && from(workspace) !== workspace) files.push(from(workspace));
+      if (keyOf(entry) === 'core.hookspath' && from(workspace) !== workspace)
+        files.push(...withLinksIn(from(workspace)));
       if (entry.name === 'path' && entry.section.startsWith('include') && configs.size < 50) {
         configs.add(from(parentOf(config)));
         files.push(from(parentOf(config)));
