@@ -13,6 +13,8 @@ export const HOLDER_COMMAND: readonly string[] = ['/proc/self/fd/4', 'holder'];
 export interface Views {
   listener: number;
   root: number;
+  /** Its /dev/shm, which can be measured through this even after the sandbox has gone. */
+  sharedFiles: number;
   /** Its /proc/sysvipc/shm. */
   sharedSegments: number | undefined;
 }
@@ -109,12 +111,12 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
     const message = native.receive(reports);
     if (!message) return;
     const [report, status, leftBehind] = message.text.split(' ');
-    const [listener = -1, root = -1, sharedSegments] = message.descriptors;
+    const [listener = -1, root = -1, sharedFiles = -1, sharedSegments] = message.descriptors;
     received.push(...message.descriptors);
     if (message.text === '') {
       stopHearing();
       events.gone(complaints.trim());
-    } else if (report === '@ready') events.ready?.({ listener, root, sharedSegments });
+    } else if (report === '@ready') events.ready?.({ listener, root, sharedFiles, sharedSegments });
     else if (report !== '@ended') complaints += message.text;
     // After the launcher's own complaint, it was not bash that ended.
     else if (!/^cannot /m.test(complaints)) events.ended?.(Number(status), Number(leftBehind));

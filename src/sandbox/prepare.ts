@@ -110,8 +110,8 @@ export function furnish(request: SandboxRequest, { trees, limits }: Prepared): F
     carriedFromEtc: carriedFromEtc(),
     etcFiles: { ...madeUpEtc(places.sandboxHome), ...git.files },
     tracked: git.tracked,
-    // A little over the limit, so that filling it is seen as the limit striking.
-    sharedMemoryBytes: limits.memoryBytes + 2 ** 20,
+    // Over the limit by more than the kernel's counters lag, so that filling it is seen as the limit striking.
+    sharedMemoryBytes: limits.memoryBytes + 2 ** 26,
     isRoot: process.getuid?.() === 0,
   });
   return { steps, found, baseline: takeBaseline(request, trees, found, startedAt) };

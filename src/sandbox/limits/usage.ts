@@ -38,7 +38,7 @@ export function exceededLimit(sandboxes: Views[], limits: Limits): LimitName | u
   const stored =
     sum(
       sandboxes.map(
-        ({ root, sharedSegments }) => usedBytes(`/proc/self/fd/${root}/dev/shm`) + segmentBytes(sharedSegments),
+        ({ sharedFiles, sharedSegments }) => usedBytes(`/proc/self/fd/${sharedFiles}`) + segmentBytes(sharedSegments),
       ),
     ) + memoryFileBytes(processes.map(({ directory }) => directory));
   // Shared memory may be mapped, stored or both, and is not to be counted twice.
