@@ -225,7 +225,7 @@ public_names: [public_key, pub_key, primary_key, foreign_key, sort_key, cache_ke
 
 # A value made only of these words stands in for a secret.
 filler_words:
-  [a, access, admin, api, args, auth, bar, bearer, change, changeit, changeme, client, config, db, default, dummy, empty, enter, env, example, "false", fake, foo, github, goes, here, hidden, insert, jwt, key, masked, me, my, name, new, nil, none, "null", old, optional, pass, passphrase, passwd, password, placeholder, prompt, pwd, redacted, replace, required, root, sample, secret, some, str, string, test, the, todo, token, "true", undefined, user, username, value, with, your]
+  [a, access, api, args, auth, bar, bearer, change, changeit, changeme, client, config, db, default, dummy, empty, enter, env, example, "false", fake, foo, github, goes, here, hidden, insert, jwt, key, masked, me, my, name, new, nil, none, "null", old, optional, pass, passphrase, passwd, password, placeholder, prompt, pwd, redacted, replace, required, sample, secret, some, str, string, test, the, todo, token, "true", undefined, user, username, value, with, your]
 
 # These only look random.
 technical_words: [aes128, aes256, chacha20, curve25519, ed25519, nistp256, nistp384, rsa2048, rsa4096, secp256k1, sha256, sha384, sha512, x25519]

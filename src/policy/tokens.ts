@@ -163,7 +163,10 @@ function isSecretValue(name: string, value: string, isLiteral: boolean): boolean
   }
   const isLoose = endsInOneOf(name, knowledge.loose_names) && !endsInOneOf(name, knowledge.names);
   if (isLoose) return value.length >= 8 && looksRandom(value);
-  return (value.length >= 6 && looksRandom(value)) || (isLiteral && value.length >= 8 && /\d/.test(value));
+  if (value.length >= 6 && looksRandom(value)) return true;
+  // `token=tokenizer` and `secret=app_secret` pass a variable; `secret=opensesame` does not.
+  const isOneWord = /^[a-z]+$/.test(value) && !value.startsWith(name.slice(-5));
+  return isLiteral && value.length >= 8 && (isOneWord || /\d/.test(value));
 }
 
 function endsInOneOf(name: string, endings: string[]): boolean {

@@ -21,12 +21,16 @@ interface Options extends Filter {
   json?: boolean;
   run?: boolean;
   workspace?: string;
+  play?: string | true;
+  speed?: string;
+  export?: string;
 }
 
 const LONGEST_SUBJECT = 200;
 
 export function register(program: Command): void {
   const filtersOfJudging = ['since', 'until', 'client', 'rule', 'verdict', 'text', 'shadow'];
+  const notForPlay = [...filtersOfJudging, 'session', 'boundary', 'json', 'run'];
   withFilters(program.command('replay'))
     .description('judge the log again, running nothing, and print each verdict that changes')
     .option('--boundary <file>', 'judge under this boundary, not the one that each record names')
@@ -37,10 +41,25 @@ export function register(program: Command): void {
       ),
     )
     .option('--workspace <directory>', "with --run: copy this directory, not the session's own workspace")
+    .addOption(
+      new Option('--play [recording]', 'play a recorded terminal, by default the latest').conflicts(notForPlay),
+    )
+    .option('--speed <factor>', 'with --play: so many times as fast')
+    .addOption(
+      new Option('--export <file>', 'write the recording as asciicast v2; - is standard output').conflicts(notForPlay),
+    )
     .action((options: Options) => {
       if (options.workspace && !options.run) throw new Failure('--workspace goes with --run');
+      if (options.speed && !options.play) throw new Failure('--speed goes with --play');
+      if (options.play || options.export) return playBack(options);
       return options.run ? runAgain(options) : judgeAgain(options);
     });
+}
+
+async function playBack({ play, speed, export: exportTo }: Options): Promise<void> {
+  const { replayRecording } = await import('../../terminal/playback.js');
+  const id = play === true ? undefined : play;
+  process.exitCode = await replayRecording(stateDirOf(process.env), { id, speed, exportTo });
 }
 
 async function judgeAgain({ boundary, json, ...filter }: Options): Promise<void> {
