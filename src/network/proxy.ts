@@ -29,6 +29,8 @@ export async function createProxy(
   resolve: Resolver = resolveByHost,
 ): Promise<(client: Socket) => void> {
   const { Server, RequestError } = await import('proxy-chain');
+  // The library knows its own errors by this name, which bundling changes.
+  Object.defineProperty(RequestError, 'name', { value: 'RequestError' });
   // It keeps no connection for reuse, so each one is judged and recorded.
   const httpAgent = new Agent();
 

@@ -23,9 +23,9 @@ export function proxyVariables(boundary: Boundary, profile: Profile): Record<str
   const allow = networkSettings(boundary, profile)?.allow;
   if (!allow?.length) return {};
   const proxy = `http://127.0.0.1:${PROXY_PORT}`;
-  // Programs match no_proxy by host alone, so a local name that is listed must go to the proxy for every port.
-  const listed = parseAllowlist(allow).map(({ host }) => host);
-  const direct = LOCAL_HOSTS.filter((host) => !listed.includes(host))
+  // Programs match no_proxy by the end of the host alone, so a local name that is listed must go to the proxy for every port.
+  const listed = parseAllowlist(allow).map(({ host }) => `.${host}`);
+  const direct = LOCAL_HOSTS.filter((host) => !listed.some((name) => name.endsWith(`.${host}`)))
     .map(withoutBrackets)
     .join(',');
   return {
