@@ -103,3 +103,20 @@ describe('init', () => {
       expect(fresh.guard(['check', command]).status).toBe(1);
   });
 });
+
+describe('doctor', () => {
+  test('tries the boundary, the sandbox and the log', () => {
+    const { status, stdout } = world.guard(['doctor', '--json']);
+    const passed = JSON.parse(stdout).findings.filter((finding) => finding.status === 'ok');
+    expect(status).toBe(0);
+    expect(passed.map(({ name }) => name)).toEqual(expect.arrayContaining(['boundary', 'workspace', 'sandbox', 'log']));
+  });
+
+  test.each([
+    [{ AGINT_BWRAP: '/nowhere/bwrap' }, /fail +bubblewrap.*\n +Fix: /],
+    [{ AGINT_WORKSPACE: '/usr' }, /fail +workspace.*\n +Fix: /],
+    [{ AGINT_BOUNDARY: '/nowhere.yaml' }, /fail +boundary.*\n +Fix: /],
+  ])('names the fix for %j', (env, message) => {
+    expect(world.guard(['doctor'], { env })).toMatchObject({ status: 1, stdout: expect.stringMatching(message) });
+  });
+});
