@@ -1,7 +1,7 @@
 // The forms that unbash reads differently from bash, in ways that could hide a command. They are refused.
 import type { SyntaxNode } from 'unbash';
 
-const SUBSTITUTION = /\$(?:\\\n)*\(|`/;
+const SUBSTITUTION = /\$(?:\\\n)*\(|\$(?:\\\n)+[{[]|`/;
 const ESCAPED_CHARACTER = /\\[^\n]/g;
 const DOUBLE_PARENTHESIS = /\$?(?:\\\n)*\((?:\\\n)*\(/y;
 const OPENING_PARENTHESIS = /(?:[ \t]|\\\n)*\(/y;
@@ -60,6 +60,17 @@ export function misreading(
         : undefined;
     case 'Assignment':
       return node.value.type === 'Word' && node.value.text.startsWith('(') ? 'a word is joined to an array' : undefined;
+    case 'ArrayValue':
+      // Bash expands these subscripts twice.
+      return node.elements.some(({ text }) => /^\[[^\]]*\\[^\n]/.test(text))
+        ? 'a subscript holds a backslash'
+        : undefined;
+    case 'Default':
+      return /\$["\\]+\(/.test(node.operand.text) ? "a quote or backslash splits '$(' in a default value" : undefined;
+    case 'HereDocBody':
+      return node.parts?.some((part) => part.type !== 'Literal' && continuesComment(part.text))
+        ? "a line continues in a comment of a here-document's substitution"
+        : undefined;
     case 'HereDoc':
       if (node.operator === '<<-' && node.delimiter?.value.startsWith('\t')) return 'a delimiter starts with a tab';
       return inSubstitution && !node.closing && node.body.text === ''
@@ -70,10 +81,16 @@ export function misreading(
     case 'ArithmeticExpansion':
       return matchAt(DOUBLE_PARENTHESIS, source, node.pos)?.includes('\n') ? "a line continues within '(('" : undefined;
     case 'Command':
+      if (/^\w+\[/.test(node.name?.text ?? '') && node.name?.text.includes('('))
+        return 'a command name has a subscript';
       return matchAt(OPENING_PARENTHESIS, source, node.name?.end ?? node.end) ? "unexpected token '('" : undefined;
     default:
       return undefined;
   }
+}
+
+function continuesComment(text: string): boolean {
+  return text.split('\n').some((line) => line.endsWith('\\') && line.includes('#'));
 }
 
 function matchAt(sticky: RegExp, source: string, offset: number): string | undefined {

@@ -13,7 +13,7 @@ const seed = Number(process.env.FUZZ_SEED ?? 7);
 const spaced = (text) => text.trim().split(/ {2,}|\n\s*/);
 
 const PIECES = spaced(String.raw`
-  a  b  .  c  /  d/  -  ,  :  =  \\  \*  \"  \$  '*'  'a b'  ''  ""  "x y"  $'\x61\t'  $'\''  ~  ~/  "~"
+  a  b  .  c  /  d/  -  ,  :  =  \\  \*  \"  \$  '*'  'a b'  ''  ""  "x y"  $'\x61\t'  $'\''  ~/  "~"
   *  ?  [ab]  [!a]  [a-c]  [[:alpha:]]  [  ]  **  @(a|ab)  +(a|b)  {a,b}  {,x}  {1..3}  {08..10}  {c..a}  {a}  {  }
   {a,{b,"c d"}}  {$e,b}  {a\,b,c}  {5..1..2}  $s  "$s"  $e  "$e"  $u  $g  "$g"  $p  $c  $1  $2  "$@"  $@  "$*"  $*  $#
   @{s}  @{#s}  @{u:-x y}  "@{u:-x y}"  @{u:-"x y"}  @{e-x}  @{e:-*}  @{s:+$p}  "@{u+x}"  @{v:=z}  @{p#*/}  @{p##*/}

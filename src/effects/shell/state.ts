@@ -38,7 +38,7 @@ interface Eras {
 
 /** The variable that holds $1, $2 and so on. */
 export const POSITIONAL = '@';
-export const DEFAULT_IFS = ' \t\n';
+const DEFAULT_IFS = ' \t\n';
 
 const MOST_ELEMENTS = 2000;
 const SET_BY_BASH =
