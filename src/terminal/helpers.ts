@@ -20,7 +20,7 @@ export interface HelperContext {
   last: { command: string; verdict: Verdict } | undefined;
   check(command: string): Verdict;
   explain(command: string, verdict: Verdict): string;
-  restart(): Promise<void>;
+  restart(): Promise<string>;
 }
 
 export interface HelperResult {
@@ -47,8 +47,7 @@ export async function runHelper(command: string, context: HelperContext): Promis
     case ':rules':
       return { output: `${listRules(guard.policy)}\n`, status: 0 };
     case ':restart':
-      await context.restart();
-      return { output: '', status: 0 };
+      return { output: await context.restart(), status: 0 };
     case ':help':
       return { output: HELP, status: 0 };
   }

@@ -2,7 +2,13 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: keys are control characters
 import { StringDecoder } from 'node:string_decoder';
 
-export const [CTRL_C, CTRL_D, CTRL_G, CTRL_R, CTRL_U, CTRL_W, CTRL_Z] = [...'\x03\x04\x07\x12\x15\x17\x1a'];
+export const CTRL_C = '\x03';
+export const CTRL_D = '\x04';
+export const CTRL_G = '\x07';
+export const CTRL_R = '\x12';
+export const CTRL_U = '\x15';
+export const CTRL_W = '\x17';
+export const CTRL_Z = '\x1a';
 export const ENTER = /^(?:\r\n?|\n)$/;
 export const BACKSPACE = /^[\b\x7f]$/;
 

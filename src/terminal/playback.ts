@@ -8,11 +8,13 @@ import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure } from '../base/failure.js';
 import { readRecords } from '../log/read.js';
+import { CTRL_C } from './keyboard.js';
 import { RESET_DISPLAY } from './raw-mode.js';
 import { type RecordingSealed, type RecordingStarted, recordingFile } from './recording.js';
 
 const LONGEST_IDLE_S = 2;
-const TICK_MS = 20;
+const TICK_MS = 10;
+const SPEED_KEYS: Record<string, number> = { '+': 2, '=': 2, '-': 0.5 };
 /** The start of a string for the terminal itself, which could set its title or clipboard. */
 const TERMINAL_STRING = /(?:\x1b[\]PX^_k]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c]*(?:\x07|\x1b\\|\x9c)?/g;
 
@@ -68,32 +70,38 @@ async function hashOf(file: string): Promise<string> {
 
 async function play(file: string, initialSpeed: number): Promise<void> {
   const { stdin, stdout } = process;
-  const controls = { speed: initialSpeed, isPaused: false, hasQuit: false };
-  const hasKeys = stdin.isTTY && stdout.isTTY;
-  const onKey = (bytes: Buffer): void => {
-    const key = bytes.toString();
-    if (key === ' ') controls.isPaused = !controls.isPaused;
-    controls.speed *= { '+': 2, '=': 2, '-': 0.5 }[key] ?? 1;
-    controls.hasQuit ||= key === 'q' || key === '\x03';
+  let [speed, isPaused, hasQuit] = [initialSpeed, false, false];
+  let [position, measuredAt] = [0, performance.now()];
+  const secondsPlayed = (): number => {
+    const now = performance.now();
+    position += isPaused ? 0 : ((now - measuredAt) / 1000) * speed;
+    measuredAt = now;
+    return position;
   };
+  const onKeys = (bytes: Buffer): void => {
+    for (const key of bytes.toString()) {
+      if (key === ' ') isPaused = !isPaused;
+      speed *= SPEED_KEYS[key] ?? 1;
+      hasQuit ||= key === 'q' || key === CTRL_C;
+    }
+  };
+
+  const hasKeys = stdin.isTTY && stdout.isTTY;
   if (hasKeys) {
+    stdin.setRawMode(true).on('data', onKeys);
     console.error('Space pauses, + and - change the speed, q quits.');
-    stdin.setRawMode(true).on('data', onKey);
   }
   try {
-    let due = performance.now();
+    let due = 0;
     for await (const { delay, text } of outputOf(file)) {
-      due += (Math.min(delay, LONGEST_IDLE_S) * 1000) / controls.speed;
-      while ((controls.isPaused || performance.now() < due) && !controls.hasQuit) {
-        await sleep(controls.isPaused ? TICK_MS : Math.min(TICK_MS, due - performance.now()));
-        if (controls.isPaused) due = performance.now();
-      }
-      if (controls.hasQuit) break;
+      due += Math.min(delay, LONGEST_IDLE_S);
+      while (secondsPlayed() < due && !hasQuit) await sleep(TICK_MS);
+      if (hasQuit) break;
       if (!stdout.write(text)) await once(stdout, 'drain');
     }
   } finally {
     if (stdout.isTTY) stdout.write(`${RESET_DISPLAY}\n`);
-    if (hasKeys) stdin.setRawMode(false).off('data', onKey).pause();
+    if (hasKeys) stdin.setRawMode(false).off('data', onKeys).pause();
   }
 }
 

@@ -13,7 +13,7 @@ import { EXIT_DENIED, EXIT_FAILURE } from '../run/run.js';
 import { BashEnded } from './bash.js';
 import { Executor, type ExecutorSettings } from './executor.js';
 import { type HelperContext, runHelper } from './helpers.js';
-import { readMarkers } from './markers.js';
+import { type Marked, readMarkers } from './markers.js';
 import { CommandReader } from './reader.js';
 import { INTERRUPTED, type Seat, streamSeat } from './seat.js';
 import { TerminalSeat } from './terminal-seat.js';
@@ -84,7 +84,7 @@ class Shell {
         this.seat.say(outcomeMessage({ ...outcome, leftBehind: 0 }, this.guard.profile));
         if (this.#signalled || !outcome.limit) return this.#signalled ?? exitCodeOf(outcome);
         this.#reader.dropRest();
-        await this.#restart();
+        this.seat.say(await this.#restart());
         await executor.bash.setStatus(exitCodeOf(outcome));
       }
     }
@@ -92,31 +92,37 @@ class Shell {
 
   async #serveOne(): Promise<void> {
     const { bash } = this.#executor;
-    const command = await this.#reader.next(bash);
-    if (command === null) return bash.endInput();
-    if (command === INTERRUPTED) return bash.setStatus(STATUS_INTERRUPTED);
-    if (/^[ \t]*$/.test(command)) return bash.setStatus(bash.state.status);
+    const line = await this.#reader.next(bash);
+    if (line === null) return bash.endInput();
+    if (line === INTERRUPTED) return bash.setStatus(STATUS_INTERRUPTED);
+    if (/^[ \t]*$/.test(line)) return bash.setStatus(bash.state.status);
 
-    const { shown, frame } = readMarkers(command);
-    const refuse = (message: string, status: number): Promise<void> => {
-      this.seat.say(frame(message, status));
-      this.#reader.dropRest();
-      return this.#executor.bash.setStatus(status);
-    };
-    let judgement: Judgement;
+    const marked = readMarkers(line);
     try {
       await this.#reloadBoundary();
-      if (await this.#help(command)) return;
-      judgement = await this.#judge(command, shown);
-      if (!judgement.permitted) return refuse(refusalMessage(judgement), EXIT_DENIED);
-      this.seat.say(advisoryMessage(judgement));
-      await this.#maskNewSecrets();
+      if (!(await this.#help(line))) await this.#judgeAndRun(line, marked);
     } catch (error) {
       if (!this.#executor.bash.isAlive) throw error;
-      return refuse(failureMessage('agint-bash', error), EXIT_FAILURE);
+      await this.#refuse(failureMessage('agint-bash', error), EXIT_FAILURE, marked);
     }
-    await this.#executor.run(this.guard, command, judgement);
+  }
+
+  async #judgeAndRun(command: string, marked: Marked | undefined): Promise<void> {
+    const judgement = await this.#judge(command, marked?.shown);
+    if (!judgement.permitted) {
+      const wasDeclined = judgement.decision === 'ask' && this.#hasPerson;
+      return this.#refuse(wasDeclined ? '' : refusalMessage(judgement), EXIT_DENIED, marked);
+    }
+    const notice = (await this.#maskNewSecrets()) + advisoryMessage(judgement);
+    if (!marked) this.seat.say(notice);
+    await this.#executor.run(this.guard, marked?.withNotice(notice) ?? command, judgement);
     if (this.#executor.bash.state.status === STATUS_INTERRUPTED) this.#reader.dropRest();
+  }
+
+  #refuse(message: string, status: number, marked: Marked | undefined): Promise<void> {
+    this.seat.say(marked?.refusal(message, status) ?? message);
+    this.#reader.dropRest();
+    return this.#executor.bash.setStatus(status);
   }
 
   /** The rules follow the file from command to command. The workspace stays what it was at the start. */
@@ -143,25 +149,27 @@ class Shell {
     return judge(this.guard, subject, { client: this.settings.client, shown, confirm: () => isApproved }, checked);
   }
 
-  async #maskNewSecrets(): Promise<void> {
+  /** Returns what there is to tell. */
+  async #maskNewSecrets(): Promise<string> {
     const secrets = this.#executor.bash.sandbox.unmaskedSecrets();
-    if (secrets.every((path) => this.#tolerated.has(path))) return;
+    if (secrets.every((path) => this.#tolerated.has(path))) return '';
     const more = secrets.length > MOST_SECRETS_NAMED ? ` and ${secrets.length - MOST_SECRETS_NAMED} more` : '';
     const named = printable(secrets.slice(0, MOST_SECRETS_NAMED).join(', '));
-    this.seat.say(`agint-bash: a secret has appeared, and only a new sandbox can mask it: ${named}${more}\n`);
-    const answer = this.#hasPerson ? await this.#ask('Restart the sandbox now? Jobs will end. [Y/n] ') : 'y';
+    const news = `agint-bash: a secret has appeared, and only a new sandbox can mask it: ${named}${more}\n`;
+    if (!this.#hasPerson) return news + (await this.#restart());
+
+    this.seat.say(news);
+    const answer = await this.#ask('Restart the sandbox now? Jobs will end. [Y/n] ');
     if (answer === undefined) throw new Failure('the command was not run');
-    if (!/^n/i.test(answer)) return this.#restart();
+    if (!/^no?$/i.test(answer)) return this.#restart();
     for (const path of secrets) this.#tolerated.add(path);
-    this.seat.say('Programs in this shell can read it until you type :restart.\n');
+    return 'Programs in this shell can read it until you type :restart.\n';
   }
 
-  async #restart(): Promise<void> {
+  async #restart(): Promise<string> {
     await this.#executor.restart(this.guard);
     this.#tolerated.clear();
-    this.seat.say(
-      'agint-bash: restarted. Jobs have ended; the directory, variables, functions and aliases are kept.\n',
-    );
+    return 'agint-bash: restarted. Jobs have ended; the directory, variables, functions and aliases are kept.\n';
   }
 
   async #ask(question: string): Promise<string | undefined> {

@@ -5,7 +5,7 @@ import type { LastingBash } from './bash.js';
 import { complete } from './completion.js';
 import { type Aids, Editor } from './editor.js';
 import { History } from './history.js';
-import { Keyboard } from './keyboard.js';
+import { CTRL_C, Keyboard } from './keyboard.js';
 import { readPlainLine } from './plain-line.js';
 import { Pty } from './pty.js';
 import { enterRawMode, RESET_DISPLAY } from './raw-mode.js';
@@ -52,7 +52,7 @@ export class TerminalSeat implements Seat {
     process.stdin.on('data', (bytes: Buffer) => seat.#keyboard.press(bytes));
     process.stdin.on('end', hangUp).on('error', hangUp);
     // A program that drives the terminal may signal us rather than type the key.
-    process.on('SIGINT', () => seat.#keyboard.press(Buffer.from('\x03')));
+    process.on('SIGINT', () => seat.#keyboard.press(Buffer.from(CTRL_C)));
     process.stderr.on('resize', () => {
       seat.#pty.resize(screen.size);
       screen.say(screen.recording?.resize(screen.size) ?? '');
