@@ -5,6 +5,8 @@ import { addon, nativeDirectory } from '../base/native.js';
 import { attempt } from './files/look.js';
 import { encodeSteps, type Step } from './steps.js';
 
+const LAUNCHER = join(nativeDirectory, 'agint-launcher');
+
 /** How bubblewrap runs the launcher as the sandbox's process 1, without it being visible there. */
 export const INIT_COMMAND: readonly string[] = ['/proc/self/fd/4', 'init'];
 export const HOLDER_COMMAND: readonly string[] = ['/proc/self/fd/4', 'holder'];
@@ -13,6 +15,8 @@ export const HOLDER_COMMAND: readonly string[] = ['/proc/self/fd/4', 'holder'];
 export interface Views {
   listener: number;
   root: number;
+  /** Its mount namespace. */
+  mounts: number;
   /** Its /dev/shm, which can be measured through this even after the sandbox has gone. */
   sharedFiles: number;
   /** Its /proc/sysvipc/shm. */
@@ -50,7 +54,6 @@ export interface Launched {
 
 export function launch({ steps, passed, joined, terminal }: Launch, events: LaunchEvents): Launched {
   const native = addon();
-  const program = join(nativeDirectory, 'agint-launcher');
   const theirs: number[] = [];
   const ours: number[] = [];
   const lend = (descriptor: number): number => {
@@ -71,12 +74,12 @@ export function launch({ steps, passed, joined, terminal }: Launch, events: Laun
       ...[...passed.keys()].map((number): Step => ['pass', number]),
       ...joined.map((): Step => ['join']),
     ]);
-    const keeper = native.spawn(Buffer.from(`${program}\0`), [
+    const keeper = native.spawn(Buffer.from(`${LAUNCHER}\0`), [
       farLifeline,
       terminal ?? lend(openSync('/dev/null', 'w')),
       farReports,
       lend(native.memoryFile(plan)),
-      lend(openSync(program, 'r')),
+      lend(openSync(LAUNCHER, 'r')),
       ...passed.values(),
       ...joined,
     ]);
@@ -86,6 +89,20 @@ export function launch({ steps, passed, joined, terminal }: Launch, events: Laun
     throw error;
   } finally {
     theirs.forEach(closeDescriptor);
+  }
+}
+
+/** Carries out further mount steps in a running sandbox, and says whether they all succeeded. */
+export function revisit({ mounts }: Views, steps: Step[]): boolean {
+  const native = addon();
+  const plan = native.memoryFile(encodeSteps([['revisit'], ...steps]));
+  const [near, far] = native.socketPair();
+  try {
+    native.send(near, Buffer.from('n\0'), [mounts]);
+    native.reap(native.spawn(Buffer.from(`${LAUNCHER}\0`), [far, far, far, plan]));
+    return native.receive(near)?.text === 'go';
+  } finally {
+    [near, far, plan].forEach(closeDescriptor);
   }
 }
 
@@ -111,12 +128,12 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
     const message = native.receive(reports);
     if (!message) return;
     const [report, status, leftBehind] = message.text.split(' ');
-    const [listener = -1, root = -1, sharedFiles = -1, sharedSegments] = message.descriptors;
+    const [listener = -1, root = -1, mounts = -1, sharedFiles = -1, sharedSegments] = message.descriptors;
     received.push(...message.descriptors);
     if (message.text === '') {
       stopHearing();
       events.gone(complaints.trim());
-    } else if (report === '@ready') events.ready?.({ listener, root, sharedFiles, sharedSegments });
+    } else if (report === '@ready') events.ready?.({ listener, root, mounts, sharedFiles, sharedSegments });
     else if (report !== '@ended') complaints += message.text;
     // After the launcher's own complaint, it was not bash that ended.
     else if (!/^cannot /m.test(complaints)) events.ended?.(Number(status), Number(leftBehind));

@@ -99,7 +99,16 @@ export function mountSteps(layout: Layout): Step[] {
   ];
 }
 
-function maskSteps({ hidden, tracked, maskedInHome }: Layout): { make: Step[]; apply: Step[] } {
+/** Masks more in a sandbox that is already running. */
+export function furtherMaskSteps(hidden: Layout['hidden']): Step[] {
+  const { make, apply } = maskSteps({ hidden, tracked: new Map(), maskedInHome: [] });
+  return [['tmpfs', STAGE, 'mode=755'], ...make, ['seal', STAGE], ...apply];
+}
+
+function maskSteps({ hidden, tracked, maskedInHome }: Pick<Layout, 'hidden' | 'tracked' | 'maskedInHome'>): {
+  make: Step[];
+  apply: Step[];
+} {
   const make: Step[] = [
     ['file', MASK_FILE, MASK_TEXT],
     ['directory', MASK_DIRECTORY],

@@ -79,6 +79,8 @@ export interface RunningSandbox {
 }
 
 export interface OwnSandbox extends RunningSandbox {
+  /** Masks what `unmaskedSecrets` lists. False if that failed, and they are still readable. */
+  maskNewSecrets(): boolean;
   /** Settles when no process is left, which is later only in a session. It never rejects. */
   emptied: Promise<SandboxOutcome>;
 }

@@ -1,14 +1,15 @@
 // One sandbox, from its plan to its end.
-import { rmdirSync } from 'node:fs';
+import { rmdirSync, type Stats } from 'node:fs';
 import { constants } from 'node:os';
 import { deferred } from '../base/deferred.js';
 import { identityOf } from './files/hard-links.js';
 import { attempt } from './files/look.js';
 import { survey } from './files/survey.js';
 import { bashInvocation } from './invocation.js';
-import { type Launch, type Launched, launch, type Views } from './launch.js';
+import { type Launch, type Launched, launch, revisit, type Views } from './launch.js';
 import { exceededLimit } from './limits/usage.js';
 import { startWatchdog, type Watchdog } from './limits/watchdog.js';
+import { furtherMaskSteps } from './mount-plan.js';
 import { type Furnishing, furnish, memoOf, type Prepared, prepare } from './prepare.js';
 import type { LimitName, OwnSandbox, Quarantined, SandboxOutcome, SandboxRequest } from './request.js';
 import { requireLinux, startFailure } from './requirements.js';
@@ -109,15 +110,23 @@ function run(
   });
   const { found, baseline } = layOut(request, prepared, launched);
 
+  const masked = new Map(found.hidden);
+  const unmasked = (): [string, Stats][] =>
+    [...survey(request, trees, memoOf(request)).hidden].filter(([path, stats]) => {
+      const known = masked.get(path);
+      return !stats.isSocket() && !(known && identityOf(known) === identityOf(stats));
+    });
+
   return {
     signal: (name, whom) => (name === 'SIGKILL' ? stop() : launched.signal(whom ?? 'signal', constants.signals[name])),
     stop,
     sweep: sweepNow,
-    unmaskedSecrets() {
-      const masked = new Set([...found.hidden].map(([path, stats]) => `${identityOf(stats)} ${path}`));
-      return [...survey(request, trees, memoOf(request)).hidden]
-        .filter(([path, stats]) => !stats.isSocket() && !masked.has(`${identityOf(stats)} ${path}`))
-        .map(([path]) => path);
+    unmaskedSecrets: () => unmasked().map(([path]) => path),
+    maskNewSecrets() {
+      const secrets = new Map(unmasked());
+      if (secrets.size > 0 && !(inside && revisit(inside.views, furtherMaskSteps(secrets)))) return false;
+      for (const [path, stats] of secrets) masked.set(path, stats);
+      return true;
     },
     finished: finished.promise,
     emptied: emptied.promise,

@@ -89,6 +89,7 @@ export class Session {
     const { boundary, profile } = order.request;
     // What a job has planted would otherwise pass for the user's own.
     this.sweep();
+    this.maskNewSecrets();
     this.network?.configure(networkSettings(boundary, profile) ?? { allow: [], ports: [] });
     const command = new Command(
       caller,
@@ -145,6 +146,15 @@ export class Session {
     if (this.jobs.size === 0) this.news.setLastWords('');
     if (quarantined.length > 0) this.tell(this.policy.quarantineMessage(quarantined));
     attempt(() => this.log('jobs-ended', { of, limit, programs, execCount, quarantined }));
+  }
+
+  /** A command could otherwise read a new secret by way of an older job, such as a file server. */
+  private maskNewSecrets(): void {
+    for (const sandbox of this.jobs.keys()) {
+      if (attempt(sandbox.maskNewSecrets)) continue;
+      sandbox.stop();
+      this.tell('agint-bash: a background job was ended, because a new secret could not be hidden from it\n');
+    }
   }
 
   /** The limit on time is one command's; the others are shared. */

@@ -1,6 +1,8 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, renameSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { MASK_TEXT } from '../../src/sandbox/mount-plan.js';
 import { EVENTUALLY } from '../sandbox/support.js';
 import { agintBash, packageDir, users } from '../support/world.js';
 import { serve, sessionWorld, sleeper } from './support.js';
@@ -49,6 +51,20 @@ describe.each(users)('as $name', (user) => {
     world.write('look.sh', `for view in ${views}; do cat $view/page $view/.env; done 2>/dev/null`);
     expect(world.in('a', 'bash look.sh').stdout).toMatch(/^served# agint-bash: [^\n]*\n$/);
     expect(world.in('a', 'cat .env').status).toBe(126);
+  });
+
+  test('a secret that appears or is replaced is hidden from older jobs too', () => {
+    const world = sessionWorld({ user });
+    world.write('old.key', 'first-secret');
+    world.in('a', serve(8000));
+    world.write('.env', 'new-secret');
+    world.write('secrets/token', 'new-secret');
+    renameSync(world.write('draft', 'replaced-secret'), join(world.workspace, 'old.key'));
+    world.write('ask.sh', 'for name in page .env secrets/token old.key; do curl -sf localhost:8000/$name; done; true');
+    for (let round = 0; round < 2; round++) {
+      expect(world.in('a', 'bash ask.sh')).toMatchObject({ stdout: `served${MASK_TEXT}${MASK_TEXT}`, stderr: '' });
+    }
+    expect(world.read('.env')).toBe('new-secret');
   });
 
   test("a job's execs are judged after its caller has gone", async () => {

@@ -37,9 +37,9 @@ static void submit_to_supervisor(void) {
   if (listener < 0 && errno == EINVAL) listener = load_filter(find_step("held-calls"), FILTER_NEW_LISTENER);
   require(listener >= 0, "install", "the seccomp listener");
   ioctl(listener, LISTENER_SET_FLAGS, LISTENER_WAKE_ON_SAME_CPU);
-  int views[] = {listener, open("/", O_PATH | O_CLOEXEC), open("/dev/shm", O_PATH | O_CLOEXEC),
-                 open("/proc/sysvipc/shm", O_RDONLY | O_CLOEXEC)};
-  require(send_message(REPORTS, "@ready", views, views[3] < 0 ? 3 : 4) > 0, "reach", "the supervisor");
+  int views[] = {listener, open("/", O_PATH | O_CLOEXEC), open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
+                 open("/dev/shm", O_PATH | O_CLOEXEC), open("/proc/sysvipc/shm", O_RDONLY | O_CLOEXEC)};
+  require(send_message(REPORTS, "@ready", views, views[4] < 0 ? 4 : 5) > 0, "reach", "the supervisor");
   close(listener);
 }
 
