@@ -19,6 +19,8 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
   ['mcp', () => import('./commands/mcp.js')],
   ['gate', () => import('./commands/gate.js')],
   ['session', () => import('./commands/session.js')],
+  ['completion', () => import('./commands/completion.js')],
+  ['uninstall', () => import('./commands/uninstall.js')],
 ]);
 
 async function main(args: string[]): Promise<void> {

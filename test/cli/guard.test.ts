@@ -120,3 +120,17 @@ describe('doctor', () => {
     expect(world.guard(['doctor'], { env })).toMatchObject({ status: 1, stdout: expect.stringMatching(message) });
   });
 });
+
+test('uninstall gives the clients their settings back, stops the sessions and keeps the log', () => {
+  const used = makeWorld();
+  const settings = used.write(`${used.home}/.claude/settings.json`, '{ "model": "mine" }\n');
+  expect(used.guard(['setup', 'claude-code']).status).toBe(0);
+  expect(used.bash('sleep 600 &', { env: { AGINT_SESSION: 'left' } }).status).toBe(0);
+  expect(used.guard(['uninstall'])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('claude-code. Sessions stopped: 1'),
+  });
+  expect([used.read(settings), used.guard(['session', 'list']).stdout]).toEqual(['{ "model": "mine" }\n', '']);
+  expect(used.guard(['log', 'verify']).status).toBe(0);
+  expect(used.records()[0]).toMatchObject({ session: 'left' });
+});

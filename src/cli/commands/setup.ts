@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { Argument, type Command } from 'commander';
 import { printable } from '../../base/text.js';
 import { CLIENTS, type Client, clientNamed } from '../../clients/client.js';
 import { diagnoseClient } from '../../clients/setup/diagnose.js';
@@ -13,7 +13,7 @@ export function register(program: Command): void {
   program
     .command('setup')
     .description("route a client's commands and tools through the guard, in this workspace")
-    .argument('<client>', `${CLIENTS.join(', ')}; or git, for the gate's hooks`)
+    .addArgument(new Argument('<client>', "a client, or git for the gate's hooks").choices([...CLIENTS, 'git']))
     .option('--workspace <directory>', 'the project to pin, instead of the current one')
     .option('--session', 'give each conversation a lasting sandbox')
     .option('--no-session', 'turn that off again')

@@ -1,0 +1,88 @@
+// Installs the package as users do. This needs the npm registry, or a cache that `npm ci` has filled.
+import { execFileSync, spawnSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { makeWorld, scratchDir } from '../support/world.js';
+
+const MINUTES = 60_000;
+const source = scratchDir();
+let tarball = '';
+
+// npm tells its scripts about the checkout, which would steer these installs back to it.
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^npm_(?:package|lifecycle|config_.*prefix)/.test(name)),
+);
+const sh = (cwd, program, ...args) => execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe' });
+
+function install(directory, ...args) {
+  mkdirSync(directory, { recursive: true });
+  writeFileSync(join(directory, 'package.json'), '{}');
+  sh(directory, 'npm', 'install', '--prefer-offline', '--no-audit', ...args);
+}
+
+function expectItGuards(world, program) {
+  expect(world.host(program, ['-c', 'echo allowed'])).toMatchObject({ status: 0, stdout: 'allowed\n' });
+  expect(world.host(program, ['-c', 'cat .env'])).toMatchObject({
+    status: 126,
+    stderr: expect.stringContaining('SECRET_READ'),
+  });
+}
+
+// A copy, because packing rebuilds dist/ under the other tests' feet.
+beforeAll(() => {
+  for (const file of sh('.', 'git', 'ls-files', '-co', '--exclude-standard').trim().split('\n')) {
+    if (existsSync(file)) cpSync(file, join(source, file));
+  }
+  sh(source, 'git', 'init', '-q');
+  sh(source, 'git', 'add', '-A');
+  sh(source, 'git', '-c', 'user.name=Test', '-c', 'user.email=test@example.com', 'commit', '-qm', 'Copy');
+  symlinkSync(resolve('node_modules'), join(source, 'node_modules'));
+  tarball = join(source, sh(source, 'npm', 'pack', '--silent').trim().split('\n').at(-1));
+}, 5 * MINUTES);
+
+describe('installed', { timeout: 15 * MINUTES }, () => {
+  test('globally from a tarball, with its manual', () => {
+    const prefix = scratchDir();
+    install(prefix, '--global', '--prefix', prefix, tarball);
+    const world = makeWorld();
+    expectItGuards(world, join(prefix, 'bin/agint-bash'));
+    expect(world.host(join(prefix, 'bin/agint-guard'), ['log', 'verify']).status).toBe(0);
+    expect(existsSync(join(prefix, 'share/man/man5/security-boundary.yaml.5'))).toBe(true);
+  });
+
+  test('from a git URL into the workspace, where commands cannot change it', () => {
+    const world = makeWorld();
+    install(world.workspace, `git+file://${source}`);
+    const program = join(world.workspace, 'node_modules/.bin/agint-bash');
+    world.write('node_modules/yaml/dist/index.js', 'process.exit(99)');
+    expectItGuards(world, program);
+
+    const append = (file) =>
+      world.host(program, ['-c', `sh ${world.write('append.sh', `echo >> node_modules/${file}`)}`]).status;
+    expect(append('other.js')).toBe(0);
+    for (const file of ['agint-bash/dist/bundle/agint-bash.cjs', 'agint-bash/bin/start.js', 'node-pty/lib/index.js']) {
+      expect([file, append(file)]).not.toEqual([file, 0]);
+    }
+
+    world.write(
+      'use.mts',
+      "import { check, type Verdict } from 'agint-bash';\nconst verdict: Verdict = await check('cat .env');\nconsole.log(verdict.decision);\n",
+    );
+    const types = ['--typeRoots', resolve('node_modules/@types'), '--types', 'node'];
+    sh(world.workspace, resolve('node_modules/.bin/tsc'), '--strict', '--module', 'nodenext', ...types, 'use.mts');
+    expect(world.host('node', ['use.mjs']).stdout).toBe('deny\n');
+  });
+
+  test('without install scripts, where it gives verdicts and says what to run', () => {
+    const directory = scratchDir();
+    install(directory, '--ignore-scripts', tarball);
+    const world = makeWorld();
+    const program = join(directory, 'node_modules/.bin/agint-bash');
+    expect(world.host(join(directory, 'node_modules/.bin/agint-guard'), ['check', 'cat .env']).status).toBe(1);
+    const { status, stderr } = world.host(program, ['-c', 'echo allowed']);
+    expect(status).toBe(125);
+    expect(spawnSync('sh', ['-c', /Fix: run: (.*)/.exec(stderr)[1]], { env }).status).toBe(0);
+    expectItGuards(world, program);
+  });
+});
