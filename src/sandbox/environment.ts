@@ -15,10 +15,12 @@ export function sandboxEnvironment(
   profile: Profile,
   hostEnv: Environment,
 ): Record<string, string> {
-  const allowed = boundary.workspace_permissions.environment.map(wildcard);
+  const { environment } = boundary.workspace_permissions;
+  const patterns = environment.filter((entry) => /[*{]/.test(entry)).map(wildcard);
+  const isListed = (name: string): boolean => environment.includes(name) || patterns.some((matches) => matches(name));
   const env: Record<string, string> = {};
   for (const name of Object.keys(hostEnv)) {
-    const value = allowed.some((matches) => matches(name)) && !NEVER_INHERITED.test(name) ? hostEnv[name] : undefined;
+    const value = isListed(name) && !NEVER_INHERITED.test(name) ? hostEnv[name] : undefined;
     if (value !== undefined) env[name] = value;
   }
   const user = hostEnv.USER || hostEnv.LOGNAME;

@@ -8,7 +8,7 @@ import { survey } from './files/survey.js';
 import { bashInvocation } from './invocation.js';
 import { type Launch, type Launched, launch, revisit, type Views } from './launch.js';
 import { exceededLimit } from './limits/usage.js';
-import { startWatchdog, type Watchdog } from './limits/watchdog.js';
+import { startWatchdog } from './limits/watchdog.js';
 import { furtherMaskSteps } from './mount-plan.js';
 import { type Furnishing, furnish, memoOf, type Prepared, prepare } from './prepare.js';
 import type { LimitName, OwnSandbox, Quarantined, SandboxOutcome, SandboxRequest } from './request.js';
@@ -47,7 +47,7 @@ function run(
   const session = request.enclosure?.session;
   const finished = deferred<SandboxOutcome>();
   const emptied = deferred<SandboxOutcome>();
-  let inside: { views: Views; supervisor: Supervisor; watchdog: Watchdog; leaveBudget?: () => void } | undefined;
+  let inside: { views: Views; supervisor: Supervisor; leaveBudget?: () => void } | undefined;
   let ending: { status: number; leftBehind: number } | undefined;
   let struck: LimitName | undefined;
   let stopped = false;
@@ -56,6 +56,10 @@ function run(
   const stop = (): void => {
     stopped = true;
     launched.stop();
+  };
+  const strike = (limit: LimitName): void => {
+    struck = limit;
+    stop();
   };
   const outcomeNow = (): SandboxOutcome => {
     // A command that filled /dev/shm or could fork no more may have given up before the watchdog came by.
@@ -73,7 +77,7 @@ function run(
   };
   const close = (): void => {
     inside?.supervisor.stop();
-    inside?.watchdog.stop();
+    watchdog.stop();
     inside?.leaveBudget?.();
     const outcome = outcomeNow();
     launched.dismiss();
@@ -85,17 +89,12 @@ function run(
   const launched = launch(plan, {
     ready(views) {
       const supervisor = supervise(request, views, (signal) => launched.signal('group', signal));
-      const strike = (limit: LimitName): void => {
-        struck = limit;
-        stop();
-      };
-      const watchdog = startWatchdog(limits, cgroup, () => (session ? [] : [views]), strike);
-      inside = { views, supervisor, watchdog, leaveBudget: session?.budget.admit(views, strike) };
+      inside = { views, supervisor, leaveBudget: session?.budget.admit(views, strike) };
     },
     ended(status, leftBehind) {
       ending = { status, leftBehind };
       if (session && leftBehind > 0) {
-        inside?.watchdog.stop();
+        watchdog.stop();
         finished.resolve(outcomeNow());
       } else close();
     },
@@ -109,6 +108,7 @@ function run(
     },
   });
   const { found, baseline } = layOut(request, prepared, launched);
+  const watchdog = startWatchdog(limits, cgroup, () => (inside && !session ? [inside.views] : []), strike);
 
   const masked = new Map(found.hidden);
   const unmasked = (): [string, Stats][] =>

@@ -82,10 +82,11 @@ class Protected {
 
   /** Takes a path that the search found. */
   classify(path: string): void {
-    const { hidden, frozen, hostExecuted, kept } = this.#patterns;
+    const { secrets, hidden, frozen, hostExecuted, kept } = this.#patterns;
     const target = trace(path, parentOf(path));
     const isDirectory = (): boolean => target.stats?.isDirectory() === true;
-    if (this.#isSecret(path, target) || hidden.matches(path, isDirectory) || isLiveSocket(target)) this.hide(target);
+    const isSecret = secrets.paths.matches(path, isDirectory) && this.#isSecret(path, target);
+    if (isSecret || hidden.matches(path, isDirectory) || isLiveSocket(target)) this.hide(target);
     else if (frozen.matches(path, isDirectory)) this.freeze(target, true);
     else if (hostExecuted.matches(path, isDirectory)) this.freeze(target);
     else if (kept.matches(path, isDirectory)) this.#pinTraced(target);

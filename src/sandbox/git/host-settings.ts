@@ -1,6 +1,6 @@
 // What git inside the sandbox is told of the user's own settings: who they are, and how they like their files.
 import { resolve } from 'node:path';
-import picomatch from 'picomatch';
+import { PathSet } from '../../boundary/path-set.js';
 import type { Environment, Places } from '../../boundary/places.js';
 import { readText } from '../files/look.js';
 import { parentOf } from '../files/names.js';
@@ -17,14 +17,16 @@ export interface HostGitSettings {
   ignored: string;
 }
 
-export function hostGitSettings({ hostHome, workspace }: Places, env: Environment): HostGitSettings {
+export function hostGitSettings(places: Places, env: Environment): HostGitSettings {
+  const { hostHome, workspace } = places;
   const from = (file: string, path: string): string => resolve(parentOf(file), path.replace(/^~(?=\/)/, hostHome));
   const applies = (condition: string, file: string): boolean => {
     const [, nocase, pattern] = /^gitdir(\/i)?:(.+)$/.exec(condition) ?? [];
     const gitDir = pattern && repositoryAt(workspace)?.gitDir;
     if (!pattern || !gitDir) return false;
-    const glob = (/^(?:~|\.)?\//.test(pattern) ? from(file, pattern) : `**/${pattern}`).replace(/\/$/, '');
-    return picomatch.isMatch(gitDir, pattern.endsWith('/') ? `${glob}/**` : glob, { dot: true, nocase: !!nocase });
+    const fold = (path: string): string => (nocase ? path.toLowerCase() : path);
+    const glob = /^(?:~|\.)?\//.test(pattern) ? from(file, pattern) : `/**/${pattern}`;
+    return new PathSet([fold(glob)], places).covers(fold(gitDir), () => true);
   };
   const read = (file: string, depth: number): Setting[] =>
     settingsIn(file).flatMap((entry) => {

@@ -1,6 +1,5 @@
 // A cgroup for one command, beneath our own or one that the operator has delegated. No existing cgroup is changed.
 import { accessSync, constants, existsSync, readFileSync, statfsSync } from 'node:fs';
-import { threadId } from 'node:worker_threads';
 import type { Environment } from '../../boundary/places.js';
 import { attempt } from '../files/look.js';
 import type { LimitName } from '../request.js';
@@ -31,8 +30,6 @@ const CGROUP2 = 0x63677270;
 const CPU_PERIOD = 100_000;
 /** Bubblewrap and init. */
 const OWN_PROCESSES = 2;
-
-let made = 0;
 
 const read = (file: string): string => attempt(() => readFileSync(file, 'utf8')) ?? '';
 
@@ -66,7 +63,7 @@ export function cgroupParents(env: Environment): CgroupParents {
 /** The launcher makes the cgroup and removes it, so that none is left if we are killed. */
 export function planCgroup({ version, directories: parents }: CgroupParents, limits: Limits): Cgroup {
   const { memoryBytes, processes, cores = 1 } = limits;
-  const name = `agint-${process.pid}-${threadId}-${Date.now().toString(36)}-${made++}`;
+  const name = `agint-${process.pid}-${process.hrtime.bigint().toString(36)}`;
   const quota = Math.max(1000, Math.round(cores * CPU_PERIOD));
   // `try-set` is for files that exist only where swap is accounted.
   const settings: Record<Controller, [step: string, file: string, value: string | number][]> = {
