@@ -47,7 +47,7 @@ export class Executor {
     old.hangUp();
     const { quarantined } = await old.sandbox.finished;
     if (wasAlive) this.#say(quarantineMessage(quarantined));
-    await this.#launch(guard);
+    await this.#launch({ ...guard, cwd: guard.places.workspace });
     await this.#setUp([...this.#terminalReset(old.state, guard), ...restoration(this.bash.state, old.state)]);
     await this.bash.setStatus(old.state.status);
   }

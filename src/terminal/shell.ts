@@ -16,10 +16,12 @@ import { type HelperContext, runHelper } from './helpers.js';
 import { type Marked, readMarkers } from './markers.js';
 import { CommandReader } from './reader.js';
 import { INTERRUPTED, type Seat, streamSeat } from './seat.js';
+import { lostBetween } from './state.js';
 import { TerminalSeat } from './terminal-seat.js';
 
 const STATUS_INTERRUPTED = 130;
 const MOST_SECRETS_NAMED = 5;
+const LEAVING = /^\s*exit(?: +\d+)?\s*$/;
 const ENDING_SIGNALS: NodeJS.Signals[] = ['SIGHUP', 'SIGTERM', 'SIGQUIT', 'SIGUSR2', 'SIGALRM'];
 
 export interface ShellSettings extends ExecutorSettings {
@@ -113,7 +115,13 @@ class Shell {
       const wasDeclined = judgement.decision === 'ask' && this.#hasPerson;
       return this.#refuse(wasDeclined ? '' : refusalMessage(judgement), EXIT_DENIED, marked);
     }
-    const notice = (await this.#maskNewSecrets()) + advisoryMessage(judgement);
+    const before = this.#executor.bash.state;
+    const notice = (LEAVING.test(command) ? '' : await this.#maskNewSecrets()) + advisoryMessage(judgement);
+    const lost = lostBetween(before, this.#executor.bash.state).join(', ');
+    if (lost !== '') {
+      const failure = new Failure(`the restart lost ${lost}, so the command was not run`, 'check it and give it again');
+      return this.#refuse(notice + failureMessage('agint-bash', failure), EXIT_FAILURE, marked);
+    }
     if (!marked) this.seat.say(notice);
     await this.#executor.run(this.guard, marked?.withNotice(notice) ?? command, judgement);
     if (this.#executor.bash.state.status === STATUS_INTERRUPTED) this.#reader.dropRest();

@@ -17,7 +17,7 @@ export interface Snapshot extends Required<ShellState> {
 }
 
 /** Bash keeps these up by itself. */
-const NOT_CARRIED = /^(?:_|BASH.*|SHELLOPTS|PWD|LINES|COLUMNS)$/;
+const NOT_CARRIED = /^(?:_|BASH.*|SHELLOPTS|PIPESTATUS|COPROC|PWD|LINES|COLUMNS)$/;
 
 export function snapshotOf(reply: Reply): Snapshot {
   const texts = reply.map(({ bytes }) => bytes.toString());
@@ -42,6 +42,12 @@ export function snapshotOf(reply: Reply): Snapshot {
     functions: Object.fromEntries(named('F')),
     aliases: options.includes('expand_aliases') ? Object.fromEntries(named('A')) : {},
   };
+}
+
+/** What a restart could not carry over: the directory, if it has gone, and variables that are not plain text. */
+export function lostBetween(before: Snapshot, after: Snapshot): string[] {
+  const names = Object.keys(before.variables).filter((name) => !NOT_CARRIED.test(name) && !(name in after.variables));
+  return [...(before.cwd === after.cwd ? [] : [before.cwd]), ...names.map((name) => `$${name}`)];
 }
 
 /** One word of bash on one line. */

@@ -117,10 +117,14 @@ export class TerminalSeat implements Seat {
   async #read(prompt: string, bash: LastingBash, aids?: Aids): Promise<Line> {
     const { echoes } = bash.state;
     this.#pty.drain();
-    if (echoes && !this.#screen.isDumb) {
-      return bash.whileAlive(this.#editor.read(prompt, aids)).finally(() => this.#editor.abandon());
+    const isEdited = echoes && !this.#screen.isDumb;
+    if (!isEdited) this.#screen.say(prompt);
+    const echo = (text: string): void => this.#screen.say(echoes ? text : '');
+    try {
+      return await bash.whileAlive(isEdited ? this.#editor.read(prompt, aids) : readPlainLine(this.#keyboard, echo));
+    } finally {
+      this.#keyboard.listen(undefined);
+      this.#editor.abandon();
     }
-    this.#screen.say(prompt);
-    return bash.whileAlive(readPlainLine(this.#keyboard, (text) => this.#screen.say(echoes ? text : '')));
   }
 }

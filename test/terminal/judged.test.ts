@@ -74,6 +74,28 @@ test('a person who declines the restart is warned, and asked only once', async (
   expect(await shell.output('jobs')).toBe('');
 });
 
+test('a command does not run after a restart that lost what it may rely on', async () => {
+  const world = makeWorld();
+  const shell = await openShell(world);
+  await shell.run('list=(a b); mkdir gone; cd gone; rmdir ../gone; touch "$AGINT_WORKSPACE/new.key"');
+  await shell.press('touch made\r', /\[Y\/n\]$/);
+  const refused = await shell.finish('\r');
+  expect(refused).toEqual({ output: expect.stringMatching(/lost .*gone, \$list, so .* not run/), status: 125 });
+  expect(world.exists('made')).toBe(false);
+});
+
+test('the shell outlives a job that meets the memory limit while a line is being typed', async () => {
+  const world = makeWorld({ empty: true, boundary: 'workspace_permissions: {max_memory: 100MiB}' });
+  const shell = await openShell(world);
+  await shell.run(
+    `x=kept; (until [ -e go ]; do sleep 0.02; done; python3 -c 'b = b"x" * 2**29; input()' </dev/zero) &`,
+  );
+  await shell.press('echo half', /half$/);
+  world.write('go', '');
+  await shell.until(/memory limit[\s\S]*\[137\] \$$/);
+  expect(await shell.output('echo $x')).toBe('kept');
+});
+
 test('neither output nor a write to any descriptor ends a command or starts one', async () => {
   const world = makeWorld();
   const shell = await openShell(world);
