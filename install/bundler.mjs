@@ -56,7 +56,7 @@ export function bundle(entryPoints, folder) {
     mainFields: ['module', 'main'],
     define: { 'import.meta.dirname': '__dirname' },
     supported: { 'dynamic-import': false }, // code from V8's cache cannot call import()
-    minifyWhitespace: true,
+    minify: !process.env.AGINT_DEBUG_BUILD, // set it for names in stack traces and profiles
     lineLimit: 200,
     plugins: [yamlData, separatePackages],
     logLevel: 'warning',

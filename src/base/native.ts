@@ -21,6 +21,9 @@ export interface Addon {
   /** Whether a process holds the socket that this O_PATH descriptor names. */
   socketIsBound(descriptor: number): boolean;
 
+  /** SHA-256 in hex, or its HMAC if the key is not empty. Undefined if this Node exports no OpenSSL. */
+  sha256(data: Uint8Array, key: Uint8Array): string | undefined;
+
   pipe(): [read: number, write: number];
   /** Connected sockets that keep messages apart. */
   socketPair(): [number, number];
@@ -56,19 +59,25 @@ export interface Addon {
 
 export const nativeDirectory: string = join(packageRoot, 'dist', 'native');
 
-let loaded: Addon | undefined;
+let loaded: Addon | null | undefined;
 
-export function addon(): Addon {
-  if (loaded) return loaded;
+export function addonIfBuilt(): Addon | null {
+  if (loaded !== undefined) return loaded;
   const module = { exports: {} };
   try {
     process.dlopen(module, join(nativeDirectory, 'addon.node'));
+    loaded = module.exports as Addon;
   } catch {
-    throw new Failure(
-      'the native helper is not built (were install scripts disabled?)',
-      `run: node ${join(packageRoot, 'install', 'build-native.mjs')}`,
-    );
+    loaded = null;
   }
-  loaded = module.exports as Addon;
   return loaded;
+}
+
+export function addon(): Addon {
+  const built = addonIfBuilt();
+  if (built) return built;
+  throw new Failure(
+    'the native helper is not built (were install scripts disabled?)',
+    `run: npm --prefix '${packageRoot}' run install`,
+  );
 }

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { isWithin } from '../base/paths.js';
+import { isWithin, tidyPath } from '../base/paths.js';
 import { type Places, splitAnchor } from './places.js';
 
 const GLOB_CHARACTERS = /[*?[{]/;
@@ -84,19 +84,22 @@ export class PathSet {
 }
 
 function namesOf(path: string): string[] {
-  return path.split('/').filter((name) => name !== '' && name !== '.');
+  return path.match(/(?<=^|\/)(?!\.(?:\/|$))[^/]+/g) ?? [];
 }
 
 function compile(pattern: string, places: Places): Pattern[] {
   const { anchor, rest } = splitAnchor(pattern, places);
-  const steps = namesOf(posix.normalize(rest)).map(toStep);
+  const steps = namesOf(rest.includes('..') ? posix.normalize(rest) : rest).map(toStep);
   while (steps.at(-1) === null) steps.pop(); // a match covers what is beneath it anyway
   const directoryOnly = pattern.endsWith('/');
   if (anchor === undefined) return [{ anchored: false, directoryOnly, steps: [null, ...steps] }];
-  const anchors = anchor === places.hostHome ? new Set([anchor, places.sandboxHome]) : [anchor];
-  const target = places.links[posix.resolve(posix.join(anchor, rest))];
-  const names = [...[...anchors].map((start) => [...namesOf(start), ...steps]), ...(target ? [namesOf(target)] : [])];
-  return names.map((all) => ({ anchored: true, directoryOnly, steps: all }));
+  const climbs = steps.lastIndexOf('..') + 1;
+  const from = (start: string): Step[] => [...namesOf(tidyPath(start + '/..'.repeat(climbs))), ...steps.slice(climbs)];
+  const spellings = [from(anchor)];
+  if (anchor === places.hostHome && anchor !== places.sandboxHome) spellings.push(from(places.sandboxHome));
+  const target = places.links[tidyPath(`${anchor}/${rest}`)];
+  if (target) spellings.push(namesOf(target));
+  return spellings.map((all) => ({ anchored: true, directoryOnly, steps: all }));
 }
 
 function toStep(name: string): Step {

@@ -3,7 +3,7 @@ import { homedir, userInfo } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { Failure } from '../base/failure.js';
 import { packageRoot } from '../base/package.js';
-import { isWithin } from '../base/paths.js';
+import { isWithin, tidyPath } from '../base/paths.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 export type Profile = 'workspace' | 'eval';
@@ -122,24 +122,27 @@ function gitRoot(start: string, hostHome: string): string | undefined {
   return undefined;
 }
 
+const ANCHORS = new Map<string, 'workspace' | 'hostHome' | 'agintHome' | 'dshHome' | 'tmpDir'>([
+  ['.', 'workspace'],
+  ['~', 'hostHome'],
+  ['$HOME', 'hostHome'],
+  ['$AGINT_WORKSPACE', 'workspace'],
+  ['$AGINT_HOME', 'agintHome'],
+  ['$DSH_HOME', 'dshHome'],
+  ['$TMPDIR', 'tmpDir'],
+]);
+
 /** Splits a boundary path into the directory that anchors it, if any, and the rest. */
 export function splitAnchor(path: string, places: Places): { anchor: string | undefined; rest: string } {
-  if (isAbsolute(path)) return { anchor: '/', rest: path };
-  const [first = '', ...rest] = path.split('/');
-  const anchor = new Map([
-    ['.', places.workspace],
-    ['~', places.hostHome],
-    ['$HOME', places.hostHome],
-    ['$AGINT_WORKSPACE', places.workspace],
-    ['$AGINT_HOME', places.agintHome],
-    ['$DSH_HOME', places.dshHome],
-    ['$TMPDIR', places.tmpDir],
-  ]).get(first);
-  return { anchor, rest: anchor ? rest.join('/') : path };
+  const slash = path.indexOf('/');
+  if (slash === 0) return { anchor: '/', rest: path.slice(1) };
+  const first = slash === -1 ? path : path.slice(0, slash);
+  const place = ANCHORS.get(first);
+  return place ? { anchor: places[place], rest: path.slice(first.length + 1) } : { anchor: undefined, rest: path };
 }
 
 /** The host path that a profile's `readable_paths` or `writable_paths` entry names. Symlinks are not resolved. */
 export function expandPath(path: string, places: Places): string {
   const { anchor = places.workspace, rest } = splitAnchor(path, places);
-  return resolve(join(anchor, rest));
+  return tidyPath(`${anchor}/${rest}`);
 }

@@ -1,5 +1,4 @@
 // The file system's append-only attribute, which only root can set or clear.
-import { spawnSync } from 'node:child_process';
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure } from '../base/failure.js';
@@ -34,6 +33,8 @@ export function inheritAppendOnly(stateDir: string, file: string): void {
 }
 
 function chattr(change: string, paths: string[]): string | undefined {
+  // Loaded here, since every command would pay for it.
+  const { spawnSync }: typeof import('node:child_process') = require('node:child_process');
   const env = { PATH: '/usr/bin:/bin:/usr/sbin:/sbin' };
   const { status, stderr, error } = spawnSync('chattr', [change, ...paths], { env, encoding: 'utf8' });
   return status === 0 ? undefined : (error?.message ?? stderr.split('\n')[0]);

@@ -1,8 +1,8 @@
 // The signed head says where the chain ends. It is kept apart from the log, since a chain cannot show its own cut tail.
 // The signature is an HMAC: a private key would lie in the same directory, and cost every command a millisecond.
-import { createHmac, randomBytes } from 'node:crypto';
 import { readFileSync, readSync, writeSync } from 'node:fs';
 import { Failure, messageOf } from '../base/failure.js';
+import { hmacSha256, nodeCrypto } from '../base/hash.js';
 import { keyFile, unlessMissing, writeDurably } from './layout.js';
 import { FORMAT, type Link } from './line.js';
 import type { Position } from './lines.js';
@@ -23,7 +23,7 @@ export function readKey(stateDir: string): string | undefined {
 }
 
 export function generateKey(): string {
-  return randomBytes(32).toString('hex');
+  return nodeCrypto().randomBytes(32).toString('hex');
 }
 
 export function saveKey(stateDir: string, key: string): void {
@@ -31,7 +31,7 @@ export function saveKey(stateDir: string, key: string): void {
 }
 
 export function signature(key: string, ...parts: unknown[]): string {
-  return createHmac('sha256', key).update(JSON.stringify(parts)).digest('hex');
+  return hmacSha256(key, JSON.stringify(parts));
 }
 
 export function signHead({ seq, hash, day, size }: Head, key: string): SignedHead {

@@ -105,7 +105,7 @@ function nameScanner(names: string[]): Scanner {
   const scan = (text: string): Token[] => {
     const ending = `(?:${names.map((name) => escapeRegExp(name).replaceAll('_', '[_-]?')).join('|')})`;
     compiled ??= new RegExp(
-      String.raw`(${ending})(?:\\?["']? {0,3}\\?(=>?|:=?|：|%3D) {0,3}|(?<=--[\w-]{1,40}) )(\\?["'])?`,
+      String.raw`(${ending})(?:\\?["']? {0,3}\\?(=>?|:=?|\uff1a|%3D) {0,3}|(?<=--[\w-]{1,40}) )(\\?["'])?`,
       'gi',
     );
     const tokens: Token[] = [];

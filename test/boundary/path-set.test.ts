@@ -26,6 +26,8 @@ test.each([
   ['./build', '$W/build/x', true],
   ['./build', '$W/sub/build', false],
   ['./build/**', '$W/build/x/y', true],
+  ['./../beside/*.txt', '/srv/secrets/beside/a.txt', true],
+  ['./a/./b//c', '$W/a/b/c', true],
   ['/etc', '/etcetera', false],
   ['~/.ssh', '/home/agint/.ssh/config', true],
   ['~/.ssh', '/mnt/keys/id', true],

@@ -53,6 +53,7 @@ __attribute__((visibility("default"))) napi_value napi_register_module_v1(napi_e
       {"memoryFile", memory_file},
       {"stampPaths", stamp_paths},
       {"socketIsBound", socket_is_bound},
+      {"sha256", sha256},
       {"pipe", make_pipe},
       {"socketPair", make_socket_pair},
       {"spawn", spawn_program},

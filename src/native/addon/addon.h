@@ -21,6 +21,8 @@ FUNCTION(memory_file);
 FUNCTION(stamp_paths);
 FUNCTION(socket_is_bound);
 
+FUNCTION(sha256);
+
 FUNCTION(make_pipe);
 FUNCTION(make_socket_pair);
 FUNCTION(spawn_program);
