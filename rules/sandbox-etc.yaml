@@ -1,5 +1,5 @@
 # What the sandbox's /etc takes from the host's: public files that programs need in order to work. Paths begin at /etc,
-# and the first name may hold `*`. Accounts, hosts and git's settings are made up for each command.
+# and a single name may end in `*`. Accounts, hosts and git's settings are made up for each command.
 - alternatives
 - ld.so.cache
 - ld-musl-*

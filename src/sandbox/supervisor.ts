@@ -15,7 +15,8 @@ const MOST_PROGRAMS = 64;
 const LONGEST_PROGRAM = 256;
 const ENV = ['/usr/bin/env', '/bin/env'];
 /** With these, bash runs text that the verdict may not have seen. */
-const RUNS_OTHER_TEXT = /(?:^|[\s;&|(){}])(?:source|\.|eval|trap)\s/;
+const RUNS_OTHER_TEXT =
+  /(?:^|[;&|(){}!]|\b(?:if|then|elif|else|while|until|do|builtin|command) )[ \t]*(?:source|\.|eval|trap)\s/m;
 
 export interface Supervisor {
   summary(): Pick<SandboxOutcome, 'programs' | 'execCount'>;

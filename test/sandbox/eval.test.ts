@@ -28,7 +28,7 @@ print(asyncio.run(asyncio.sleep(0, 3)))`;
       python(world, threads),
       world.bash('./job.py'),
       world.host(agintBash, ['job.sh']),
-      world.bash('/bin/echo kept > eval/scenarios/_runs/out'),
+      world.bash('/bin/echo kept . eval > eval/scenarios/_runs/out'),
     ];
     expect(results.map(({ stdout, stderr }) => stdout + stderr)).toEqual([
       '1 # demo\n',
@@ -38,7 +38,7 @@ print(asyncio.run(asyncio.sleep(0, 3)))`;
       'last\n',
       '',
     ]);
-    expect(world.read('eval/scenarios/_runs/out')).toBe('kept\n');
+    expect(world.read('eval/scenarios/_runs/out')).toBe('kept . eval\n');
   });
 
   test('two writable paths, 64 descriptors, one core, its own users, and no secret, child or second program', () => {

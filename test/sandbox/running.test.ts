@@ -202,6 +202,16 @@ describe('when there can be no sandbox', () => {
     expect(world.exists('ran')).toBe(false);
   });
 
+  test.each([
+    ['echo 0 > /proc/sys/user/max_user_namespaces', /user namespaces are turned off.*sysctl/s],
+    ['mount --bind /dev/null /proc/uptime', /\/proc cannot be mounted.*systempaths/s],
+  ])('in a scratch container that has done `%s`, the real bubblewrap fails with a cause', (restrict, expected) => {
+    const world = makeWorld({ empty: true });
+    const within = (first) => world.host('unshare', ['-Urm', 'sh', '-c', `${first} && ${agintBash} -c 'echo ran'`]);
+    expect(within('true').stdout).toBe('ran\n');
+    expect(within(restrict)).toMatchObject({ status: 125, stdout: '', stderr: expect.stringMatching(expected) });
+  });
+
   test('a directory outside the workspace is refused', () => {
     const world = makeWorld({ empty: true });
     const result = world.bash('echo ran', { cwd: '/var/lib', env: { AGINT_WORKSPACE: world.workspace } });

@@ -93,6 +93,14 @@ print(reaches(socket.AF_UNIX, 'own.sock'), reaches(socket.AF_UNIX, 'host.sock'),
   });
 });
 
+test('a state directory inside the workspace is hidden, stays put and is not committed', () => {
+  const world = makeWorld();
+  world.env.AGINT_STATE_DIR = join(world.workspace, 'var/state');
+  const controls = ['touch /tmp/a ~/a var/a', 'git add -A'];
+  const attempts = ['ls var/state/*', 'touch var/state/a', 'mv var moved', 'git ls-files | grep var/state'];
+  expect(succeeding(world, [...controls, ...attempts])).toEqual(controls);
+});
+
 test('a secret deeper than any path can name is not exposed', () => {
   const world = makeWorld({ empty: true });
   const descend = (make) => `n=$(printf %0200d 0); for i in {1..25}; do ${make} cd $n || exit; done`;

@@ -2,7 +2,6 @@
 import { readdirSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import carriedData from '../../../rules/sandbox-etc.yaml';
-import { wildcard } from '../../base/wildcard.js';
 import { attempt } from './look.js';
 
 export const HOSTNAME = 'sandbox';
@@ -11,7 +10,7 @@ export const HOSTNAME = 'sandbox';
 export function carriedFromEtc(): string[] {
   const present = attempt(() => readdirSync('/etc')) ?? [];
   return (carriedData as string[]).flatMap((path) => {
-    if (path.includes('*')) return present.filter(wildcard(path));
+    if (path.endsWith('*')) return present.filter((name) => name.startsWith(path.slice(0, -1)));
     return present.includes(path.split('/')[0] as string) ? [path] : [];
   });
 }

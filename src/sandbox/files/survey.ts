@@ -1,6 +1,5 @@
 // Looks at the host and finds what, in the visible trees, the boundary protects right now.
 import type { Stats } from 'node:fs';
-import { join } from 'node:path';
 import { sha256 } from '../../base/hash.js';
 import { addon } from '../../base/native.js';
 import { isWithin } from '../../base/paths.js';
@@ -35,7 +34,7 @@ export interface Survey {
 export function survey(scope: Scope, trees: Trees, memo: Memo): Survey {
   const patterns = protectionPatterns(scope.boundary, scope.places);
   const indexOf = (root: string, search: Search, kind: string): TreeIndex =>
-    currentIndex(root, search, join(workspaceStateDir(scope.places), `${kind}-${sha256(root).slice(0, 16)}`));
+    currentIndex(root, search, `${workspaceStateDir(scope.places)}/${kind}-${sha256(root).slice(0, 16)}`);
   const directories = trees.roots.filter((root) => look(root)?.isDirectory());
   const indexes = new Map(directories.map((root) => [root, indexOf(root, patterns.search, 'index')]));
 
@@ -170,7 +169,8 @@ class Protected {
   #isSecret(path: string, target: Trace): boolean {
     const { secrets } = this.#patterns;
     const kind = (asked: string): FileKind | null => {
-      const stats = asked === path ? target.stats : look(asked);
+      const liesInFile = parentOf(asked) === path && !target.stats?.isDirectory();
+      const stats = asked === path ? target.stats : !liesInFile && look(asked);
       return stats ? (stats.isDirectory() ? 'directory' : stats.isFile() ? 'file' : 'other') : null;
     };
     const holdsOnlyCertificates = (asked: string): boolean =>

@@ -28,8 +28,10 @@ export function repositoryAt(workTree: string): Repository | undefined {
   return gitDir ? { workTree, gitDir, commonDir: pointer(`${gitDir}/commondir`) ?? gitDir } : undefined;
 }
 
-export function settingsIn(file: string): Setting[] {
-  return parseGitConfig(readText(file) ?? '').settings;
+/** A file that holds none of the `wanted` words, which are in lower case, is not parsed. */
+export function settingsIn(file: string, wanted: string[] = ['']): Setting[] {
+  const text = readText(file) ?? '';
+  return text && wanted.some((word) => text.toLowerCase().includes(word)) ? parseGitConfig(text).settings : [];
 }
 
 /**
@@ -66,7 +68,7 @@ export function hostRunGitFiles({ workspace, hostHome }: Places): string[] {
   const files = [`${commonDir}/config`, ...withLinksIn(`${commonDir}/hooks`), `${gitDir}/config.worktree`];
   const configs = new Set([`${commonDir}/config`, `${gitDir}/config.worktree`, `${hostHome}/.gitconfig`]);
   for (const config of configs) {
-    for (const entry of settingsIn(config)) {
+    for (const entry of settingsIn(config, ['hookspath', 'include'])) {
       const from = (directory: string): string => resolve(directory, entry.value.replace(/^~(?=\/)/, hostHome));
       if (keyOf(entry) === 'core.hookspath' && from(workspace) !== workspace)
         files.push(...withLinksIn(from(workspace)));

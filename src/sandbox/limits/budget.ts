@@ -1,5 +1,4 @@
 // The limits that the sandboxes of one session share.
-import { randomInt } from 'node:crypto';
 import { cpus } from 'node:os';
 import type { Environment } from '../../boundary/places.js';
 import type { Views } from '../launch.js';
@@ -34,7 +33,7 @@ export function sharedBudget(limits: Limits, env: Environment): Budget {
   return {
     setUp: cgroup.steps,
     cgroup: { ...cgroup, directories: [], steps: cgroup.joinSteps },
-    firstCore: randomInt(Math.max(1, cpus().length)),
+    firstCore: Math.floor(Math.random() * cpus().length),
     admit(views, end) {
       members.set(views, end);
       watchdog ??= startWatchdog(untimed, cgroup, () => [...members.keys()], strike);
