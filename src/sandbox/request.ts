@@ -72,6 +72,8 @@ export interface RunningSandbox {
   stop(): void;
   /** The secrets that are not masked in this sandbox, because they appeared or were replaced since it started. */
   unmaskedSecrets(): string[];
+  /** Masks what `unmaskedSecrets` lists. False if that failed, and they are still readable. */
+  maskNewSecrets(): boolean;
   /** Quarantines now what the end of the sandbox would. For a sandbox that serves many commands. */
   sweep(): Quarantined[];
   /** Settles when bash has ended. Rejects with a Failure if the sandbox could not be set up. */
@@ -79,8 +81,6 @@ export interface RunningSandbox {
 }
 
 export interface OwnSandbox extends RunningSandbox {
-  /** Masks what `unmaskedSecrets` lists. False if that failed, and they are still readable. */
-  maskNewSecrets(): boolean;
   /** Settles when no process is left, which is later only in a session. It never rejects. */
   emptied: Promise<SandboxOutcome>;
 }

@@ -86,7 +86,7 @@ export class Command {
     else if (message.type === 'leave') for (const pipe of descriptors) discard(pipe);
     else if (message.type === 'inquiry') {
       const [pipe] = descriptors as [number];
-      writeFile(pipe, JSON.stringify(this.sandbox?.[message.about]() ?? []), () => closeSync(pipe));
+      writeFile(pipe, JSON.stringify(this.sandbox?.[message.about]() ?? null), () => closeSync(pipe));
     }
   }
 }

@@ -140,8 +140,9 @@ function attend(
   return {
     ...{ stdin, stdout, stderr, signal, finished },
     stop: () => signal('SIGKILL'),
-    sweep: () => inquire(channel, 'sweep'),
-    unmaskedSecrets: () => inquire(channel, 'unmaskedSecrets'),
+    sweep: () => inquire(channel, 'sweep') ?? [],
+    unmaskedSecrets: () => inquire(channel, 'unmaskedSecrets') ?? [],
+    maskNewSecrets: () => inquire(channel, 'maskNewSecrets') ?? false,
   };
 }
 
@@ -157,11 +158,11 @@ async function verdictOn(
 }
 
 /** Waits for the answer, as the same call on a sandbox of our own would. One that has ended has nothing to tell. */
-function inquire<T>(channel: ToSession, about: Inquiry): T[] {
+function inquire<T>(channel: ToSession, about: Inquiry): T | null {
   const [read, write] = addon().pipe();
   channel.send({ type: 'inquiry', about }, [write]);
   closeSync(write);
-  return JSON.parse(takeText(read) || '[]');
+  return JSON.parse(takeText(read) || 'null');
 }
 
 /** The command is not in our process group, so what the terminal does to us is passed on. Returns how to stop that. */

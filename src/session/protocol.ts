@@ -49,7 +49,7 @@ export interface JobOrigin {
 /** A connection starts with one of these. `describe` and `stop` stay the same in every release. */
 export type Opening = RunOrder | { type: 'describe' } | { type: 'stop' };
 
-export type Inquiry = 'sweep' | 'unmaskedSecrets';
+export type Inquiry = 'sweep' | 'unmaskedSecrets' | 'maskNewSecrets';
 
 export type CallerMessage =
   | Opening

@@ -16,11 +16,10 @@ import { type HelperContext, runHelper } from './helpers.js';
 import { type Marked, readMarkers } from './markers.js';
 import { CommandReader } from './reader.js';
 import { INTERRUPTED, type Seat, streamSeat } from './seat.js';
-import { lostBetween } from './state.js';
+import { maskNewSecrets } from './secrets.js';
 import { TerminalSeat } from './terminal-seat.js';
 
 const STATUS_INTERRUPTED = 130;
-const MOST_SECRETS_NAMED = 5;
 const LEAVING = /^\s*exit(?: +\d+)?\s*$/;
 const ENDING_SIGNALS: NodeJS.Signals[] = ['SIGHUP', 'SIGTERM', 'SIGQUIT', 'SIGUSR2', 'SIGALRM'];
 
@@ -49,8 +48,6 @@ class Shell {
   readonly #reader: CommandReader;
   /** An agent that has been given a terminal could answer its own questions. */
   readonly #hasPerson: boolean;
-  /** The secrets that the person has chosen to leave unmasked in this sandbox. */
-  readonly #tolerated = new Set<string>();
   #last: HelperContext['last'];
   #signalled: NodeJS.Signals | undefined;
 
@@ -115,13 +112,8 @@ class Shell {
       const wasDeclined = judgement.decision === 'ask' && this.#hasPerson;
       return this.#refuse(wasDeclined ? '' : refusalMessage(judgement), EXIT_DENIED, marked);
     }
-    const before = this.#executor.bash.state;
-    const notice = (LEAVING.test(command) ? '' : await this.#maskNewSecrets()) + advisoryMessage(judgement);
-    const lost = lostBetween(before, this.#executor.bash.state).join(', ');
-    if (lost !== '') {
-      const failure = new Failure(`the restart lost ${lost}, so the command was not run`, 'check it and give it again');
-      return this.#refuse(notice + failureMessage('agint-bash', failure), EXIT_FAILURE, marked);
-    }
+    const isLeaving = LEAVING.test(marked?.shown ?? command);
+    const notice = (isLeaving ? '' : maskNewSecrets(this.#executor.bash.sandbox)) + advisoryMessage(judgement);
     if (!marked) this.seat.say(notice);
     await this.#executor.run(this.guard, marked?.withNotice(notice) ?? command, judgement);
     if (this.#executor.bash.state.status === STATUS_INTERRUPTED) this.#reader.dropRest();
@@ -152,37 +144,15 @@ class Shell {
     let isApproved = false;
     if (verdict.decision === 'ask' && this.#hasPerson) {
       this.seat.say(verdict.rules.map((rule) => (rule.action === 'ask' ? ruleMessage(rule) : '')).join(''));
-      isApproved = /^y(?:es)?$/i.test((await this.#ask('Run it? [y/N] ')) ?? '');
+      const answer = await this.seat.ask('Run it? [y/N] ', this.#executor.bash);
+      isApproved = typeof answer === 'string' && /^y(?:es)?$/i.test(answer.trim());
     }
     return judge(this.guard, subject, { client: this.settings.client, shown, confirm: () => isApproved }, checked);
   }
 
-  /** Returns what there is to tell. */
-  async #maskNewSecrets(): Promise<string> {
-    const secrets = this.#executor.bash.sandbox.unmaskedSecrets();
-    if (secrets.every((path) => this.#tolerated.has(path))) return '';
-    const more = secrets.length > MOST_SECRETS_NAMED ? ` and ${secrets.length - MOST_SECRETS_NAMED} more` : '';
-    const named = printable(secrets.slice(0, MOST_SECRETS_NAMED).join(', '));
-    const news = `agint-bash: a secret has appeared, and only a new sandbox can mask it: ${named}${more}\n`;
-    if (!this.#hasPerson) return news + (await this.#restart());
-
-    this.seat.say(news);
-    const answer = await this.#ask('Restart the sandbox now? Jobs will end. [Y/n] ');
-    if (answer === undefined) throw new Failure('the command was not run');
-    if (!/^no?$/i.test(answer)) return this.#restart();
-    for (const path of secrets) this.#tolerated.add(path);
-    return 'Programs in this shell can read it until you type :restart.\n';
-  }
-
   async #restart(): Promise<string> {
     await this.#executor.restart(this.guard);
-    this.#tolerated.clear();
     return 'agint-bash: restarted. Jobs have ended; the directory, variables, functions and aliases are kept.\n';
-  }
-
-  async #ask(question: string): Promise<string | undefined> {
-    const answer = await this.seat.ask(question, this.#executor.bash);
-    return typeof answer === 'string' ? answer.trim() : undefined;
   }
 
   async #help(command: string): Promise<boolean> {

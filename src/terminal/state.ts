@@ -44,12 +44,6 @@ export function snapshotOf(reply: Reply): Snapshot {
   };
 }
 
-/** What a restart could not carry over: the directory, if it has gone, and variables that are not plain text. */
-export function lostBetween(before: Snapshot, after: Snapshot): string[] {
-  const names = Object.keys(before.variables).filter((name) => !NOT_CARRIED.test(name) && !(name in after.variables));
-  return [...(before.cwd === after.cwd ? [] : [before.cwd]), ...names.map((name) => `$${name}`)];
-}
-
 /** One word of bash on one line. */
 export function quoted(text: string): string {
   return `$'${text.replace(/[\\']/g, '\\$&').replaceAll('\n', '\\n')}'`;

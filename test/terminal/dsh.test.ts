@@ -52,14 +52,14 @@ test('an agent is never asked to approve its own command', async () => {
   expect(status).toBe(126);
 });
 
-test('a new secret is masked without a question, and the agent is told between its markers', async () => {
+test('a new secret is masked, and the agent is told between its markers', async () => {
   const world = makeWorld();
   const call = await openTool(world);
   world.write('peek.sh', 'cat ../late.key');
   await call('cd src');
   world.write('late.key', 'CANARY');
   const { output } = await call('pwd; sh ../peek.sh');
-  expect(output).toMatch(/restarted[\s\S]*\/src\n/);
+  expect(output).toMatch(/masked as secret[\s\S]*\/src\n/);
   expect(output).not.toContain('CANARY');
 });
 

@@ -1,6 +1,7 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { maskNewSecrets } from '../../src/terminal/secrets.js';
 import { makeWorld, users } from '../support/world.js';
 import { decisions, openShell, paste } from './support.js';
 
@@ -39,49 +40,42 @@ describe.each(users)('as $name', (user) => {
     expect(decisions(world)[1]).toMatchObject({ command: 'touch leaked; cat .env', decision: 'deny' });
   });
 
-  test('a secret that appears or is replaced is masked by a restart that keeps the state', async () => {
-    const world = makeWorld({ user });
-    const shell = await openShell(world);
-    const peek = 'sh ../peek.sh';
-    world.write('peek.sh', 'cat ../.env ../late.key\n');
-    await shell.run(
-      `cd src; export kept=$'it\\'s\\n'; plain=1; f() { echo "$plain $kept"; }; alias g=f; shopt -s dotglob`,
-    );
-    for (const appear of [
-      () => world.write('late.key', 'CANARY'),
-      () => renameSync(world.write('draft', 'CANARY'), join(world.workspace, '.env')),
-    ]) {
-      appear();
-      await shell.press(`${peek}\r`, /a secret has appeared.*\nRestart.*\[Y\/n\]$/);
-      expect((await shell.finish('\r')).output).toContain('restarted');
-    }
-    expect(shell.raw()).not.toContain('CANARY');
-    expect(await shell.output('g; printenv kept plain; shopt -q dotglob && basename $PWD')).toBe(
-      "1 it's\n\nit's\n\nsrc",
-    );
-  });
+  test.each([{}, { AGINT_SESSION: 'shell' }])(
+    'a new or replaced secret is masked before the next command, with %o',
+    async (env) => {
+      const world = makeWorld({ user });
+      onTestFinished(() => void world.guard(['session', 'stop', 'shell']));
+      world.write('peek.sh', 'for name in plain.txt .env late.key; do echo "$(<$name)"; done\n');
+      world.write('plain.txt', 'no secret\n');
+      const shell = await openShell(world, { env });
+      await shell.run('sleep 60 &');
+      world.write('late.key', 'CANARY');
+      expect(await shell.output('bash peek.sh')).toMatch(/masked as secret.*late\.key/);
+      renameSync(world.write('draft', 'CANARY'), join(world.workspace, '.env'));
+      expect(await shell.output('bash peek.sh')).toMatch(/masked as secret.*\.env$/m);
+      expect(await shell.output('jobs')).toMatch(/^\[1\]\+ +Running/);
+      expect(shell.raw()).toContain('no secret');
+      expect(shell.raw()).not.toContain('CANARY');
+      await shell.run('kill %1; wait');
+    },
+  );
 });
 
-test('a person who declines the restart is warned, and asked only once', async () => {
-  const world = makeWorld();
-  const shell = await openShell(world);
-  await shell.run('sleep 60 & cp .env.example .env.local');
-  await shell.press('jobs\r', /\[Y\/n\]$/);
-  expect((await shell.finish('n\r')).output).toMatch(/until you type :restart\.\n.*Running/);
-  expect(await shell.run('cat .env.local')).toEqual(denied('bash-read-secret'));
-  expect(await shell.output('echo quiet')).toBe('quiet');
-  await shell.run(':restart');
-  expect(await shell.output('jobs')).toBe('');
+test('a secret that cannot be masked stops the command, and a restart is offered', () => {
+  const sandbox = { unmaskedSecrets: () => ['/work/new.key'], maskNewSecrets: () => false };
+  const failure = { message: expect.stringContaining('/work/new.key'), fix: expect.stringContaining(':restart') };
+  expect(() => maskNewSecrets(sandbox)).toThrow(expect.objectContaining(failure));
 });
 
-test('a command does not run after a restart that lost what it may rely on', async () => {
-  const world = makeWorld();
-  const shell = await openShell(world);
-  await shell.run('list=(a b); mkdir gone; cd gone; rmdir ../gone; touch "$AGINT_WORKSPACE/new.key"');
-  await shell.press('touch made\r', /\[Y\/n\]$/);
-  const refused = await shell.finish('\r');
-  expect(refused).toEqual({ output: expect.stringMatching(/lost .*gone, \$list, so .* not run/), status: 125 });
-  expect(world.exists('made')).toBe(false);
+test('a restart ends the jobs and keeps the rest', async () => {
+  const shell = await openShell(makeWorld());
+  await shell.run(
+    `cd src; export kept=$'it\\'s\\n'; plain=1; f() { echo "$plain $kept"; }; alias g=f; shopt -s dotglob`,
+  );
+  await shell.run('sleep 60 &');
+  expect(await shell.output(':restart')).toContain('restarted');
+  const state = 'jobs; g; printenv kept plain; shopt -q dotglob && basename $PWD';
+  expect(await shell.output(state)).toBe("1 it's\n\nit's\n\nsrc");
 });
 
 test('the shell outlives a job that meets the memory limit while a line is being typed', async () => {
