@@ -7,6 +7,7 @@ import { attempt } from './files/look.js';
 import { survey } from './files/survey.js';
 import { bashInvocation } from './invocation.js';
 import { type Launch, type Launched, launch, revisit, type Views } from './launch.js';
+import { removeCgroup } from './limits/cgroup.js';
 import { exceededLimit } from './limits/usage.js';
 import { startWatchdog } from './limits/watchdog.js';
 import { furtherMaskSteps } from './mount-plan.js';
@@ -104,7 +105,7 @@ function run(
       if (neverRan) finished.reject(startFailure(complaints));
       close();
       // The keeper does this, unless it was killed.
-      for (const directory of cgroup.directories) attempt(() => rmdirSync(directory));
+      cgroup.directories.forEach(removeCgroup);
     },
   });
   const { found, baseline } = layOut(request, prepared, launched);

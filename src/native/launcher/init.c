@@ -141,6 +141,7 @@ static int serve(pid_t bash, long long deadline) {
 int run_init(void) {
   int namespace = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
   require(namespace >= 0 && prctl(PR_SET_DUMPABLE, 0) == 0, "prepare", "the sandbox");
+  prctl(PR_SET_NAME, "agint-init");
   char go[2];
   if (send_message(LIFELINE, "n", &namespace, 1) < 0 || read(LIFELINE, go, sizeof go) <= 0) return 1;
 

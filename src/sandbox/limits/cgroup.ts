@@ -1,5 +1,5 @@
 // A cgroup for one command, beneath our own or one that the operator has delegated. No existing cgroup is changed.
-import { accessSync, constants, existsSync, readFileSync, statfsSync } from 'node:fs';
+import { accessSync, constants, existsSync, readFileSync, rmdirSync, statfsSync } from 'node:fs';
 import type { Environment } from '../../boundary/places.js';
 import { attempt } from '../files/look.js';
 import type { LimitName } from '../request.js';
@@ -107,4 +107,13 @@ export function planCgroup({ version, directories: parents }: CgroupParents, lim
       return counts('pids', 'pids.events', /^max [1-9]/m) ? 'processes' : undefined;
     },
   };
+}
+
+/** Gives the processes that have been killed in it a moment to go. */
+export function removeCgroup(directory: string): void {
+  for (let tries = 0; tries < 100; tries++) {
+    attempt(() => rmdirSync(directory));
+    if (!existsSync(directory)) return;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+  }
 }
