@@ -4,6 +4,7 @@ import type { CommandSubject } from '../policy/verdict.js';
 import type { BashProgram, RunningSandbox, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
 import { insideOf } from './check.js';
 import type { Guard } from './guard.js';
+import { failureHints } from './hints.js';
 import { type Call, type Judgement, judge } from './judge.js';
 import { advisoryMessage, outcomeMessage, refusalMessage } from './messages.js';
 import { cancellable, exitCodeOf, outcomeLogger } from './outcome.js';
@@ -39,7 +40,8 @@ export async function run(guard: Guard, request: RunRequest): Promise<RunResult>
   const { client, notify } = request;
   requireUsableWorkspace(guard.places);
 
-  const judgement = judge(guard, subjectOf(request), request);
+  const subject = subjectOf(request);
+  const judgement = judge(guard, subject, request);
   if (!judgement.permitted) {
     notify(refusalMessage(judgement, request.shown));
     return { ...judgement, exitCode: EXIT_DENIED, signal: null };
@@ -54,6 +56,7 @@ export async function run(guard: Guard, request: RunRequest): Promise<RunResult>
     const outcome = await sandbox.finished;
     logOutcome(outcome);
     notify(outcomeMessage(outcome, guard.profile));
+    if (outcome.status) notify(failureHints(guard, subject));
     const { limit, signal } = outcome;
     return { ...judgement, exitCode: exitCodeOf(outcome, sandbox.cancelledBy), signal: limit ? null : signal, limit };
   } catch (error) {

@@ -119,3 +119,21 @@ describe('a failure of our own exits 125 with its cause, and nothing runs', () =
     expect(result).toMatchObject({ status: 125, stderr: expect.stringContaining('cannot be the workspace') });
   });
 });
+
+describe('a command that fails at a wall of the sandbox is told which', () => {
+  const world = makeWorld();
+  test.each([
+    ['git config user.name other', '.git/config is read-only'],
+    ['git remote add other /tmp/other', '.git/config is read-only'],
+    ['echo A=1 >> .env', 'secrets.except'],
+    ['rm -r a', 'secrets.except'],
+    ['curl -sS http://no-such-host.invalid', 'no network'],
+  ])('%s', (command, hint) => expect(world.bash(command).stderr).toContain(hint));
+
+  test.each([
+    'git config --get no.such',
+    'curl -s localhost:1',
+    'rm no-such-file',
+    'git config user.name other || true',
+  ])('but not %s', (command) => expect(world.bash(command).stderr).not.toContain('agint-bash'));
+});

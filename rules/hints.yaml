@@ -1,0 +1,38 @@
+# What to tell an agent after a command has failed, when the sandbox may be the cause and the kernel's own error would
+# not say so. `matches` are written like the boundary's rules.
+
+network:
+  text: This sandbox has no network. The operator can allow hosts under workspace_permissions.network
+    (see `agint-guard init --preset`).
+  matches:
+    - program: [curl, wget]
+      unless_arguments: ["*localhost*", "*127.0.0.1*", "*0.0.0.0*", "*[::1]*"]
+    - program: git
+      subcommand: [clone, fetch, pull, push, ls-remote]
+    - program: [npm, pnpm, yarn, bun, pip, pip3, uv, poetry, cargo, go, gem, bundle]
+      subcommand: [install, i, ci, add, update, sync, get, fetch]
+      unless_arguments: [--offline, --no-index]
+
+git_config:
+  text: The workspace's .git/config is read-only, because the host runs what it says (edit-host-executed). Pass a setting
+    with `git -c NAME=VALUE`, or a remote by its URL, or ask the operator.
+  matches:
+    - program: git
+      subcommand: config
+      unless_arguments: ["--get*", get, -l, --list, list, --global, -f, "--file*"]
+    - program: git
+      subcommand: remote
+      arguments: ["{add,set-url,remove,rm,rename}"]
+    - program: git
+      subcommand: [branch, checkout, switch, push]
+      arguments: ["{-u,--set-upstream*,-t,--track*,-m,-M}"]
+    - program: git
+      subcommand: submodule
+      arguments: ["{add,init,--init}"]
+
+# Its paths are those of hard_constraints.secrets.
+secret:
+  text: A secret that exists cannot be changed or removed from the sandbox (bash-read-secret). If it is only a fixture,
+    the operator can list it, or its directory, under hard_constraints.secrets.except.
+  matches:
+    - access: [write, remove]
