@@ -17,6 +17,7 @@ apt apt-get apt-cache dpkg dnf yum apk brew gem composer rustup nvm: { operands:
 go: { singleDash: true, options: { text: -run -bench -skip -ldflags -tags, write: -o }, operands: package }
 cargo mvn gradle gradlew dotnet just task rake tox nox cmake ninja meson bazel: { operands: package }
 kubectl helm terraform aws gcloud az vault flyctl heroku vercel wrangler systemctl: { operands: package }
+configure: { operands: text } # its paths say where things will be installed
 make gmake:
   options: { directory: -C --directory, read: -f --file --makefile }
   operands: package

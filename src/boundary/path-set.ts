@@ -96,7 +96,10 @@ function compile(pattern: string, places: Places): Pattern[] {
   const climbs = steps.lastIndexOf('..') + 1;
   const from = (start: string): Step[] => [...namesOf(tidyPath(start + '/..'.repeat(climbs))), ...steps.slice(climbs)];
   const spellings = [from(anchor)];
-  if (anchor === places.hostHome && anchor !== places.sandboxHome) spellings.push(from(places.sandboxHome));
+  const { hostHome, sandboxHome, dshHome } = places;
+  if (hostHome !== sandboxHome && (anchor === hostHome || (anchor === dshHome && isWithin(anchor, hostHome)))) {
+    spellings.push(from(sandboxHome + anchor.slice(hostHome.length)));
+  }
   const target = places.links[tidyPath(`${anchor}/${rest}`)];
   if (target) spellings.push(namesOf(target));
   return spellings.map((all) => ({ anchored: true, directoryOnly, steps: all }));

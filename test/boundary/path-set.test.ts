@@ -5,6 +5,7 @@ import { PathSet } from '../../src/boundary/path-set.js';
 const places = {
   workspace: '/srv/secrets/[app]',
   hostHome: '/root',
+  dshHome: '/root/.dsh',
   sandboxHome: '/home/agint',
   links: { '/root/.ssh': '/mnt/keys' },
 };
@@ -28,6 +29,7 @@ test.each([
   ['./build/**', '$W/build/x/y', true],
   ['./../beside/*.txt', '/srv/secrets/beside/a.txt', true],
   ['./a/./b//c', '$W/a/b/c', true],
+  ['$DSH_HOME/storages', '/home/agint/.dsh/storages/a', true],
   ['/etc', '/etcetera', false],
   ['~/.ssh', '/home/agint/.ssh/config', true],
   ['~/.ssh', '/mnt/keys/id', true],
