@@ -1,5 +1,5 @@
 // One sandbox, from its plan to its end.
-import { rmdirSync, type Stats } from 'node:fs';
+import type { Stats } from 'node:fs';
 import { constants } from 'node:os';
 import { deferred } from '../base/deferred.js';
 import { identityOf } from './files/hard-links.js';
