@@ -1,4 +1,4 @@
-// The processes beneath this one, found through the sandbox's own /proc.
+// The processes beneath this one, found through /proc.
 #include <dirent.h>
 #include <signal.h>
 #include <stdio.h>

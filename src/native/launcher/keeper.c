@@ -12,6 +12,8 @@
 
 enum { ORDER_LAY_OUT = 'l', ORDER_STOP = 's', ORDER_DISMISS = 'd', SUPERVISOR_DIED = 0 };
 
+enum { PATIENCE_MS = 200 };
+
 static bool write_file(const char *path, const char *text) {
   int fd = open(path, O_WRONLY | O_CLOEXEC);
   return fd >= 0 && write(fd, text, strlen(text)) >= 0 && close(fd) == 0;
@@ -74,7 +76,7 @@ static char wait_for_sandbox(pid_t bubblewrap, int link) {
   sigaddset(&child, SIGCHLD);
   struct pollfd sources[] = {{signalfd(-1, &child, SFD_CLOEXEC), POLLIN, 0}, {LIFELINE, POLLIN, 0}};
   char order = ORDER_STOP;
-  for (;;) {
+  for (int patience = -1;;) {
     int status;
     pid_t ended;
     bool stop = false;
@@ -83,7 +85,10 @@ static char wait_for_sandbox(pid_t bubblewrap, int link) {
       stop |= status != 0;
     }
     if (ended < 0) return order;
-    if (!stop && poll(sources, 2, -1) > 0) {
+    int ready = stop ? -1 : poll(sources, 2, patience);
+    // Bubblewrap's child waits for ever if its parent was killed before it could arrange to die with it.
+    if (ready == 0) visit_descendants(SIGKILL, ANY_GROUP);
+    if (ready > 0) {
       struct signalfd_siginfo ignored;
       if (sources[0].revents) stop = read(sources[0].fd, &ignored, sizeof ignored) < 0;
       if (sources[1].revents) {
@@ -96,6 +101,7 @@ static char wait_for_sandbox(pid_t bubblewrap, int link) {
     // Init ends when its link does. Should it not get to run, it dies with bubblewrap.
     shutdown(link, SHUT_RDWR);
     if (bubblewrap) kill(bubblewrap, SIGKILL);
+    patience = PATIENCE_MS;
   }
 }
 
