@@ -1,5 +1,5 @@
 // Running a command in a session, from the caller's side. The session's process starts the sandbox and stays with it.
-import { spawn } from 'node:child_process';
+import { type SpawnOptions, spawn } from 'node:child_process';
 import { closeSync } from 'node:fs';
 import { join } from 'node:path';
 import { deferred } from '../base/deferred.js';
@@ -7,7 +7,7 @@ import { Failure } from '../base/failure.js';
 import { addon } from '../base/native.js';
 import { packageRoot, packageVersion } from '../base/package.js';
 import type { RunningSandbox, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
-import { requireLinux } from '../sandbox/requirements.js';
+import { findBash, requireLinux } from '../sandbox/requirements.js';
 import { terminalAmong } from '../sandbox/streams.js';
 import { unjudged } from '../sandbox/supervisor.js';
 import { type Channel, openChannel, takeText } from './channel.js';
@@ -73,18 +73,16 @@ function orderFor(request: SandboxRequest, terms: string, origin: JobOrigin): Ru
   };
 }
 
-/** It gets none of the caller's streams, and no variable that could make Node load a file of the workspace. */
+/**
+ * It gets none of the caller's streams, and no variable that could make Node load a file of the workspace. Bash starts
+ * it and exits, so that a client that kills a command's whole process tree does not take the session along.
+ */
 function startSessionProcess(settings: SessionSettings, listener: number): void {
   const input = addon().memoryFile(Buffer.from(JSON.stringify(settings)));
-  const program = join(packageRoot, 'dist', 'bundle', 'session.cjs');
-  spawn(process.execPath, [program], {
-    stdio: [input, 'ignore', 'ignore', listener],
-    detached: true,
-    cwd: '/',
-    env: {},
-  })
-    .on('error', () => undefined) // shows as a session that does not answer
-    .unref();
+  const program = [process.execPath, join(packageRoot, 'dist', 'bundle', 'session.cjs')];
+  const options: SpawnOptions = { stdio: [input, 'ignore', 'ignore', listener], detached: true, cwd: '/', env: {} };
+  // An error shows as a session that does not answer.
+  spawn(findBash(), ['--norc', '-c', '"$@" <&0 &', 'bash', ...program], options).on('error', () => undefined);
   closeSync(input);
 }
 

@@ -28,7 +28,10 @@ export async function serveSession(policy: JobPolicy): Promise<void> {
     await session.ended.promise;
   } catch (error) {
     // The first in line is the caller that started this process. Any other starts its own, and hears the same.
-    await new Promise<void>((resolve) => takeCalls((caller) => resolve(reportFailure(caller, error))));
+    await new Promise<void>((resolve) => {
+      takeCalls((caller) => resolve(reportFailure(caller, error)));
+      setTimeout(resolve, REVIEW_EVERY_MS);
+    });
   }
   if (isReachable()) rmSync(path, { force: true });
 }

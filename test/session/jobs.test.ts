@@ -1,10 +1,12 @@
 import { readdirSync, renameSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { describe, expect, test } from 'vitest';
 import { MASK_TEXT } from '../../src/sandbox/mount-plan.js';
 import { EVENTUALLY } from '../sandbox/support.js';
-import { agintBash, packageDir, users } from '../support/world.js';
+import { agintBash, agintGuard, packageDir, users } from '../support/world.js';
 import { serve, sessionWorld, sleeper } from './support.js';
 
 const FETCH = 'curl -s localhost:8000/page';
@@ -108,6 +110,14 @@ describe.each(users)('as $name', (user) => {
   });
 });
 
+test("a job's Unix socket in /tmp answers the next command", () => {
+  const world = sessionWorld();
+  const server = `require('http').createServer((_, out) => out.end('served')).listen('/tmp/app.sock')`;
+  world.write('unix.cjs', server);
+  world.in('a', 'node unix.cjs & until [ -S /tmp/app.sock ]; do sleep 0.05; done');
+  expect(world.in('a', 'curl -s --unix-socket /tmp/app.sock localhost').stdout).toBe('served');
+});
+
 test('without a session, jobs end with the command, which is told how to keep them', () => {
   const job = sleeper();
   expect(sessionWorld().bash(`${job.command} &`).stderr).toMatch(/1 background process was ended.*AGINT_SESSION/);
@@ -195,6 +205,32 @@ describe('streams', () => {
     await expect.poll(() => child.exitCode, EVENTUALLY).toBe(130);
     expect(job.lives()).toBe(false);
   });
+});
+
+test('the MCP server keeps jobs in a session, which outlasts it', async () => {
+  const world = sessionWorld();
+  const client = new Client({ name: 'test', version: '1' });
+  const server = {
+    command: agintGuard,
+    args: ['mcp'],
+    cwd: world.workspace,
+    env: { ...world.env, AGINT_SESSION: 'a' },
+  };
+  await client.connect(new StdioClientTransport(server));
+  const bash = async (command) => (await client.callTool({ name: 'bash', arguments: { command } })).structuredContent;
+  await bash(serve(8000));
+  expect(await bash(FETCH)).toMatchObject({ exit_code: 0, stdout: 'served' });
+  await client.close();
+  expect(world.in('a', FETCH).stdout).toBe('served');
+});
+
+test('the interactive shell joins a session, and its jobs last', () => {
+  const world = sessionWorld();
+  const job = sleeper();
+  world.in('a', serve(8000));
+  const input = `${FETCH}\n${job.command} &\nexit\n`;
+  expect(world.host(agintBash, ['-i'], { input, env: { AGINT_SESSION: 'a' } }).stdout).toContain('served');
+  expect(job.lives()).toBe(true);
 });
 
 test('the library shares a session with the program, and leaks no descriptor', async () => {

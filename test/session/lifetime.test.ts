@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { EVENTUALLY, isRunning } from '../sandbox/support.js';
+import { descendants, EVENTUALLY, isRunning } from '../sandbox/support.js';
 import { sessionWorld, sleeper } from './support.js';
 
 const NETWORK = 'readlink /proc/self/ns/net';
@@ -29,6 +29,17 @@ test('when its process is killed its jobs die, and the next command cleans up an
   process.kill(pid, 'SIGKILL');
   await expect.poll(() => world.sessions(), EVENTUALLY).toEqual([]);
   expect(readdirSync(join(world.stateDir, 'sessions'))).toEqual([]);
+});
+
+test("killing the first command's process tree spares the session", async () => {
+  const world = sessionWorld();
+  const job = sleeper();
+  const { child, ended } = await world.begin('a', 'echo; sleep 900');
+  world.in('a', `${job.command} &`);
+  for (const pid of [...descendants(child.pid), child.pid]) process.kill(pid, 'SIGKILL');
+  await ended;
+  await expect.poll(() => world.sessions(), EVENTUALLY).toMatchObject([{ commands: 0, jobs: 1 }]);
+  expect(job.lives()).toBe(true);
 });
 
 test('it ends when idle, but not while a command runs', async () => {
