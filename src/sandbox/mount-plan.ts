@@ -105,6 +105,14 @@ export function furtherMaskSteps(hidden: Layout['hidden']): Step[] {
   return [['tmpfs', STAGE, 'mode=755'], ...make, ['seal', STAGE], ...apply];
 }
 
+/** Makes paths read-only again in a sandbox that is already running. */
+export function refreezeSteps(paths: string[]): Step[] {
+  return paths.flatMap((path): Step[] => [
+    ['cover', path, path],
+    ['seal', path],
+  ]);
+}
+
 function maskSteps({ hidden, tracked, maskedInHome }: Pick<Layout, 'hidden' | 'tracked' | 'maskedInHome'>): {
   make: Step[];
   apply: Step[];

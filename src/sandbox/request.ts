@@ -81,6 +81,8 @@ export interface RunningSandbox {
 }
 
 export interface OwnSandbox extends RunningSandbox {
+  /** Makes read-only again what the host has replaced since the sandbox started. False if that failed. */
+  refreeze(): boolean;
   /** Settles when no process is left, which is later only in a session. It never rejects. */
   emptied: Promise<SandboxOutcome>;
 }

@@ -2,7 +2,7 @@
 import type { Stats } from 'node:fs';
 import { constants } from 'node:os';
 import { deferred } from '../base/deferred.js';
-import { identityOf } from './files/hard-links.js';
+import { exposedSecrets, thawedPaths } from './exposure.js';
 import { attempt } from './files/look.js';
 import { survey } from './files/survey.js';
 import { bashInvocation } from './invocation.js';
@@ -10,10 +10,11 @@ import { type Launch, type Launched, launch, revisit, type Views } from './launc
 import { removeCgroup } from './limits/cgroup.js';
 import { exceededLimit } from './limits/usage.js';
 import { startWatchdog } from './limits/watchdog.js';
-import { furtherMaskSteps } from './mount-plan.js';
+import { furtherMaskSteps, refreezeSteps } from './mount-plan.js';
 import { type Furnishing, furnish, memoOf, type Prepared, prepare } from './prepare.js';
 import type { LimitName, OwnSandbox, Quarantined, SandboxOutcome, SandboxRequest } from './request.js';
 import { requireLinux, startFailure } from './requirements.js';
+import type { Step } from './steps.js';
 import { openStreams, terminalAmong, terminalUse } from './streams.js';
 import { type Supervisor, supervise } from './supervisor.js';
 import { sweep } from './sweep.js';
@@ -81,6 +82,7 @@ function run(
     watchdog.stop();
     inside?.leaveBudget?.();
     const outcome = outcomeNow();
+    inside = undefined; // its descriptors are about to close
     launched.dismiss();
     stdin?.destroy();
     finished.resolve(outcome);
@@ -111,23 +113,22 @@ function run(
   const { found, baseline } = layOut(request, prepared, launched);
   const watchdog = startWatchdog(limits, cgroup, () => (inside && !session ? [inside.views] : []), strike);
 
-  const masked = new Map(found.hidden);
-  const unmasked = (): [string, Stats][] =>
-    [...survey(request, trees, memoOf(request)).hidden].filter(([path, stats]) => {
-      const known = masked.get(path);
-      return !stats.isSocket() && !(known && identityOf(known) === identityOf(stats));
-    });
+  const unmasked = (): Map<string, Stats> =>
+    inside ? exposedSecrets(inside.views, survey(request, trees, memoOf(request)).hidden) : new Map();
+  const mountInside = (steps: Step[]): boolean => inside !== undefined && revisit(inside.views, steps);
 
   return {
     signal: (name, whom) => (name === 'SIGKILL' ? stop() : launched.signal(whom ?? 'signal', constants.signals[name])),
     stop,
     sweep: sweepNow,
-    unmaskedSecrets: () => unmasked().map(([path]) => path),
+    unmaskedSecrets: () => [...unmasked().keys()],
     maskNewSecrets() {
-      const secrets = new Map(unmasked());
-      if (secrets.size > 0 && !(inside && revisit(inside.views, furtherMaskSteps(secrets)))) return false;
-      for (const [path, stats] of secrets) masked.set(path, stats);
-      return true;
+      const secrets = unmasked();
+      return secrets.size === 0 || mountInside(furtherMaskSteps(secrets));
+    },
+    refreeze() {
+      const thawed = inside ? thawedPaths(inside.views, found.frozen) : [];
+      return thawed.length === 0 || mountInside(refreezeSteps(thawed));
     },
     finished: finished.promise,
     emptied: emptied.promise,

@@ -24,7 +24,7 @@ export async function serveSession(policy: JobPolicy): Promise<void> {
     takeCalls((caller, message, descriptors) => answer(session, settings, caller, message, descriptors));
     for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, () => session.end('stopped'));
     // If its socket is removed, nobody could stop it any more. Every sandbox dies with this process.
-    setInterval(() => (isReachable() ? session.sweep() : process.exit()), REVIEW_EVERY_MS);
+    setInterval(() => (isReachable() ? session.review() : process.exit()), REVIEW_EVERY_MS);
     await session.ended.promise;
   } catch (error) {
     // The first in line is the caller that started this process. Any other starts its own, and hears the same.

@@ -88,8 +88,9 @@ export class Session {
   async run(caller: ToCaller, order: RunOrder, descriptors: number[]): Promise<void> {
     const { boundary, profile } = order.request;
     // What a job has planted would otherwise pass for the user's own.
-    this.sweep();
-    this.maskNewSecrets();
+    this.review();
+    // A command could otherwise read a new secret by way of an older job, such as a file server.
+    this.protectFromJobs('maskNewSecrets');
     this.network?.configure(networkSettings(boundary, profile) ?? { allow: [], ports: [] });
     const command = new Command(
       caller,
@@ -107,8 +108,9 @@ export class Session {
     await starting.catch(() => undefined);
   }
 
-  /** Quarantines what jobs have created that the host would run. */
-  sweep(): void {
+  /** Keeps frozen files read-only for jobs, and quarantines what they have created that the host would run. */
+  review(): void {
+    this.protectFromJobs('refreeze');
     for (const [sandbox, of] of this.jobs) {
       const quarantined = attempt(sandbox.sweep) ?? [];
       if (quarantined.length === 0) continue;
@@ -148,12 +150,11 @@ export class Session {
     attempt(() => this.log('jobs-ended', { of, limit, programs, execCount, quarantined }));
   }
 
-  /** A command could otherwise read a new secret by way of an older job, such as a file server. */
-  private maskNewSecrets(): void {
+  private protectFromJobs(renew: 'maskNewSecrets' | 'refreeze'): void {
     for (const sandbox of this.jobs.keys()) {
-      if (attempt(sandbox.maskNewSecrets)) continue;
+      if (attempt(sandbox[renew])) continue;
       sandbox.stop();
-      this.tell('agint-bash: a background job was ended, because a new secret could not be hidden from it\n');
+      this.tell('agint-bash: a background job was ended, because a new file could not be protected from it\n');
     }
   }
 

@@ -1,4 +1,4 @@
-import { readdirSync, renameSync } from 'node:fs';
+import { readdirSync, renameSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -66,7 +66,20 @@ describe.each(users)('as $name', (user) => {
     for (let round = 0; round < 2; round++) {
       expect(world.in('a', 'bash ask.sh')).toMatchObject({ stdout: `served${MASK_TEXT}${MASK_TEXT}`, stderr: '' });
     }
-    expect(world.read('.env')).toBe('new-secret');
+    rmSync(join(world.workspace, '.env'));
+    world.write('.env', 'probably the same inode');
+    expect(world.in('a', 'bash ask.sh').stdout).not.toContain('inode');
+  });
+
+  test('a frozen file that the host replaces is read-only again for older jobs', () => {
+    const world = sessionWorld({ user });
+    const text = 'extends: default\n';
+    const file = world.write('security-boundary.yaml', text);
+    world.write('job.sh', 'until [ -e go ]; do sleep 0.05; done; echo x >>security-boundary.yaml; echo $? >status');
+    world.in('a', 'bash job.sh &');
+    renameSync(world.write('draft', text), file);
+    expect(world.in('a', 'touch go; until [ -s status ]; do sleep 0.05; done; cat status').stdout).toBe('1\n');
+    expect(world.read(file)).toBe(text);
   });
 
   test("a job's execs are judged after its caller has gone", async () => {

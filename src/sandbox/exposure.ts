@@ -1,0 +1,32 @@
+// What a running sandbox has lost or never had: the kernel drops a mount when the host removes or replaces its file.
+// Each is found by looking inside, since a new file often gets the inode number of the one that it replaces.
+import type { Stats } from 'node:fs';
+import { identityOf } from './files/hard-links.js';
+import { attempt, look, O_PATH, readText, withDescriptor } from './files/look.js';
+import { parentOf } from './files/names.js';
+import type { Views } from './launch.js';
+
+const within = ({ root }: Views, path: string): string => `/proc/self/fd/${root}${path}`;
+
+/** Those of the host's secrets that the sandbox sees as they are. */
+export function exposedSecrets(views: Views, hidden: Map<string, Stats>): Map<string, Stats> {
+  const isExposed = ([path, stats]: [string, Stats]): boolean => {
+    const seen = stats.isSocket() ? undefined : look(within(views, path));
+    return seen !== undefined && identityOf(seen) === identityOf(stats);
+  };
+  return new Map([...hidden].filter(isExposed));
+}
+
+/** Those of the paths that were mounted read-only which still exist, but are no longer mounts. */
+export function thawedPaths(views: Views, frozen: string[]): string[] {
+  const mountOf = (path: string): string | undefined =>
+    attempt(() =>
+      withDescriptor(within(views, path), O_PATH, (descriptor) => {
+        return /^mnt_id:.*/m.exec(readText(`/proc/self/fdinfo/${descriptor}`) ?? '')?.[0];
+      }),
+    );
+  return frozen.filter((path) => {
+    const mount = mountOf(path);
+    return mount !== undefined && mount === mountOf(parentOf(path));
+  });
+}
