@@ -37,7 +37,7 @@ function compileChain(source: Source, sources: Source[], read: Reader): Boundary
       layer.extends === 'default' ? SHIPPED_BOUNDARY : realPath(resolve(dirname(source.path), layer.extends));
     if (sources.some((seen) => seen.path === path))
       throw layer.mistake(['extends'], 'the files extend each other in a circle');
-    base = compileChain(read(path), sources, read);
+    base = compileChain(readExtended(path, layer, read), sources, read);
   }
   if (typeof layer.settings.shadow === 'string')
     layer.settings.shadow = resolve(dirname(source.path), layer.settings.shadow);
@@ -50,6 +50,18 @@ function compileChain(source: Source, sources: Source[], read: Reader): Boundary
   checkDisabledRules(boundary, layer);
   if (source.path !== SHIPPED_BOUNDARY) checkRedLines(boundary, layer);
   return boundary;
+}
+
+function readExtended(path: string, layer: Layer, read: Reader): Source {
+  try {
+    return read(path);
+  } catch (error) {
+    throw layer.mistake(
+      ['extends'],
+      messageOf(error),
+      'write `extends: default`, or the path of a boundary that only you can write',
+    );
+  }
 }
 
 function checkRules(layer: Layer): void {

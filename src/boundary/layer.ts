@@ -33,7 +33,8 @@ export const layerSchema: z.ZodObject = withOptionalKeys(boundarySchema).extend(
   replace: z.array(z.string()).optional().describe('The dotted keys of lists that replace the inherited ones.'),
 });
 
-export function parseLayer({ path, text }: Source): Layer {
+export function parseLayer({ path, text: saved }: Source): Layer {
+  const text = saved.replace(/\r\n?/g, '\n');
   const lines = new LineCounter();
   const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: 'error' });
   const at = (offset: number): string => `${path}:${lines.linePos(offset).line}`;
@@ -50,7 +51,12 @@ export function parseLayer({ path, text }: Source): Layer {
     new Failure(`${at(offsetOf(key))}: ${key.length > 0 ? `${z.core.toDotPath([...key])}: ` : ''}${cause}`, fix);
 
   const [problem] = [...document.errors, ...document.warnings];
-  if (problem) throw new Failure(`${at(problem.pos[0])}: ${problem.message}`);
+  if (problem) {
+    const fix = text.includes('\u00a0')
+      ? 'the file holds a no-break space, which YAML takes for a letter: retype it'
+      : undefined;
+    throw new Failure(`${at(problem.pos[0])}: ${problem.message}`, fix);
+  }
   let content: unknown;
   try {
     content = document.toJS() ?? {};

@@ -53,6 +53,10 @@ describe('a mistake gives the file, the line and the cause', () => {
   test('a file that is not complete does not fall back to the defaults', async () => {
     await expect(load('')).rejects.toThrow(/:1: hard_constraints: missing/);
     await expect(load(rule('program: x'))).rejects.toMatchObject({ fix: expect.stringContaining('extends: default') });
+    await expect(load('\nextends: Default')).rejects.toThrow(/:2: extends: .*Default does not exist/);
+    await expect(load('extends:\u00a0default\nrules: []')).rejects.toMatchObject({
+      fix: expect.stringContaining('no-break'),
+    });
     await expect(load('- a')).rejects.toThrow(/:1: expected object/);
     await expect(loadBoundaryFile(join(scratchDir(), 'none.yaml'))).rejects.toThrow('does not exist');
   });
@@ -63,7 +67,8 @@ describe('a mistake gives the file, the line and the cause', () => {
   });
 });
 
-test('a BOM, CRLF and blank lines change nothing', async () => {
+test('a BOM, CRLF, CR and blank lines change nothing', async () => {
+  expect(await load(shipped.replaceAll('\n', '\r'))).toEqual(await load(shipped));
   expect(await load(`\ufeff\n${shipped.replaceAll('\n', '\r\n')}\r\n\r\n`)).toEqual(await load(shipped));
 });
 
