@@ -18,7 +18,7 @@ function start(program) {
     process.exit(program === 'agint-bash' ? 125 : 2);
   }
   const cachedData = existsSync(cacheOf(program)) ? readFileSync(cacheOf(program)) : undefined;
-  const script = new Script(`(function (require, __dirname) {${readFileSync(filename, 'utf8')}\n})`, {
+  const script = new Script(`(function (require, __dirname) {${readFileSync(filename).toString()}\n})`, {
     filename,
     cachedData,
   });

@@ -6,7 +6,13 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import starter from '../bin/start.js';
 
-const COMMAND = 'a=b; cd . && for f in * "$a"; do test -f "$f" | cat >/dev/null; done; echo "$(ls)" <<E\ntext\nE';
+const COMMAND = 'a=b; cd . && for f in * "$a"; do test -f "$f" | grep -n a file >out; done; echo "$(ls)" <<E\ntext\nE';
+const FILES = {
+  'home/.gitconfig': '[user]\nname = "Name"\n',
+  'work/file': '',
+  'work/.env': '',
+  'work/certs/ca.pem': '',
+};
 const HOOK_MESSAGE = { hook_event_name: 'PreToolUse', tool_name: 'Read', tool_input: { file_path: 'file' } };
 const REHEARSALS = { 'agint-bash': ['-c', COMMAND], 'agint-guard': ['hook', 'claude-code'] };
 
@@ -24,9 +30,13 @@ function rehearse(program) {
 function buildCaches() {
   const scratch = mkdtempSync(join(tmpdir(), 'agint-rehearsal-'));
   const cwd = join(scratch, 'work');
-  mkdirSync(join(cwd, '.git'), { recursive: true });
+  for (const [name, content] of Object.entries(FILES)) {
+    mkdirSync(dirname(join(scratch, name)), { recursive: true });
+    writeFileSync(join(scratch, name), content);
+  }
   const env = { PATH: process.env.PATH, HOME: join(scratch, 'home') };
   const options = { cwd, env, input: JSON.stringify({ ...HOOK_MESSAGE, cwd }), timeout: 60_000 };
+  spawnSync('sh', ['-c', 'git init && git add file'], options);
   // What only a workspace's first command does should stay out of the cache.
   spawnSync(process.execPath, [join(import.meta.dirname, '../bin/agint-bash'), '-c', 'true'], options);
   for (const program of Object.keys(REHEARSALS)) spawnSync(process.execPath, [import.meta.filename, program], options);

@@ -9,4 +9,5 @@ const programs = readdirSync(join(root, 'src'), { recursive: true })
 
 // V8 compares only the length of the source, so it would take a stale code cache for a good one.
 rmSync(join(root, 'dist/cache'), { recursive: true, force: true });
-await bundle({ index: 'src/index.ts', ...Object.fromEntries(programs), ...SEPARATE_PACKAGES }, 'bundle');
+await bundle({ index: 'src/index.ts', ...Object.fromEntries(programs) }, 'bundle');
+await bundle(SEPARATE_PACKAGES, 'bundle', { keepNames: true }); // some tell their errors apart by class name

@@ -10,10 +10,13 @@ export const root = join(import.meta.dirname, '..');
 // These are large and seldom needed, so each has a file of its own, which is read only then.
 export const SEPARATE_PACKAGES = {
   acorn: 'acorn',
+  ipaddr: 'ipaddr.js',
   mcp: '@modelcontextprotocol/sdk/server/mcp.js',
   'mcp-stdio': '@modelcontextprotocol/sdk/server/stdio.js',
+  picomatch: 'picomatch',
   'proxy-chain': 'proxy-chain',
   re2js: 're2js',
+  'string-width': 'string-width',
   yaml: 'yaml',
   zod: 'zod',
 };
@@ -41,7 +44,7 @@ const separatePackages = {
 };
 
 /** Writes each entry point to dist/FOLDER/NAME.cjs: as deep as src/base, so the package root is found the same way. */
-export function bundle(entryPoints, folder) {
+export function bundle(entryPoints, folder, options = {}) {
   return build({
     entryPoints,
     absWorkingDir: root,
@@ -60,5 +63,6 @@ export function bundle(entryPoints, folder) {
     lineLimit: 200,
     plugins: [yamlData, separatePackages],
     logLevel: 'warning',
+    ...options,
   });
 }

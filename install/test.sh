@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 install/debian-packages.sh bwrap:bubblewrap git:git cc:build-essential make:build-essential python3:python3 curl:curl \
-  ssh-keygen:openssh-client chromium:chromium mandoc:mandoc zsh:zsh less:less vim:vim ps:procps chattr:e2fsprogs
+  ssh-keygen:openssh-client chromium:chromium mandoc:mandoc zsh:zsh less:less vim:vim ps:procps chattr:e2fsprogs \
+  ss:iproute2 openssl:openssl script:bsdutils unshare:util-linux
 [[ -d node_modules ]] || npm ci
 npm test
