@@ -9,5 +9,9 @@ const programs = readdirSync(join(root, 'src'), { recursive: true })
 
 // V8 compares only the length of the source, so it would take a stale code cache for a good one.
 rmSync(join(root, 'dist/cache'), { recursive: true, force: true });
-await bundle({ index: 'src/index.ts', ...Object.fromEntries(programs) }, 'bundle');
+const { 'agint-bash': shell, 'agint-guard': guard, ...others } = Object.fromEntries(programs);
+// bin/start.js calls these as functions. Wrapping them there would copy the whole text for every command.
+const asFunction = { banner: { js: '(function (require, __dirname) {' }, footer: { js: '})' } };
+await bundle({ 'agint-bash': shell, 'agint-guard': guard }, 'bundle', asFunction);
+await bundle({ index: 'src/index.ts', ...others }, 'bundle');
 await bundle(SEPARATE_PACKAGES, 'bundle', { keepNames: true }); // some tell their errors apart by class name

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { closeSync, constants, fstatSync, openSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode, Failure, messageOf } from '../base/failure.js';
@@ -46,11 +47,8 @@ export function readSource(path: string, role: 'operator' | 'workspace' = 'opera
 }
 
 function decode(path: string, bytes: Buffer): string {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    throw new Failure(`the boundary ${path} is not UTF-8 text`, 'save it as UTF-8');
-  }
+  if (isUtf8(bytes)) return bytes.toString();
+  throw new Failure(`the boundary ${path} is not UTF-8 text`, 'save it as UTF-8');
 }
 
 function requireProtected(path: string, file: Stats, isOperators: boolean): void {

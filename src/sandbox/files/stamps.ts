@@ -30,6 +30,7 @@ export function stampJudge(takenAfter: number): (stamp: Buffer, path: string) =>
   const devices = new Map<number, boolean>();
   return (stamp, path) => {
     const [device, seconds, nanoseconds] = [stamp.readDoubleLE(0), stamp.readDoubleLE(16), stamp.readDoubleLE(24)];
+    if (linkCount(stamp) === 0) return false; // it is missing
     if (!devices.has(device)) devices.set(device, RELIABLE.includes(attempt(() => statfsSync(fsPath(path)).type) ?? 0));
     const age = takenAfter - (seconds * 1000 + nanoseconds / 1e6);
     return devices.get(device) === true && age > (nanoseconds === 0 ? COARSE_TICK_MS : FINE_TICK_MS);
