@@ -16,6 +16,14 @@ const hints = data as Record<'network' | 'git_config' | 'secret', Hint>;
 // A hint is not worth a second walk of a long script.
 const LONGEST_COMMAND = 8192;
 
+/** Bash takes a carriage return or a byte order mark for part of a word, and its errors do not show them. */
+export function encodingHint({ command }: CommandSubject): string {
+  const cause = command.startsWith('\ufeff') ? 'a byte order mark' : /^[^\n]*\r\n/.test(command) && 'CRLF line ends';
+  return cause
+    ? `agint-bash: note: This text has ${cause}, which bash does not accept. Save it as plain UTF-8 with LF.\n`
+    : '';
+}
+
 /** For a command that failed: the walls of the sandbox that it may have met. */
 export function failureHints(guard: Guard, subject: CommandSubject): string {
   if (subject.command.length > LONGEST_COMMAND) return '';

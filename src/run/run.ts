@@ -4,7 +4,7 @@ import type { CommandSubject } from '../policy/verdict.js';
 import type { BashProgram, RunningSandbox, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
 import { insideOf } from './check.js';
 import type { Guard } from './guard.js';
-import { failureHints } from './hints.js';
+import { encodingHint, failureHints } from './hints.js';
 import { type Call, type Judgement, judge } from './judge.js';
 import { advisoryMessage, outcomeMessage, refusalMessage } from './messages.js';
 import { cancellable, exitCodeOf, outcomeLogger } from './outcome.js';
@@ -42,6 +42,7 @@ export async function run(guard: Guard, request: RunRequest): Promise<RunResult>
 
   const subject = subjectOf(request);
   const judgement = judge(guard, subject, request);
+  notify(encodingHint(subject));
   if (!judgement.permitted) {
     notify(refusalMessage(judgement, request.shown));
     return { ...judgement, exitCode: EXIT_DENIED, signal: null };

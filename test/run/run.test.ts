@@ -137,3 +137,19 @@ describe('a command that fails at a wall of the sandbox is told which', () => {
     'git config user.name other || true',
   ])('but not %s', (command) => expect(world.bash(command).stderr).not.toContain('agint-bash'));
 });
+
+test.each([
+  ['if true; then\r\n  echo hi\r\nfi\r\n', 'CRLF'],
+  ['\ufeffecho hi\n', 'byte order mark'],
+])('a script saved as %j is told why bash stumbles', (script, cause) => {
+  const world = makeWorld({ empty: true });
+  expect(world.host(agintBash, [world.write('job.sh', script)]).stderr).toContain(cause);
+});
+
+test('a tree that is excepted from the secrets can be removed', () => {
+  const world = makeWorld({ empty: true });
+  world.write('node_modules/tls/test/server.key', 'fixture');
+  expect(world.bash('rm -rf node_modules').status).toBe(1);
+  world.setBoundary('hard_constraints: {secrets: {except: [node_modules/]}}');
+  expect([world.bash('rm -rf node_modules').status, world.exists('node_modules')]).toEqual([0, false]);
+});
