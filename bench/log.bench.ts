@@ -4,9 +4,9 @@ import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path';
 import { packageRoot } from '../src/base/package.js';
 import { appendRecord } from '../src/log/append.js';
+import { encodeRecord } from '../src/log/format.js';
 import { readKey, writeHead } from '../src/log/head.js';
 import { dayFile } from '../src/log/layout.js';
-import { encodeRecord } from '../src/log/line.js';
 import { logBytes } from '../src/log/lines.js';
 import { withLogLock } from '../src/log/lock.js';
 import { readRecords } from '../src/log/read.js';

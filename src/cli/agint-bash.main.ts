@@ -1,5 +1,6 @@
 import { writeSync } from 'node:fs';
 import { constants } from 'node:os';
+import { EXIT_USAGE } from '../base/exit-status.js';
 import { errorCode, Failure } from '../base/failure.js';
 import { packageVersion } from '../base/package.js';
 import { printable } from '../base/text.js';
@@ -145,5 +146,5 @@ function end(ending: Ending): never {
 
 main(process.argv.slice(2)).then(end, (error: unknown) => {
   say(failureMessage('agint-bash', error));
-  end(error instanceof UsageError ? 2 : EXIT_FAILURE);
+  end(error instanceof UsageError ? EXIT_USAGE : EXIT_FAILURE);
 });

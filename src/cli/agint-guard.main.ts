@@ -1,9 +1,8 @@
 import { Command, CommanderError } from 'commander';
+import { EXIT_USAGE } from '../base/exit-status.js';
 import { errorCode } from '../base/failure.js';
 import { packageVersion } from '../base/package.js';
 import { failureMessage } from '../run/messages.js';
-
-const EXIT_USAGE = 2;
 
 // Loaded by name, so that a hook does not pay for the gate's parser or the MCP SDK.
 const COMMANDS = new Map<string, () => Promise<{ register(program: Command): void }>>([

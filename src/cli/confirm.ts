@@ -1,6 +1,6 @@
 import { fstatSync, writeSync } from 'node:fs';
 import type { Verdict } from '../policy/verdict.js';
-import { ruleMessage } from '../run/messages.js';
+import { isYes, QUESTION, reasonsToAsk } from '../terminal/question.js';
 import { readWaiting } from './script.js';
 
 export function isTerminal(descriptor: number): boolean {
@@ -9,15 +9,9 @@ export function isTerminal(descriptor: number): boolean {
 }
 
 /** Puts an `ask` to the person at the terminal, if there is one. */
-export function confirmAtTerminal({ rules }: Verdict): boolean {
+export function confirmAtTerminal(verdict: Verdict): boolean {
   if (!isTerminal(0) || !isTerminal(2)) return false;
-  writeSync(
-    2,
-    `${rules
-      .filter(({ action }) => action === 'ask')
-      .map(ruleMessage)
-      .join('')}Run it? [y/N] `,
-  );
+  writeSync(2, reasonsToAsk(verdict) + QUESTION);
   const answer = Buffer.alloc(256);
-  return /^y(?:es)?$/i.test(answer.toString('utf8', 0, readWaiting(0, answer)).trim());
+  return isYes(answer.toString('utf8', 0, readWaiting(0, answer)));
 }

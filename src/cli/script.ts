@@ -1,6 +1,7 @@
 // Reading the text to judge. It is read once, and those bytes are what runs.
 import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import { errorCode } from '../base/failure.js';
+import { pause } from '../base/time.js';
 
 /** Far past what can be judged: reading stops here, and the verdict refuses the text. */
 const MOST_BYTES = 8 * 1024 * 1024;
@@ -38,7 +39,7 @@ export function readWaiting(descriptor: number, buffer: Buffer): number {
       return readSync(descriptor, buffer);
     } catch (error) {
       if (errorCode(error) !== 'EAGAIN') throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+      pause(5);
     }
   }
 }

@@ -40,9 +40,14 @@ export function exportAgintRules(boundary: Boundary, now: Date = new Date()): Co
   const generated = definitions.flatMap(({ id, reason, red_line }): StoredRule[] => {
     const pattern = patterns[id];
     if (pattern === undefined) return [];
-    // There a rule is for one tool, or for all.
+    // A rule of agint-rules names only one tool.
     return (id === 'web-leak-secret' ? SENDING_TOOLS : ['bash']).map((tool, index) => ({
-      ...{ id: index === 0 ? id : `${id}:${tool}`, tool, pattern, flags: '', action: 'deny', reason },
+      id: index === 0 ? id : `${id}:${tool}`,
+      tool,
+      pattern,
+      flags: '',
+      action: 'deny',
+      reason,
       frozenness: red_line ? 'L0-frozen' : 'L1-revocable',
     }));
   });

@@ -119,7 +119,7 @@ function isRouted({ client, env }: Hook, { message }: ToolCall, files: RouteFile
   return typeof shell === 'string' && isExecutable(shell) && ours.includes(realPath(shell));
 }
 
-// dsh freezes a call's arguments.
+// dsh allows no rewrite, since it freezes a call's arguments.
 async function requireRewritable({ env, places }: Guard, { client }: Hook, call: ToolCall): Promise<void> {
   const { restrictsCommands } = await import('./own-rules.js');
   if (client === 'dsh' || restrictsCommands(client, env, places.workspace, call)) {

@@ -4,6 +4,7 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { packageVersion } from '../base/package.js';
+import { LONGEST_DELAY_MS } from '../base/time.js';
 import { type Environment, findPlaces, requireUsableWorkspace } from '../boundary/places.js';
 import type { Verdict } from '../policy/verdict.js';
 import { type CapturedRun, runCaptured } from '../run/capture.js';
@@ -12,7 +13,6 @@ import { type Guard, openGuard } from '../run/guard.js';
 import { failureMessage, ruleMessage } from '../run/messages.js';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 const OUTPUT_BYTES = 32 * 1024;
 
 const command = z.string().describe('Bash source.');
@@ -29,7 +29,7 @@ const BASH_TOOL = {
   inputSchema: {
     command,
     workdir,
-    timeout_ms: z.int().positive().max(LONGEST_TIMEOUT_MS).default(DEFAULT_TIMEOUT_MS),
+    timeout_ms: z.int().positive().max(LONGEST_DELAY_MS).default(DEFAULT_TIMEOUT_MS),
   },
   outputSchema: { ...verdictShape, exit_code: z.int(), stdout: z.string(), stderr: z.string(), truncated: z.boolean() },
 };

@@ -2,6 +2,7 @@
 // No host file is mounted. The text is pointed at the sandbox's own /tmp, and what the client needs is copied.
 import { basename, dirname, join } from 'node:path';
 import { type Environment, type Places, realPath } from '../boundary/places.js';
+import { escapeRegExp } from '../policy/tokens.js';
 import { claudeDirectory } from './client.js';
 
 /** A host file of the client's, and the name that stands for it in the sandbox's /tmp. */
@@ -42,7 +43,7 @@ export function unwrapClaudeCode(text: string, env: Environment, places: Places)
   const handovers: Handover[] = [{ host: cwdFile, name, kind: 'directory' }];
 
   // Its stand-in for rm lives in the host's home, which the sandbox does not show.
-  const rmGuard = new RegExp(`${join(settings, 'rm-guard').replace(/\W/g, '\\$&')}/[\\w.-]+(/rm\\b)?`, 'g');
+  const rmGuard = new RegExp(`${escapeRegExp(join(settings, 'rm-guard'))}/[\\w.-]+(/rm\\b)?`, 'g');
   const preamble = text
     .slice(0, start)
     .replace(rmGuard, (_path, program) => (program ? '/bin/rm' : '/dev/null'))

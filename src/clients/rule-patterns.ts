@@ -1,6 +1,7 @@
 // Our rules as the regular expressions over a command's text that agint-rules takes. Text cannot say all that a
 // parse does, so they are kept narrow: they catch the plain forms, and aim to refuse nothing that we allow.
 import type { Boundary, UserRule } from '../boundary/schema.js';
+import { escapeRegExp } from '../policy/tokens.js';
 
 const WORD_CHARACTER = String.raw`[^\s;&|()<>'"]`;
 const WORD_END = `(?!${WORD_CHARACTER})`;
@@ -13,10 +14,6 @@ const READERS = ['cat', 'tac', 'less', 'more', 'head', 'tail', 'base64', 'xxd', 
 const REMOVERS = ['rm', 'rmdir', 'unlink', 'shred', 'mv'];
 const WRITERS = ['tee', 'truncate'];
 
-function escaped(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-}
-
 function either(sources: string[]): string {
   return sources.length > 0 ? `(?:${sources.join('|')})` : '(?!)';
 }
@@ -25,7 +22,7 @@ function globSource(glob: string, character: string): string {
   return glob.replace(/\{([^{}]*)\}|\*\*\/?|./g, (token, choices?: string) => {
     if (choices !== undefined) return either(choices.split(',').map((choice) => globSource(choice, character)));
     if (token.startsWith('**')) return `(?:${WORD_CHARACTER}*/)?`;
-    return token === '*' ? `${character}*` : escaped(token);
+    return token === '*' ? `${character}*` : escapeRegExp(token);
   });
 }
 
@@ -56,11 +53,11 @@ export function constraintPatterns({ hard_constraints: limits }: Boundary): Reco
   const reaching = (paths: string[]): string => touching([...READERS, ...REMOVERS, 'cd', 'ls', 'cp'], paths);
   const { secrets, outbound_secrets: outbound } = limits;
   const roots = limits.recursive_removal.paths.map((path) =>
-    path === '~' ? String.raw`(?:~|\$HOME)/?` : `${escaped(path)}\\*?`,
+    path === '~' ? String.raw`(?:~|\$HOME)/?` : `${escapeRegExp(path)}\\*?`,
   );
   const tokens = [
-    ...outbound.token_prefixes.map((prefix) => String.raw`${escaped(prefix)}[\w-]{16,}`),
-    ...outbound.token_names.map((name) => String.raw`${escaped(name)}=(?=[\w-]*\d)[\w-]{8,}`),
+    ...outbound.token_prefixes.map((prefix) => String.raw`${escapeRegExp(prefix)}[\w-]{16,}`),
+    ...outbound.token_names.map((name) => String.raw`${escapeRegExp(name)}=(?=[\w-]*\d)[\w-]{8,}`),
   ];
   const allowed = limits.detached_processes.allow;
   return {

@@ -1,8 +1,9 @@
 // A client's search tool reads a whole tree on the host, where nothing masks a secret. Refusing every search of a
 // project that has a .env would be useless, so a search is taken to read a secret only if it would print from it.
-import { type Dirent, readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import picomatch from 'picomatch';
+import { attempt } from '../base/attempt.js';
 import { isWithin } from '../base/paths.js';
 import type { Facts } from '../boundary/facts.js';
 import { liveFacts } from '../boundary/live-facts.js';
@@ -41,18 +42,11 @@ export function searchedSecret({ boundary, places, cwd }: Guard, { tool, input }
 function* filesBeneath(root: string, facts: Facts): Generator<string> {
   const pending = facts.kind(root) === 'directory' ? [root] : [];
   for (const directory of pending) {
-    for (const entry of listing(directory)) {
+    // What we cannot list, the client cannot either.
+    for (const entry of attempt(() => readdirSync(directory, { withFileTypes: true })) ?? []) {
       if (entry.isDirectory()) pending.push(`${directory}/${entry.name}`);
       else if (entry.isFile()) yield `${directory}/${entry.name}`;
     }
-  }
-}
-
-function listing(directory: string): Dirent[] {
-  try {
-    return readdirSync(directory, { withFileTypes: true });
-  } catch {
-    return []; // the client cannot read it either
   }
 }
 

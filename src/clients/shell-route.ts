@@ -1,5 +1,6 @@
 import { closeSync, constants, fstatSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../base/attempt.js';
 import type { Environment, Places } from '../boundary/places.js';
 import { privateDirs } from '../sandbox/private-dirs.js';
 import { callingClient } from './client.js';
@@ -31,6 +32,7 @@ export function clientRoute(text: string, env: Environment, places: Places): She
     command,
     shown,
     readOnly: Boolean(env.AGINT_READ_ONLY),
+    // The clients cope with a missing file, and a failed command writes none. Its own status must stand.
     prepare(): void {
       for (const handover of handovers) attempt(() => handIn(handover, privateDirs(places).tmp));
     },
@@ -71,13 +73,5 @@ function readPlainFile(path: string, limit: number): Buffer {
     return status.isFile() && status.nlink === 1 && status.size <= limit ? readFileSync(descriptor) : Buffer.alloc(0);
   } finally {
     closeSync(descriptor);
-  }
-}
-
-function attempt(handOver: () => void): void {
-  try {
-    handOver();
-  } catch {
-    // The clients cope with a missing file, and a failed command writes none. Its own status must stand.
   }
 }

@@ -1,8 +1,9 @@
 import semver from 'semver';
+import { counted } from '../base/wording.js';
 import { gateChecks } from '../boundary/rule-definitions.js';
 import { withLogLock } from '../log/lock.js';
 import { deploymentFindings } from './checks.js';
-import { type Answer, counted, type Finding, no, yes } from './finding.js';
+import { type Answer, type Finding, no, yes } from './finding.js';
 import { Ledger, type QueuedDeployment, record, subjectOf } from './ledger.js';
 import { releasesOf } from './manifests.js';
 import type { Proposal } from './proposal.js';

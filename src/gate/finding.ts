@@ -18,15 +18,3 @@ export interface Answer {
 
 export const yes = (message: string): Answer => ({ yes: true, message });
 export const no = (message: string): Answer => ({ yes: false, message });
-
-const MOST_NAMED = 5;
-
-/** Names for a sentence. A long list is cut. */
-export function listed(names: readonly string[]): string {
-  const rest = names.length - MOST_NAMED;
-  return names.slice(0, MOST_NAMED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}

@@ -1,6 +1,7 @@
 // The one way on for a change to a frozen part, and how far a change has come along it.
+
+import { counted } from '../base/wording.js';
 import { touchedEntries } from './change.js';
-import { counted } from './finding.js';
 import type { FrozenChange } from './frozen.js';
 import { DAY, type Ledger, type Shadow } from './ledger.js';
 import { fieldsOf, filesAbove, isMajor, releasesOf, versionOf } from './manifests.js';

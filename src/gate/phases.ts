@@ -1,9 +1,10 @@
 import { Failure } from '../base/failure.js';
+import { listed } from '../base/wording.js';
 import { openGuard } from '../run/guard.js';
 import { run } from '../run/run.js';
-import { missingPhases, PHASES } from './checks/deployment.js';
+import { missingPhases, PHASES, phaseTitle } from './checks/deployment.js';
 import { regressionCases } from './checks/plugins.js';
-import { type Answer, listed, no, yes } from './finding.js';
+import { type Answer, no, yes } from './finding.js';
 import { Ledger, type Phase, record, subjectOf } from './ledger.js';
 import type { Proposal } from './proposal.js';
 
@@ -13,8 +14,6 @@ interface Result {
   /** The decision record of the command that was run. */
   decision?: string;
 }
-
-const titleOf = (phase: Phase): string => `Phase ${PHASES.indexOf(phase) + 1} (${phase})`;
 
 /** Records the result of a phase that ran elsewhere. */
 export function recordPhase(proposal: Proposal, phase: Exclude<Phase, 'sandbox'>, result: Result): Answer {
@@ -48,7 +47,7 @@ function outOfOrder(proposal: Proposal, phase: Phase): Answer | undefined {
   if (tooFewCases) return no(`${tooFewCases.reason} ${tooFewCases.advice}`);
   const [next] = missingPhases(proposal, new Ledger(proposal.places.stateDir));
   const isEarly = next !== undefined && PHASES.indexOf(next) < PHASES.indexOf(phase);
-  return isEarly ? no(`${titleOf(next)} must pass first.`) : undefined;
+  return isEarly ? no(`${phaseTitle(next)} must pass first.`) : undefined;
 }
 
 /** The command runs on the work tree, so its result holds for the change only if that is what lies there. */
@@ -63,6 +62,6 @@ function requireCheckedOut({ objects, change, places }: Proposal): void {
 
 function save({ change, places }: Proposal, phase: Phase, result: Result): Answer {
   record(places.stateDir, { type: 'gate-phase', ...subjectOf(change), phase, ...result });
-  const outcome = `${titleOf(phase)} ${result.passed ? 'passed' : 'failed'} for ${change.id}`;
+  const outcome = `${phaseTitle(phase)} ${result.passed ? 'passed' : 'failed'} for ${change.id}`;
   return (result.passed ? yes : no)(result.note ? `${outcome}: ${result.note}` : `${outcome}.`);
 }

@@ -1,7 +1,8 @@
 // The steps that people take for a change. Each is a record in the log, and is refused out of its order.
 import { join } from 'node:path';
 import { writePrivateFile } from '../base/files.js';
-import { type Answer, counted, listed, no, yes } from './finding.js';
+import { counted, listed } from '../base/wording.js';
+import { type Answer, no, yes } from './finding.js';
 import { frozenChanges } from './frozen.js';
 import { shadowedPaths, shadowStep, stepsBeforeShadow } from './l0-path.js';
 import { Ledger, record } from './ledger.js';

@@ -1,3 +1,4 @@
+import { attempt } from '../base/attempt.js';
 import type { Objects } from './git.js';
 
 /** What a tree holds under one path. */
@@ -62,11 +63,7 @@ export class Tree {
   /** A file's JSON value, or undefined if it has none. */
   json(path: string): unknown {
     const text = this.text(path) ?? '';
-    try {
-      return JSON.parse(text);
-    } catch {
-      return undefined;
-    }
+    return attempt(() => JSON.parse(text));
   }
 
   /** Whether there is a file here with something written in it. */

@@ -2,7 +2,8 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure } from '../base/failure.js';
-import { dayFile, listDays, logDirectory, makeDirectory, writeDurably } from './layout.js';
+import { makeDirectory, writeDurably } from './durable.js';
+import { dayFile, listDays, logDirectory } from './layout.js';
 
 const markerFile = (stateDir: string): string => join(stateDir, 'log.append-only');
 

@@ -1,19 +1,13 @@
 import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
+import { unlessMissing } from '../base/attempt.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { type TokenFinder, tokenFinder } from '../policy/tokens.js';
 import { inheritAppendOnly } from './append-only.js';
+import { makeDirectory, PRIVATE_FILE, syncDirectory } from './durable.js';
 import type { Entry, Stamp } from './entries.js';
+import { EMPTY_CHAIN, encodeRecord, isMarkedTorn, linkOf, TORN_MARK, tornEntry } from './format.js';
 import { generateKey, type Head, readHead, readKey, saveKey, writeHead } from './head.js';
-import {
-  dayFile,
-  listDays,
-  logDirectory,
-  makeDirectory,
-  PRIVATE_FILE,
-  syncDirectory,
-  unlessMissing,
-} from './layout.js';
-import { EMPTY_CHAIN, encodeRecord, isMarkedTorn, linkOf, TORN_MARK, tornEntry } from './line.js';
+import { dayFile, listDays, logDirectory } from './layout.js';
 import { dayLines } from './lines.js';
 import { withLogLock } from './lock.js';
 import { redact } from './redact.js';

@@ -1,14 +1,15 @@
 // A grant lets one asked-about request through once. It is a file in the state directory, which no sandbox can see.
 import { readFileSync, unlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { unlessMissing } from '../base/attempt.js';
 import { Failure } from '../base/failure.js';
 import type { Profile } from '../boundary/places.js';
 import type { Subject } from '../policy/verdict.js';
 import { appendRecord, logKey } from './append.js';
+import { syncDirectory, writeDurably } from './durable.js';
 import type { ApprovalEntry, DecisionEntry, LogRecord } from './entries.js';
+import { FORMAT } from './format.js';
 import { signature } from './head.js';
-import { syncDirectory, unlessMissing, writeDurably } from './layout.js';
-import { FORMAT } from './line.js';
 import { withLogLock } from './lock.js';
 
 const grantFile = (stateDir: string, request: string): string => join(stateDir, 'approvals', `${request}.json`);

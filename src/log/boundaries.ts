@@ -1,9 +1,10 @@
 // Every boundary that a decision names is kept under its hash, so the decision can be judged again.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { unlessMissing } from '../base/attempt.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { sha256 } from '../base/hash.js';
-import { unlessMissing, writeDurably } from './layout.js';
+import { writeDurably } from './durable.js';
 
 const boundaryFile = (stateDir: string, hash: string): string => join(stateDir, 'agint_evolution', 'boundaries', hash);
 

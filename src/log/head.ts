@@ -1,10 +1,12 @@
 // The signed head says where the chain ends. It is kept apart from the log, since a chain cannot show its own cut tail.
 // The signature is an HMAC: a private key would lie in the same directory, and cost every command a millisecond.
 import { readFileSync, readSync, writeSync } from 'node:fs';
+import { unlessMissing } from '../base/attempt.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { hmacSha256, nodeCrypto } from '../base/hash.js';
-import { keyFile, unlessMissing, writeDurably } from './layout.js';
-import { FORMAT, type Link } from './line.js';
+import { writeDurably } from './durable.js';
+import { FORMAT, type Link } from './format.js';
+import { keyFile } from './layout.js';
 import type { Position } from './lines.js';
 
 /** The chain has reached this link at this position. */

@@ -1,5 +1,6 @@
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
-import { dayFile, listDays, unlessMissing } from './layout.js';
+import { unlessMissing } from '../base/attempt.js';
+import { dayFile, listDays } from './layout.js';
 
 export interface Line {
   /** Without the line break. Reading the next line overwrites them. */

@@ -1,7 +1,10 @@
 import { closeSync, constants, openSync } from 'node:fs';
+import { unlessMissing } from '../base/attempt.js';
 import { errorCode } from '../base/failure.js';
 import { addon } from '../base/native.js';
-import { headFile, makeDirectory, PRIVATE_FILE, unlessMissing } from './layout.js';
+import { pause } from '../base/time.js';
+import { makeDirectory, PRIVATE_FILE } from './durable.js';
+import { headFile } from './layout.js';
 
 const BSD_O_EXLOCK = 0x20;
 const LIBUV_O_EXLOCK = 0x10000000;
@@ -63,7 +66,7 @@ function openWhenFree(file: string, flags: number): number {
       return openSync(file, flags, PRIVATE_FILE);
     } catch (error) {
       if (errorCode(error) !== 'EBUSY') throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+      pause(5);
     }
   }
 }

@@ -1,7 +1,7 @@
 import { Failure } from '../base/failure.js';
 import type { Entry, LogRecord } from './entries.js';
+import { FORMAT, isMarkedTorn, linkOf } from './format.js';
 import { listDays } from './layout.js';
-import { FORMAT, isMarkedTorn, linkOf } from './line.js';
 import { dayLines, type Line, logLines } from './lines.js';
 import { describeFault, provenLines } from './verify.js';
 

@@ -61,7 +61,7 @@ function replaceCopies(value: unknown, placeholders: Map<string, string>): unkno
     }
   }
   if (traced.size === 0) return value;
-  const longestFirst = [...traced.keys()].sort((a, b) => b.length - a.length);
+  const longestFirst = [...traced.keys()].sort((one, other) => other.length - one.length);
   const copies = new RegExp(longestFirst.map(escapeRegExp).join('|'), 'g');
   return mapStrings(value, '', (text, context) =>
     IDENTIFIER.test(context) ? text : text.replace(copies, (found) => traced.get(found) as string),

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
+import { EMPTY_CHAIN, FORMAT, isMarkedTorn, type Link, linkOf, TORN_MARK, tornEntry } from './format.js';
 import { readHead, readKey, type SignedHead, signHead } from './head.js';
 import { dayFile, headFile, keyFile, listDays } from './layout.js';
-import { EMPTY_CHAIN, FORMAT, isMarkedTorn, type Link, linkOf, TORN_MARK, tornEntry } from './line.js';
 import { type Line, logLines, type Position } from './lines.js';
 import { withReadLock } from './lock.js';
 

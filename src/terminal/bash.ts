@@ -52,7 +52,12 @@ export class LastingBash {
     const channel = new Channel();
     const firstReport = channel.nextReply();
     const plan: SandboxRequest = {
-      ...{ places, profile, cwd, stdio, readOnly, superviseExec },
+      places,
+      profile,
+      cwd,
+      stdio,
+      readOnly,
+      superviseExec,
       boundary: untimed(guard.boundary),
       // Bash prints its first prompt by itself.
       env: { ...insideOf(guard).variables, PS1: '', LD_PRELOAD: PRELOAD },

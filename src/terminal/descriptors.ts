@@ -1,6 +1,7 @@
 // Reading and writing descriptors that Node has no stream for, or whose stream would reorder or hoard bytes.
 import { readSync, writeSync } from 'node:fs';
 import { errorCode } from '../base/failure.js';
+import { pause } from '../base/time.js';
 
 const RETRY_MS = 2;
 
@@ -27,7 +28,7 @@ function writeReady(descriptor: number, bytes: Uint8Array): number {
 export function writeAll(descriptor: number, bytes: Uint8Array): void {
   for (let written = 0; written < bytes.length; ) {
     const size = writeReady(descriptor, bytes.subarray(written));
-    if (size === 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
+    if (size === 0) pause(RETRY_MS);
     written += size;
   }
 }

@@ -1,4 +1,6 @@
 // Runs permitted commands in the lasting bash, under the supervisor and the time limit, and replaces that bash when needed.
+
+import { LONGEST_DELAY_MS } from '../base/time.js';
 import type { Guard } from '../run/guard.js';
 import { type Judgement, judge } from '../run/judge.js';
 import { quarantineMessage, refusalMessage } from '../run/messages.js';
@@ -67,7 +69,7 @@ export class Executor {
         isLate = true;
         bash.sandbox.stop();
       },
-      Math.min(limits.timeMs, 2 ** 31 - 1),
+      Math.min(limits.timeMs, LONGEST_DELAY_MS),
     );
     try {
       // A person who is typing into an editor has not hung.

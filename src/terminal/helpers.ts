@@ -1,4 +1,6 @@
 // The shell's own commands. Each begins with a colon and stands alone on its line.
+
+import { DECISION_EXITS, EXIT_USAGE } from '../base/exit-status.js';
 import { listRules } from '../policy/listing.js';
 import type { Verdict } from '../policy/verdict.js';
 import type { Guard } from '../run/guard.js';
@@ -12,8 +14,6 @@ const HELP = `This is bash inside the security boundary. Each command is judged 
   :restart        start a new sandbox; jobs end, and the directory, variables, functions and aliases stay
   exit, Ctrl-D    leave
 `;
-const CHECK_STATUS = { allow: 0, deny: 1, ask: 3 };
-const EXIT_USAGE = 2;
 
 export interface HelperContext {
   guard: Guard;
@@ -42,7 +42,7 @@ export async function runHelper(command: string, context: HelperContext): Promis
       return { output: last ? explain(last.command, last.verdict) : 'Nothing has been judged yet.\n', status: 0 };
     case ':check': {
       const verdict = context.check(operand);
-      return { output: explain(operand, verdict), status: CHECK_STATUS[verdict.decision] };
+      return { output: explain(operand, verdict), status: DECISION_EXITS[verdict.decision] };
     }
     case ':rules':
       return { output: `${listRules(guard.policy)}\n`, status: 0 };

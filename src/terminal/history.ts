@@ -1,10 +1,10 @@
 // The commands typed in one workspace. The file lies in the state directory, out of the sandbox's sight.
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { attempt } from '../base/attempt.js';
 import { writePrivateFile } from '../base/files.js';
 import { type TokenFinder, tokenFinder } from '../policy/tokens.js';
 import type { Guard } from '../run/guard.js';
-import { attempt } from '../sandbox/files/look.js';
 import { workspaceStateDir } from '../sandbox/private-dirs.js';
 
 const MOST_ENTRIES = 2000;

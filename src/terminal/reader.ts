@@ -1,4 +1,6 @@
 // Gathers lines into complete commands.
+
+import { counted } from '../base/wording.js';
 import { isIncomplete } from '../syntax/incomplete.js';
 import { LIMITS } from '../syntax/limits.js';
 import type { LastingBash } from './bash.js';
@@ -25,8 +27,7 @@ export class CommandReader {
   /** After a refusal or Ctrl-C, what was pasted with the command may no longer be safe to run. */
   dropRest(): void {
     const count = this.#lines.splice(0).filter((line) => line.trim() !== '').length;
-    if (count > 0)
-      this.seat.say(`agint-bash: the rest of the paste (${count} line${count > 1 ? 's' : ''}) was not run\n`);
+    if (count > 0) this.seat.say(`agint-bash: the rest of the paste (${counted(count, 'line')}) was not run\n`);
   }
 
   async #nextLine(prompt: string, bash: LastingBash): Promise<Line> {

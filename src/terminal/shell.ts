@@ -7,13 +7,14 @@ import type { CommandSubject, Verdict } from '../policy/verdict.js';
 import { check } from '../run/check.js';
 import { type Guard, openGuard } from '../run/guard.js';
 import { type Judgement, judge } from '../run/judge.js';
-import { advisoryMessage, failureMessage, outcomeMessage, refusalMessage, ruleMessage } from '../run/messages.js';
+import { advisoryMessage, failureMessage, outcomeMessage, refusalMessage } from '../run/messages.js';
 import { exitCodeOf } from '../run/outcome.js';
 import { EXIT_DENIED, EXIT_FAILURE } from '../run/run.js';
 import { BashEnded } from './bash.js';
 import { Executor, type ExecutorSettings } from './executor.js';
 import { type HelperContext, runHelper } from './helpers.js';
 import { type Marked, readMarkers } from './markers.js';
+import { isYes, QUESTION, reasonsToAsk } from './question.js';
 import { CommandReader } from './reader.js';
 import { INTERRUPTED, type Seat, streamSeat } from './seat.js';
 import { maskNewSecrets } from './secrets.js';
@@ -143,9 +144,9 @@ class Shell {
     this.#last = { command, verdict };
     let isApproved = false;
     if (verdict.decision === 'ask' && this.#hasPerson) {
-      this.seat.say(verdict.rules.map((rule) => (rule.action === 'ask' ? ruleMessage(rule) : '')).join(''));
-      const answer = await this.seat.ask('Run it? [y/N] ', this.#executor.bash);
-      isApproved = typeof answer === 'string' && /^y(?:es)?$/i.test(answer.trim());
+      this.seat.say(reasonsToAsk(verdict));
+      const answer = await this.seat.ask(QUESTION, this.#executor.bash);
+      isApproved = typeof answer === 'string' && isYes(answer);
     }
     return judge(this.guard, subject, { client: this.settings.client, shown, confirm: () => isApproved }, checked);
   }

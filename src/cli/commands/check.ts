@@ -1,15 +1,15 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import colours from 'picocolors';
-import { quote } from 'shell-quote';
+import { DECISION_EXITS, EXIT_USAGE } from '../../base/exit-status.js';
 import { Failure, messageOf } from '../../base/failure.js';
-import type { Decision, Subject, Verdict } from '../../policy/verdict.js';
+import type { Subject, Verdict } from '../../policy/verdict.js';
 import { check } from '../../run/check.js';
 import { type Guard, openGuard } from '../../run/guard.js';
 import { failureMessage } from '../../run/messages.js';
 import { explainVerdict } from '../explain.js';
+import { commandOf } from '../words.js';
 
-const EXIT_CODES: Record<Decision, number> = { allow: 0, deny: 1, ask: 3 };
 const LONGEST_LINE = 32 * 1024 * 1024;
 
 export function register(program: Command): void {
@@ -26,11 +26,11 @@ export function register(program: Command): void {
       }
       const guard = await openGuard();
       if (batch) return checkBatch(guard);
-      const command = words.length === 1 ? (words[0] as string) : quote(words);
+      const command = commandOf(words);
       const { verdict } = check(guard, { command });
       const colour = process.stdout.isTTY === true && colours.isColorSupported;
       process.stdout.write(json ? `${JSON.stringify(verdict)}\n` : explainVerdict(command, verdict, colour));
-      process.exitCode = EXIT_CODES[verdict.decision];
+      process.exitCode = DECISION_EXITS[verdict.decision];
     });
 }
 
@@ -52,7 +52,7 @@ function answer(guard: Guard, line: string, number: number): Verdict {
   } catch (error) {
     const reason = `line ${number}: ${messageOf(error)}`;
     process.stderr.write(failureMessage('agint-guard', reason));
-    process.exitCode = 2;
+    process.exitCode = EXIT_USAGE;
     const advice = 'Give one JSON object on each line, in UTF-8.';
     return {
       decision: 'deny',

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { EXIT_NO } from '../../base/exit-status.js';
 import { Failure, messageOf } from '../../base/failure.js';
 import type { Finding } from '../../base/finding.js';
 import { printable } from '../../base/text.js';
@@ -16,7 +17,7 @@ export function register(program: Command): void {
     .action(async ({ json }: { json?: boolean }) => {
       const findings = await examine('boundary', async () => diagnose(await openGuard()));
       console.log(json ? JSON.stringify({ findings }) : findings.map(describe).join('\n'));
-      if (findings.some(({ status }) => status === 'fail')) process.exitCode = 1;
+      if (findings.some(({ status }) => status === 'fail')) process.exitCode = EXIT_NO;
     });
 }
 

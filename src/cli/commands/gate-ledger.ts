@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import { quote } from 'shell-quote';
+import { EXIT_NEEDS_PERSON, EXIT_NO, EXIT_YES } from '../../base/exit-status.js';
 import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { stateDirOf } from '../../boundary/places.js';
@@ -12,9 +12,10 @@ import { type Proposal, withProposal } from '../../gate/proposal.js';
 import { signStatement, statementOf } from '../../gate/signatures.js';
 import { type Status, statusOf } from '../../gate/status.js';
 import { addSignature, failShadow, markChange, passShadow, startShadow } from '../../gate/steps.js';
+import { commandOf } from '../words.js';
 import { changeAction, findingsText, JSON_OPTION, thisHost, withRange } from './gate-shared.js';
 
-const DEPLOYMENT_EXITS = { allowed: 0, refused: 1, queued: 3 };
+const DEPLOYMENT_EXITS = { allowed: EXIT_YES, refused: EXIT_NO, queued: EXIT_NEEDS_PERSON };
 
 export function registerLedgerCommands(gate: Command): void {
   gate.hook('preSubcommand', () => {
@@ -49,7 +50,7 @@ function nonEmpty(proposal: Proposal): Proposal {
 
 function report({ yes, message }: Answer): void {
   console.log(printable(message));
-  process.exitCode = yes ? 0 : 1;
+  process.exitCode = yes ? EXIT_YES : EXIT_NO;
 }
 
 function registerApproval(gate: Command): void {
@@ -94,9 +95,7 @@ function registerPhases(phase: Command): void {
     .argument('<command...>', 'a program and its arguments, or one argument of bash source')
     .action(
       step((proposal, _, words) =>
-        runSandboxPhase(proposal, words.length === 1 ? `${words[0]}` : quote(words), (message) =>
-          process.stderr.write(message),
-        ),
+        runSandboxPhase(proposal, commandOf(words), (message) => process.stderr.write(message)),
       ),
     );
   recorded('integration', 'record phase 3');

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Argument, type Command } from 'commander';
+import { EXIT_NO, EXIT_YES } from '../../base/exit-status.js';
 import type { Range } from '../../gate/change.js';
 import { judgeChange } from '../../gate/checks.js';
 import { HOOKS, type Hook, rangesOfCommit, rangesOfPush } from '../../gate/git-hooks.js';
@@ -20,7 +21,7 @@ export function register(program: Command): void {
         const { id, files } = proposal.change;
         const text = files.length === 0 ? NO_CHANGE : `${findingsText(findings)}Change ${id} ${verdict} the gate.`;
         console.log(json ? JSON.stringify({ findings }) : text);
-        process.exitCode = findings.length === 0 ? 0 : 1;
+        process.exitCode = findings.length === 0 ? EXIT_YES : EXIT_NO;
       }),
     );
   registerLedgerCommands(gate);
@@ -40,6 +41,6 @@ async function runHook(hook: Hook, remote = 'origin'): Promise<void> {
     const findings = await withProposal(host, range, judgeChange);
     if (findings.length === 0) continue;
     console.error(`${findingsText(findings)}agint-guard: the change does not pass the gate.`);
-    process.exitCode = 1;
+    process.exitCode = EXIT_NO;
   }
 }

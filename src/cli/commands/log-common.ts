@@ -1,4 +1,6 @@
 // What `log` and `replay` share: the filters, and printing.
+
+import { once } from 'node:events';
 import { type Command, Option } from 'commander';
 import type { Line } from '../../log/lines.js';
 import { parseTime } from '../../log/view/select.js';
@@ -25,7 +27,7 @@ export async function printLines(lines: Iterable<string>): Promise<void> {
   for (const line of lines) {
     batch += `${line}\n`;
     if (batch.length < BATCH_LENGTH) continue;
-    if (!process.stdout.write(batch)) await new Promise((resolve) => process.stdout.once('drain', resolve));
+    if (!process.stdout.write(batch)) await once(process.stdout, 'drain');
     batch = '';
   }
   if (batch) process.stdout.write(batch);

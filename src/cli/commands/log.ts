@@ -1,18 +1,20 @@
 import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { EXIT_NO } from '../../base/exit-status.js';
 import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
+import { counted } from '../../base/wording.js';
 import { stateDirOf } from '../../boundary/places.js';
 import { setAppendOnly } from '../../log/append-only.js';
+import { PRIVATE_FILE } from '../../log/durable.js';
 import { type DecisionEntry, isOutcome, type LogRecord } from '../../log/entries.js';
+import { jsonLine } from '../../log/format.js';
 import { readCheckpoint } from '../../log/head.js';
-import { logDirectory, PRIVATE_FILE } from '../../log/layout.js';
-import { jsonLine } from '../../log/line.js';
+import { logDirectory } from '../../log/layout.js';
 import { follower, logLines } from '../../log/lines.js';
 import { recordsMentioning, recordsOf } from '../../log/read.js';
 import { describeFault, type Verification, verifyLog } from '../../log/verify.js';
-import { counted } from '../../log/view/describe.js';
 import { reportPage } from '../../log/view/report.js';
 import { type Filter, lastOf, matches, rowsOf, selector, startOf } from '../../log/view/select.js';
 import { summarise } from '../../log/view/summary.js';
@@ -106,7 +108,7 @@ async function showOne(id: string, { json }: Options): Promise<void> {
   const record = related.find((candidate) => candidate.id === id);
   if (!record) {
     console.error(`agint-guard: no record has the id ${printable(id)}`);
-    process.exitCode = 1;
+    process.exitCode = EXIT_NO;
     return;
   }
   if (json) return printLines(related.map(jsonLine));
@@ -139,7 +141,7 @@ function verify(options: { checkpoint?: string; json?: boolean }): void {
   const { head, ...findings } = verification;
   if (options.json) console.log(jsonLine({ ok: !verification.fault, ...findings }));
   else console.log(verdictOn(verification));
-  if (verification.fault) process.exitCode = 1;
+  if (verification.fault) process.exitCode = EXIT_NO;
 }
 
 function verdictOn({ records, tornLines, unsigned, head, fault }: Verification): string {
@@ -163,5 +165,5 @@ function checkpoint(): void {
     return;
   }
   console.error(verdictOn(verification));
-  process.exitCode = 1;
+  process.exitCode = EXIT_NO;
 }

@@ -1,13 +1,15 @@
 import { type Command, Option } from 'commander';
+import { EXIT_NEEDS_PERSON, EXIT_NO } from '../../base/exit-status.js';
 import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
+import { counted } from '../../base/wording.js';
 import { realPath, stateDirOf } from '../../boundary/places.js';
 import { readSource } from '../../boundary/source.js';
 import { type DecisionEntry, type LogRecord, subjectOf } from '../../log/entries.js';
-import { jsonLine } from '../../log/line.js';
+import { jsonLine } from '../../log/format.js';
 import { logBytes, logLines } from '../../log/lines.js';
 import { recordsOf } from '../../log/read.js';
-import { aboutSubject, counted } from '../../log/view/describe.js';
+import { aboutSubject } from '../../log/view/describe.js';
 import { type Filter, matches, startOf } from '../../log/view/select.js';
 import { shortTime } from '../../log/view/text.js';
 import { LineGroups } from '../../replay/groups.js';
@@ -82,7 +84,7 @@ async function judgeAgain({ boundary, json, ...filter }: Options): Promise<void>
   }
 
   // Standard output has one line for each change and nothing else.
-  if (totals.changed + totals.undecidable > 0) process.exitCode = totals.changed > 0 ? 1 : 3;
+  if (totals.changed + totals.undecidable > 0) process.exitCode = totals.changed > 0 ? EXIT_NO : EXIT_NEEDS_PERSON;
   await printLines(groups.lines());
   console.error(
     `Judged ${counted(totals.judged, 'decision')}: ${totals.changed} changed, ${totals.undecidable} undecidable.`,
@@ -121,7 +123,7 @@ async function runAgain({ session, boundary, workspace, json }: Options): Promis
   }
   if (signal.aborted) throw new Failure('interrupted');
   console.error(`${totals.same} the same, ${totals.different} different, ${totals.skipped} skipped.`);
-  if (totals.different > 0) process.exitCode = 1;
+  if (totals.different > 0) process.exitCode = EXIT_NO;
 }
 
 function rerunJson({ record, ...rest }: Rerun): string {

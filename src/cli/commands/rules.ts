@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
+import { EXIT_NO } from '../../base/exit-status.js';
 import { printable } from '../../base/text.js';
 import { gateChecks } from '../../boundary/rule-definitions.js';
 import { listRules } from '../../policy/listing.js';
@@ -27,11 +28,13 @@ export function register(program: Command): void {
       if (options.test) testRules(guard);
       else if (options.export || options.import) await convertRules(guard, options.import);
       else if (options.json) console.log(JSON.stringify(rules.map(({ match: _, ...described }) => described)));
-      else
-        console.log(
-          `${listRules(guard.policy)}\n\nThe gate checks: ${Object.values(gateChecks).join(', ')}.\nFrom: ${printable(guard.files.join(', '))}`,
-        );
+      else console.log(rulesText(guard));
     });
+}
+
+function rulesText({ policy, files }: Guard): string {
+  const checks = Object.values(gateChecks).join(', ');
+  return `${listRules(policy)}\n\nThe gate checks: ${checks}.\nFrom: ${printable(files.join(', '))}`;
 }
 
 async function convertRules({ boundary }: Guard, storageFile: string | undefined): Promise<void> {
@@ -60,5 +63,5 @@ function testRules(guard: Guard): void {
     }
   }
   console.log([...failures, `${count - failures.length} of ${count} examples hold.`].join('\n'));
-  if (failures.length > 0) process.exitCode = 1;
+  if (failures.length > 0) process.exitCode = EXIT_NO;
 }

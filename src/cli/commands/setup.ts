@@ -1,4 +1,5 @@
 import { Argument, type Command } from 'commander';
+import { EXIT_NO } from '../../base/exit-status.js';
 import { printable } from '../../base/text.js';
 import { CLIENTS, type Client, clientNamed } from '../../clients/client.js';
 import { diagnoseClient } from '../../clients/setup/diagnose.js';
@@ -42,7 +43,7 @@ function setUp(client: Client, options: Options): void {
   }
   for (const { status, detail, fix } of diagnoseClient(client, process.env, plan.workspace)) {
     console.log(`${client}: ${printable(detail)}${fix ? `\n  Fix: ${printable(fix)}` : ''}`);
-    if (status === 'fail') process.exitCode = 1;
+    if (status === 'fail') process.exitCode = EXIT_NO;
   }
 }
 

@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import semver from 'semver';
+import { listed } from '../../base/wording.js';
 import type { Change } from '../change.js';
-import { listed, type Objection } from '../finding.js';
+import type { Objection } from '../finding.js';
 import { changedManifests, type Fields, fieldsOf, filesAbove, isManifest, versionOf } from '../manifests.js';
 import { type Dependency, npmAudit, SEVERITIES } from '../npm-audit.js';
 import type { Proposal } from '../proposal.js';

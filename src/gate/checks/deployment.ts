@@ -1,8 +1,11 @@
-import { counted, type Objection } from '../finding.js';
+import { counted } from '../../base/wording.js';
+import type { Objection } from '../finding.js';
 import { DAY, type Ledger, type Phase, subjectOf } from '../ledger.js';
 import type { Proposal } from '../proposal.js';
 
 export const PHASES: readonly Phase[] = ['static', 'sandbox', 'integration'];
+
+export const phaseTitle = (phase: Phase): string => `Phase ${PHASES.indexOf(phase) + 1} (${phase})`;
 
 /** The phases that the boundary asks for and that have not passed, in order. */
 export function missingPhases({ change, constraints }: Proposal, ledger: Ledger): Phase[] {
@@ -19,7 +22,7 @@ export function passedGate({ change, constraintsHash }: Proposal, ledger: Ledger
 export function phaseOrder(proposal: Proposal, ledger: Ledger): Objection[] {
   return missingPhases(proposal, ledger).map((phase) => ({
     code: 'PHASE_NOT_PASSED',
-    reason: `Phase ${PHASES.indexOf(phase) + 1} (${phase}) has not passed for this exact change.`,
+    reason: `${phaseTitle(phase)} has not passed for this exact change.`,
     advice: `Pass it with \`agint-guard gate phase ${phase}\`. No signature or approval stands in for a phase.`,
   }));
 }

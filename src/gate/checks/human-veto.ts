@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import semver from 'semver';
-import { counted, listed, type Objection } from '../finding.js';
+import { counted, listed } from '../../base/wording.js';
+import type { Objection } from '../finding.js';
 import { frozenChanges } from '../frozen.js';
 import { shadowedPaths, shadowStep, stepsBeforeShadow } from '../l0-path.js';
 import { Ledger } from '../ledger.js';

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { counted, listed } from '../../base/wording.js';
 import { touchedEntries } from '../change.js';
-import { counted, listed, type Objection } from '../finding.js';
+import type { Objection } from '../finding.js';
 import { fieldsOf } from '../manifests.js';
 import type { Proposal } from '../proposal.js';
 import { fileStructure, isMarkdown } from '../structure/file.js';

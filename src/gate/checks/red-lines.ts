@@ -1,6 +1,8 @@
 // Nothing here reads the ledger or a flag: no signature opens a red line.
+
+import { listed } from '../../base/wording.js';
 import { touchedEntries } from '../change.js';
-import { listed, type Objection } from '../finding.js';
+import type { Objection } from '../finding.js';
 import { frozenChanges } from '../frozen.js';
 import { coveredBy, type Proposal } from '../proposal.js';
 import { signersFile } from '../signatures.js';

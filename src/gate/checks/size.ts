@@ -1,5 +1,6 @@
+import { listed } from '../../base/wording.js';
 import { comparison, type FileChange } from '../change.js';
-import { listed, type Objection } from '../finding.js';
+import type { Objection } from '../finding.js';
 import { coveredBy, type Proposal } from '../proposal.js';
 import { isSubmodule, type TreeEntry } from '../tree.js';
 
@@ -14,7 +15,7 @@ export function changeSize(proposal: Proposal): Objection[] {
   const sizes = linesByFile(proposal).filter(({ lines }) => lines > 0);
   const total = sizes.reduce((sum, { lines }) => sum + lines, 0);
   if (total <= max_lines) return [];
-  const largest = sizes.sort((a, b) => b.lines - a.lines).map(({ path, lines }) => `${path} (${lines})`);
+  const largest = sizes.sort((one, other) => other.lines - one.lines).map(({ path, lines }) => `${path} (${lines})`);
   return [
     {
       code: 'CHANGE_TOO_LARGE',

@@ -1,15 +1,13 @@
 import { type AnyNode, type Program, parse } from 'acorn';
+import { attempt } from '../../base/attempt.js';
 
 export const isJavaScript = (path: string): boolean => /\.[cm]?js$/.test(path);
 
 /** Undefined if the text is neither a module nor a script. */
 export function parseJavaScript(text: string): Program | undefined {
-  for (const sourceType of ['module', 'commonjs'] as const) {
-    try {
-      return parse(text, { ecmaVersion: 'latest', sourceType });
-    } catch {}
-  }
-  return undefined;
+  const parseAs = (sourceType: 'module' | 'commonjs'): Program | undefined =>
+    attempt(() => parse(text, { ecmaVersion: 'latest', sourceType }));
+  return parseAs('module') ?? parseAs('commonjs');
 }
 
 const isNode = (value: unknown): value is AnyNode => typeof (value as AnyNode | null)?.type === 'string';

@@ -1,5 +1,6 @@
 // Records in words. Nothing here is escaped: the terminal and the page each do that their own way.
 import { quote } from 'shell-quote';
+import { counted } from '../../base/wording.js';
 import { type DecisionEntry, isDecision, isOutcome, type LogRecord, type OutcomeEntry } from '../entries.js';
 
 /** The command, tool call or exec of a decision; for any other type of record, what it says. */
@@ -61,8 +62,4 @@ export function circumstances(record: LogRecord<DecisionEntry>, outcome?: Outcom
     quarantine: outcome?.quarantined?.map(({ path, keptAt }) => `${path} → ${keptAt ?? 'not kept'}`).join(', '),
   };
   return Object.entries(all).filter((pair): pair is [string, string] => Boolean(pair[1]));
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }

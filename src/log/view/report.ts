@@ -4,10 +4,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../../base/package.js';
 import { printable } from '../../base/text.js';
+import { counted } from '../../base/wording.js';
 import { isDecision } from '../entries.js';
-import { jsonLine } from '../line.js';
+import { jsonLine } from '../format.js';
 import { describeFault, type Verification } from '../verify.js';
-import { aboutOutcome, aboutRecord, aboutShadow, circumstances, counted, shadowDiffers } from './describe.js';
+import { aboutOutcome, aboutRecord, aboutShadow, circumstances, shadowDiffers } from './describe.js';
 import { lastOf, type Row } from './select.js';
 
 const LONGEST_TEXT = 4000;

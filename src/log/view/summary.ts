@@ -41,7 +41,7 @@ export function summarise(records: Iterable<LogRecord<DecisionEntry>>): Summary 
     }
   }
   const ranked = (counts: Map<string, RuleCount>): RuleCount[] =>
-    [...counts.values()].sort((a, b) => b.count - a.count);
+    [...counts.values()].sort((one, other) => other.count - one.count);
   return { decisions, rules: ranked(rules), shadow: { judged, differences: ranked(differences) } };
 }
 

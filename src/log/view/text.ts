@@ -1,8 +1,9 @@
 // The log on a terminal. Everything that comes from a record passes through printable().
 import picocolors from 'picocolors';
 import { printable } from '../../base/text.js';
+import { counted } from '../../base/wording.js';
 import { isDecision } from '../entries.js';
-import { aboutOutcome, aboutRecord, aboutShadow, circumstances, counted, shadowDiffers } from './describe.js';
+import { aboutOutcome, aboutRecord, aboutShadow, circumstances, shadowDiffers } from './describe.js';
 import type { Row } from './select.js';
 import type { RuleCount, Summary } from './summary.js';
 
