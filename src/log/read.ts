@@ -1,5 +1,5 @@
 import { Failure } from '../base/failure.js';
-import type { Entry, LogRecord } from './entries.js';
+import { type Entry, isDecision, isOutcome, type LogRecord } from './entries.js';
 import { FORMAT, isMarkedTorn, linkOf } from './format.js';
 import { listDays } from './layout.js';
 import { dayLines, type Line, logLines } from './lines.js';
@@ -65,7 +65,16 @@ function parseRecord(bytes: Buffer): LogRecord | undefined {
     throw new Failure(`the log holds records of format ${Number(record?.format)}`, 'read it with a newer agint-bash');
   }
   const isRecord = [record?.type, record?.id, record?.time].every((member) => typeof member === 'string');
-  return isRecord ? (record as LogRecord) : undefined;
+  return isRecord && hasKeysOfType(record as LogRecord) ? (record as LogRecord) : undefined;
+}
+
+/** Readers rely on these, and an edited log may lack them. */
+function hasKeysOfType(record: LogRecord): boolean {
+  if (isOutcome(record)) return Array.isArray(record.programs);
+  if (!isDecision(record)) return true;
+  const subject = 'tool' in record ? record.tool : 'executable' in record ? record.executable : record.command;
+  const texts = [subject, record.decision, record.cwd, record.boundary];
+  return Array.isArray(record.rules) && texts.every((text) => typeof text === 'string');
 }
 
 function* linesOrFailure(stateDir: string): Generator<Line> {

@@ -40,6 +40,9 @@ export async function replayRecording(
     console.error(`The recording has been changed: ${file} does not match its hash in the log.`);
     return 1;
   }
+  if (exportTo && exportTo !== '-' && existsSync(exportTo)) {
+    throw new Failure(`${exportTo} already exists`, 'remove it, or name another file');
+  }
   if (exportTo === undefined) await play(file, Number(speed));
   else if (exportTo === '-') await pipeline(createReadStream(file), process.stdout);
   else await pipeline(createReadStream(file), createWriteStream(exportTo, { flags: 'wx', mode: 0o600 }));
@@ -50,15 +53,18 @@ function findRecording(stateDir: string, prefix: string | undefined): { start: s
   const records = [
     ...readRecords<RecordingStarted | RecordingSealed>(stateDir, { types: ['recording-started', 'recording'] }),
   ];
-  const ids = records.filter(({ type, id }) => type === 'recording-started' && id.startsWith(prefix ?? ''));
+  const seals = records.filter((record) => record.type === 'recording');
+  // The log shows a recording twice, and either record's id will do.
+  const wanted = seals.find(({ id }) => id === prefix)?.of ?? prefix ?? '';
+  const ids = records.filter(({ type, id }) => type === 'recording-started' && id.startsWith(wanted));
   const start = ids.at(-1)?.id;
   if (start === undefined) {
-    const problem = prefix ? `no recording has the id ${prefix}` : 'there is no recording';
-    throw new Failure(problem, 'make one with: AGINT_RECORD=1 agint-bash');
+    if (prefix)
+      throw new Failure(`no recording has the id ${prefix}`, 'see: agint-guard log show --type recording-started');
+    throw new Failure('there is no recording', 'make one with: AGINT_RECORD=1 agint-bash');
   }
   if (prefix && ids.length > 1)
     throw new Failure(`${ids.length} recordings begin with ${prefix}`, 'give more of the id');
-  const seals = records.filter((record) => record.type === 'recording');
   return { start, seal: seals.find(({ of }) => of === start) };
 }
 

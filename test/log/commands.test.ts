@@ -157,3 +157,21 @@ test('verify and checkpoint', async () => {
   expect(guard('checkpoint')).toMatchObject({ status: 1, stdout: '' });
   expect(guard('show').stderr).toContain('not a record');
 });
+
+test('a day that the calendar lacks is not a time', () => {
+  const { status, stderr } = makeWorld({ empty: true }).guard(['log', 'show', '--since', '2025-02-31']);
+  expect([status, stderr]).toEqual([2, expect.stringContaining('is not a time')]);
+});
+
+test.each(['rules', 'command', 'boundary'])(
+  'a decision that has lost its %s is reported, and the rest are read',
+  async (key) => {
+    const world = makeWorld({ empty: true });
+    await logDecisions(world, ['make', 'ls']);
+    editLines(logFiles(world.stateDir)[0], ([first, ...rest]) => [first.replace(`"${key}":`, '"other":'), ...rest]);
+    for (const args of [['log', 'show'], ['log', 'summary'], ['log', 'report'], ['replay']]) {
+      expect(world.guard(args)).toMatchObject({ status: 0, stderr: expect.stringContaining('is not a record') });
+    }
+    expect(world.guard(['log', 'show']).stdout).toMatch(/^[^\n]* ls\n$/);
+  },
+);

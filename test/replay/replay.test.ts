@@ -146,3 +146,11 @@ test('a log of format 1 verifies, shows, replays and can be continued', async ()
   await logDecisions(world, ['true']);
   expect(world.guard(['log', 'verify']).stdout).toContain('The log verifies: 12 records');
 });
+
+test('a log that has lost records is not passed off as unchanged', async () => {
+  const world = makeWorld({ empty: true });
+  await logDecisions(world, ['ls']);
+  expect(replay(world).stderr).not.toContain('does not verify');
+  rmSync(join(world.stateDir, 'agint_evolution/evolution-log'), { recursive: true });
+  expect(replay(world).stderr).toContain('does not verify');
+});

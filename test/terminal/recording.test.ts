@@ -42,6 +42,8 @@ test('a recording holds the output with its timing, and the log holds its hash',
   expect(world.guard(['replay', '--play', '--speed', '1000']).stdout).toContain('first\r\nsecond é\r\n');
   expect(world.guard(['replay', '--export', 'copy.cast']).status).toBe(0);
   expect(world.read('copy.cast')).toBe(exported);
+  expect(world.guard(['replay', '--export', 'copy.cast']).stderr).toContain('copy.cast already exists');
+  expect(world.guard(['replay', '--play', world.records().at(-1).id, '--export', '-']).stdout).toBe(exported);
   expect(world.guard(['log', 'verify']).status).toBe(0);
 
   appendFileSync(recordingFile(world.stateDir, id), '[9,"o","forged"]\n');

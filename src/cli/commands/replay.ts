@@ -9,6 +9,7 @@ import { type DecisionEntry, type LogRecord, subjectOf } from '../../log/entries
 import { jsonLine } from '../../log/format.js';
 import { logBytes, logLines } from '../../log/lines.js';
 import { recordsOf } from '../../log/read.js';
+import { describeFault, verifyLog } from '../../log/verify.js';
 import { aboutSubject } from '../../log/view/describe.js';
 import { type Filter, matches, startOf } from '../../log/view/select.js';
 import { shortTime } from '../../log/view/text.js';
@@ -93,6 +94,9 @@ async function judgeAgain({ boundary, json, ...filter }: Options): Promise<void>
   if (boundary !== undefined && totals.redacted > 0) {
     console.error(`In ${counted(totals.redacted, 'decision')} a new rule sees placeholders where the tokens were.`);
   }
+  const { fault } = verifyLog(stateDir);
+  if (fault)
+    console.error(`The log does not verify, so this may not be what happened.\n${printable(describeFault(fault))}`);
 }
 
 function changeJson(record: LogRecord<DecisionEntry>, change: Change): string {

@@ -35,10 +35,15 @@ export function parseTime(given: string, edge: 'start' | 'end'): string {
   const time = new Date(
     DURATION.test(given) ? Date.now() - milliseconds(given) : `${iso?.[1]}T${iso?.[2]}${iso?.[3] ?? 'Z'}`,
   );
-  if (Number.isNaN(time.getTime())) {
+  if (Number.isNaN(time.getTime()) || (iso?.[1] && !isRealDay(iso[1]))) {
     throw new Failure(`"${given}" is not a time`, 'give one like 90m, 2d, 2025-01-31 or 2025-01-31T09:30');
   }
   return time.toISOString();
+}
+
+/** Date would take 31 February for a day in March. */
+function isRealDay(day: string): boolean {
+  return new Date(day).toISOString().startsWith(day);
 }
 
 /** Where reading can begin: no record lies in the file of a day before its own. */
