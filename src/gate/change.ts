@@ -83,7 +83,10 @@ function revisionOf(checkout: Checkout, name: string): string {
   const id = checkout.resolve(name);
   const revision = id && (checkout.resolve(`${id}^{commit}`) ?? checkout.resolve(`${id}^{tree}`));
   if (revision) return revision;
-  throw new Failure(`"${name}" names no revision of this repository`, 'check the name, or fetch it first');
+  const fix = name.includes('..')
+    ? 'give the ends of a range as --base and --head'
+    : 'check the name, or fetch it first';
+  throw new Failure(`"${name}" names no revision of this repository`, fix);
 }
 
 function parseRawDiff(fields: string[]): FileChange[] {

@@ -22,8 +22,16 @@ interface Part {
   structureIn(tree: Tree): string;
 }
 
-/** The frozen parts whose structure the change alters. */
+const known = new WeakMap<Proposal, FrozenChange[]>();
+
+/** The frozen parts whose structure the change alters. Several checks ask, and the search covers the whole tree. */
 export function frozenChanges(proposal: Proposal): FrozenChange[] {
+  const changes = known.get(proposal) ?? findFrozenChanges(proposal);
+  known.set(proposal, changes);
+  return changes;
+}
+
+function findFrozenChanges(proposal: Proposal): FrozenChange[] {
   const { change, constraints } = proposal;
   const { before, after } = change;
   return constraints.l0_frozen.files.flatMap((frozen) => {
