@@ -35,13 +35,14 @@ async function main(args: string[]): Promise<void> {
 }
 
 function fail(error: unknown): void {
+  if (errorCode(error) === 'EPIPE') return; // the reader has seen enough, as with `| head`
   if (!(error instanceof CommanderError)) process.stderr.write(failureMessage('agint-guard', error));
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT_USAGE;
 }
 
 // Node's own status for a crash is 1, which means "no" here and makes some clients run the call.
 process.on('uncaughtException', (error) => {
-  if (errorCode(error) !== 'EPIPE') fail(error);
+  fail(error);
   process.exit();
 });
 

@@ -134,3 +134,9 @@ test('uninstall gives the clients their settings back, stops the sessions and ke
   expect(used.guard(['log', 'verify']).status).toBe(0);
   expect(used.records()[0]).toMatchObject({ session: 'left' });
 });
+
+test('check --batch ends quietly when its reader stops early', () => {
+  const input = '{"command":"cat .env"}\n'.repeat(5000);
+  const script = '"$0" check --batch | head -n 1 >/dev/null; echo "${PIPESTATUS[0]}"';
+  expect(makeWorld().host('bash', ['-c', script, agintGuard], { input })).toMatchObject({ stdout: '0\n', stderr: '' });
+});
