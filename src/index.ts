@@ -3,6 +3,7 @@ import type { ToolSubject, Verdict } from './policy/verdict.js';
 import { type CapturedRun, type CaptureOptions, runCaptured } from './run/capture.js';
 import { check as checkWith } from './run/check.js';
 import { type GuardOptions, openGuard } from './run/guard.js';
+import { withSearchedSecret } from './run/search-reach.js';
 
 export { Failure } from './base/failure.js';
 export type { Decision, Evidence, RuleMatch, ToolSubject as ToolCall, Verdict } from './policy/verdict.js';
@@ -13,7 +14,9 @@ export type RunResult = CapturedRun;
 
 /** The verdict on a command or on another tool's call. Runs nothing and logs nothing. */
 export async function check(subject: string | ToolSubject, options: CheckOptions = {}): Promise<Verdict> {
-  return checkWith(await openGuard(options), typeof subject === 'string' ? { command: subject } : subject).verdict;
+  const guard = await openGuard(options);
+  return checkWith(guard, typeof subject === 'string' ? { command: subject } : withSearchedSecret(guard, subject))
+    .verdict;
 }
 
 /** Judges, logs and runs a command. A refusal resolves with exit code 126; a failure of ours rejects. */

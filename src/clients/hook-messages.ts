@@ -1,4 +1,6 @@
 // The clients' pre-tool messages and answers. Our plugins for dsh and opencode speak as Claude Code does.
+
+import { attempt } from '../base/attempt.js';
 import { Failure, messageOf } from '../base/failure.js';
 import type { Client } from './client.js';
 
@@ -32,7 +34,13 @@ export function parseToolCall(text: string): ToolCall {
   const input = message.tool_input ?? message.arguments ?? message.args ?? message.input;
   if (typeof tool !== 'string' || tool === '') throw new Failure('the hook message names no tool', FIX);
   if (input === undefined) throw new Failure(`the hook message has no input for ${tool}`, FIX);
-  return { tool, input, cwd: typeof message.cwd === 'string' ? message.cwd : undefined, message };
+  return { tool, input: decoded(input), cwd: typeof message.cwd === 'string' ? message.cwd : undefined, message };
+}
+
+/** Model APIs carry arguments as JSON text. Left so, the paths in them would go unjudged. */
+function decoded(input: unknown): unknown {
+  const isEncoded = typeof input === 'string' && /^\s*\{/.test(input);
+  return isEncoded ? (attempt(() => JSON.parse(input)) ?? input) : input;
 }
 
 /** What to print. */

@@ -10,6 +10,7 @@ import { type Checked, check } from '../run/check.js';
 import { type Guard, openGuard } from '../run/guard.js';
 import { judge } from '../run/judge.js';
 import { advisoryMessage, refusalMessage } from '../run/messages.js';
+import { withSearchedSecret } from '../run/search-reach.js';
 import { type Client, codexDirectory, TRAITS } from './client.js';
 import { codexStance, patchIn } from './codex-policy.js';
 import type { Answer, Fields, ToolCall } from './hook-messages.js';
@@ -17,7 +18,6 @@ import { LAUNCH_OPTIONS } from './launch.js';
 import { bashOnPath, isExecutable } from './programs.js';
 import { shellLine } from './quote.js';
 import { type RouteFiles, readRoute, routeEnvironment, routeFiles, workspaceFor } from './route.js';
-import { SEARCH_ADVICE, searchedSecret } from './search-reach.js';
 
 export interface Hook {
   client: Client;
@@ -28,6 +28,7 @@ export interface Hook {
 }
 
 const AGINT_BASH = join(packageRoot, 'bin/agint-bash');
+const SEARCH_ADVICE = "  For a search: narrow its path or file pattern, or use the shell's grep, which skips secrets.";
 
 export async function answerToolCall(hook: Hook, call: ToolCall): Promise<Answer> {
   const { shellTool, directoryArgument } = TRAITS[hook.client];
@@ -63,12 +64,11 @@ function guardFor({ client, routeDirectory, env, cwd: here }: Hook, cwd: string,
 }
 
 function answerOtherTool(guard: Guard, hook: Hook, call: ToolCall): Answer {
-  const { tool, input } = call;
-  const secret = searchedSecret(guard, call);
-  if (secret === undefined) return settle(guard, hook, call, { tool, input });
-  // Naming the file in the call lets the same rules decide, now and in a replay.
-  const answer = settle(guard, hook, call, { tool, input: { ...Object(input), files: [secret] } });
-  return answer.action === 'deny' ? { ...answer, reason: `${answer.reason}\n${SEARCH_ADVICE}` } : answer;
+  const asked = { tool: call.tool, input: call.input };
+  const subject = withSearchedSecret(guard, asked);
+  const answer = settle(guard, hook, call, subject);
+  const isRefusedSearch = answer.action === 'deny' && subject !== asked;
+  return isRefusedSearch ? { ...answer, reason: `${answer.reason}\n${SEARCH_ADVICE}` } : answer;
 }
 
 // Codex sends the patch again as a call of its patch tool, and that is logged.
@@ -79,10 +79,14 @@ function answerPatch(guard: Guard, hook: Hook, call: ToolCall, patch: string): A
 }
 
 async function answerCommand(guard: Guard, hook: Hook, call: ToolCall, command: string): Promise<Answer> {
-  const checked = check(guard, { command });
   const files = hook.routeDirectory === undefined ? undefined : routeFiles(hook.routeDirectory);
-  if (checked.verdict.decision !== 'deny') {
-    if (isRouted(hook, call, files)) return { action: 'pass' };
+  const shellIsOurs = isRouted(hook, call, files);
+  // A lasting shell has a directory and variables of its own, so only it can judge its commands.
+  if (shellIsOurs && call.message.shell_lasts === true) return { action: 'pass' };
+  const checked = check(guard, { command });
+  // Only Linux has a sandbox to send a command to. Elsewhere the verdict stands alone.
+  if (checked.verdict.decision !== 'deny' && process.platform === 'linux') {
+    if (shellIsOurs) return { action: 'pass' };
     if (hook.client === 'codex') return rewriteForCodex(guard, call, command, checked, files);
     // The client would fall back to plain bash without a word.
     if (files) {

@@ -1,9 +1,12 @@
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
+import { Failure } from '../base/failure.js';
 import { packageVersion } from '../base/package.js';
+import { isWithin } from '../base/paths.js';
 import { LONGEST_DELAY_MS } from '../base/time.js';
 import { type Environment, findPlaces, requireUsableWorkspace } from '../boundary/places.js';
 import type { Verdict } from '../policy/verdict.js';
@@ -14,6 +17,7 @@ import { failureMessage, ruleMessage } from '../run/messages.js';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const OUTPUT_BYTES = 32 * 1024;
+const CLOSING_GRACE_MS = 1000;
 
 const command = z.string().describe('Bash source.');
 const workdir = z.string().optional().describe('The directory to start in, relative to the workspace.');
@@ -47,7 +51,11 @@ export async function serveMcp(env: Environment, cwd: string): Promise<void> {
   const pinned = { ...env, AGINT_WORKSPACE: places.workspace, AGINT_HOME: places.agintHome };
   const guardIn = (directory = '.'): Promise<Guard> => {
     requireUsableWorkspace(places);
-    return openGuard({ cwd: resolve(places.workspace, directory), env: pinned });
+    const start = resolve(places.workspace, directory);
+    if (isWithin(start, places.workspace) && !statSync(start, { throwIfNoEntry: false })?.isDirectory()) {
+      throw new Failure(`the workdir ${start} is not a directory`, 'make it first, or leave workdir out');
+    }
+    return openGuard({ cwd: start, env: pinned });
   };
 
   const server = new McpServer({ name: 'agint-bash', version: packageVersion() });
@@ -64,8 +72,8 @@ export async function serveMcp(env: Environment, cwd: string): Promise<void> {
       return { content: [{ type: 'text', text }], structuredContent: summaryOf(verdict) };
     }),
   );
-  // Closing cancels the commands that are still running.
-  process.stdin.once('end', () => server.close());
+  // Closing cancels the commands that are still running. Calls that were piped in get a moment to be answered.
+  process.stdin.once('end', () => setTimeout(() => server.close(), CLOSING_GRACE_MS).unref());
   await server.connect(new StdioServerTransport());
 }
 

@@ -1,7 +1,8 @@
 import { closeSync, constants, openSync } from 'node:fs';
 import { unlessMissing } from '../base/attempt.js';
-import { errorCode } from '../base/failure.js';
-import { addon } from '../base/native.js';
+import { errorCode, Failure } from '../base/failure.js';
+import { addonIfBuilt } from '../base/native.js';
+import { findHostProgram } from '../base/programs.js';
 import { pause } from '../base/time.js';
 import { makeDirectory, PRIVATE_FILE } from './durable.js';
 import { headFile } from './layout.js';
@@ -48,7 +49,7 @@ export function withReadLock<T>(stateDir: string, work: (headDescriptor: number 
 function openLocked(file: string, flags: number): number {
   if (process.platform === 'win32') return openWhenFree(file, flags | LIBUV_O_EXLOCK);
   if (process.platform !== 'linux') return openSync(file, flags | BSD_O_EXLOCK, PRIVATE_FILE);
-  const { lockFile } = addon();
+  const lockFile = addonIfBuilt()?.lockFile ?? lockWithProgram;
   const descriptor = openSync(file, flags, PRIVATE_FILE);
   try {
     lockFile(descriptor);
@@ -57,6 +58,14 @@ function openLocked(file: string, flags: number): number {
     throw error;
   }
   return descriptor;
+}
+
+/** The same lock, for a package installed without its scripts. It belongs to the open file, and so outlasts `flock`. */
+function lockWithProgram(descriptor: number): void {
+  const { spawnSync }: typeof import('node:child_process') = require('node:child_process');
+  const program = findHostProgram('flock', undefined, []);
+  if (program && spawnSync(program, ['0'], { stdio: [descriptor, 'ignore', 'ignore'], env: {} }).status === 0) return;
+  throw new Failure('cannot lock the log without the native helper or flock', 'install util-linux');
 }
 
 /** Windows refuses a file that is open elsewhere, and does not wait. */

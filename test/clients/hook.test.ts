@@ -180,6 +180,25 @@ prefix_rule(pattern=["rm", "-rf", "dist"])`,
   });
 });
 
+it('judges arguments that come as JSON text', () => {
+  const world = hookWorld('dsh');
+  expect(world.ask('read', '{"file_path": ".env"}').decision).toBe('deny');
+  expect(world.ask('bash', '{"command": "ls"}')).toMatchObject({ status: 0, decision: undefined });
+});
+
+it('gives a search the verdict that check --batch and the library give', async () => {
+  const world = hookWorld('claude-code');
+  const { check } = createRequire(import.meta.url)(join(packageDir, 'dist/bundle/index.cjs'));
+  for (const [pattern, decision] of Object.entries({ TOKEN: 'deny', hello: 'allow' })) {
+    const call = { tool: 'Grep', input: { pattern } };
+    expect([
+      world.ask(call.tool, call.input).decision ?? 'allow',
+      JSON.parse(world.guard(['check', '--batch'], { input: JSON.stringify(call) }).stdout).decision,
+      (await check(call, { cwd: world.workspace, env: world.env })).decision,
+    ]).toEqual([decision, decision, decision]);
+  }
+});
+
 describe('the plugins', () => {
   const load = (name) => createRequire(import.meta.url)(join(packageDir, 'dist/bundle', `${name}-plugin.cjs`));
 
@@ -209,7 +228,13 @@ describe('the plugins', () => {
     expect(await gate('write', { file_path: 'notes.md' }, 'deny')).toBe('deny');
 
     const shell = routeFile(world, 'dsh', 'agint-bash');
+    // After `cd sub` this is an ordinary file, which only our lasting shell can know.
+    const inSub = () => gate('bash', { command: 'touch opencode.json' });
+    context.subprocess.spawnTerminal({ argv: ['bwrap', '--', '/bin/bash', '-i'] });
+    expect(await inSub()).toBe('deny');
     expect(context.subprocess.spawnTerminal({ argv: ['/bin/bash', '-i'] })).toEqual([shell, '-i']);
+    expect(await inSub()).toBe('allow');
+    expect(await gate('read', { file_path: '.env' })).toBe('deny');
     expect(context.subprocess.spawn({ argv: ['rg', 'bash'] })).toEqual(['rg', 'bash']);
     rmSync(routeFile(world, 'dsh', 'agint-hook'));
     expect(await gate('job_list', {})).toBe('deny');

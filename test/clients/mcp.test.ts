@@ -39,6 +39,21 @@ it('offers bash and check, which agree; only bash runs and logs', async () => {
   expect(decisionsOf(world).map(({ client }) => client)).toEqual(['mcp', 'mcp']);
 });
 
+it('says that a workdir is missing', async () => {
+  const { call } = await connect();
+  expect(await call('bash', { command: 'pwd', workdir: 'nowhere' })).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining('nowhere is not a directory') }],
+  });
+});
+
+it('answers a call that is followed at once by the end of input', () => {
+  const params = { name: 'check', arguments: { command: 'cat .env' } };
+  const input = `${JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params })}\n`;
+  const { status, stdout } = makeWorld().guard(['mcp'], { input });
+  expect([status, JSON.parse(stdout).result.structuredContent.decision]).toEqual([0, 'deny']);
+});
+
 it('bounds output and time', async () => {
   const { call } = await connect();
   const { structuredContent } = await call('bash', { command: 'yes | head -c 20000000' });

@@ -15,6 +15,9 @@ const PERSISTENT_TOOL = `- {id: tool-bash, disabled: true}
     - {id: persistent-bash, name: '@deepseek-ai/dsh-tool-bash-persistent'}
 `;
 
+// At the top of the workspace this file is a client's settings.
+const ONLY_IN_SUB = 'touch opencode.json';
+
 // Only our sandbox sets this variable.
 const IN_SANDBOX = 'echo "it\'s in $AGINT_PROFILE" && echo made > made.txt';
 
@@ -171,11 +174,12 @@ prefix_rule(pattern = ["touch", "c"], decision = "prompt")`;
     if (name === 'dsh') {
       for (const mode of ['workspace-write', 'danger-full-access']) {
         it(`runs its persistent shell through ours, in ${mode}`, async (test) => {
-          const commands = ['cd sub; kept=yes', 'cat ../.env', 'echo "$kept $AGINT_PROFILE"; cat a.txt'];
+          const commands = ['cd sub; kept=yes', 'cat ../.env', 'echo "$kept $AGINT_PROFILE"; cat a.txt', ONLY_IN_SUB];
           const calls = () => commands.map((command) => ({ tool: 'bash', input: { command } }));
           const { results } = await talk(test, persistent(mode), calls);
           assert.match(results[1], /bash-read-secret/);
           assert.match(results[2], /yes workspace\s+hello/);
+          assert.doesNotMatch(results[3], /denied/);
         });
       }
 

@@ -7,6 +7,7 @@ import type { Subject, Verdict } from '../../policy/verdict.js';
 import { check } from '../../run/check.js';
 import { type Guard, openGuard } from '../../run/guard.js';
 import { failureMessage } from '../../run/messages.js';
+import { withSearchedSecret } from '../../run/search-reach.js';
 import { explainVerdict } from '../explain.js';
 import { commandOf } from '../words.js';
 
@@ -48,7 +49,7 @@ async function checkBatch(guard: Guard): Promise<void> {
 
 function answer(guard: Guard, line: string, number: number): Verdict {
   try {
-    return check(guard, parseSubject(line)).verdict;
+    return check(guard, withSearchedSecret(guard, parseSubject(line))).verdict;
   } catch (error) {
     const reason = `line ${number}: ${messageOf(error)}`;
     process.stderr.write(failureMessage('agint-guard', reason));

@@ -20,6 +20,11 @@ interface Context {
   effect(start: () => () => void): void;
 }
 
+interface Shells {
+  /** Whether the persistent tool's terminal was seen to start on our launcher. */
+  terminalIsOurs: boolean;
+}
+
 export const name = 'agint-guard';
 export const inject = ['subprocess'];
 
@@ -29,6 +34,7 @@ export function apply(context: Context, config?: { route?: string }): void {
   const hook: [string, ...string[]] = files
     ? [files.hook]
     : [process.execPath, join(packageRoot, 'bin/agint-guard'), 'hook', 'dsh'];
+  const shells = files && routeBareShells(context, files.shell);
 
   context.on('tools/pre-execute', async (call, next) => {
     const project = call.agent?.session.header.cwd ?? process.cwd();
@@ -36,28 +42,32 @@ export function apply(context: Context, config?: { route?: string }): void {
       tool_name: call.name,
       tool_input: call.arguments ?? {},
       shell: files?.shell,
+      shell_lasts: shells?.terminalIsOurs,
     });
     if (answer.action === 'deny') return { kind: 'deny', reason: answer.reason };
     // Other plugins still have their say, and the strictest wins.
     const others = await next();
     return answer.action === 'ask' && others.kind !== 'deny' ? { kind: 'ask', reason: answer.reason } : others;
   });
-  if (files) routeBareShells(context, files.shell);
 }
 
 // With full access dsh skips the sandbox runner, which is our launcher, and has no setting for the path of bash.
-function routeBareShells(context: Context, shell: string): void {
+function routeBareShells(context: Context, shell: string): Shells {
   const { subprocess } = context;
+  const shells = { terminalIsOurs: false };
   for (const method of ['spawn', 'spawnTerminal'] as const) {
     const original = subprocess[method];
     context.effect(() => {
       subprocess[method] = function (this: unknown, spec) {
         const [program = '', ...args] = spec.argv;
-        return original.call(this, basename(program) === 'bash' ? { ...spec, argv: [shell, ...args] } : spec);
+        const routed = basename(program) === 'bash' ? { ...spec, argv: [shell, ...args] } : spec;
+        if (method === 'spawnTerminal') shells.terminalIsOurs = routed.argv[0] === shell;
+        return original.call(this, routed);
       };
       return () => {
         subprocess[method] = original;
       };
     });
   }
+  return shells;
 }

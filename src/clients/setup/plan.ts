@@ -1,6 +1,7 @@
 // `setup` and its undo. Every change is worked out before the first is made, so a malformed file changes nothing.
 import { chmodSync, existsSync, lstatSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { Failure } from '../../base/failure.js';
 import { sha256 } from '../../base/hash.js';
 import { isWithin } from '../../base/paths.js';
 import { type Environment, findPlaces, realPath, requireUsableWorkspace } from '../../boundary/places.js';
@@ -47,6 +48,12 @@ const PINNED_PATHS = ['AGINT_BOUNDARY', 'AGINT_HOME', 'XDG_CONFIG_HOME'];
 const CLIENT_DIRECTORIES = ['CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'GEMINI_CLI_HOME', 'DSH_HOME'];
 
 export function planSetup(client: Client, options: SetupOptions, given: Environment, cwd: string): SetupPlan {
+  if (process.platform !== 'linux') {
+    throw new Failure(
+      'commands can run only on Linux, so a route would refuse them all',
+      `to judge and log calls without a sandbox, make \`agint-guard hook ${client}\` the client's pre-tool hook`,
+    );
+  }
   const files = routeFiles(routeDirectory(client, given));
   const earlier = existsSync(files.route) ? readRoute(files.directory) : undefined;
   const env = { ...earlier?.env, ...given, AGINT_WORKSPACE: options.workspace ?? given.AGINT_WORKSPACE };

@@ -10,11 +10,8 @@ import { liveFacts } from '../boundary/live-facts.js';
 import { Secrets } from '../boundary/protection.js';
 import { compileUserPattern } from '../boundary/user-pattern.js';
 import { hostView } from '../boundary/view.js';
-import type { Guard } from '../run/guard.js';
-import type { Fields, ToolCall } from './hook-messages.js';
-
-export const SEARCH_ADVICE =
-  "  For a search: narrow its path or file pattern, or use the shell's grep, which skips secrets.";
+import type { Subject, ToolSubject } from '../policy/verdict.js';
+import type { Guard } from './guard.js';
 
 const SEARCH_TOOL = /^(?:grep|grep_search|search_file_content|read_many_files)$/i;
 const BY_EXTENSION = /^[\w*./-]*\*\.(?:\w+|\{[\w,]+\})$/;
@@ -22,10 +19,16 @@ const LARGEST_SECRET = 2 ** 20;
 // Set operations, inline flags and the rarer escapes differ between the clients' engines and ours.
 const DIALECT = /\[[^\]]*(?:\[|&&|--|~~)|\(\?(?!:)|\\(?![wWsSdDb])[\w<>]/;
 
-/** The first protected path that this call would print from, if it is a search. */
-export function searchedSecret({ boundary, places, cwd }: Guard, { tool, input }: ToolCall): string | undefined {
+/** A search that would print from a secret gets that file named in it, so the usual rules decide, now and in a replay. */
+export function withSearchedSecret(guard: Guard, subject: Subject): Subject {
+  if (!('tool' in subject)) return subject;
+  const secret = searchedSecret(guard, subject);
+  return secret === undefined ? subject : { ...subject, input: { ...Object(subject.input), files: [secret] } };
+}
+
+function searchedSecret({ boundary, places, cwd }: Guard, { tool, input }: ToolSubject): string | undefined {
   if (!SEARCH_TOOL.test(tool)) return undefined;
-  const { path, dir_path, pattern, glob, include, include_pattern }: Fields = Object(input);
+  const { path, dir_path, pattern, glob, include, include_pattern }: Record<string, unknown> = Object(input);
   const facts = liveFacts(places, hostView(places), { cwd, variables: {} });
   const root = facts.realPath(resolve(cwd, String(path || dir_path || '.').replace(/^~(?=\/|$)/, places.hostHome)));
   const outOfBounds = [join(places.hostHome, '.ssh'), places.stateDir].find((tree) => isWithin(tree, root));
