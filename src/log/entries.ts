@@ -77,9 +77,10 @@ export interface ApprovalEntry {
 export const isDecision = (record: LogRecord): record is LogRecord<DecisionEntry> => record.type === 'decision';
 export const isOutcome = (record: LogRecord): record is LogRecord<OutcomeEntry> => record.type === 'outcome';
 
+const SUBJECT_KEYS = ['command', 'arguments', 'options', 'tool', 'input', 'executable', 'argv', 'forks'];
+
 /** What was judged, without the rest of the entry. */
 export function subjectOf(entry: DecisionEntry): Subject {
-  if ('tool' in entry) return { tool: entry.tool, input: entry.input };
-  if ('executable' in entry) return { executable: entry.executable, argv: entry.argv };
-  return { command: entry.command, arguments: entry.arguments, options: entry.options };
+  const fields = SUBJECT_KEYS.filter((key) => key in entry).map((key) => [key, Reflect.get(entry, key)]);
+  return Object.fromEntries(fields);
 }

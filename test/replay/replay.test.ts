@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { quote } from 'shell-quote';
 import { describe, expect, test } from 'vitest';
 import tokens from '../../rules/tokens.yaml';
+import { subjectOf } from '../../src/log/entries.js';
 import { LineGroups } from '../../src/replay/groups.js';
 import { fake, jsonLines, linesOf, logDecisions, logText } from '../log/support.js';
 import { agintGuard, makeWorld } from '../support/world.js';
@@ -153,4 +154,12 @@ test('a log that has lost records is not passed off as unchanged', async () => {
   expect(replay(world).stderr).not.toContain('does not verify');
   rmSync(join(world.stateDir, 'agint_evolution/evolution-log'), { recursive: true });
   expect(replay(world).stderr).toContain('does not verify');
+});
+
+test.each([
+  { command: 'ls "$1"', arguments: ['bash', 'a'], options: ['errexit'] },
+  { tool: 'read', input: { path: 'a' } },
+  { executable: '/usr/bin/make', argv: ['make'], forks: 'clone' },
+])('the whole subject is judged again: %j', (subject) => {
+  expect(subjectOf({ type: 'decision', decision: 'allow', ...subject, cwd: '/work' })).toEqual(subject);
 });
