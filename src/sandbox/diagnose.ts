@@ -1,4 +1,5 @@
 // Tries the sandbox for `agint-guard doctor`.
+
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { release, tmpdir } from 'node:os';
@@ -6,6 +7,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Failure, messageOf } from '../base/failure.js';
 import type { Finding } from '../base/finding.js';
+import { listed } from '../base/wording.js';
 import { isTooWide, type Profile } from '../boundary/places.js';
 import { sandboxEnvironment } from './environment.js';
 import { look } from './files/look.js';
@@ -22,7 +24,6 @@ import { workTreesIn } from './sweep.js';
 type Subject = Pick<SandboxRequest, 'boundary' | 'places' | 'hostEnv'>;
 type Result = Omit<Finding, 'name'>;
 
-const MOST_NAMED = 3;
 const ok = (detail: string): Result => ({ status: 'ok', detail });
 
 export async function diagnoseSandbox(subject: Subject): Promise<Finding[]> {
@@ -102,10 +103,9 @@ function secrets({ boundary, places }: Subject): Result {
   const view = gitView({ settings: [], ignored: '' }, workTreesIn(indexes.values()), [...hidden.keys()], memo);
   const tracked = [...view.tracked.keys()];
   if (tracked.length === 0) return ok(`${hidden.size} masked, none of them tracked by git`);
-  const more = tracked.length > MOST_NAMED ? ` and ${tracked.length - MOST_NAMED} more` : '';
   return {
     status: 'warn',
-    detail: `git tracks ${tracked.slice(0, MOST_NAMED).join(', ')}${more}; commands can read what is committed`,
+    detail: `git tracks ${listed(tracked, 3)}; commands can read what is committed`,
     fix: 'replace a real secret and remove it from the history; list a harmless file under secrets.except',
   };
 }

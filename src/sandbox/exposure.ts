@@ -1,8 +1,10 @@
 // What a running sandbox has lost or never had: the kernel drops a mount when the host removes or replaces its file.
 // Each is found by looking inside, since a new file often gets the inode number of the one that it replaces.
+
 import type { Stats } from 'node:fs';
+import { attempt } from '../base/attempt.js';
 import { identityOf } from './files/hard-links.js';
-import { attempt, look, O_PATH, readText, withDescriptor } from './files/look.js';
+import { look, O_PATH, readText, withDescriptor } from './files/look.js';
 import { parentOf } from './files/names.js';
 import type { Views } from './launch.js';
 

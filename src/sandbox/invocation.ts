@@ -3,7 +3,7 @@ import { fromBytes } from './files/names.js';
 import type { BashProgram } from './request.js';
 
 /** As in src/native/judged-script.c. They lie below the eval profile's limit on descriptors. */
-export const TEXT_DESCRIPTOR = 60;
+const TEXT_DESCRIPTOR = 60;
 export const LIBRARY_DESCRIPTOR = 61;
 /** The kernel takes no longer argument. */
 const LONGEST_ARGUMENT = 128 * 1024 - 1;

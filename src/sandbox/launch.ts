@@ -1,8 +1,9 @@
 // Starts the launcher of src/native/launcher and speaks with it.
+
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../base/attempt.js';
 import { addon, nativeDirectory } from '../base/native.js';
-import { attempt } from './files/look.js';
 import { encodeSteps, type Step } from './steps.js';
 
 const LAUNCHER = join(nativeDirectory, 'agint-launcher');

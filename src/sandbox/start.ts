@@ -1,9 +1,10 @@
 // One sandbox, from its plan to its end.
+
 import type { Stats } from 'node:fs';
 import { constants } from 'node:os';
+import { attempt } from '../base/attempt.js';
 import { deferred } from '../base/deferred.js';
 import { exposedSecrets, thawedPaths } from './exposure.js';
-import { attempt } from './files/look.js';
 import { survey } from './files/survey.js';
 import { bashInvocation } from './invocation.js';
 import { type Launch, type Launched, launch, revisit, type Views } from './launch.js';

@@ -1,11 +1,12 @@
 // Answers the system calls that the kernel holds: every exec, and in the eval profile every fork.
+
 import { close, readFileSync, readlinkSync, write } from 'node:fs';
 import { constants } from 'node:os';
+import { attempt } from '../base/attempt.js';
 import { messageOf } from '../base/failure.js';
 import { addon, type HeldCall } from '../base/native.js';
 import { printable } from '../base/text.js';
 import { ruleDefinitions } from '../boundary/rule-definitions.js';
-import { attempt } from './files/look.js';
 import type { Views } from './launch.js';
 import type { SandboxOutcome, SandboxRequest } from './request.js';
 import { architecture } from './seccomp.js';

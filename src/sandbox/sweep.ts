@@ -1,5 +1,6 @@
 // A path that does not exist cannot be made read-only without leaving a placeholder in the user's tree. So what the host
 // would run, and a command has created, is moved out of the tree when the command ends. Nothing is deleted.
+
 import {
   chmodSync,
   constants,
@@ -12,10 +13,11 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, join } from 'node:path';
+import { attempt } from '../base/attempt.js';
 import { errorCode } from '../base/failure.js';
 import { isWithin } from '../base/paths.js';
 import type { VisibleTree } from '../boundary/protection.js';
-import { attempt, list, look, O_PATH, trace, withDescriptor } from './files/look.js';
+import { list, look, O_PATH, trace, withDescriptor } from './files/look.js';
 import { fromBytes, fsPath, parentOf, toBytes } from './files/names.js';
 import { COARSE_TICK_MS } from './files/stamps.js';
 import type { Survey } from './files/survey.js';

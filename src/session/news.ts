@@ -1,7 +1,9 @@
 // What a session has to tell while no command is there to hear it. It waits in a file, for the next session if need be.
+
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { attempt, look, readText } from '../sandbox/files/look.js';
+import { attempt } from '../base/attempt.js';
+import { look, readText } from '../sandbox/files/look.js';
 import { SOCKET_SUFFIX } from './sockets.js';
 
 const SUFFIX = '.news';

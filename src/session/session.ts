@@ -1,13 +1,15 @@
 // A session: its commands, the jobs that they leave, and when it all ends.
+
+import { attempt } from '../base/attempt.js';
 import { deferred } from '../base/deferred.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { printable } from '../base/text.js';
+import { LONGEST_DELAY_MS } from '../base/time.js';
 import { milliseconds } from '../boundary/units.js';
 import { appendRecord } from '../log/append.js';
 import type { Network } from '../network/network.js';
 import { networkSettings, PROXY_PORT } from '../network/settings.js';
 import { type Enclosure, openEnclosure } from '../sandbox/enclosure.js';
-import { attempt } from '../sandbox/files/look.js';
 import { sharedBudget } from '../sandbox/limits/budget.js';
 import { limitsOf } from '../sandbox/limits/limits.js';
 import type { LimitName, OwnSandbox, Quarantined, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
@@ -27,9 +29,6 @@ const ENDINGS = {
   died: 'it died',
 };
 export type Ending = keyof typeof ENDINGS;
-
-/** Node's timers take no more. */
-const LONGEST_DELAY_MS = 2 ** 31 - 1;
 
 /** What a session takes from the layer that judges commands and words their outcome. */
 export interface JobPolicy {

@@ -1,11 +1,12 @@
 // A command's streams in a session. A job that held the caller's own pipe would keep the caller waiting for its end,
 // or die of SIGPIPE once the caller had gone. So bash writes to a pipe of ours, which is copied while the command runs.
+
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { PassThrough, Writable } from 'node:stream';
+import { attempt } from '../base/attempt.js';
 import { deferred } from '../base/deferred.js';
 import { addon, type Watcher } from '../base/native.js';
-import { attempt } from '../sandbox/files/look.js';
 import type { RunningSandbox, SandboxRequest, Stream } from '../sandbox/request.js';
 
 /** No pipe holds more, unless root has raised fs.pipe-max-size. */

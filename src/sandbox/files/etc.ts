@@ -1,8 +1,9 @@
 // The sandbox's own small /etc.
+
 import { readdirSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import carriedData from '../../../rules/sandbox-etc.yaml';
-import { attempt } from './look.js';
+import { attempt } from '../../base/attempt.js';
 
 export const HOSTNAME = 'sandbox';
 

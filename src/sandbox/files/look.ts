@@ -1,4 +1,5 @@
 // Looking at trees that commands can write. Anything may be missing, unreadable, a link or a FIFO.
+
 import {
   closeSync,
   constants,
@@ -12,19 +13,12 @@ import {
   type Stats,
   statSync,
 } from 'node:fs';
+import { attempt } from '../../base/attempt.js';
 import { fromBytes, fsPath, parentOf } from './names.js';
 
 export const O_PATH = 0o10000000;
 const MOST_SYMLINKS = 40;
 const MEBIBYTE = 2 ** 20;
-
-export function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
-}
 
 export function withDescriptor<T>(path: string, flags: number, use: (descriptor: number) => T): T {
   const descriptor = openSync(fsPath(path), flags);

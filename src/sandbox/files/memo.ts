@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { attempt } from '../../base/attempt.js';
 import { writePrivateFile } from '../../base/files.js';
-import { attempt } from './look.js';
 import { CURRENT_DIRECTORY, stampJudge, stampPaths } from './stamps.js';
 
 type Entries = Record<string, { stamp: string; answer: unknown }>;

@@ -1,7 +1,8 @@
 // A stamp changes whenever a directory gains, loses or renames an entry, or a file is written. No program can set one.
+
 import { statfsSync } from 'node:fs';
+import { attempt } from '../../base/attempt.js';
 import { addon } from '../../base/native.js';
-import { attempt } from './look.js';
 import { fsPath, toBytes } from './names.js';
 
 export const STAMP_BYTES = 40;

@@ -1,5 +1,7 @@
 // Looks at the host and finds what, in the visible trees, the boundary protects right now.
+
 import type { Stats } from 'node:fs';
+import { attempt } from '../../base/attempt.js';
 import { sha256 } from '../../base/hash.js';
 import { addon } from '../../base/native.js';
 import { isWithin } from '../../base/paths.js';
@@ -9,7 +11,7 @@ import { isOnlyCertificates } from '../../boundary/protection.js';
 import { hostRunGitFiles } from '../git/repository.js';
 import { workspaceStateDir } from '../private-dirs.js';
 import { identityOf, linkedElsewhere, searchForIdentities } from './hard-links.js';
-import { attempt, look, O_PATH, readRegular, type Trace, trace, withDescriptor } from './look.js';
+import { look, O_PATH, readRegular, type Trace, trace, withDescriptor } from './look.js';
 import type { Memo } from './memo.js';
 import { parentOf } from './names.js';
 import { type Patterns, protectionPatterns } from './patterns.js';

@@ -1,9 +1,11 @@
 // Finds the entries of a tree that matter, and lists again only the directories whose stamps have changed.
+
 import { accessSync, constants, type Dirent, readFileSync } from 'node:fs';
+import { attempt } from '../../base/attempt.js';
 import { errorCode } from '../../base/failure.js';
 import { writePrivateFile } from '../../base/files.js';
 import { addon } from '../../base/native.js';
-import { attempt, listOrThrow, look, O_PATH, withDescriptor } from './look.js';
+import { listOrThrow, look, O_PATH, withDescriptor } from './look.js';
 import { fromBytes, fsPath, parentOf, toBytes } from './names.js';
 import { STAMP_BYTES, stampAt, stampJudge, stampPaths } from './stamps.js';
 

@@ -1,5 +1,7 @@
 // Which of the host's trees a sandbox shows.
+
 import { existsSync, mkdirSync } from 'node:fs';
+import { attempt } from '../../base/attempt.js';
 import { Failure } from '../../base/failure.js';
 import { isWithin } from '../../base/paths.js';
 import { PathSet } from '../../boundary/path-set.js';
@@ -7,7 +9,7 @@ import { expandPath, realPath } from '../../boundary/places.js';
 import { type VisibleTree, visibleTrees } from '../../boundary/protection.js';
 import { outsideGitDir } from '../git/repository.js';
 import type { SandboxRequest } from '../request.js';
-import { attempt, look } from './look.js';
+import { look } from './look.js';
 import { parentOf } from './names.js';
 
 export type Scope = Pick<SandboxRequest, 'boundary' | 'places' | 'profile' | 'readOnly'>;

@@ -1,8 +1,10 @@
 // What in a git directory would make the host's git run something. Commands may create, configure and remove
 // repositories beside the workspace's own, so these are looked for afterwards instead of being made read-only.
+
 import { basename, resolve } from 'node:path';
+import { attempt } from '../../base/attempt.js';
 import { sha256 } from '../../base/hash.js';
-import { attempt, linkTarget, listOrThrow, look, readRegular, readText } from '../files/look.js';
+import { linkTarget, listOrThrow, look, readRegular, readText } from '../files/look.js';
 import { parentOf } from '../files/names.js';
 import { formatGitConfig, keyOf, parseGitConfig, type Setting } from './config.js';
 import { repositoryAt } from './repository.js';

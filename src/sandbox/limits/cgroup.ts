@@ -1,7 +1,9 @@
 // A cgroup for one command, beneath our own or one that the operator has delegated. No existing cgroup is changed.
+
 import { accessSync, constants, existsSync, readFileSync, rmdirSync, statfsSync } from 'node:fs';
+import { attempt } from '../../base/attempt.js';
+import { pause } from '../../base/time.js';
 import type { Environment } from '../../boundary/places.js';
-import { attempt } from '../files/look.js';
 import type { LimitName } from '../request.js';
 import type { Step } from '../steps.js';
 import type { Limits } from './limits.js';
@@ -114,6 +116,6 @@ export function removeCgroup(directory: string): void {
   for (let tries = 0; tries < 100; tries++) {
     attempt(() => rmdirSync(directory));
     if (!existsSync(directory)) return;
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    pause(5);
   }
 }

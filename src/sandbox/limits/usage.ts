@@ -1,6 +1,7 @@
 // Measures a sandbox through its own /proc, for want of a cgroup.
+
 import { readdirSync, readFileSync, readlinkSync, readSync, statfsSync, statSync } from 'node:fs';
-import { attempt } from '../files/look.js';
+import { attempt } from '../../base/attempt.js';
 import type { Views } from '../launch.js';
 import type { LimitName } from '../request.js';
 import type { Limits } from './limits.js';
