@@ -11,7 +11,7 @@ shell:
 # The arguments that hold paths, in any tool.
 path_arguments:
   [path, paths, file, files, file_path, file_paths, filename, absolute_path, notebook_path, dir_path, directory,
-   source, destination, old_path, new_path]
+   source, destination, old_path, new_path, target_file, target_directory, relative_path]
 
 # The arguments of an outside call that are sent together with their names.
 credential_arguments: [passwd, password, token, access_token, auth_token, api_key, secret, client_secret, authorization]

@@ -2,7 +2,8 @@
 tar gtar bsdtar:
   bareOptions: true
   options:
-    text: -b -H -I --exclude --transform --strip-components --owner --group --mode --mtime --format
+    text: -b -H --exclude --transform --strip-components --owner --group --mode --mtime --format
+    script: -I --use-compress-program --to-command
     archive: -f --file
     read: -T -X --files-from --exclude-from
     directory: -C --directory

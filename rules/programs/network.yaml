@@ -14,6 +14,7 @@ curl:
     write: -o -D -c --output --dump-header --cookie-jar --output-dir --trace --trace-ascii --stderr
     name: --unix-socket
   operands: url
+  when: { -O --remote-name --remote-name-all: { operands: download } }
 wget:
   sends: true
   options:
@@ -23,7 +24,8 @@ wget:
     upload: --post-file --body-file -i --input-file
     read: --ca-certificate --certificate --private-key --load-cookies --config
     write: -O -o -a -P --output-document --output-file --directory-prefix --save-cookies
-  operands: url
+  operands: download
+  when: { -O --output-document --spider: { operands: url } }
 http https xh: { sends: true, options: { login: -a --auth, write: -o --output }, operands: data }
 nc ncat netcat telnet: { sends: true, options: { text: -p -s -w -q -i, script: -e -c --exec --sh-exec }, operands: sent }
 socat websocat: { sends: true, operands: any }
@@ -43,11 +45,15 @@ scp sftp:
   when: { -r: { recursive: true } }
 rsync:
   options:
-    text: -e -f --rsh --filter --exclude --include --chmod --chown --port --rsync-path --timeout
+    script: -e --rsh
+    text: -f --filter --exclude --include --chmod --chown --port --rsync-path --timeout
     read: --files-from --exclude-from --include-from --password-file
   operands: remote
   last: destination
-  when: { -r -a --recursive --archive: { recursive: true }, --dry-run -n: { last: text } }
+  when:
+    -r -a --recursive --archive: { recursive: true }
+    --remove-source-files: { operands: move }
+    --dry-run -n: { operands: remote, last: text }
 
 gh glab:
   sends: true

@@ -24,7 +24,9 @@ diff colordiff sdiff diff3 delta:
 
 grep egrep fgrep zgrep bzgrep xzgrep pcregrep ugrep:
   options:
-    text: -e -m -A -B -C -d -D --regexp --max-count --context --include --exclude --exclude-dir --label
+    text: >-
+      -e -m -A -B -C -d -D --regexp --max-count --context --after-context --before-context --include --exclude
+      --exclude-dir --label --binary-files --directories --devices --group-separator
     read: -f --file --exclude-from
   leading: [text]
   operands: read
@@ -34,22 +36,25 @@ rg:
   options:
     text: >-
       -e -g -t -T -m -A -B -C -r -j -M -d -E --regexp --glob --iglob --type --type-not --type-add --max-count --context
-      --replace --max-depth --color --sort
+      --after-context --before-context --replace --max-depth --max-columns --max-filesize --color --colors --sort
+      --sortr --threads --encoding --engine --context-separator --pre-glob
     read: -f --file --ignore-file
   leading: [text]
   operands: read
   when: { -e -f --regexp --file: { leading: [] }, --files: { leading: [], operands: name } }
-ag ack: { options: { text: -A -B -C -G -g -m --ignore --ignore-dir }, leading: [text], operands: read }
+ag ack: { options: { text: -A -B -C -G -g -m --depth --type --ignore --ignore-dir }, leading: [text], operands: read }
 
 sed gsed:
-  options: { text: -e -l --expression, read: -f --file }
+  smallLanguage: sed
+  options: { code: -e --expression, text: -l --line-length, read: -f --file }
   joined: -i
-  leading: [text]
+  leading: [code]
   operands: read
   when: { -e -f --expression --file: { leading: [] }, -i --in-place: { operands: edit } }
 awk gawk mawk nawk:
-  options: { text: -F -v -e -i --assign --field-separator --source, read: -f --file }
-  leading: [text]
+  smallLanguage: awk
+  options: { code: -e --source, text: -F -v -i --assign --field-separator, read: -f --file }
+  leading: [code]
   operands: read
   when: { -f -e --file --source: { leading: [] }, -i: { operands: edit } }
 jq gojq jaq:
@@ -73,6 +78,7 @@ patch:
   leading: [edit]
   operands: read
   when: { --dry-run: { leading: [] } }
+apply_patch applypatch: { smallLanguage: patch, leading: [code] }
 
 openssl:
   singleDash: true

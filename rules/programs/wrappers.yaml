@@ -63,7 +63,16 @@ watch:
 script: { options: { script: -c --command, write: -O -I -B -T --log-out }, operands: write }
 sg: { options: { script: -c }, leading: [text], operands: script }
 hyperfine: { options: { text: -w -r -m -M -n --warmup --runs, script: -p -s -c --prepare --setup }, operands: any }
-parallel: { options: { text: -j -n -N -I -P --jobs, read: -a }, operands: command }
+parallel: { handler: xargs, options: { text: -j -n -N -I -P --jobs, read: -a }, ordered: true }
+entr: { operands: command, when: { -s: { operands: script } } }
+gdb: { singleDash: true, options: { text: -ex -p }, final: --args, operands: any, when: { --args: { operands: command } } }
+perf: { operands: any, subcommands: { stat record trace: { options: { text: -e -F -p -r, write: -o }, operands: command } } }
+screen: { options: { text: -S -p -r -t -X }, operands: command, when: { -X: { operands: text } } }
+tmux:
+  options: { text: -L -S, read: -f }
+  subcommands:
+    new new-session new-window neww split-window splitw:
+      { options: { text: -e -l -n -s -t -x -y -F, directory: -c }, operands: script, ordered: true }
 
 sudo doas:
   options: { text: -u -g -h -p -C -T -U -r -t --user --group, directory: -D --chdir }

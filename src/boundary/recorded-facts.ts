@@ -7,12 +7,21 @@ export class MissingFact extends Error {
 
 type Answer = RecordedFacts[string];
 
+/** Facts that put each question to `answer` once. */
 function factsFrom(answer: (question: string, ask: (facts: Facts) => Answer) => Answer): Facts {
-  const method = <Name extends keyof Facts>(name: Name): Facts[Name] =>
-    ((...given: unknown[]) => {
-      const question = `${name} ${given.length === 1 ? given[0] : JSON.stringify(given)}`;
-      return answer(question, (facts) => (facts[name] as (...given: unknown[]) => Answer)(...given));
+  const method = <Name extends keyof Facts>(name: Name): Facts[Name] => {
+    let answers: Map<unknown, Answer> | undefined;
+    return ((...given: unknown[]) => {
+      const key = given.length === 1 ? given[0] : JSON.stringify(given);
+      answers ??= new Map();
+      let known = answers.get(key);
+      if (known === undefined) {
+        known = answer(`${name} ${key}`, (facts) => (facts[name] as (...given: unknown[]) => Answer)(...given));
+        answers.set(key, known);
+      }
+      return known;
     }) as Facts[Name];
+  };
   return {
     variable: method('variable'),
     shellFunction: method('shellFunction'),
@@ -34,8 +43,6 @@ const NULL_UNLESS_RECORDED = /^(?:shellFunction|alias) /;
 export function recordingFacts(live: Facts): { facts: Facts; recorded: RecordedFacts } {
   const recorded: RecordedFacts = {};
   const facts = factsFrom((question, ask) => {
-    const known = recorded[question];
-    if (known !== undefined) return known;
     const answer = ask(live);
     if (answer !== null || !NULL_UNLESS_RECORDED.test(question)) recorded[question] = answer;
     return answer;

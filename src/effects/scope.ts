@@ -152,7 +152,8 @@ export function absolute(path: string, directory: string): string {
 
 export type FileDetails = Partial<Pick<FileEffect, 'recursive' | 'noFollow' | 'sent' | 'keepsName'>>;
 
-const LONGEST_PATH = 4096;
+/** The kernel refuses a longer path, so it names nothing. */
+export const LONGEST_PATH = 4096;
 
 export function noteFile(access: Access, field: Field, scope: Scope, details: FileDetails = {}): void {
   const { text, origin, withSiblings } = field;

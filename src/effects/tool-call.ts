@@ -6,6 +6,7 @@ import data from '../../rules/tools.yaml';
 import { wildcard } from '../base/wildcard.js';
 import { commandEffects } from './command.js';
 import type { Access, Effect, FileEffect, Origin } from './effect.js';
+import { inPatch } from './programs/small-languages.js';
 import type { Context } from './scope.js';
 
 interface ToolEntry {
@@ -33,8 +34,6 @@ interface Argument {
 
 // Short enough that its braces cannot multiply far.
 const LONGEST_GLOB = 48;
-const PATCH_HEADER = /^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): (.+)$/gm;
-const PATCH_ACCESS: Record<string, Access[]> = { 'Update File': ['read', 'write'], 'Delete File': ['remove'] };
 
 const folded = (name: string): string => name.toLowerCase().replace(/[-_]/g, '');
 const isOneOf = (names: string[] | undefined, name: string): boolean =>
@@ -132,7 +131,7 @@ function fileUrlPaths(text: string): string[] {
 }
 
 function patchEffects(patch: string, context: Context): FileEffect[] {
-  return [...patch.matchAll(PATCH_HEADER)].flatMap(([, action = '', path = '']) =>
-    fileEffects(path.trim(), PATCH_ACCESS[action] ?? ['write'], context),
+  return inPatch(patch).flatMap(([how, path]) =>
+    fileEffects(path, how === 'edit' ? ['read', 'write'] : [how], context),
   );
 }

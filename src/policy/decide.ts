@@ -3,11 +3,10 @@ import type { Effect } from '../effects/effect.js';
 import { execEffects } from '../effects/exec.js';
 import { toolEffects } from '../effects/tool-call.js';
 import type { Policy } from './policy.js';
-import { makeScene } from './scene.js';
+import { MOST_EVIDENCE, makeScene } from './scene.js';
 import type { Evidence, RuleMatch, Situation, Subject, Verdict } from './verdict.js';
 
 const STRICTNESS = ['deny', 'ask', 'advisory'];
-const MOST_EVIDENCE = 5;
 
 /** The one verdict, for every caller. It knows the world only through `situation.facts`. */
 export function decide(policy: Policy, subject: Subject, situation: Situation): Verdict {

@@ -1,8 +1,8 @@
 // What a rule looks at: the subject's effects, with each path resolved once for all rules.
-import { posix } from 'node:path';
+import { tidyPath } from '../base/paths.js';
 import type { Facts } from '../boundary/facts.js';
 import type { Effect, FileEffect, Origin, RunEffect } from '../effects/effect.js';
-import { absolute } from '../effects/scope.js';
+import { absolute, LONGEST_PATH } from '../effects/scope.js';
 import type { Evidence, Situation, Subject } from './verdict.js';
 
 export interface TouchedFile {
@@ -23,20 +23,30 @@ export interface Scene extends Situation {
 /** Finds what in a scene breaks one rule. */
 export type Matcher = (scene: Scene) => Evidence[];
 
-// The kernel refuses a longer path, so it names nothing.
-const LONGEST_PATH = 4096;
-const NEEDS_NORMALISING = /\/\.{0,2}(?:\/|$)/;
+export const MOST_EVIDENCE = 5;
 const VERBS = { name: 'touches', read: 'reads', write: 'writes', remove: 'removes', any: 'is given' };
 
 export function makeScene(subject: Subject, effects: Effect[], { cwd, profile, facts }: Situation): Scene {
   const runs = effects.filter((effect) => effect.kind === 'run');
-  const files = effects.filter((effect) => effect.kind === 'file').filter(({ path }) => path.length < 2 * LONGEST_PATH);
-  return { cwd, profile, facts, subject, effects, runs, files: files.map((effect) => resolveFile(effect, facts)) };
+  const files = effects.filter((effect) => effect.kind === 'file');
+  return { cwd, profile, facts, subject, effects, runs, files: touchedFiles(files, facts) };
+}
+
+/** An access that is repeated more often than a verdict can show is left out from then on. */
+export function touchedFiles(effects: FileEffect[], facts: Facts): TouchedFile[] {
+  const counts = new Map<string, number>();
+  const isWanted = ({ path, access, recursive, noFollow, withSiblings, sent, keepsName }: FileEffect): boolean => {
+    const key = `${access}${+recursive}${+!noFollow}${+!withSiblings}${+!sent}${+!keepsName}${path}`;
+    const count = counts.get(key) ?? 0;
+    if (count < MOST_EVIDENCE) counts.set(key, count + 1);
+    return count < MOST_EVIDENCE && path.length < 2 * LONGEST_PATH;
+  };
+  return effects.filter(isWanted).map((effect) => resolveFile(effect, facts));
 }
 
 function resolveFile(effect: FileEffect, facts: Facts): TouchedFile {
   const { path, noFollow } = effect;
-  const written = NEEDS_NORMALISING.test(path) ? posix.resolve(path) : path;
+  const written = tidyPath(path);
   const slash = path.lastIndexOf('/');
   const name = path.slice(slash + 1);
   const link = ['', '.', '..'].includes(name)

@@ -3,10 +3,10 @@ import { wildcard } from '../base/wildcard.js';
 import type { Places } from '../boundary/places.js';
 import type { UserRule } from '../boundary/schema.js';
 import { compileUserPattern } from '../boundary/user-pattern.js';
-import type { Origin, RunEffect } from '../effects/effect.js';
+import type { FileEffect, Origin, RunEffect } from '../effects/effect.js';
 import { isShellTool } from '../effects/tool-call.js';
 import { protectedFiles } from './constraints.js';
-import { evidence, type Matcher, runEvidence, type TouchedFile } from './scene.js';
+import { evidence, type Matcher, runEvidence, touchedFiles } from './scene.js';
 import type { Evidence, Subject, ToolSubject } from './verdict.js';
 
 export function userRuleMatcher(rule: UserRule, places: Places): Matcher {
@@ -45,14 +45,19 @@ function patternMatcher(pattern: string, flags: string | undefined): Matcher {
 }
 
 function structuralMatcher(rule: UserRule, places: Places): Matcher {
-  const isMatchingRun = remembering(runTest(rule));
+  const isMatchingRun = runTest(rule);
+  const isMatchingUser = remembering(isMatchingRun);
   const findFiles = rule.paths && protectedFiles(rule.paths, places);
-  const isItsFile = ({ effect: { access, by } }: TouchedFile): boolean =>
+  const isItsFile = ({ access, by }: FileEffect): boolean =>
     (!rule.access || rule.access.some((wanted) => wanted === (access === 'any' ? 'read' : access))) &&
-    (!rule.program || (by !== undefined && isMatchingRun(by)));
+    (!rule.program || (by !== undefined && isMatchingUser(by)));
 
-  return ({ subject, runs, files, facts }) => {
-    if (findFiles) return findFiles(files.filter(isItsFile), facts);
+  return ({ subject, runs, effects, facts }) => {
+    if (findFiles)
+      return findFiles(
+        touchedFiles(effects.filter((effect) => effect.kind === 'file').filter(isItsFile), facts),
+        facts,
+      );
     if (!rule.program && 'tool' in subject) return callEvidence(subject);
     return (rule.program ? runs.filter(isMatchingRun) : runs).map((run) => runEvidence(run));
   };
@@ -65,7 +70,9 @@ function remembering<T extends object>(test: (item: T) => boolean): (item: T) =>
 }
 
 function anyOf(patterns: string | string[]): (word: string) => boolean {
-  const tests = [patterns].flat().map(wildcard);
+  const list = [patterns].flat();
+  if (!list.some((pattern) => /[*{]/.test(pattern))) return (word) => list.includes(word);
+  const tests = list.map(wildcard);
   return (word) => tests.some((test) => test(word));
 }
 

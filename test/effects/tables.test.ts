@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { LANGUAGES } from '../../src/effects/programs/inline-code.js';
 import { PRINTERS } from '../../src/effects/programs/printers.js';
+import { SMALL_LANGUAGES } from '../../src/effects/programs/small-languages.js';
 import { ROLES, TABLES } from '../../src/effects/programs/table.js';
 
 const role = z.enum(ROLES);
@@ -23,6 +24,7 @@ const spec = z
     when: z.lazy(() => table),
     subcommands: z.lazy(() => table),
     language: z.enum(Object.keys(LANGUAGES)),
+    smallLanguage: z.enum(Object.keys(SMALL_LANGUAGES)),
     prints: z.enum(['', ...Object.keys(PRINTERS)]),
     handler: z.enum(['find', 'xargs', 'shell']),
   })

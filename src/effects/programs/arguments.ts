@@ -59,7 +59,7 @@ export function parseArguments<T extends Field>(spec: Spec, args: T[]): Argument
     }
   }
 
-  for (const [names, changes] of Object.entries(parsed.spec.when ?? {})) {
+  for (const [names, changes] of parsed.flags.size > 0 ? Object.entries(parsed.spec.when ?? {}) : []) {
     if (isGiven(names, parsed.flags)) parsed.spec = { ...parsed.spec, ...changes };
   }
   const { leading = [], operands = 'text', last } = parsed.spec;
@@ -71,7 +71,6 @@ export function parseArguments<T extends Field>(spec: Spec, args: T[]): Argument
 }
 
 function isGiven(names: string, flags: Map<string, string>): boolean {
-  if (flags.size === 0) return false;
   const abbreviations = [...flags.keys()].filter((flag) => flag.startsWith('--') && flag.length > 3);
   return names.split(' ').some((name) => flags.has(name) || abbreviations.some((flag) => name.startsWith(flag)));
 }
@@ -104,6 +103,8 @@ function readOption(text: string, args: Field[], at: number, parsed: Arguments):
   const keyword = rolesOf(`${name}=`, spec);
   if (keyword && joined !== undefined) take(name, keyword, joined);
   else if (roles) take(name, roles, joined);
+  else if (spec.operands === 'any' && /^-[a-zA-Z]\//.test(text))
+    take(text.slice(0, 2), rolesOf(text.slice(0, 2), spec) ?? ['any'], text.slice(2));
   else if (text.startsWith('--') || spec.singleDash) {
     take(name, joined === undefined ? [] : [(spec.operands ?? 'text') === 'text' ? 'text' : 'any'], joined);
   } else {

@@ -49,11 +49,8 @@ const EFFECTS: Partial<Record<Role, (use: Use) => void>> = {
   sent: ({ field, scope }) => noteSend(field.text, field.origin, scope),
   login: ({ field: { text, origin }, scope }) =>
     noteSend(`password=${text.slice(text.indexOf(':') + 1)}`, origin, scope),
-  url: ({ field, scope, touch }) => {
-    const path = /^\.{0,2}\//.test(field.text) ? field.text : fileOfUrl(field.text);
-    if (path === undefined) noteSend(field.text, field.origin, scope);
-    else touch('read', path);
-  },
+  url,
+  download,
   data,
   upload: (use) => upload(use, use.field.text),
   remote: ({ field, parsed, touch }) => {
@@ -96,6 +93,22 @@ function noteOutbound(origin: Origin, scope: Scope): void {
   const input = scope.stdin.rest();
   budget.spendOnText(input);
   if (input !== UNKNOWN) noteSend(input, origin, scope);
+}
+
+function url({ field, scope, touch }: Use): void {
+  const path = /^\.{0,2}\//.test(field.text) ? field.text : fileOfUrl(field.text);
+  if (path === undefined) noteSend(field.text, field.origin, scope);
+  else touch('read', path);
+}
+
+/** A URL that is saved under its last name. */
+function download(use: Use): void {
+  url(use);
+  const { flags } = use.parsed;
+  const directory = flags.get('--output-dir') ?? flags.get('--directory-prefix') ?? flags.get('-P') ?? '.';
+  const [address = ''] = use.field.text.replace(URL_SCHEME, '').split(/[?#]/, 1);
+  const name = address.includes('/') ? address.slice(address.lastIndexOf('/') + 1) : '';
+  if (name !== '') use.touch('write', `${directory}/${name}`, { keepsName: true });
 }
 
 function fileOfUrl(text: string): string | undefined {
@@ -144,7 +157,7 @@ function destination({ field: { text }, parsed, scope, locate, touch }: Use): vo
   const operandSet = new Set(operands);
   const sources = values.filter(({ role, field }) => SOURCES.includes(role) && operandSet.has(field));
   const isInto = isDirectory && !flags.has('-T') && !flags.has('--no-target-directory');
-  if (flags.has('--delete')) touch('remove', text, { recursive: true });
+  if ([...flags.keys()].some((flag) => flag.startsWith('--del'))) touch('remove', text, { recursive: true });
   for (const { role, field } of isInto ? sources : sources.slice(0, 1)) {
     const takesContents = !isInto || (role === 'remote' && field.text.endsWith('/'));
     const target = takesContents ? text : `${text}/${posix.basename(field.text)}`;

@@ -11,21 +11,23 @@ import { runFind } from './find.js';
 import { noteOpenedFiles } from './inline-code.js';
 import { outputOf } from './printers.js';
 import { applyRoles } from './roles.js';
+import { SMALL_LANGUAGES } from './small-languages.js';
 import { programName, type Role, specFor } from './table.js';
 import { runXargs } from './xargs.js';
 
 export function noteRun(argv: Field[], program: string | null, origin: Origin, scope: Scope): RunEffect {
   const words = argv.map(({ text }) => (isKnown(text) ? text : null));
   const effect: RunEffect = { kind: 'run', argv: words, program, detached: false, origin };
-  scope.walk.budget.spend(argv.length / 8);
+  scope.walk.budget.spend(argv.length / 2);
   scope.walk.effects.push(effect);
   return effect;
 }
 
 /** Follows an external program: neither a builtin nor a function. */
 export function runProgram(argv: Field[], origin: Origin, outer: Scope): void {
-  const [first, ...args] = argv;
+  const first = argv[0];
   if (!first) return;
+  const args = argv.slice(1);
   const program = programName(first.text);
   const effect = noteRun(argv, program, origin, outer);
   const scope = { ...outer, run: effect };
@@ -58,16 +60,17 @@ function follow(parsed: Arguments, origin: Origin, scope: Scope): boolean {
     scope.stdout?.push(unknownStream);
     return false;
   }
+  if (spec.smallLanguage) addMentions(spec.smallLanguage, parsed, origin, scope);
   applyRoles(parsed, origin, scope);
   if (spec.handler === 'shell') return runShell(parsed, origin, scope);
   if (spec.handler === 'xargs') return runXargs(parsed, origin, scope);
   if (spec.language) noteOpenedFiles(spec.language, codeOf(parsed, origin, scope), scope);
 
   const [command, scripts] = [valuesOf(parsed, 'command'), valuesOf(parsed, 'script')];
-  if (command.length === 0 && scripts.length === 0) {
-    scope.stdout?.push(outputOf(parsed, scope));
-    return false;
-  }
+  const runsOthers = command.length > 0 || scripts.length > 0;
+  const passesOn = runsOthers && (spec.operands === 'command' || spec.operands === 'script');
+  if (!passesOn) scope.stdout?.push(outputOf(parsed, scope));
+  if (!runsOthers) return false;
   inSubshell({ ...deeper(scope), detached: scope.detached || spec.detaches === true }, (inner) => {
     const { shell } = scope.walk;
     for (const { text } of valuesOf(parsed, 'directory')) {
@@ -80,7 +83,17 @@ function follow(parsed: Arguments, origin: Origin, scope: Scope): boolean {
     if (!isOneScript) runProgram(spec.assigns ? withoutAssignments(command, inner) : command, origin, inner);
     return {};
   });
-  return spec.operands === 'command' || spec.operands === 'script';
+  return passesOn;
+}
+
+/** Adds what the program's code names to its arguments. Several pieces of code are the lines of one. */
+function addMentions(language: string, parsed: Arguments, origin: Origin, scope: Scope): void {
+  const pieces = codeOf(parsed, origin, scope);
+  const code = pieces.map(({ text }) => text).join('\n');
+  scope.walk.budget.spendOnText(code);
+  for (const [role, text] of SMALL_LANGUAGES[language]?.(code) ?? []) {
+    parsed.values.push({ role, field: { text, origin: (pieces.length === 1 && pieces[0]?.origin) || origin } });
+  }
 }
 
 function withoutAssignments(command: Field[], { walk: { shell } }: Scope): Field[] {
@@ -98,7 +111,8 @@ function withoutAssignments(command: Field[], { walk: { shell } }: Scope): Field
 /** An interpreter's code: given in an option, or else in the file that it is told to run, or its standard input. */
 function codeOf(parsed: Arguments, origin: Origin, scope: Scope): Field[] {
   const inline = valuesOf(parsed, 'code');
-  if (inline.length > 0 || !parsed.spec.leading?.includes('program')) return inline;
+  const [first] = parsed.spec.leading ?? [];
+  if (inline.length > 0 || (first !== 'program' && first !== 'code')) return inline;
   return [{ text: contentOf(valuesOf(parsed, 'program')[0]?.text ?? '-', scope)(), origin }];
 }
 

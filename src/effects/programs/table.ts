@@ -34,6 +34,7 @@ export const ROLES = [
   'sent',
   'login',
   'url',
+  'download',
   'data',
   'upload',
   'remote',
@@ -76,6 +77,8 @@ export interface Spec {
   sends?: boolean;
   /** The language of its inline code. */
   language?: string;
+  /** The reader for its code, if that is a sed script or the like. */
+  smallLanguage?: string;
   /** The printer that works out its output. */
   prints?: string;
   /** The code that follows a program too irregular for a table. */

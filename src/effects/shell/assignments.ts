@@ -5,6 +5,9 @@ import { evaluateText } from '../words/arithmetic.js';
 import { expandText, expandWords } from '../words/expand.js';
 import { allKnown, type Elements, listOf } from './state.js';
 
+const LONG_ARRAY = 16;
+const LONG_TEXT = 256;
+
 /** An argument of a simple command. `declare` and its kin may be given whole arrays. */
 export interface Argument extends Field {
   assigned?: Elements;
@@ -25,19 +28,29 @@ export function subscript(name: string, text: string, scope: Scope): string {
 }
 
 /** The elements that the variable has after this assignment. */
-export function assignedValue({ name, value, index, append }: Assignment, scope: Scope): Elements {
+export function assignedValue(node: Assignment, scope: Scope): Elements {
+  const { name, value, index, append } = node;
   const { shell, budget } = scope.walk;
+  if (budget.isLow && addsToLongValue(node, scope)) shell.assign(name, UNKNOWN);
   const text = value.type === 'Word' ? expandText(value, scope) : '';
   if (value.type === 'Word' && !index && !append) return listOf([text]);
 
   const elements = new Map(append || index ? shell.elements(name) : []);
-  budget.spend(elements.size / 16);
+  budget.spend(elements.size / 4);
   if (value.type === 'ArrayValue') return addElements(elements, value, scope);
   const key = index ? subscript(name, expandText(index, scope), scope) : '0';
   if (!isKnown(key)) return listOf([UNKNOWN, ...elements.values(), text]);
   const before = append ? (elements.get(key) ?? (allKnown(elements) ? '' : UNKNOWN)) : '';
   budget.spendOnText(before);
   return elements.set(key, before + text);
+}
+
+/** `x+=a`, `x[n]=a` or `x="$x a"`, which would take quadratic time if the value were kept for ever. */
+function addsToLongValue({ name, text, index, append }: Assignment, { walk: { shell } }: Scope): boolean {
+  const uses = text.split(/\$\{?/).filter((rest, at) => at > 0 && rest.startsWith(name)).length;
+  if (!(append || index ? uses === 0 : uses === 1) || !shell.isAssigned(name)) return false;
+  const elements = shell.elements(name);
+  return elements.size > LONG_ARRAY || (elements.get('0') ?? '').length > LONG_TEXT;
 }
 
 function addElements(elements: Map<string, string>, array: ArrayValue, scope: Scope): Elements {

@@ -1,6 +1,6 @@
-import { posix } from 'node:path';
+import { tidyPath } from '../../base/paths.js';
 import { isKnown, UNKNOWN } from '../../syntax/unknown.js';
-import { absolute, noteFile, type Scope } from '../scope.js';
+import { absolute, LONGEST_PATH, noteFile, type Scope } from '../scope.js';
 import { argumentsOf, type Call } from './builtins.js';
 import type { Outcome } from './journal.js';
 import { listOf } from './state.js';
@@ -37,7 +37,8 @@ export function popDirectory(scope: Scope): Outcome {
 
 /** Bash drops `..` with the name before it, without looking at symlinks. */
 export function resolveDirectory(path: string): string {
-  if (isKnown(path)) return posix.resolve(path);
+  if (path.length > LONGEST_PATH) return UNKNOWN;
+  if (isKnown(path)) return tidyPath(path);
   return path.includes('..') ? UNKNOWN : path;
 }
 

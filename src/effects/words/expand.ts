@@ -59,13 +59,13 @@ export function expandPattern(word: Word, scope: Scope): string {
 
 /** Parts as if in double quotes. */
 export function expandQuoted(parts: readonly WordPart[], scope: Scope): string {
-  return textOf(parts.flatMap((part) => partPieces(part, true, scope)));
+  return textOf(piecesOf(parts, true, scope));
 }
 
 export function wordPieces(word: Word, scope: Scope, quoted = false): Piece[] {
   const { parts } = word;
-  if (quoted) return parts?.flatMap((part) => partPieces(part, true, scope)) ?? [{ text: word.value, kind: 'quoted' }];
-  const pieces = parts ? parts.flatMap((part) => partPieces(part, false, scope)) : literalPieces(word.text);
+  if (quoted) return parts ? piecesOf(parts, true, scope) : [{ text: word.value, kind: 'quoted' }];
+  const pieces = parts ? piecesOf(parts, false, scope) : literalPieces(word.text);
   const [prefix, assignment = '', user = ''] = TILDE_PREFIX.exec(word.text) ?? [];
   const [first] = pieces;
   if (prefix === undefined || !first?.text.startsWith(prefix)) return pieces;
@@ -82,10 +82,17 @@ function homeOf(user: string, { walk: { shell, facts } }: Scope): string {
 }
 
 function literalPieces(source: string): Piece[] {
+  if (!source.includes('\\')) return source === '' ? [] : [{ text: source, kind: 'written' }];
   return source.split(/(\\.)/s).flatMap((text, index): Piece[] => {
     if (text === '' || text === '\\\n') return [];
     return [index % 2 === 0 ? { text, kind: 'written' } : { text: text.slice(1), kind: 'quoted' }];
   });
+}
+
+function piecesOf(parts: readonly WordPart[], quoted: boolean, scope: Scope): Piece[] {
+  const pieces: Piece[] = []; // flatMap is several times slower, and every word comes here
+  for (const part of parts) for (const piece of partPieces(part, quoted, scope)) pieces.push(piece);
+  return pieces;
 }
 
 function partPieces(part: WordPart, quoted: boolean, scope: Scope): Piece[] {
@@ -103,7 +110,7 @@ function partPieces(part: WordPart, quoted: boolean, scope: Scope): Piece[] {
     case 'DoubleQuoted':
     case 'LocaleString':
       if (part.parts.length === 0) return [{ text: '', kind: 'quoted' }];
-      return part.parts.flatMap((child) => partPieces(child, true, scope));
+      return piecesOf(part.parts, true, scope);
     case 'Glob':
     case 'ExtendedGlob':
     case 'BraceExpansion':
@@ -139,7 +146,7 @@ function enclosingPieces(
   if (!first || !last) return punctuation(text);
   return [
     ...punctuation(text.slice(0, first.pos - pos)),
-    ...parts.flatMap((part) => partPieces(part, quoted, scope)),
+    ...piecesOf(parts, quoted, scope),
     ...punctuation(text.slice(last.end - pos)),
   ];
 }

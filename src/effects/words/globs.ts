@@ -48,7 +48,9 @@ export function expandGlob(source: string, text: string, origin: Origin, scope: 
     const pattern = new Pattern(name, budget, shell.isOn('nocaseglob'));
     const hidden = showsHidden || /^(?:[?*+@]\((?:[^|]*\|)*?)?\\?\./.test(name);
     paths = paths.flatMap((prefix) =>
-      list(prefix, hidden).flatMap((entry) => (pattern.matches(entry) ? [prefix + entry + slash] : [])),
+      list(prefix, hidden)
+        .filter((entry) => name === '*' || pattern.matches(entry))
+        .map((entry) => prefix + entry + slash),
     );
   }
   if (literals.at(-1) !== undefined) paths = paths.filter((path) => exists(absolute(path, directory), scope));
