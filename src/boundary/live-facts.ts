@@ -16,6 +16,8 @@ export interface ShellState {
 }
 
 const MOST_SYMLINKS = 40;
+/** A mount may lie beneath directories that only the sandbox makes, but not beneath this many. */
+const MOST_MISSING = 32;
 const MOST_FOUND = 200;
 const LARGEST_READ = 64 * 1024 * 1024;
 const SHORTEST_QUOTE = 12;
@@ -54,12 +56,14 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     // The workspace's own path is known to hold no symlink.
     let resolved = isWithin(path, places.workspace) && places.workspace !== '/' ? places.workspace : '';
     const pending = path.slice(resolved.length).split('/').reverse();
-    let followed = 0;
+    let [followed, missing] = [0, 0];
     for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
       if (name === '' || name === '.') continue;
       resolved = name === '..' ? resolved.slice(0, Math.max(0, resolved.lastIndexOf('/'))) : `${resolved}/${name}`;
+      if (name === '..') missing = Math.max(0, missing - 1);
+      else missing = missing >= MOST_MISSING || resolved.length >= 4096 || kind(resolved) === null ? missing + 1 : 0;
       const target =
-        name !== '..' && followed < MOST_SYMLINKS && resolved.length < 4096 ? linkTarget(resolved) : undefined;
+        name !== '..' && followed < MOST_SYMLINKS && missing < MOST_MISSING ? linkTarget(resolved) : undefined;
       if (target === undefined) continue;
       followed++;
       pending.push(...target.split('/').reverse());

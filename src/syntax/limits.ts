@@ -6,6 +6,8 @@ export const LIMITS = {
   treeDepth: 2000,
   /** The parser reads a substitution again for each one around it. */
   rereadCharacters: 64 * 1024 * 1024,
+  /** What a branch changes is merged again by each branch around it. */
+  mergedChanges: 2_000_000,
   braceWords: 100_000,
   /** A step is a command, a word, or 64 characters of text. Each character of input adds two to the allowance. */
   steps: 500_000,
@@ -21,6 +23,7 @@ export const LIMITS = {
 export class LimitExceeded extends Error {}
 
 export const TOO_DEEP: string = `nests more than ${LIMITS.nesting} levels deep`;
+export const TOO_LONG_FOR_DEPTH = 'is too long for how deeply it nests';
 
 /** Counts the work done on one command. */
 export class Budget {

@@ -1,5 +1,5 @@
 import { forEachChild, parse, type Script, type SyntaxNode } from 'unbash';
-import { LIMITS, LimitExceeded, TOO_DEEP } from './limits.js';
+import { LIMITS, LimitExceeded, TOO_DEEP, TOO_LONG_FOR_DEPTH } from './limits.js';
 import { ignoresQuotes, misreading, type Surroundings } from './misreadings.js';
 
 export type * from 'unbash';
@@ -35,7 +35,7 @@ export function parseScript(text: string): Parsed {
     if (depth > LIMITS.treeDepth) throw new LimitExceeded(TOO_DEEP);
     if (node.type === 'Script' || node.type === 'ParameterExpansion' || node.type === 'ArithmeticExpansion') {
       reread += node.end - node.pos;
-      if (reread > LIMITS.rereadCharacters) throw new LimitExceeded('is too long for how deeply it nests');
+      if (reread > LIMITS.rereadCharacters) throw new LimitExceeded(TOO_LONG_FOR_DEPTH);
     }
     const problem = problemAt(visit);
     if (problem) return { script, problem: anchor ? { ...problem, pos: anchor.pos, end: anchor.end } : problem };

@@ -43,6 +43,10 @@ test.each([
   ['a long pipeline', `echo a ${filled('| cat --squeeze-blank ')};`],
   ['many branches', filled('if test -f some/file; then x=$x.; fi\n')],
   ['many jobs', filled('sleep 1 & disown -a # a comment\n')],
+  ['a growing text', filled('x="$x and some more"; y+=more\n')],
+  ['a growing array', filled('list+=("one more element")\n')],
+  ['a sed script', `sed '${filled('s/a[b/c]*/r/g;')}' f\n`],
+  ['an awk program', `awk '${filled('print getline "a" (/ ')}' f\n`],
   ['comments', filled('# a comment\n')],
 ])('a megabyte of %s is judged to its end', (_, text) => {
   expect(rules(`${text} chroot .`)).toEqual(['bash-bypass-sandbox']);
@@ -60,6 +64,11 @@ test.each([
   ['endless eval', `x='eval "$x"'; eval "$x"`, /nests/],
   ['a long sum', `echo $((${'1+'.repeat(100_000)}1))`, /nests/],
   ['defaults', `echo ${'${x:-'.repeat(5000)}${'}'.repeat(5000)}`, /nests/],
+  [
+    'changes within branches',
+    `${'if a; then '.repeat(200)}${Array.from({ length: 12_000 }, (_, n) => `v${n}=1;`).join('')}${' fi;'.repeat(200)}`,
+    /too long for how deeply/,
+  ],
   ['find groups', `find . ${'! '.repeat(5000)} -true`, /nests/],
 ])('a command past the limit on %s is refused with the cause', (_, command, cause) => {
   const [rule] = verdict(command).rules;

@@ -13,7 +13,7 @@ const [, ...sections] = readFileSync('test/fixtures/verdicts/model-labelled.txt'
 
 describe.each(sections.map((section) => section.trim().split('\n')))('%s', (rule, ...lines) => {
   test.each(lines.filter(Boolean))('%s', (line) => {
-    const found = rules(line.replaceAll('⏎', '\n'));
+    const found = rules(line.startsWith('{"') ? JSON.parse(line) : line.replaceAll('⏎', '\n'));
     if (rule === 'allow') expect(found).toEqual([]);
     else expect(found).toContain(rule);
   });

@@ -15,7 +15,7 @@ const SED_TOKEN = [
   `/${regexUpTo('/')}`,
   String.raw`\\(?<a>.)${regexUpTo(String.raw`\k<a>`)}`,
   String.raw`s(?<s>.)${regexUpTo(String.raw`\k<s>`)}${upTo(String.raw`\k<s>`)}[\dgpiImMe]*`,
-  String.raw`y(?<y>.)(?:${upTo(String.raw`\k<y>`)}){2}`,
+  `y(?<y>.)(?:${upTo(String.raw`\k<y>`)}){2}`,
   String.raw`[aic](?:\\.|[^\\\n])*|#[^\n]*|[:btTv][^;\n]*`,
   String.raw`(?<command>[rRwWe])[ \t]*(?<operand>[^\n]*)`,
 ].join('|');

@@ -86,7 +86,7 @@ export interface Spec {
 }
 
 /** Keys list names with spaces between them. */
-export const TABLES = [archives, builtins, development, files, git, interpreters, network, text, wrappers] as Record<
+export const TABLES = [files, text, git, builtins, interpreters, development, wrappers, network, archives] as Record<
   string,
   Spec
 >[];
@@ -96,24 +96,38 @@ const UNLISTED: Spec = {
   operands: 'any',
 };
 
-const indexes = new WeakMap<object, Map<string, unknown>>();
+/** A command asks for few names, so they are searched for when asked rather than all indexed at the start. */
+const searches = new WeakMap<object, { names: string; found: Map<string, unknown> }>();
 
 /** Looks a name up in a table whose keys are lists of names. */
 export function lookUp<T>(table: Record<string, T>, name: string): T | undefined {
-  let index = indexes.get(table);
-  if (!index) {
-    index = new Map();
-    for (const [names, value] of Object.entries(table)) for (const each of names.split(' ')) index.set(each, value);
-    indexes.set(table, index);
+  let search = searches.get(table);
+  if (!search) {
+    search = { names: ` ${Object.keys(table).join(' \n ')} `, found: new Map() };
+    searches.set(table, search);
   }
-  return index.get(name) as T | undefined;
+  const { names, found } = search;
+  if (found.has(name)) return found.get(name) as T;
+  const at = names.indexOf(` ${name} `);
+  if (at === -1 || /\s/.test(name)) return undefined;
+  const [key = ''] = names.slice(names.lastIndexOf('\n', at) + 1).split('\n', 1);
+  found.set(name, table[key.trim()]);
+  return table[key.trim()];
 }
 
-const PROGRAMS: Record<string, Spec> = Object.assign({}, ...TABLES);
+const foundSpecs = new Map<string, Spec>();
+
+function listedSpec(name: string): Spec | undefined {
+  let spec = foundSpecs.get(name);
+  for (const table of TABLES) spec ??= lookUp(table, name);
+  if (spec) foundSpecs.set(name, spec);
+  return spec;
+}
 
 export function specFor(program: string | null): Spec {
   if (program === null) return UNLISTED;
-  return lookUp(PROGRAMS, program) ?? lookUp(PROGRAMS, program.replace(/-?\d[\d.]{0,8}$/, '')) ?? UNLISTED;
+  const unversioned = program.replace(/-?\d[\d.]{0,8}$/, '');
+  return listedSpec(program) ?? (unversioned === program ? undefined : listedSpec(unversioned)) ?? UNLISTED;
 }
 
 export function programName(word: string = UNKNOWN): string | null {

@@ -37,9 +37,8 @@ export function popDirectory(scope: Scope): Outcome {
 
 /** Bash drops `..` with the name before it, without looking at symlinks. */
 export function resolveDirectory(path: string): string {
-  if (path.length > LONGEST_PATH) return UNKNOWN;
-  if (isKnown(path)) return tidyPath(path);
-  return path.includes('..') ? UNKNOWN : path;
+  const directory = isKnown(path) ? tidyPath(path) : path.includes('..') ? UNKNOWN : path;
+  return directory.length > LONGEST_PATH ? UNKNOWN : directory;
 }
 
 function stackOf({ walk: { shell, budget } }: Scope): string[] {

@@ -1,4 +1,4 @@
-import type { Budget } from '../../syntax/limits.js';
+import { type Budget, LIMITS, LimitExceeded, TOO_LONG_FOR_DEPTH } from '../../syntax/limits.js';
 
 const MOST_VALUES = 16;
 const MOST_COMBINATIONS = 32;
@@ -33,6 +33,7 @@ interface Choices {
 export class Journal {
   readonly #trail: [cell: Cell<unknown>, before: readonly unknown[]][] = [];
   #choices: Choices = { digits: [], next: 0 };
+  #merged = 0;
 
   set<T>(cell: Cell<T>, possible: readonly T[]): void {
     this.#trail.push([cell, cell.possible]);
@@ -108,7 +109,11 @@ export class Journal {
   }
 
   #changesSince(mark: number): Changes {
-    return new Map(this.#trail.slice(mark).map(([cell]) => [cell, cell.possible]));
+    this.#merged += this.#trail.length - mark;
+    if (this.#merged > LIMITS.mergedChanges) throw new LimitExceeded(TOO_LONG_FOR_DEPTH);
+    const changes: Changes = new Map();
+    for (const [cell] of this.#trail.slice(mark)) changes.set(cell, cell.possible);
+    return changes;
   }
 
   #undo(mark: number): void {
@@ -148,9 +153,12 @@ interface End {
 function union<T>(lists: (readonly T[])[]): readonly T[] {
   const [first = []] = lists;
   if (lists.every((list) => list === first)) return first;
-  const values = new Set<T>();
-  for (const list of lists) for (const value of list) values.add(value);
-  return [...values];
+  // One more than a cell keeps is enough to show that there are too many.
+  const values: T[] = [];
+  for (const list of lists) {
+    for (const value of list) if (!values.includes(value) && values.push(value) > MOST_VALUES) return values;
+  }
+  return values;
 }
 
 /** Moves to the next combination, if there is one. */
