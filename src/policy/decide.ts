@@ -23,7 +23,13 @@ export function decide(policy: Policy, subject: Subject, situation: Situation): 
 
 function effectsOf(subject: Subject, { cwd, facts }: Situation, { guarded }: Policy): Effect[] {
   if ('tool' in subject) return toolEffects(subject.tool, subject.input, { cwd, facts, guarded });
-  if ('executable' in subject) return execEffects(subject.executable, subject.argv, { cwd, facts });
+  if ('executable' in subject) {
+    const { executable, argv, forks } = subject;
+    const effects = execEffects(executable, argv, { cwd, facts });
+    if (forks === undefined) return effects;
+    const words = argv.join(' ');
+    return [...effects, { kind: 'fork', cause: forks, origin: { start: 0, end: words.length, words } }];
+  }
   return commandEffects(subject.command, {
     cwd,
     facts,

@@ -23,6 +23,8 @@ export interface ExecSubject {
   /** The file being run, which argv[0] may misname. */
   executable: string;
   argv: string[];
+  /** Set if the exec shows that a process forked: the cause, for people. */
+  forks?: string;
 }
 
 export type Subject = CommandSubject | ToolSubject | ExecSubject;
