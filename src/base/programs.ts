@@ -13,12 +13,12 @@ export function findHostProgram(name: string, searchPath: string | undefined, un
   const directories = [...SYSTEM_PATH, ...(searchPath?.split(':') ?? [])].filter(isAbsolute);
   const found = directories.find((directory) => {
     const candidate = join(directory, name);
-    return isExecutableFile(candidate) && isTrusted(directory) && isTrusted(candidate);
+    return isExecutable(candidate) && isTrusted(directory) && isTrusted(candidate);
   });
   return found && join(found, name);
 }
 
-function isExecutableFile(path: string): boolean {
+export function isExecutable(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
     return statSync(path).isFile();

@@ -1,5 +1,6 @@
 import { type Dirent, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { posix } from 'node:path';
+import { attempt } from '../base/attempt.js';
 import { isWithin } from '../base/paths.js';
 import type { Facts, FileKind } from './facts.js';
 import { PathSet } from './path-set.js';
@@ -138,13 +139,4 @@ function own(values: Readonly<Record<string, string | undefined>> | undefined, n
 function remembered<T>(memory: Map<string, T>, key: string, find: () => T): T {
   if (!memory.has(key)) memory.set(key, find());
   return memory.get(key) as T;
-}
-
-/** What we cannot look at, the judged program cannot either. */
-function attempt<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
 }

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { writePrivateFile } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { packageVersion } from '../base/package.js';
-import { type Environment, hostHomeOf, type Places, realPath } from './places.js';
+import { configHomeOf, type Environment, type Places, realPath } from './places.js';
 import type { Boundary } from './schema.js';
 import { readSource, SHIPPED_BOUNDARY, type Source } from './source.js';
 
@@ -28,7 +28,7 @@ export const WORKSPACE_BOUNDARY = 'security-boundary.yaml';
 
 /** Where the operator's own boundary is looked for when AGINT_BOUNDARY is not set. */
 export function configuredBoundaryPath(env: Environment): string {
-  return join(env.XDG_CONFIG_HOME || join(hostHomeOf(env), '.config'), 'agint', 'security-boundary.yaml');
+  return join(configHomeOf(env), 'agint', 'security-boundary.yaml');
 }
 
 export function operatorBoundaryPath(env: Environment): string {

@@ -50,6 +50,10 @@ export function hostHomeOf(env: Environment): string {
   return realPath(env.HOME || homedir());
 }
 
+export function configHomeOf(env: Environment): string {
+  return env.XDG_CONFIG_HOME || join(hostHomeOf(env), '.config');
+}
+
 export function stateDirOf(env: Environment): string {
   return realPath(env.AGINT_STATE_DIR || join(env.XDG_STATE_HOME || join(hostHomeOf(env), '.local/state'), 'agint'));
 }

@@ -1,6 +1,6 @@
 import { writeSync } from 'node:fs';
 import { constants } from 'node:os';
-import { EXIT_USAGE } from '../base/exit-status.js';
+import { EXIT_DENIED, EXIT_FAILURE, EXIT_USAGE } from '../base/exit-status.js';
 import { errorCode, Failure } from '../base/failure.js';
 import { packageVersion } from '../base/package.js';
 import { printable } from '../base/text.js';
@@ -10,7 +10,7 @@ import { check } from '../run/check.js';
 import { type Guard, openGuard } from '../run/guard.js';
 import { judge } from '../run/judge.js';
 import { failureMessage, refusalMessage } from '../run/messages.js';
-import { EXIT_DENIED, EXIT_FAILURE, type RunRequest, run } from '../run/run.js';
+import { type RunRequest, run } from '../run/run.js';
 import type { RunningSandbox } from '../sandbox/request.js';
 import { confirmAtTerminal, isTerminal } from './confirm.js';
 import { type Invocation, parseInvocation, UsageError } from './invocation.js';

@@ -1,11 +1,11 @@
 // Started by a client's shell launcher, as: client-shell ROUTE-DIRECTORY [LAUNCH OPTION]... [BASH ARGUMENT]...
+
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { EXIT_FAILURE } from '../base/exit-status.js';
 import { packageRoot } from '../base/package.js';
 import { failureMessage } from '../run/messages.js';
 import { planLaunch } from './launch.js';
-
-const EXIT_FAILURE = 125;
 
 try {
   const [routeDirectory = '', ...given] = process.argv.slice(2);

@@ -1,8 +1,10 @@
 // Judges one tool call of a client. Each call leaves one decision record: from here, or from the shell that runs it.
+
 import { join, resolve } from 'node:path';
 import { Failure } from '../base/failure.js';
 import { packageRoot } from '../base/package.js';
 import { isWithin } from '../base/paths.js';
+import { isExecutable } from '../base/programs.js';
 import { type Environment, findPlaces, realPath } from '../boundary/places.js';
 import { commandEffects } from '../effects/command.js';
 import type { Subject } from '../policy/verdict.js';
@@ -15,7 +17,7 @@ import { type Client, codexDirectory, TRAITS } from './client.js';
 import { codexStance, patchIn } from './codex-policy.js';
 import type { Answer, Fields, ToolCall } from './hook-messages.js';
 import { LAUNCH_OPTIONS } from './launch.js';
-import { bashOnPath, isExecutable } from './programs.js';
+import { bashOnPath } from './programs.js';
 import { shellLine } from './quote.js';
 import { type RouteFiles, readRoute, routeEnvironment, routeFiles, workspaceFor } from './route.js';
 

@@ -1,5 +1,5 @@
-import { accessSync, constants } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
+import { isExecutable } from '../base/programs.js';
 import type { Environment } from '../boundary/places.js';
 
 export function bashOnPath(env: Environment): string | undefined {
@@ -7,13 +7,4 @@ export function bashOnPath(env: Environment): string | undefined {
     .split(delimiter)
     .map((directory) => resolve(directory, 'bash'))
     .find(isExecutable);
-}
-
-export function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }

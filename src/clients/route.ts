@@ -1,9 +1,10 @@
 // What `setup` pinned for one client. It lives with that client's launchers, in a directory that no command can write.
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure, messageOf } from '../base/failure.js';
 import { isWithin } from '../base/paths.js';
-import { type Environment, hostHomeOf, realPath } from '../boundary/places.js';
+import { configHomeOf, type Environment, realPath } from '../boundary/places.js';
 import type { Client } from './client.js';
 
 export interface Route {
@@ -28,10 +29,6 @@ export interface RouteFiles {
   hook: string;
   /** For a client that looks bash up on PATH. */
   shim: string;
-}
-
-export function configHomeOf(env: Environment): string {
-  return env.XDG_CONFIG_HOME || join(hostHomeOf(env), '.config');
 }
 
 export function routeDirectory(client: Client, env: Environment): string {

@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
+import { EXIT_TIME_LIMIT } from '../base/exit-status.js';
 import type { RunningSandbox } from '../sandbox/request.js';
 import { type Collected, collect } from './collect.js';
 import type { Guard } from './guard.js';
-import { EXIT_TIME_LIMIT } from './outcome.js';
 import { type RunResult, run } from './run.js';
 
 export interface CaptureOptions {

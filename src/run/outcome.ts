@@ -1,13 +1,13 @@
 // How a command ended: its exit code and its record.
+
 import { constants } from 'node:os';
+import { EXIT_TIME_LIMIT } from '../base/exit-status.js';
 import { appendRecord } from '../log/append.js';
 import type { OutcomeEntry } from '../log/entries.js';
 import type { RunningSandbox } from '../sandbox/request.js';
 import type { Guard } from './guard.js';
 import type { Judgement } from './judge.js';
 import { failureMessage } from './messages.js';
-
-export const EXIT_TIME_LIMIT = 124;
 
 type Outcome = Omit<OutcomeEntry, 'type' | 'of' | 'durationMs'>;
 

@@ -1,3 +1,4 @@
+import { EXIT_DENIED } from '../base/exit-status.js';
 import { messageOf } from '../base/failure.js';
 import { requireUsableWorkspace } from '../boundary/places.js';
 import type { CommandSubject } from '../policy/verdict.js';
@@ -10,9 +11,6 @@ import { advisoryMessage, outcomeMessage, refusalMessage } from './messages.js';
 import { cancellable, exitCodeOf, outcomeLogger } from './outcome.js';
 import { startConfined } from './start.js';
 import { execSupervisor } from './supervise.js';
-
-export const EXIT_FAILURE = 125;
-export const EXIT_DENIED = 126;
 
 export interface RunRequest extends Call, Pick<SandboxRequest, 'stdio'> {
   readOnly?: boolean;

@@ -6,7 +6,7 @@ import { attempt } from '../base/attempt.js';
 import { messageOf } from '../base/failure.js';
 import { addon, type HeldCall } from '../base/native.js';
 import { printable } from '../base/text.js';
-import { ruleDefinitions } from '../boundary/rule-definitions.js';
+import type { ExecSubject } from '../policy/verdict.js';
 import type { Views } from './launch.js';
 import type { SandboxOutcome, SandboxRequest } from './request.js';
 import { architecture } from './seccomp.js';
@@ -45,27 +45,27 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
     else write(stderr, message, () => close(stderr, fail));
   };
 
+  // No verdict lets a fork through: it is asked for the sake of the message and the log.
+  const consult = (call: HeldCall, subject: ExecSubject, cwd: string, proceed?: () => void): void => {
+    const settle = (refusal: string | undefined): void => {
+      if (refusal === undefined && subject.forks === undefined) proceed?.();
+      else refuse(call, refusal ?? '');
+    };
+    const verdict = request.superviseExec(subject, cwd);
+    if (verdict instanceof Promise) verdict.then(settle, (error: unknown) => settle(unjudged(error)));
+    else settle(verdict);
+  };
+
   const onExec = (call: HeldCall & { executable: string }): void => {
     const { executable, argv, cwd, pid } = call;
     // `env` only passes control on, as in `#!/usr/bin/env python3`.
-    const isSecondProgram =
-      request.profile === 'eval' &&
-      execCount > 0 &&
-      !ENV.includes(attempt(() => readlinkSync(`/proc/${pid}/exe`)) ?? '');
-    const settle = (refusal: string | undefined): void => {
-      if (refusal !== undefined) {
-        refuse(call, refusal);
-        return;
-      }
+    const isSecondProgram = request.profile === 'eval' && execCount > 0 && !ENV.includes(programOf(pid));
+    const forks = isSecondProgram ? 'a second program' : undefined;
+    consult(call, { executable, argv, forks }, cwd, () => {
       answer(call, LET_IT_RUN);
       execCount++;
       if (programs.size < MOST_PROGRAMS) programs.add(executable.slice(0, LONGEST_PROGRAM));
-    };
-    const verdict = isSecondProgram
-      ? evalRefusal(`${executable} would be a second program`)
-      : request.superviseExec({ executable, argv }, cwd);
-    if (verdict instanceof Promise) verdict.then(settle, (error: unknown) => settle(unjudged(error)));
-    else settle(verdict);
+    });
   };
 
   // Bash forks for its last program if that is redirected, or in a script. The verdict has made sure that nothing
@@ -73,8 +73,10 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
   const onFork = (call: HeldCall): void => {
     const { source } = request.program;
     const isJudged = 'text' in source && !RUNS_OTHER_TEXT.test(Buffer.from(source.text).toString());
-    if (forkedInPlace || execCount > 0 || !isJudged) refuse(call, evalRefusal('a child process was asked for'));
-    else answer(call, RETURN_ZERO);
+    if (forkedInPlace || execCount > 0 || !isJudged) {
+      const executable = programOf(call.pid);
+      consult(call, { executable, argv: [executable], forks: 'a child process' }, request.cwd);
+    } else answer(call, RETURN_ZERO);
     forkedInPlace = true;
   };
 
@@ -110,9 +112,8 @@ export function unjudged(error: unknown): string {
   return `agint-bash: this call could not be judged: ${printable(messageOf(error))}\n`;
 }
 
-function evalRefusal(what: string): string {
-  const rule = ruleDefinitions.find(({ id }) => id === 'eval-no-fork');
-  return `agint-bash: denied by ${rule?.id} (${rule?.code}): ${rule?.reason}\n  ${printable(what)}\n  Instead: ${rule?.advice}\n`;
+function programOf(pid: number): string {
+  return attempt(() => readlinkSync(`/proc/${pid}/exe`)) ?? '';
 }
 
 function statusField(pid: number, name: string): number | undefined {

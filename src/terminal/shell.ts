@@ -1,5 +1,7 @@
 // The interactive shell: read a command, decide, log, run, and again.
+
 import { isatty } from 'node:tty';
+import { EXIT_DENIED, EXIT_FAILURE } from '../base/exit-status.js';
 import { Failure } from '../base/failure.js';
 import { printable } from '../base/text.js';
 import { requireUsableWorkspace } from '../boundary/places.js';
@@ -9,7 +11,6 @@ import { type Guard, openGuard } from '../run/guard.js';
 import { type Judgement, judge } from '../run/judge.js';
 import { advisoryMessage, failureMessage, outcomeMessage, refusalMessage } from '../run/messages.js';
 import { exitCodeOf } from '../run/outcome.js';
-import { EXIT_DENIED, EXIT_FAILURE } from '../run/run.js';
 import { BashEnded } from './bash.js';
 import { Executor, type ExecutorSettings } from './executor.js';
 import { type HelperContext, runHelper } from './helpers.js';

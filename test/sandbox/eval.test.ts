@@ -106,6 +106,7 @@ test('a pipeline is refused before it starts, and a fork that the verdict cannot
   expect(script(world, '(echo child)')).toMatchObject(refusal);
   world.write('sourced', '(echo child)');
   expect(world.bash('source sourced')).toMatchObject(refusal);
+  expect(world.records().at(-2)).toMatchObject({ decision: 'deny', forks: 'a child process' });
 });
 
 test('a link at the name in the shared temporary directory makes nothing writable', () => {

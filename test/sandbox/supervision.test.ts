@@ -29,6 +29,17 @@ describe.each(users)('as $name', (user) => {
     expect(refused.map((record) => record.rules[0].id)).toEqual(rules);
   });
 
+  test('a script cannot hand a secret to a program that sends it', () => {
+    const world = makeWorld({ user, empty: true });
+    const sending = (data) => script(world, `curl -s -d ${data} file:///dev/null`);
+    expect(sending('name=value')).toMatchObject({ status: 0, stderr: '' });
+    expect(sending('passwd=hunter2hunter2')).toMatchObject({
+      status: 126,
+      stderr: expect.stringContaining('web-leak-secret'),
+    });
+    expect(JSON.stringify(world.records())).not.toContain('hunter2');
+  });
+
   test('an exec is judged by descriptor, from a thread, and from a process that hides its memory', () => {
     const { stdout, stderr } = python(
       makeWorld({ user, empty: true }),

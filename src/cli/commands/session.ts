@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { EXIT_NO } from '../../base/exit-status.js';
 import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { findPlaces, stateDirOf } from '../../boundary/places.js';
@@ -27,7 +28,7 @@ export function register(program: Command): void {
       await Promise.all((all ? named : meantAmong(named)).map((each) => each.stop()));
       if (name === undefined || named.length > 0) return;
       console.error(`agint-guard: no session named ${printable(name)} is running`);
-      process.exitCode = 1;
+      process.exitCode = EXIT_NO;
     });
 }
 

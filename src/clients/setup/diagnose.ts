@@ -1,4 +1,5 @@
 // Clients fall back to plain bash and skip broken hooks without a word, so each route is checked and then tried.
+
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
@@ -6,9 +7,10 @@ import { parse as parseToml } from 'smol-toml';
 import { type Failure, messageOf } from '../../base/failure.js';
 import type { Finding } from '../../base/finding.js';
 import { isWithin } from '../../base/paths.js';
+import { isExecutable } from '../../base/programs.js';
 import { type Environment, findPlaces, realPath } from '../../boundary/places.js';
 import { CLIENTS, type Client } from '../client.js';
-import { bashOnPath, isExecutable } from '../programs.js';
+import { bashOnPath } from '../programs.js';
 import { shellWord } from '../quote.js';
 import { type Route, type RouteFiles, readRoute, routeDirectory, routeFiles, workspaceFor } from '../route.js';
 import { type Recipe, recipeFor } from './recipes.js';

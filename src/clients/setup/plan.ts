@@ -1,12 +1,13 @@
 // `setup` and its undo. Every change is worked out before the first is made, so a malformed file changes nothing.
+
 import { chmodSync, existsSync, lstatSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { Failure } from '../../base/failure.js';
 import { sha256 } from '../../base/hash.js';
 import { isWithin } from '../../base/paths.js';
+import { isExecutable } from '../../base/programs.js';
 import { type Environment, findPlaces, realPath, requireUsableWorkspace } from '../../boundary/places.js';
 import type { Client } from '../client.js';
-import { isExecutable } from '../programs.js';
 import { type Route, type RouteFiles, readRoute, routeDirectory, routeFiles } from '../route.js';
 import { type Recipe, recipeFor } from './recipes.js';
 import { addChanges, readSettings, removeChanges, withPlainText, writeSettings } from './settings-file.js';

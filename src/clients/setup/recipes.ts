@@ -1,12 +1,13 @@
 // What `setup` changes for each client.
+
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { sha256 } from '../../base/hash.js';
-import { type Environment, hostHomeOf, realPath } from '../../boundary/places.js';
+import { configHomeOf, type Environment, hostHomeOf, realPath } from '../../boundary/places.js';
 import { type Client, claudeDirectory, codexDirectory, geminiDirectory } from '../client.js';
 import { CODEX_RULES_FILE } from '../codex-policy.js';
 import { LAUNCH_OPTIONS } from '../launch.js';
-import { configHomeOf, type RouteFiles } from '../route.js';
+import type { RouteFiles } from '../route.js';
 import { bundlePath, geminiShim, hookCommand, hookLauncher, NOTICE, shellLauncher } from './launchers.js';
 import { readSettings, withPlainText } from './settings-file.js';
 import {

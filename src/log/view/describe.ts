@@ -15,7 +15,9 @@ export function aboutRecord(record: LogRecord): string {
 
 export function aboutSubject(entry: DecisionEntry): string {
   if ('tool' in entry) return `${entry.tool} ${JSON.stringify(entry.input)}`;
-  if ('executable' in entry) return `exec ${quote([entry.executable, ...entry.argv.slice(1)])}`;
+  if ('executable' in entry) {
+    return `${entry.forks ? `${entry.forks}:` : 'exec'} ${quote([entry.executable, ...entry.argv.slice(1)])}`;
+  }
   return entry.shown ?? entry.command;
 }
 
