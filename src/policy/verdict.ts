@@ -36,7 +36,7 @@ export interface Situation {
 }
 
 export interface Evidence extends Origin {
-  /** What the words came to, for people: "reads /work/.env". */
+  /** What the words came to, for people: "reads /srv/app/.env". */
   resolved: string;
 }
 

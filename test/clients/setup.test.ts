@@ -86,7 +86,8 @@ describe.each(Object.entries(SETTINGS))('setup %s', (client, settings) => {
 
   it('is found broken when a setting is lost, and mended by running it again', () => {
     const world = homeWith(settings);
-    const failures = () => diagnoseClients(world.env, world.workspace).filter(({ status }) => status === 'fail');
+    const failures = () =>
+      JSON.parse(world.guard(['doctor', '--json']).stdout).findings.filter(({ status }) => status === 'fail');
     world.guard(['setup', client]);
     expect(failures()).toEqual([]);
     const [path, text] = Object.entries(settings).at(-1);
