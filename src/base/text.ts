@@ -13,3 +13,7 @@ export function printable(text: string, limit: number = Number.POSITIVE_INFINITY
     );
   });
 }
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}

@@ -5,6 +5,7 @@ import { Failure } from '../base/failure.js';
 import { packageRoot } from '../base/package.js';
 import { isWithin } from '../base/paths.js';
 import { isExecutable } from '../base/programs.js';
+import { shellLine } from '../base/quote.js';
 import { type Environment, findPlaces, realPath } from '../boundary/places.js';
 import { commandEffects } from '../effects/command.js';
 import type { Subject } from '../policy/verdict.js';
@@ -18,7 +19,6 @@ import { codexStance, patchIn } from './codex-policy.js';
 import type { Answer, Fields, ToolCall } from './hook-messages.js';
 import { LAUNCH_OPTIONS } from './launch.js';
 import { bashOnPath } from './programs.js';
-import { shellLine } from './quote.js';
 import { type RouteFiles, readRoute, routeEnvironment, routeFiles, workspaceFor } from './route.js';
 
 export interface Hook {

@@ -1,8 +1,8 @@
 // The text that Claude Code and Gemini CLI put around the model's command, and the host files that it names.
 // No host file is mounted. The text is pointed at the sandbox's own /tmp, and what the client needs is copied.
 import { basename, dirname, join } from 'node:path';
+import { escapeRegExp } from '../base/text.js';
 import { type Environment, type Places, realPath } from '../boundary/places.js';
-import { escapeRegExp } from '../policy/tokens.js';
 import { claudeDirectory } from './client.js';
 
 /** A host file of the client's, and the name that stands for it in the sandbox's /tmp. */

@@ -1,7 +1,8 @@
 // Our rules as the regular expressions over a command's text that agint-rules takes. Text cannot say all that a
 // parse does, so they are kept narrow: they catch the plain forms, and aim to refuse nothing that we allow.
+
+import { escapeRegExp } from '../base/text.js';
 import type { Boundary, UserRule } from '../boundary/schema.js';
-import { escapeRegExp } from '../policy/tokens.js';
 
 const WORD_CHARACTER = String.raw`[^\s;&|()<>'"]`;
 const WORD_END = `(?!${WORD_CHARACTER})`;

@@ -3,6 +3,7 @@
 import { posix } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
 import data from '../../rules/tools.yaml';
+import { shellLine } from '../base/quote.js';
 import { wildcard } from '../base/wildcard.js';
 import { commandEffects } from './command.js';
 import type { Access, Effect, FileEffect, Origin } from './effect.js';
@@ -87,8 +88,7 @@ function argumentsOf(input: unknown): Argument[] {
 
 function shellEffects(words: string[], directory: string | undefined, context: Context): Effect[] {
   // Some clients pass an argv, such as ["bash", "-lc", "…"], instead of source.
-  const command =
-    words.length === 1 ? (words[0] as string) : words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
+  const command = words.length === 1 ? (words[0] as string) : shellLine(words);
   return [
     ...(directory === undefined ? [] : fileEffects(directory, ['name'], context)),
     ...commandEffects(command, { ...context, cwd: absolute(directory ?? '.', context) }),

@@ -1,5 +1,6 @@
 // Finds secrets in text, for the rule web-leak-secret and for redaction. The knowledge is in rules/tokens.yaml.
 import data from '../../rules/tokens.yaml';
+import { escapeRegExp } from '../base/text.js';
 import type { Constraints } from '../boundary/schema.js';
 
 export interface Token {
@@ -224,8 +225,4 @@ function merged(tokens: Token[]): Token[] {
     else Object.assign(last, last.selfEvident ? {} : token, { start: last.start, end: Math.max(last.end, token.end) });
   }
   return result;
-}
-
-export function escapeRegExp(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

@@ -1,8 +1,8 @@
 // The scripts that clients start. They name Node and this package by full path, so no PATH has a say.
 import { join } from 'node:path';
 import { packageRoot } from '../../base/package.js';
+import { shellLine, shellWord } from '../../base/quote.js';
 import type { Client } from '../client.js';
-import { shellLine, shellWord } from '../quote.js';
 import type { RouteFiles } from '../route.js';
 
 export const NOTICE = 'Written by `agint-guard setup`, and removed by its --undo.';
