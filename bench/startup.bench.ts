@@ -6,6 +6,8 @@ import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { packageRoot } from '../src/base/package.js';
 import { findHostProgram } from '../src/base/programs.js';
 import { bareBubblewrap, interleave, scratchDir } from './measure.js';
@@ -69,7 +71,15 @@ async function measure(files: number): Promise<void> {
     if ((await library.run('true', { cwd, env })).exitCode !== 0)
       throw new Error('the library did not run the command');
   };
-  for (let warmUp = 0; warmUp < 20; warmUp++) await inProcess();
+  const mcp = new Client({ name: 'benchmark', version: '1' });
+  await mcp.connect(
+    new StdioClientTransport({ command: join(packageRoot, 'bin/agint-guard'), args: ['mcp'], cwd, env }),
+  );
+  const overMcp = async () => {
+    if ((await mcp.callTool({ name: 'bash', arguments: { command: 'true' } })).isError)
+      throw new Error('the MCP server did not run the command');
+  };
+  await interleave({ inProcess, overMcp }, 20); // warms them up
 
   const ours = await interleave(
     {
@@ -78,9 +88,11 @@ async function measure(files: number): Promise<void> {
       'node -e 0': timed(['node', '-e', '0']),
       'agint-bash -c true': timed([agintBash, '-c', 'true']),
       library: inProcess,
+      MCP: overMcp,
     },
     ROUNDS,
   );
+  await mcp.close();
   const theirs = await interleave(
     {
       bubblewrap,
