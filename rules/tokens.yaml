@@ -204,6 +204,13 @@ formats:
     pattern: (?:(?:mysql|mariadb)[\w-]{0,10} (?:[\w.=-]{1,60} ){1,8}-p|sshpass -p ?)["']?(?<value>[\w.%+~!^*=@#-]{4,})
     examples: ["mysql -u root -p{12} app", "sshpass -p {12} ssh host"]
 
+  # In a sentence, only a word with both letters and digits is taken for one.
+  - kind: password
+    hints: [password is, passphrase is, 密码]
+    flags: i
+    pattern: (?:pass(?:word|phrase) is:? |密码[是为:：] ?)["']?(?=[\w@#%!^*+-]{0,40}\d)(?=[\w@#%!^*+-]{0,40}[a-z]{2})(?!\d+-)(?<value>\w[\w@#%!^*+-]{7,200})
+    examples: ["my password is Tr0{10}", "密码是 ab7{10}"]
+
   - kind: signed-url
     hints: [sig=, signature=]
     flags: i

@@ -4,9 +4,11 @@ tar gtar bsdtar:
   options:
     text: -b -H --exclude --transform --strip-components --owner --group --mode --mtime --format
     script: -I --use-compress-program --to-command
+    setting: --checkpoint-action
     archive: -f --file
     read: -T -X --files-from --exclude-from
     directory: -C --directory
+  settings: { script: exec }
   when:
     -c -r -u --create --append --update: { operands: read, recursive: true, archive: write }
     -x --extract --get: { operands: write }

@@ -1,6 +1,9 @@
 # Package managers, build tools and linters. Their operands are mostly names of packages, targets and resources.
 npm pnpm yarn:
-  options: { text: -w -m --workspace --filter --registry --tag --loglevel --access --otp, directory: -C --prefix --cwd }
+  options:
+    text: -w -m --workspace --filter --registry --tag --loglevel --access --otp
+    read: --userconfig --globalconfig
+    directory: -C --prefix --cwd
   operands: package
   subcommands:
     exec x dlx: { options: { text: -p --package, script: -c --call }, operands: command }
@@ -15,8 +18,9 @@ uv poetry pipenv pdm hatch conda mamba micromamba bundle:
   subcommands: { run exec: { operands: command } }
 apt apt-get apt-cache dpkg dnf yum apk brew gem composer rustup nvm: { operands: package }
 go: { singleDash: true, options: { text: -run -bench -skip -ldflags -tags, write: -o }, operands: package }
-cargo mvn gradle gradlew dotnet just task rake tox nox cmake ninja meson bazel: { operands: package }
-kubectl helm terraform aws gcloud az vault flyctl heroku vercel wrangler systemctl: { operands: package }
+cargo mvn gradle gradlew dotnet just task rake tox nox ninja bazel: { operands: package }
+cmake meson: # their settings say where things will be installed
+  { options: { text: -D --prefix --sysconfdir --localstatedir --install-prefix }, operands: package }
 configure: { operands: text } # its paths say where things will be installed
 make gmake:
   options: { directory: -C --directory, read: -f --file --makefile }
@@ -27,6 +31,7 @@ dotenv: { options: { read: -e -f }, operands: command }
 cc gcc g++ c++ clang clang++ rustc javac:
   options: { text: -D -U -l -x, name: -I -L, write: -o }
   operands: read
+playwright cypress: { options: { text: -g --grep --grep-invert }, operands: package }
 pytest py.test jest vitest mocha:
   options: { text: -k -m -t -g -p -W --grep --deselect --ignore --ignore-glob --testNamePattern }
   operands: read

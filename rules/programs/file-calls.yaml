@@ -5,6 +5,7 @@ python:
     open: open
     Path PosixPath: path
     load_dotenv dotenv_values read_csv read_json loadtxt load_cert_chain config.read: read
+    fileinput.input linecache.getline linecache.getlines read_table genfromtxt run_path: read
     listdir scandir os.walk os.stat chdir glob.glob: name
     os.remove unlink rmtree rmdir removedirs: remove
     os.truncate os.chmod os.chown makedirs os.mkdir: write
@@ -22,6 +23,7 @@ javascript:
   calls:
     open openSync: open
     readFile readFileSync createReadStream readTextFile readTextFileSync Bun.file loadEnvFile: read
+    require import: module
     writeFile writeFileSync appendFile appendFileSync createWriteStream writeTextFile writeTextFileSync: write
     truncate truncateSync chmod chmodSync mkdir mkdirSync Bun.write: write
     readdir readdirSync opendir opendirSync statSync: name
@@ -53,7 +55,7 @@ php:
   comment: //|#
   calls:
     fopen: open
-    file_get_contents readfile file parse_ini_file: read
+    file_get_contents readfile file parse_ini_file include include_once require require_once highlight_file: read
     file_put_contents: write
     scandir opendir: name
     unlink rmdir: remove

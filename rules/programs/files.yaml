@@ -62,8 +62,10 @@ install:
   last: destination
   when: { -t --target-directory: { last: read }, -d --directory: { operands: write, last: write } }
 rename: { leading: [text], operands: move, when: { -n --no-act: { operands: name } } }
-split csplit: { options: { text: -a -b -C -l -n -t -f }, leading: [read] }
+split csplit: { options: { text: -a -b -C -l -n -t -f, script: --filter }, leading: [read] }
+
+man: { options: { script: -P --pager, read: -l }, variables: { script: MANPAGER PAGER } }
 
 # These are given no paths.
-apropos cal clear expr free getconf getent groups hostname id info killall locale man nproc pgrep pidof pkill: {}
+apropos cal clear expr free getconf getent groups hostname id info killall locale nproc pgrep pidof pkill: {}
 printenv ps pstree seq sleep stty tldr top tput tr tty uname uptime w whatis whereis who whoami yes locate logger: {}

@@ -35,11 +35,15 @@ mail mailx sendmail mutt: { sends: true, options: { sent: -s, upload: -a -A }, o
 
 ssh:
   sends: true
-  options: { text: -b -c -D -e -J -l -L -m -O -p -R -S -W, any: -o, read: -i -F, write: -E }
+  options: { text: -b -c -D -e -J -l -L -m -O -p -R -S -W, setting: -o, read: -i -F, write: -E }
+  settings: &ssh
+    script: ProxyCommand LocalCommand KnownHostsCommand
+    read: IdentityFile CertificateFile UserKnownHostsFile GlobalKnownHostsFile
   operands: sent
   ordered: true
 scp sftp:
-  options: { text: -c -J -l -P -S, any: -o, read: -i -F -b }
+  options: { text: -c -J -l -P, script: -S, setting: -o, read: -i -F -b }
+  settings: *ssh
   operands: remote
   last: destination
   when: { -r: { recursive: true } }

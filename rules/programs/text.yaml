@@ -3,7 +3,7 @@ cat: { operands: read, prints: content, when: { -n -b -A -e -E: { prints: '' } }
 base64: { options: { text: -w --wrap }, operands: read, when: { -d --decode: { prints: decoded } } }
 head tail: { options: { text: -n -c -s --lines --bytes --pid }, operands: read }
 sort:
-  options: { text: -k -t -S --key --field-separator, write: -o --output, name: -T }
+  options: { text: -k -t -S --key --field-separator, write: -o --output, name: -T, script: --compress-program }
   operands: read
   prints: content
   when: { -o --output: { prints: '' } }
@@ -25,8 +25,9 @@ diff colordiff sdiff diff3 delta:
 grep egrep fgrep zgrep bzgrep xzgrep pcregrep ugrep:
   options:
     text: >-
-      -e -m -A -B -C -d -D --regexp --max-count --context --after-context --before-context --include --exclude
+      -e -m -A -B -C -d -D --regexp --max-count --context --after-context --before-context --exclude
       --exclude-dir --label --binary-files --directories --devices --group-separator
+    glob: --include
     read: -f --file --exclude-from
   leading: [text]
   operands: read
@@ -35,9 +36,11 @@ rg:
   recursive: true
   options:
     text: >-
-      -e -g -t -T -m -A -B -C -r -j -M -d -E --regexp --glob --iglob --type --type-not --type-add --max-count --context
+      -e -t -T -m -A -B -C -r -j -M -d -E --regexp --type --type-not --type-add --max-count --context
       --after-context --before-context --replace --max-depth --max-columns --max-filesize --color --colors --sort
       --sortr --threads --encoding --engine --context-separator --pre-glob
+    glob: -g --glob --iglob
+    script: --pre
     read: -f --file --ignore-file
   leading: [text]
   operands: read
@@ -69,6 +72,12 @@ yq:
   when: { -i --inplace: { operands: edit } }
 sd: { leading: [text, text], operands: edit }
 xmllint: { options: { text: --xpath, write: -o --output }, operands: read }
+xmlstarlet:
+  options: { text: -c -d -i -m -n -o -r -s -u -v -x -N --value-of --match --copy-of --update --delete }
+  subcommands: { sel select: { options: { text: -c -i -m -o -v -N --value-of --match --copy-of } } }
+  operands: read
+  when: { -L --inplace: { operands: edit } }
+xpath: { options: { text: -e -p -s }, operands: read }
 pandoc: { options: { text: -f -t -V -M --from --to, write: -o --output }, operands: read }
 
 ed ex vi vim nvim nano emacs: { options: { text: -c -p --cmd --eval }, operands: edit, when: { -R: { operands: read } } }

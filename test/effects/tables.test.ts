@@ -8,12 +8,16 @@ import { ROLES, TABLES } from '../../src/effects/programs/table.js';
 const role = z.enum(ROLES);
 const names = z.string().regex(/^\S+(?: \S+)*$/);
 const roles = names.refine((text) => text.split(' ').every((name) => ROLES.includes(name)));
-const flags = 'ordered singleDash bareOptions assigns recursive noFollow builtin detaches loads sends'.split(' ');
+const flags = 'ordered singleDash bareOptions assigns separate recursive noFollow builtin detaches loads sends'.split(
+  ' ',
+);
 
 const spec = z
   .strictObject({
     ...Object.fromEntries(flags.map((name) => [name, z.boolean()])),
     options: z.record(roles, names),
+    settings: z.partialRecord(role, names),
+    variables: z.partialRecord(role, names),
     joined: names,
     final: names,
     patterns: names,
@@ -26,7 +30,7 @@ const spec = z
     language: z.enum(Object.keys(LANGUAGES)),
     smallLanguage: z.enum(Object.keys(SMALL_LANGUAGES)),
     prints: z.enum(['', ...Object.keys(PRINTERS)]),
-    handler: z.enum(['find', 'xargs', 'shell']),
+    handler: z.enum(['find', 'xargs', 'parallel', 'shell']),
   })
   .partial();
 const table = z.record(names, spec);
@@ -41,7 +45,7 @@ test('no program is listed twice', () => {
 });
 
 test('the table of file calls has the documented form', () => {
-  const calls = z.record(names, z.enum(['name', 'read', 'write', 'remove', 'open', 'path', 'move', 'copy']));
+  const calls = z.record(names, z.enum(['name', 'read', 'write', 'remove', 'open', 'path', 'module', 'move', 'copy']));
   const language = z.strictObject({ comment: z.string(), calls, methods: calls.optional() });
   expect(z.record(z.string(), language).safeParse(LANGUAGES).error).toBeUndefined();
 });

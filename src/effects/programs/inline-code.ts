@@ -4,8 +4,11 @@ import type { Access } from '../effect.js';
 import { type Field, noteFile, type Scope } from '../scope.js';
 import { lookUp } from './table.js';
 
-/** `open` takes its access from a mode beside the path; `path` from the method called on the result. */
-export type CallRole = Access | 'open' | 'path' | 'move' | 'copy';
+/**
+ * `open` takes its access from a mode beside the path; `path` from the method called on the result. A `module`
+ * is a file only if it is written like one.
+ */
+export type CallRole = Access | 'open' | 'path' | 'module' | 'move' | 'copy';
 
 export interface Language {
   /** What starts a comment. */
@@ -81,6 +84,8 @@ function accesses(role: CallRole, found: RegExpExecArray, language: Language): [
     case undefined:
     case 'path':
       return [];
+    case 'module':
+      return /^\.{0,2}\//.test(first) ? [['read', first]] : [];
     case 'open':
       return [opened(first, role === 'path' ? methodArgument : second)];
     case 'move':

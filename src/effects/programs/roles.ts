@@ -46,6 +46,7 @@ const EFFECTS: Partial<Record<Role, (use: Use) => void>> = {
   any: guess,
   package: (use) => LOOKS_LIKE_PATH.test(use.field.text) && guess(use, 'read'),
   revision,
+  glob,
   sent: ({ field, scope }) => noteSend(field.text, field.origin, scope),
   login: ({ field: { text, origin }, scope }) =>
     noteSend(`password=${text.slice(text.indexOf(':') + 1)}`, origin, scope),
@@ -132,6 +133,12 @@ function kindOf(path: string, { walk: { facts, shell } }: Scope, follow = false)
 /** `REV:path` is a file in git's objects, and `:!pattern` excludes. */
 function revision({ field: { text }, touch }: Use): void {
   if (!/^:(?:[!^]|\([^)]*exclude)/.test(text)) touch('read', text.replace(/^(?::\([^)]*\)|:\d:|[^:]*:\/?)/, ''));
+}
+
+/** A filter on the files to read counts as the name that it spells out: `.env*` and `*.key` ask for secrets. */
+function glob({ field: { text }, parsed, touch }: Use): void {
+  if (parsed.spec.operands !== 'read' || text.startsWith('!')) return;
+  touch('read', text.slice(text.lastIndexOf('/') + 1).replace(/\*$/, ''), { recursive: false });
 }
 
 /** Text to send, in which `@file` or `name=@file` stands for a file's content. */

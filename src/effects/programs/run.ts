@@ -11,9 +11,10 @@ import { runFind } from './find.js';
 import { noteOpenedFiles } from './inline-code.js';
 import { outputOf } from './printers.js';
 import { applyRoles } from './roles.js';
+import { followConfigured } from './settings.js';
 import { SMALL_LANGUAGES } from './small-languages.js';
 import { programName, type Role, specFor } from './table.js';
-import { runXargs } from './xargs.js';
+import { runParallel, runXargs } from './xargs.js';
 
 export function noteRun(argv: Field[], program: string | null, origin: Origin, scope: Scope): RunEffect {
   const words = argv.map(({ text }) => (isKnown(text) ? text : null));
@@ -61,7 +62,9 @@ function follow(parsed: Arguments, origin: Origin, scope: Scope): boolean {
     return false;
   }
   if (spec.smallLanguage) addMentions(spec.smallLanguage, parsed, origin, scope);
+  if (spec.settings || spec.variables) followConfigured(parsed, origin, scope);
   applyRoles(parsed, origin, scope);
+  if (spec.handler === 'parallel') return runParallel(parsed, origin, scope);
   if (spec.handler === 'shell') return runShell(parsed, origin, scope);
   if (spec.handler === 'xargs') return runXargs(parsed, origin, scope);
   if (spec.language) noteOpenedFiles(spec.language, codeOf(parsed, origin, scope), scope);
@@ -76,9 +79,9 @@ function follow(parsed: Arguments, origin: Origin, scope: Scope): boolean {
     for (const { text } of valuesOf(parsed, 'directory')) {
       shell.journal.set(shell.cwd, [resolveDirectory(absolute(text, shell.directory))]);
     }
-    // Several operands make one script, as for `watch`; each option's value is a script of its own.
+    // Several operands usually make one script, as for `watch`; each option's value is a script of its own.
     const joined = [{ text: [...scripts, ...command].map(({ text }) => text).join(' '), origin }];
-    const isOneScript = spec.operands === 'script' || (scripts.length > 0 && command.length > 0);
+    const isOneScript = (spec.operands === 'script' && !spec.separate) || (scripts.length > 0 && command.length > 0);
     for (const script of isOneScript ? joined : scripts) runInNewShell(script, [], [], inner);
     if (!isOneScript) runProgram(spec.assigns ? withoutAssignments(command, inner) : command, origin, inner);
     return {};

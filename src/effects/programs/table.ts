@@ -6,6 +6,7 @@ import files from '../../../rules/programs/files.yaml';
 import git from '../../../rules/programs/git.yaml';
 import interpreters from '../../../rules/programs/interpreters.yaml';
 import network from '../../../rules/programs/network.yaml';
+import services from '../../../rules/programs/services.yaml';
 import text from '../../../rules/programs/text.yaml';
 import wrappers from '../../../rules/programs/wrappers.yaml';
 import { isKnown, UNKNOWN } from '../../syntax/unknown.js';
@@ -25,6 +26,8 @@ export const ROLES = [
   'any',
   'package',
   'revision',
+  'glob',
+  'setting',
   'directory',
   'command',
   'script',
@@ -62,6 +65,12 @@ export interface Spec {
   bareOptions?: boolean;
   /** `NAME=value` operands come before the command. */
   assigns?: boolean;
+  /** Each `script` operand is a command line of its own. */
+  separate?: boolean;
+  /** The names of `setting` values that matter, under the roles of their values. Case is ignored, and `*` is any text. */
+  settings?: Partial<Record<Role, string>>;
+  /** The variables that it acts on, under the roles of their values. */
+  variables?: Partial<Record<Role, string>>;
   /** What it does to its archive, if not read it. */
   archive?: 'write';
   recursive?: boolean;
@@ -82,14 +91,22 @@ export interface Spec {
   /** The printer that works out its output. */
   prints?: string;
   /** The code that follows a program too irregular for a table. */
-  handler?: 'find' | 'xargs' | 'shell';
+  handler?: 'find' | 'xargs' | 'parallel' | 'shell';
 }
 
 /** Keys list names with spaces between them. */
-export const TABLES = [files, text, git, builtins, interpreters, development, wrappers, network, archives] as Record<
-  string,
-  Spec
->[];
+export const TABLES = [
+  files,
+  text,
+  git,
+  builtins,
+  interpreters,
+  development,
+  wrappers,
+  network,
+  services,
+  archives,
+] as Record<string, Spec>[];
 
 const UNLISTED: Spec = {
   options: { text: '--exclude --exclude-dir --ignore --ignore-pattern --skip --grep --message --title --description' },

@@ -1,6 +1,8 @@
+import { shellWord } from '../../base/quote.js';
 import { UNKNOWN } from '../../syntax/unknown.js';
 import type { Origin } from '../effect.js';
-import { deeper, type Field, type Scope } from '../scope.js';
+import { deeper, type Field, noteFile, type Scope } from '../scope.js';
+import { runInNewShell } from '../shell/scripts.js';
 import { contentOf, Input } from '../streams.js';
 import type { Arguments } from './arguments.js';
 import { decodeEscapes } from './printers.js';
@@ -8,6 +10,7 @@ import { runProgram } from './run.js';
 
 const ITEM = /(?:"[^"\n]*"|'[^'\n]*'|\\.|[^\s"'\\]){1,4096}/gs;
 const QUOTING = /"([^"\n]*)"|'([^'\n]*)'|\\(.)/gs;
+const PART_OF_ITEM = /\{[\d./#%]{1,4}\}/g;
 
 /** Runs the command on the items of the input. Says whether there was a command. */
 export function runXargs({ flags, operands }: Arguments, origin: Origin, outer: Scope): boolean {
@@ -30,6 +33,30 @@ export function runXargs({ flags, operands }: Arguments, origin: Origin, outer: 
       runProgram([...command, ...items.slice(at, at + size)], origin, scope);
   }
   return operands.length > 0;
+}
+
+/** GNU parallel's command is shell text, and its items follow `:::` or are the lines of its input. */
+export function runParallel({ flags, operands }: Arguments, origin: Origin, outer: Scope): boolean {
+  const scope = { ...deeper(outer), stdin: Input.unknown() };
+  const words: string[] = [];
+  const items: string[] = [];
+  let separator = '';
+  for (const field of operands) {
+    if (/^:{3,4}\+?$/.test(field.text)) separator = field.text;
+    else if (separator.startsWith('::::')) noteFile('read', field, scope);
+    else (separator ? items : words).push(field.text);
+  }
+  const piped = separator ? '' : contentOf(flags.get('-a') ?? '-', outer)();
+  const given = [...items, ...splitItems(piped, flags.has('-0') ? '\0' : '\n')];
+  const template = words.join(' ');
+  const placeholder = flags.get('-I') || '{}';
+  const hasPlace = template.includes(placeholder) || template.search(PART_OF_ITEM) !== -1;
+  const text = hasPlace ? template.replace(PART_OF_ITEM, UNKNOWN) : `${template} ${placeholder}`;
+  for (const item of given.length > 0 ? given : [UNKNOWN]) {
+    const word = { text: template === '' ? item : shellWord(item), origin };
+    for (const script of substitute([{ text, origin }], placeholder, word, scope)) runInNewShell(script, [], [], scope);
+  }
+  return true;
 }
 
 function splitItems(input: string, delimiter: string | undefined): string[] {
