@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { cpSync } from 'node:fs';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { requestDigest, takeApproval } from '../../src/log/approvals.js';
 import { agintBash, agintGuard, makeWorld, users } from '../support/world.js';
 import { editLines, logDecisions, logFiles, logText } from './support.js';
 
@@ -84,4 +86,13 @@ test('of commands that race for it, one gets it', async () => {
   const { world } = await approved('touch a');
   const racers = Array.from({ length: 5 }, () => once(world.start(agintBash, ['-c', 'touch a']), 'exit'));
   expect((await Promise.all(racers)).map(([status]) => status).sort()).toEqual([0, 126, 126, 126, 126]);
+});
+
+test('a grant of format 1 still lets its command through', () => {
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.parse('2025-01-02T13:00:00Z') });
+  const world = makeWorld({ empty: true });
+  cpSync('test/fixtures/log/format-1/state', world.stateDir, { recursive: true });
+  world.write('../state/log.key', `${'0'.repeat(64)}\n`);
+  const request = requestDigest(world.stateDir, { command: 'touch a' }, '/home/ada/project', 'workspace');
+  expect(takeApproval(world.stateDir, request, ['ask-touch'])).toBe('fd86622f05e4');
 });

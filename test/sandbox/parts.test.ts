@@ -3,12 +3,13 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import policy from '../../rules/syscalls.yaml';
 import { attempt } from '../../src/base/attempt.js';
 import { openGuard } from '../../src/run/guard.js';
 import { fromBytes, toBytes } from '../../src/sandbox/files/names.js';
-import { currentIndex } from '../../src/sandbox/files/tree-index.js';
+import { protectionPatterns } from '../../src/sandbox/files/patterns.js';
+import { currentIndex, refreshIndex } from '../../src/sandbox/files/tree-index.js';
 import { formatGitConfig, parseGitConfig } from '../../src/sandbox/git/config.js';
 import { limitsOf } from '../../src/sandbox/limits/limits.js';
 import { startFailure } from '../../src/sandbox/requirements.js';
@@ -147,4 +148,20 @@ test('configuration that we call understood means the same to git, before and af
     expect(listed(formatGitConfig(settings))).toEqual(listed(text));
   };
   fc.assert(fc.property(source, agrees), { seed: 1, numRuns: 150 });
+});
+
+test('ten secret patterns look at each file once, as one does', async () => {
+  const search = async (patterns) => {
+    const paths = Array.from({ length: patterns }, (_, i) => `"*.s${i}"`);
+    const { workspace, env } = makeWorld({ empty: true, boundary: `hard_constraints: {secrets: {paths: [${paths}]}}` });
+    for (let i = 0; i < 100; i++) writeFileSync(join(workspace, `${i}.s${i}`), '');
+    const guard = await openGuard({ cwd: workspace, env });
+    const { search } = protectionPatterns(guard.boundary, guard.places);
+    const wants = vi.spyOn(search, 'wants');
+    return { found: refreshIndex(workspace, search).found.length, looks: wants.mock.calls.length };
+  };
+  expect([await search(1), await search(10)]).toEqual([
+    { found: 1, looks: 100 },
+    { found: 10, looks: 100 },
+  ]);
 });
