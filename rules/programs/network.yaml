@@ -39,6 +39,7 @@ ssh:
   settings: &ssh
     script: ProxyCommand LocalCommand KnownHostsCommand
     read: IdentityFile CertificateFile UserKnownHostsFile GlobalKnownHostsFile
+    any: '*'
   operands: sent
   ordered: true
 scp sftp:

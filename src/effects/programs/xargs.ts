@@ -14,13 +14,9 @@ const PART_OF_ITEM = /\{[\d./#%]{1,4}\}/g;
 
 /** Runs the command on the items of the input. Says whether there was a command. */
 export function runXargs({ flags, operands }: Arguments, origin: Origin, outer: Scope): boolean {
-  const option = (...names: string[]): string | undefined =>
-    names.map((name) => flags.get(name)).find((value) => value !== undefined);
   const scope = { ...deeper(outer), stdin: Input.unknown() };
-  const input = contentOf(option('-a', '--arg-file') ?? '-', outer)();
-  const placeholder = option('-I', '-i', '--replace');
-  const delimiter = option('-0', '--null') === '' ? '\0' : option('-d', '--delimiter');
-  const texts = splitItems(input, delimiter ? decodeEscapes(delimiter) : placeholder === undefined ? undefined : '\n');
+  const placeholder = option(flags, '-I', '-i', '--replace');
+  const texts = inputItems(flags, placeholder === undefined ? undefined : '\n', outer);
   const items = (texts.length > 0 ? texts : [UNKNOWN]).map((text) => ({ text, origin }));
   const command = operands.length > 0 ? operands : [{ text: 'echo', origin }];
   scope.walk.budget.spend(items.length);
@@ -28,7 +24,7 @@ export function runXargs({ flags, operands }: Arguments, origin: Origin, outer: 
   if (placeholder !== undefined) {
     for (const item of items) runProgram(substitute(command, placeholder || '{}', item, scope), origin, scope);
   } else {
-    const size = Math.max(1, Number(option('-n', '--max-args')) || items.length);
+    const size = Math.max(1, Number(option(flags, '-n', '--max-args')) || items.length);
     for (let at = 0; at < items.length; at += size)
       runProgram([...command, ...items.slice(at, at + size)], origin, scope);
   }
@@ -46,10 +42,9 @@ export function runParallel({ flags, operands }: Arguments, origin: Origin, oute
     else if (separator.startsWith('::::')) noteFile('read', field, scope);
     else (separator ? items : words).push(field.text);
   }
-  const piped = separator ? '' : contentOf(flags.get('-a') ?? '-', outer)();
-  const given = [...items, ...splitItems(piped, flags.has('-0') ? '\0' : '\n')];
+  const given = separator ? items : inputItems(flags, '\n', outer);
   const template = words.join(' ');
-  const placeholder = flags.get('-I') || '{}';
+  const placeholder = option(flags, '-I', '-i', '--replace') || '{}';
   const hasPlace = template.includes(placeholder) || template.search(PART_OF_ITEM) !== -1;
   const text = hasPlace ? template.replace(PART_OF_ITEM, UNKNOWN) : `${template} ${placeholder}`;
   for (const item of given.length > 0 ? given : [UNKNOWN]) {
@@ -59,7 +54,15 @@ export function runParallel({ flags, operands }: Arguments, origin: Origin, oute
   return true;
 }
 
-function splitItems(input: string, delimiter: string | undefined): string[] {
+function option(flags: Arguments['flags'], ...names: string[]): string | undefined {
+  return names.map((name) => flags.get(name)).find((value) => value !== undefined);
+}
+
+/** With no delimiter, given or usual, the items are words that may be quoted. */
+function inputItems(flags: Arguments['flags'], usual: string | undefined, scope: Scope): string[] {
+  const input = contentOf(option(flags, '-a', '--arg-file') ?? '-', scope)();
+  const given = option(flags, '-0', '--null') === '' ? '\0' : option(flags, '-d', '--delimiter');
+  const delimiter = given ? decodeEscapes(given) : usual;
   if (delimiter !== undefined) return input.split(delimiter).filter((item) => item !== '');
   return (input.match(ITEM) ?? []).map((item) => item.replace(QUOTING, '$1$2$3'));
 }
