@@ -18,19 +18,24 @@ export interface Arguments<T extends Field = Field> {
   values: Value[];
 }
 
-const optionIndexes = new WeakMap<object, Map<string, Role[]>>();
+const roleIndexes = new WeakMap<object, Map<string, Role[]>>();
+const NO_NAMES = {};
 
-export function rolesOf(option: string, { options }: Spec): Role[] | undefined {
-  if (!options) return undefined;
-  let index = optionIndexes.get(options);
+/** Turns a list of names under their roles into the roles of each name. */
+export function rolesByName(table: Record<string, string> = NO_NAMES): Map<string, Role[]> {
+  let index = roleIndexes.get(table);
   if (!index) {
-    const entries = Object.entries(options);
+    const entries = Object.entries(table);
     index = new Map(
       entries.flatMap(([roles, names]) => names.split(' ').map((name) => [name, roles.split(' ') as Role[]])),
     );
-    optionIndexes.set(options, index);
+    roleIndexes.set(table, index);
   }
-  return index.get(option);
+  return index;
+}
+
+export function rolesOf(option: string, { options }: Spec): Role[] | undefined {
+  return rolesByName(options).get(option);
 }
 
 export function parseArguments<T extends Field>(spec: Spec, args: T[]): Arguments<T> {
