@@ -40,6 +40,11 @@ function compile(name, files, attempts) {
   fail(result.error ? `there is no C compiler named ${compiler}` : `${name} did not compile`);
 }
 
+function checksumLine(name) {
+  const bytes = readFileSync(join(output, name));
+  return `${createHash('sha256').update(bytes).digest('hex')} ${name}`;
+}
+
 function build() {
   const files = readdirSync(sources, { recursive: true })
     .filter((file) => /\.[ch]$/.test(file))
@@ -48,17 +53,19 @@ function build() {
     .update(process.arch)
     .update(readFileSync(import.meta.filename));
   for (const file of files) hash.update(readFileSync(join(sources, file)));
-  const fingerprint = hash.digest('hex');
+  const ofSources = hash.digest('hex');
+  // With the outputs' own hashes, so that a damaged one is built again. src/sandbox/preload.ts reads them too.
+  const fingerprint = () => [ofSources, ...Object.keys(TARGETS).map(checksumLine)].join('\n');
   const stamp = join(output, 'fingerprint');
   const complete = [...Object.keys(TARGETS), 'fingerprint'].every((name) => existsSync(join(output, name)));
-  if (complete && readFileSync(stamp, 'utf8') === fingerprint) return;
+  if (complete && readFileSync(stamp, 'utf8') === fingerprint()) return;
 
   mkdirSync(output, { recursive: true });
   for (const [name, { from, attempts }] of Object.entries(TARGETS)) {
     const own = files.filter((file) => file.startsWith(from) && file.endsWith('.c'));
     compile(name, own, attempts);
   }
-  writeFileSync(stamp, fingerprint);
+  writeFileSync(stamp, fingerprint());
 }
 
 if (process.platform === 'linux') build();

@@ -59,6 +59,8 @@ export interface Addon {
 
 export const nativeDirectory: string = join(packageRoot, 'dist', 'native');
 
+const BUILD_FIX = `run: npm --prefix '${packageRoot}' run install`;
+
 let loaded: Addon | null | undefined;
 
 export function addonIfBuilt(): Addon | null {
@@ -76,8 +78,9 @@ export function addonIfBuilt(): Addon | null {
 export function addon(): Addon {
   const built = addonIfBuilt();
   if (built) return built;
-  throw new Failure(
-    'the native helper is not built (were install scripts disabled?)',
-    `run: npm --prefix '${packageRoot}' run install`,
-  );
+  throw new Failure('the native helper is not built (were install scripts disabled?)', BUILD_FIX);
+}
+
+export function brokenHelper(part: string): Failure {
+  return new Failure(`${part} of the native helper is missing or damaged`, BUILD_FIX);
 }

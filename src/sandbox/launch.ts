@@ -2,8 +2,8 @@
 
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt } from '../base/attempt.js';
-import { addon, nativeDirectory } from '../base/native.js';
+import { attempt, unlessMissing } from '../base/attempt.js';
+import { addon, brokenHelper, nativeDirectory } from '../base/native.js';
 import { encodeSteps, type Step } from './steps.js';
 
 const LAUNCHER = join(nativeDirectory, 'agint-launcher');
@@ -80,7 +80,7 @@ export function launch({ steps, passed, joined, terminal }: Launch, events: Laun
       terminal ?? lend(openSync('/dev/null', 'w')),
       farReports,
       lend(native.memoryFile(plan)),
-      lend(openSync(LAUNCHER, 'r')),
+      lend(openLauncher()),
       ...passed.values(),
       ...joined,
     ]);
@@ -105,6 +105,12 @@ export function revisit({ mounts }: Views, steps: Step[]): boolean {
   } finally {
     [near, far, plan].forEach(closeDescriptor);
   }
+}
+
+function openLauncher(): number {
+  const descriptor = unlessMissing(() => openSync(LAUNCHER, 'r'));
+  if (descriptor === undefined) throw brokenHelper('agint-launcher');
+  return descriptor;
 }
 
 function closeDescriptor(descriptor: number): void {

@@ -1,10 +1,10 @@
 // The descriptors that bash starts with.
 import { closeSync, fstatSync, openSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { join } from 'node:path';
 import { Failure } from '../base/failure.js';
-import { addon, nativeDirectory } from '../base/native.js';
+import { addon } from '../base/native.js';
 import { type Invocation, LIBRARY_DESCRIPTOR } from './invocation.js';
+import { openPreload } from './preload.js';
 import type { SandboxRequest, Stream } from './request.js';
 
 export interface Streams {
@@ -62,7 +62,7 @@ export async function openStreams(request: SandboxRequest, { sealed, preloads }:
   });
   for (const [number, descriptor] of Object.entries(extraDescriptors)) passed.set(Number(number), descriptor);
   if (sealed) pass(sealed.descriptor, addon().memoryFile(sealed.bytes));
-  if (preloads) pass(LIBRARY_DESCRIPTOR, openSync(join(nativeDirectory, 'judged-script.so'), 'r'));
+  if (preloads) pass(LIBRARY_DESCRIPTOR, openPreload('judged-script.so'));
   return {
     passed,
     pipes,

@@ -1,8 +1,8 @@
 // Our end of the socket to src/native/judged-input.c. Bash answers each order once, and reports once unasked at the start.
 import { randomBytes } from 'node:crypto';
-import { closeSync, openSync } from 'node:fs';
-import { join } from 'node:path';
-import { addon, nativeDirectory, type Watcher } from '../base/native.js';
+import { closeSync } from 'node:fs';
+import { addon, type Watcher } from '../base/native.js';
+import { openPreload } from '../sandbox/preload.js';
 import { Outlet, readReady } from './descriptors.js';
 
 const [LIBRARY_DESCRIPTOR, CHANNEL_DESCRIPTOR] = [58, 59];
@@ -29,7 +29,7 @@ export class Channel {
 
   constructor() {
     const [ours, theirs] = addon().socketPair();
-    const library = openSync(join(nativeDirectory, 'judged-input.so'), 'r');
+    const library = openPreload('judged-input.so');
     this.handed = { [LIBRARY_DESCRIPTOR]: library, [CHANNEL_DESCRIPTOR]: theirs };
     this.#socket = ours;
     this.#watcher = addon().watch(ours, () => this.#receive());
