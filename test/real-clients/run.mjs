@@ -1,6 +1,6 @@
 // Drives fresh copies of the real clients with a mock model: npm run test:clients [-- CLIENT...]
-// Needs micromamba, npm, unshare and ip. The clients get an empty environment, a scratch home and no network.
-import { spawnSync } from 'node:child_process';
+// Needs micromamba and npm. The clients get an empty environment, a scratch home and no network.
+import { execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { CLIENTS } from './clients.mjs';
 import { installClient, installNode, nodeDirectory } from './install.mjs';
@@ -9,6 +9,9 @@ const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(CLIE
 const unknown = names.find((name) => !CLIENTS[name]);
 if (unknown) throw new Error(`there is no client named ${unknown}`);
 
+// Offline, opencode cannot fetch a ripgrep of its own.
+const programs = ['unshare:util-linux', 'ip:iproute2', 'curl:curl', 'rg:ripgrep'];
+execFileSync(join(import.meta.dirname, '../../install/debian-packages.sh'), programs, { stdio: 'inherit' });
 installNode();
 for (const name of names) installClient(name, CLIENTS[name].packages);
 
