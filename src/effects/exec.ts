@@ -15,9 +15,9 @@ export function execEffects(executable: string, argv: string[], context: Context
   const names = new Set([programName(executable), programName(argv[0] ?? executable)]);
   return [...names].flatMap((program): Effect[] => {
     const spec = specFor(program);
+    const canDetach = spec.detaches || Object.values(spec.when ?? {}).some(({ detaches }) => detaches);
     // What any other wrapper starts meets the supervisor in an exec of its own, with nothing lost.
-    if (spec.detaches || spec.loads)
-      return follow([{ text: program ?? '', origin }, ...args], origin, context, spec.detaches);
+    if (canDetach || spec.loads) return follow([{ text: program ?? '', origin }, ...args], origin, context, canDetach);
     const parsed = spec.subcommands || spec.sends || isSending(spec.operands) ? parseArguments(spec, args) : undefined;
     const subcommand = parsed?.subcommand;
     const run: Effect = { kind: 'run', argv, program, ...(subcommand && { subcommand }), detached: false, origin };

@@ -216,6 +216,8 @@ test.each([
   ['/usr/bin/setsid', ['x', 'sh', '-c', 'sleep 1; ./x'], 'bash-detach-process'],
   ['/usr/bin/setsid', ['setsid', 'sh', '-c', 'sleep 1\n./x\nif'], 'bash-detach-process'],
   ['/usr/bin/nohup', ['nohup', 'env', 'sleep', '1']],
+  ['/usr/sbin/start-stop-daemon', ['start-stop-daemon', '-S', '-b', '-x', './x'], 'bash-detach-process'],
+  ['/usr/sbin/start-stop-daemon', ['start-stop-daemon', '-S', '-x', './x']],
   ['/usr/bin/cat', ['cat', '/etc/passwd']],
   ['/bin/sh', ['sh', '-c', 'if chroot']],
   ['/bin/true', []],
