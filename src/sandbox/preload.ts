@@ -5,10 +5,11 @@ import { join } from 'node:path';
 import { attempt } from '../base/attempt.js';
 import { sha256 } from '../base/hash.js';
 import { brokenHelper, nativeDirectory } from '../base/native.js';
+import { readText } from './files/look.js';
 
 export function openPreload(name: 'judged-script.so' | 'judged-input.so'): number {
   const path = join(nativeDirectory, name);
-  const built = attempt(() => readFileSync(join(nativeDirectory, 'fingerprint'), 'utf8').split('\n'));
+  const built = readText(join(nativeDirectory, 'fingerprint'))?.split('\n');
   if (!attempt(() => built?.includes(`${sha256(readFileSync(path))} ${name}`))) throw brokenHelper(name);
   return openSync(path, 'r');
 }
