@@ -1,22 +1,12 @@
 // A copy of the package whose dist/native has lost a file, or holds one cut short as by a power failure.
 import { execFileSync } from 'node:child_process';
-import { cpSync, rmSync, symlinkSync, truncateSync } from 'node:fs';
+import { cpSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { makeWorld, packageDir, scratchDir, users } from '../support/world.js';
+import { copyPackage } from '../support/package.js';
+import { makeWorld, users } from '../support/world.js';
 
-const checkout = join(import.meta.dirname, '../..');
-
-function copyPackage() {
-  const copy = scratchDir();
-  for (const part of ['package.json', 'bin', 'dist', 'install']) {
-    cpSync(join(packageDir, part), join(copy, part), { recursive: true });
-  }
-  cpSync(join(checkout, 'src/native'), join(copy, 'src/native'), { recursive: true });
-  symlinkSync(join(packageDir, 'node_modules'), join(copy, 'node_modules'));
-  return copy;
-}
-
+const sources = join(import.meta.dirname, '../../src/native');
 const DAMAGES = { missing: (path) => rmSync(path), 'cut short': (path) => truncateSync(path, 10) };
 
 describe.each(users)('as $name', (user) => {
@@ -28,6 +18,7 @@ describe.each(users)('as $name', (user) => {
     ['agint-launcher', 'missing', ['job.sh']],
   ])('with %s %s nothing runs, until it is built again', (part, damage, args) => {
     const copy = copyPackage();
+    cpSync(sources, join(copy, 'src/native'), { recursive: true });
     const world = makeWorld({ user, empty: true });
     world.write('job.sh', 'touch made\n');
     const run = () => world.host(join(copy, 'bin/agint-bash'), args, { input: 'touch made\n', timeout: 20_000 });

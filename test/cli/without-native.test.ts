@@ -1,24 +1,16 @@
 // A copy of the package that has no dist/native. Another system is simulated only by `process.platform`, which takes
 // our own branches for it; its file locks and paths are not tested.
 import { once } from 'node:events';
-import { cpSync, symlinkSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { answerOf, hookMessage } from '../clients/shapes.js';
 import { lines, makeRepository } from '../gate/repository.js';
-import { makeWorld, packageDir, scratchDir } from '../support/world.js';
+import { copyPackage } from '../support/package.js';
+import { makeWorld } from '../support/world.js';
 
-const copy = scratchDir();
-
-beforeAll(() => {
-  for (const part of ['package.json', 'bin', 'dist', 'install']) {
-    cpSync(join(packageDir, part), join(copy, part), {
-      recursive: true,
-      filter: (path) => !path.endsWith('dist/native'),
-    });
-  }
-  symlinkSync(join(packageDir, 'node_modules'), join(copy, 'node_modules'));
-});
+const copy = copyPackage();
+rmSync(join(copy, 'dist/native'), { recursive: true });
 
 function onPlatform(platform, world) {
   const preload = join(world.root, 'platform.cjs');
