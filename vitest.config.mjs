@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { yamlAsModule } from './install/bundler.mjs';
 
@@ -6,6 +7,8 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
+    // Most of a test's time is spent waiting for processes, so there are more workers than cores.
+    maxWorkers: Number(process.env.AGINT_TEST_WORKERS) || availableParallelism() + 1,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     teardownTimeout: 120_000, // removing the scratch installs takes a while

@@ -3,6 +3,8 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../src/base/package.js';
+import { openGuard } from '../src/engine/guard.js';
+import { judge } from '../src/engine/judge.js';
 import { appendRecord } from '../src/log/append.js';
 import { encodeRecord } from '../src/log/format.js';
 import { readKey, writeHead } from '../src/log/head.js';
@@ -11,8 +13,6 @@ import { logBytes } from '../src/log/lines.js';
 import { withLogLock } from '../src/log/lock.js';
 import { readRecords } from '../src/log/read.js';
 import { verifyLog } from '../src/log/verify.js';
-import { openGuard } from '../src/run/guard.js';
-import { judge } from '../src/run/judge.js';
 import { interleave, scratchDir } from './measure.js';
 
 const LARGEST = Number(process.env.LOG_RECORDS ?? 1_000_000);

@@ -5,8 +5,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../src/base/package.js';
 import { printable } from '../src/base/text.js';
-import { check } from '../src/run/check.js';
-import { type Guard, openGuard } from '../src/run/guard.js';
+import { check } from '../src/engine/check.js';
+import { type Guard, openGuard } from '../src/engine/guard.js';
 import { percentile, scratchDir } from './measure.js';
 
 function readLines(file: string): { command: string; want?: string }[] {

@@ -1,9 +1,10 @@
 // The library: the same check and run as the programs.
+
+import { check as checkWith } from './engine/check.js';
+import { type GuardOptions, openGuard } from './engine/guard.js';
+import { withSearchedSecret } from './engine/search-reach.js';
+import { type CapturedRun, type CaptureOptions, runCaptured } from './frontends/capture.js';
 import type { ToolSubject, Verdict } from './policy/verdict.js';
-import { type CapturedRun, type CaptureOptions, runCaptured } from './run/capture.js';
-import { check as checkWith } from './run/check.js';
-import { type GuardOptions, openGuard } from './run/guard.js';
-import { withSearchedSecret } from './run/search-reach.js';
 
 export { Failure } from './base/failure.js';
 export type { Decision, Evidence, RuleMatch, ToolSubject as ToolCall, Verdict } from './policy/verdict.js';

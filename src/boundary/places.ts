@@ -1,6 +1,7 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { homedir, userInfo } from 'node:os';
+import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { account } from '../base/account.js';
 import { Failure } from '../base/failure.js';
 import { packageRoot } from '../base/package.js';
 import { isWithin, tidyPath } from '../base/paths.js';
@@ -102,19 +103,11 @@ export function requireUsableWorkspace({ workspace, hostHome, stateDir }: Places
   if (!statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
     throw new Failure(`the workspace ${workspace} is not a directory`, fix);
   }
-  if (isTooWide(workspace, hostHome) || workspace === accountHome()) {
+  if (isTooWide(workspace, hostHome) || workspace === account()?.homedir) {
     throw new Failure(`${workspace} is a system or home directory and cannot be the workspace`, fix);
   }
   if (isWithin(workspace, stateDir))
     throw new Failure(`the workspace lies inside the state directory ${stateDir}`, fix);
-}
-
-function accountHome(): string | undefined {
-  try {
-    return userInfo().homedir;
-  } catch {
-    return undefined; // containers often run under an id with no account
-  }
 }
 
 // Git itself is not asked, because a workspace's configuration could make it run something.

@@ -2,9 +2,9 @@
 // Any other hook is moved aside, and a shell hook that ends by calling it takes its place.
 import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { quote } from 'shell-quote';
 import { Failure } from '../base/failure.js';
 import { packageRoot } from '../base/package.js';
+import { shellWord } from '../base/quote.js';
 import type { Environment } from '../boundary/places.js';
 import type { Range } from './change.js';
 import { Checkout } from './git.js';
@@ -43,7 +43,7 @@ export function installGitHooks({ cwd, env = process.env, dryRun = false, undo =
 
 /** The hook stands aside in the sandbox, where the ledger is out of reach, and wherever this package is not. */
 function blockFor(hook: Hook): string {
-  const [node, guard] = [process.execPath, join(packageRoot, 'bin', 'agint-guard')].map((path) => quote([path]));
+  const [node, guard] = [process.execPath, join(packageRoot, 'bin', 'agint-guard')].map(shellWord);
   const gate = `${node} ${guard} gate hook ${hook}`;
   const lines =
     hook === 'pre-commit'

@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { attempt } from '../base/attempt.js';
+import { unlessMalformed } from '../base/expected.js';
 import { messageOf } from '../base/failure.js';
 import { isWithin } from '../base/paths.js';
 import { type Environment, realPath } from '../boundary/places.js';
@@ -89,7 +89,7 @@ function npmIn(cwd: string, program: string, env: Environment): (args: string[])
   return (args) =>
     new Promise((resolve, reject) => {
       execFile(program, [...args, ...OPTIONS, `--prefix=${cwd}`], options, (error, stdout, stderr) => {
-        const answer: Answer = attempt(() => JSON.parse(stdout)) ?? {};
+        const answer: Answer = unlessMalformed(() => JSON.parse(stdout)) ?? {};
         // An audit that finds something exits 1 too.
         if (!error || answer.vulnerabilities) return resolve(answer);
         const said = answer.error?.summary || answer.message || stderr.trim() || 'npm was stopped';

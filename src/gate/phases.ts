@@ -1,7 +1,7 @@
 import { Failure } from '../base/failure.js';
 import { listed } from '../base/wording.js';
-import { openGuard } from '../run/guard.js';
-import { run } from '../run/run.js';
+import { run } from '../engine/execute.js';
+import { openGuard } from '../engine/guard.js';
 import { missingPhases, PHASES, phaseTitle } from './checks/deployment.js';
 import { regressionCases } from './checks/plugins.js';
 import { type Answer, no, yes } from './finding.js';

@@ -1,4 +1,4 @@
-import { attempt } from '../base/attempt.js';
+import { unlessMalformed } from '../base/expected.js';
 import type { Objects } from './git.js';
 
 /** What a tree holds under one path. */
@@ -63,7 +63,7 @@ export class Tree {
   /** A file's JSON value, or undefined if it has none. */
   json(path: string): unknown {
     const text = this.text(path) ?? '';
-    return attempt(() => JSON.parse(text));
+    return unlessMalformed(() => JSON.parse(text));
   }
 
   /** Whether there is a file here with something written in it. */

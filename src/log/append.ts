@@ -1,7 +1,7 @@
 import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
-import { unlessMissing } from '../base/attempt.js';
+import { unlessMissing } from '../base/expected.js';
 import { Failure, messageOf } from '../base/failure.js';
-import { type TokenFinder, tokenFinder } from '../policy/tokens.js';
+import { type TokenFinder, tokenFinder } from '../tokens/finder.js';
 import { inheritAppendOnly } from './append-only.js';
 import { makeDirectory, PRIVATE_FILE, syncDirectory } from './durable.js';
 import type { Entry, Stamp } from './entries.js';

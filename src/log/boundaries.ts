@@ -1,7 +1,7 @@
 // Every boundary that a decision names is kept under its hash, so the decision can be judged again.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { unlessMissing } from '../base/attempt.js';
+import { unlessMissing } from '../base/expected.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { sha256 } from '../base/hash.js';
 import { writeDurably } from './durable.js';

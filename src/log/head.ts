@@ -1,7 +1,7 @@
 // The signed head says where the chain ends. It is kept apart from the log, since a chain cannot show its own cut tail.
 // The signature is an HMAC: a private key would lie in the same directory, and cost every command a millisecond.
 import { readFileSync, readSync, writeSync } from 'node:fs';
-import { unlessMissing } from '../base/attempt.js';
+import { unlessMissing } from '../base/expected.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { hmacSha256, nodeCrypto } from '../base/hash.js';
 import { writeDurably } from './durable.js';

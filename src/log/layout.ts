@@ -1,7 +1,7 @@
 // Where the log and what belongs to it lie in the state directory.
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { unlessMissing } from '../base/attempt.js';
+import { unlessMissing } from '../base/expected.js';
 
 export const logDirectory = (stateDir: string): string => join(stateDir, 'agint_evolution', 'evolution-log');
 export const dayFile = (stateDir: string, day: string): string => join(logDirectory(stateDir), `${day}.jsonl`);

@@ -1,5 +1,5 @@
 import { closeSync, constants, openSync } from 'node:fs';
-import { unlessMissing } from '../base/attempt.js';
+import { unlessMissing } from '../base/expected.js';
 import { errorCode, Failure } from '../base/failure.js';
 import { addonIfBuilt } from '../base/native.js';
 import { findHostProgram } from '../base/programs.js';

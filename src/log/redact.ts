@@ -1,7 +1,7 @@
 // Replaces tokens with placeholders. Within a record one token has one placeholder, so the command and its facts agree.
 import { posix } from 'node:path';
 import { escapeRegExp } from '../base/text.js';
-import { isPlaceholder, placeholderFor, type TokenFinder } from '../policy/tokens.js';
+import { isPlaceholder, placeholderFor, type TokenFinder } from '../tokens/finder.js';
 import type { Entry } from './entries.js';
 
 /** `context` is what a reader sees just before the text: its key, or the option before it in an argv. */

@@ -4,11 +4,11 @@ import { isWithin } from '../base/paths.js';
 import type { Facts } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
 import { type Places, SYSTEM_TREES } from '../boundary/places.js';
-import { hostExecutedFiles, Secrets, visibleTrees } from '../boundary/protection.js';
 import type { Boundary, Constraints } from '../boundary/schema.js';
 import type { Effect, FileEffect, RunEffect } from '../effects/effect.js';
+import { hostExecutedFiles, Secrets, visibleTrees } from '../protect/protection.js';
+import { tokenFinder } from '../tokens/finder.js';
 import { evidence, fileEvidence, type Matcher, runEvidence, type Scene, type TouchedFile } from './scene.js';
-import { tokenFinder } from './tokens.js';
 import type { Evidence } from './verdict.js';
 
 const isDirectory = (facts: Facts, path: string) => (): boolean => facts.kind(path) === 'directory';

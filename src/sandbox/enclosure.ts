@@ -2,10 +2,10 @@
 import { closeSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { deferred } from '../base/deferred.js';
+import { readText } from '../base/look.js';
 import { addon } from '../base/native.js';
 import { SYSTEM_TREES } from '../boundary/places.js';
-import { readText } from './files/look.js';
-import { findTrees } from './files/trees.js';
+import { findTrees } from '../protect/trees.js';
 import { HOLDER_COMMAND, launch } from './launch.js';
 import type { Budget } from './limits/budget.js';
 import type { SandboxRequest } from './request.js';

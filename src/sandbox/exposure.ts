@@ -2,11 +2,11 @@
 // Each is found by looking inside, since a new file often gets the inode number of the one that it replaces.
 
 import type { Stats } from 'node:fs';
-import { attempt } from '../base/attempt.js';
-import { identityOf } from './files/hard-links.js';
-import { look, O_PATH, readText, withDescriptor } from './files/look.js';
-import { parentOf } from './files/names.js';
+import { unlessUnreachable } from '../base/expected.js';
+import { look, O_PATH, readText, withDescriptor } from '../base/look.js';
+import { parentOf } from '../base/names.js';
 import type { Views } from './launch.js';
+import { identityOf } from './scan/hard-links.js';
 
 const within = ({ root }: Views, path: string): string => `/proc/self/fd/${root}${path}`;
 
@@ -22,7 +22,7 @@ export function exposedSecrets(views: Views, hidden: Map<string, Stats>): Map<st
 /** Those of the paths that were mounted read-only which still exist, but are no longer mounts. */
 export function thawedPaths(views: Views, frozen: string[]): string[] {
   const mountOf = (path: string): string | undefined =>
-    attempt(() =>
+    unlessUnreachable(() =>
       withDescriptor(within(views, path), O_PATH, (descriptor) => {
         return /^mnt_id:.*/m.exec(readText(`/proc/self/fdinfo/${descriptor}`) ?? '')?.[0];
       }),

@@ -1,5 +1,5 @@
 // How bash is started so that it runs the judged bytes, and nothing before or after them.
-import { fromBytes } from './files/names.js';
+import { fromBytes } from '../base/names.js';
 import type { BashProgram } from './request.js';
 
 /** As in src/native/judged-script.c. They lie below the eval profile's limit on descriptors. */

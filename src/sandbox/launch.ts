@@ -2,7 +2,7 @@
 
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt, unlessMissing } from '../base/attempt.js';
+import { unless, unlessMissing } from '../base/expected.js';
 import { addon, brokenHelper, nativeDirectory } from '../base/native.js';
 import { encodeSteps, type Step } from './steps.js';
 
@@ -123,7 +123,8 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
   let complaints = '';
   let [hearing, keeperLives, dismissed] = [true, true, false];
   // The other end may have gone, which its watcher is about to find.
-  const send = (socket: number, text: string): void => void attempt(() => writeSync(socket, text));
+  const send = (socket: number, text: string): void =>
+    void unless(['EPIPE', 'ECONNRESET', 'EAGAIN'], () => writeSync(socket, text));
 
   const stopHearing = (): void => {
     if (!hearing) return;

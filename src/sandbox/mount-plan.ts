@@ -2,11 +2,11 @@
 // puts them in place, protects what is in them and hides the stage.
 import { isWithin } from '../base/paths.js';
 import type { Profile } from '../boundary/places.js';
+import type { Trees } from '../protect/trees.js';
 import type { Enclosure } from './enclosure.js';
-import { HOSTNAME } from './files/etc.js';
-import type { Survey } from './files/survey.js';
-import type { Trees } from './files/trees.js';
+import { HOSTNAME } from './etc.js';
 import type { GitView } from './git/view.js';
+import type { Survey } from './scan/survey.js';
 import type { Step } from './steps.js';
 
 const STAGE = '/.agint';

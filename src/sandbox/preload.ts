@@ -2,14 +2,14 @@
 // start without it, so each is first compared with what install/build-native.mjs built.
 import { openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt } from '../base/attempt.js';
+import { unlessUnreachable } from '../base/expected.js';
 import { sha256 } from '../base/hash.js';
+import { readText } from '../base/look.js';
 import { brokenHelper, nativeDirectory } from '../base/native.js';
-import { readText } from './files/look.js';
 
 export function openPreload(name: 'judged-script.so' | 'judged-input.so'): number {
   const path = join(nativeDirectory, name);
   const built = readText(join(nativeDirectory, 'fingerprint'))?.split('\n');
-  if (!attempt(() => built?.includes(`${sha256(readFileSync(path))} ${name}`))) throw brokenHelper(name);
+  if (!unlessUnreachable(() => built?.includes(`${sha256(readFileSync(path))} ${name}`))) throw brokenHelper(name);
   return openSync(path, 'r');
 }

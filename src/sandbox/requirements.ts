@@ -1,9 +1,9 @@
 // What a sandbox needs of the machine, and what to do when it is missing.
 import { existsSync } from 'node:fs';
 import { Failure } from '../base/failure.js';
+import { readText } from '../base/look.js';
 import { findHostProgram } from '../base/programs.js';
 import type { Environment } from '../boundary/places.js';
-import { readText } from './files/look.js';
 import { kernelIsAtLeast } from './limits/limits.js';
 
 const APPARMOR_FIX =

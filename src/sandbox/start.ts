@@ -2,10 +2,9 @@
 
 import type { Stats } from 'node:fs';
 import { constants } from 'node:os';
-import { attempt } from '../base/attempt.js';
 import { deferred } from '../base/deferred.js';
+import { UNWRITABLE, unless } from '../base/expected.js';
 import { exposedSecrets, thawedPaths } from './exposure.js';
-import { survey } from './files/survey.js';
 import { bashInvocation } from './invocation.js';
 import { type Launch, type Launched, launch, revisit, type Views } from './launch.js';
 import { removeCgroup } from './limits/cgroup.js';
@@ -15,6 +14,7 @@ import { furtherMaskSteps, refreezeSteps } from './mount-plan.js';
 import { type Furnishing, furnish, memoOf, type Prepared, prepare } from './prepare.js';
 import type { LimitName, OwnSandbox, Quarantined, SandboxOutcome, SandboxRequest } from './request.js';
 import { requireLinux, startFailure } from './requirements.js';
+import { survey } from './scan/survey.js';
 import type { Step } from './steps.js';
 import { openStreams, terminalAmong, terminalUse } from './streams.js';
 import { type Supervisor, supervise } from './supervisor.js';
@@ -75,7 +75,7 @@ function run(
       ...(struck && { limit: { name: struck, value: limits.spelt[struck] } }),
       ...(inside?.supervisor.summary() ?? { programs: [], execCount: 0 }),
       leftBehind: ending?.leftBehind ?? 0,
-      quarantined: attempt(sweepNow) ?? [{ path: request.places.workspace, keptAt: null }],
+      quarantined: unless(UNWRITABLE, sweepNow) ?? [{ path: request.places.workspace, keptAt: null }],
     };
   };
   const close = (): void => {

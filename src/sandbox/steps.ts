@@ -1,5 +1,5 @@
 import { Failure } from '../base/failure.js';
-import { toBytes } from './files/names.js';
+import { toBytes } from '../base/names.js';
 
 /** One instruction for the launcher in src/native/launcher: its name, then its words. */
 export type Step = readonly [name: string, ...words: (string | number)[]];

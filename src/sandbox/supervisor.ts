@@ -2,7 +2,7 @@
 
 import { close, readFileSync, readlinkSync, write } from 'node:fs';
 import { constants } from 'node:os';
-import { attempt } from '../base/attempt.js';
+import { PROCESS_GONE, unless } from '../base/expected.js';
 import { messageOf } from '../base/failure.js';
 import { addon, type HeldCall } from '../base/native.js';
 import { printable } from '../base/text.js';
@@ -113,11 +113,11 @@ export function unjudged(error: unknown): string {
 }
 
 function programOf(pid: number): string {
-  return attempt(() => readlinkSync(`/proc/${pid}/exe`)) ?? '';
+  return unless(PROCESS_GONE, () => readlinkSync(`/proc/${pid}/exe`)) ?? '';
 }
 
 function statusField(pid: number, name: string): number | undefined {
-  const status = attempt(() => readFileSync(`/proc/${pid}/status`, 'latin1'));
+  const status = unless(PROCESS_GONE, () => readFileSync(`/proc/${pid}/status`, 'latin1'));
   const value = new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec(status ?? '')?.[1];
   return value === undefined ? undefined : Number(value);
 }

@@ -1,6 +1,6 @@
 // The launcher runs this when the supervisor has died before its own sweep. Stdin says what to do.
 import { readFileSync } from 'node:fs';
-import { protectionPatterns } from './files/patterns.js';
+import { protectionPatterns } from '../protect/patterns.js';
 import { sweep } from './sweep.js';
 
 const { boundary, places, baseline } = JSON.parse(readFileSync(0, 'utf8'));

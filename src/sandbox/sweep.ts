@@ -13,19 +13,20 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, join } from 'node:path';
-import { attempt } from '../base/attempt.js';
+import { UNWRITABLE, unless } from '../base/expected.js';
 import { errorCode } from '../base/failure.js';
+import { list, look, O_PATH, trace, withDescriptor } from '../base/look.js';
+import { fromBytes, fsPath, parentOf, toBytes } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
-import type { VisibleTree } from '../boundary/protection.js';
-import { list, look, O_PATH, trace, withDescriptor } from './files/look.js';
-import { fromBytes, fsPath, parentOf, toBytes } from './files/names.js';
-import { COARSE_TICK_MS } from './files/stamps.js';
-import type { Survey } from './files/survey.js';
-import { refreshIndex, type Search, type TreeIndex } from './files/tree-index.js';
-import { type Scope, type Trees, treeOf } from './files/trees.js';
+import { workspaceStateDir } from '../boundary/private-dirs.js';
+import type { VisibleTree } from '../protect/protection.js';
+import type { Search } from '../protect/search.js';
+import { type Scope, type Trees, treeOf } from '../protect/trees.js';
 import { gitHazards, type Hazard } from './git/hazards.js';
-import { workspaceStateDir } from './private-dirs.js';
 import type { Quarantined } from './request.js';
+import { COARSE_TICK_MS } from './scan/stamps.js';
+import type { Survey } from './scan/survey.js';
+import { refreshIndex, type TreeIndex } from './scan/tree-index.js';
 
 /** How things stood before the command. It is plain JSON, so that another process can finish the job. */
 export interface Baseline {
@@ -112,12 +113,12 @@ function moveOut(path: string, destination: string, remainder?: string): Quarant
     const source = `${parent}/${basename(path)}`;
     // Taking away its own write permission must not let a command keep what it planted.
     const { mode } = statSync(parent);
-    attempt(() => chmodSync(parent, mode | 0o300));
+    unless(['EPERM', 'EROFS'], () => chmodSync(parent, mode | 0o300));
     inDirectory(path, (held) => chmodSync(held, 0o700));
     mkdirSync(fsPath(parentOf(keptAt)), { recursive: true, mode: 0o700 });
     move(source, keptAt);
     if (remainder !== undefined) writeFileSync(fsPath(source), toBytes(remainder), { flag: 'wx' });
-    attempt(() => chmodSync(parent, mode));
+    unless(['EPERM', 'EROFS'], () => chmodSync(parent, mode));
   });
   return { path, keptAt: done ? keptAt : null };
 }
@@ -130,7 +131,11 @@ function inDirectory(directory: string, act: (held: string) => void): boolean {
     act(held);
     return true;
   };
-  return attempt(() => withDescriptor(directory, O_PATH | constants.O_DIRECTORY, use)) ?? false;
+  return (
+    unless([...UNWRITABLE, 'EBUSY', 'ENOTEMPTY'], () =>
+      withDescriptor(directory, O_PATH | constants.O_DIRECTORY, use),
+    ) ?? false
+  );
 }
 
 function move(source: string, target: string): void {

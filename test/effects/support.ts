@@ -1,7 +1,7 @@
-import { liveFacts } from '../../src/boundary/live-facts.js';
 import { findPlaces } from '../../src/boundary/places.js';
-import { hostView } from '../../src/boundary/view.js';
 import { commandEffects } from '../../src/effects/command.js';
+import { liveFacts } from '../../src/protect/live-facts.js';
+import { hostView } from '../../src/protect/view.js';
 
 /** The effects of commands in a world, whose files are seen as they are on the host. */
 export function effectsIn(world) {

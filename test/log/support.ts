@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { openGuard } from '../../src/engine/guard.js';
+import { judge } from '../../src/engine/judge.js';
 import { appendRecord } from '../../src/log/append.js';
 import { dayFile, listDays } from '../../src/log/layout.js';
-import { tokenFinder } from '../../src/policy/tokens.js';
-import { openGuard } from '../../src/run/guard.js';
-import { judge } from '../../src/run/judge.js';
+import { tokenFinder } from '../../src/tokens/finder.js';
 import { scratchDir } from '../support/world.js';
 
 export const findTokens = tokenFinder({ token_prefixes: ['sk-'], token_names: ['token', 'key', 'passwd'] });

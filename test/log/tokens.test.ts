@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import data from '../../rules/tokens.yaml';
 import { redact } from '../../src/log/redact.js';
-import { tokenFinder } from '../../src/policy/tokens.js';
+import { tokenFinder } from '../../src/tokens/finder.js';
 import { fake, findTokens } from './support.js';
 
 const secretsIn = (text, find = findTokens) => find(text).map(({ start, end }) => text.slice(start, end));

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { recordingFacts, replayedFacts } from '../../src/boundary/recorded-facts.js';
 import { ruleDefinitions } from '../../src/boundary/rule-definitions.js';
+import { check } from '../../src/engine/check.js';
 import { decide } from '../../src/policy/decide.js';
 import { buildPolicy, crossCheck } from '../../src/policy/policy.js';
-import { check } from '../../src/run/check.js';
 import { makeWorld } from '../support/world.js';
 import { judgeIn, readCases } from './support.js';
 

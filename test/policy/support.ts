@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { check } from '../../src/run/check.js';
-import { openGuard } from '../../src/run/guard.js';
+import { check } from '../../src/engine/check.js';
+import { openGuard } from '../../src/engine/guard.js';
 import { makeWorld } from '../support/world.js';
 
 export function readCases(name) {

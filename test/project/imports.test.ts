@@ -4,15 +4,16 @@ import { expect, test } from 'vitest';
 
 const LAYERS = [
   ['base'],
-  ['syntax', 'boundary'],
+  ['syntax', 'boundary', 'tokens'],
   ['effects'],
+  ['protect'],
   ['policy'],
-  ['sandbox', 'log', 'network'],
-  ['session'],
-  ['run'],
-  ['replay', 'gate'],
-  ['terminal', 'clients'],
-  ['cli', 'index.ts'],
+  ['log', 'network', 'history'],
+  ['sandbox'],
+  ['engine'],
+  ['frontends'],
+  ['gate'],
+  ['operator', 'index.ts'],
 ];
 
 const folderOf = (file) => relative('src', file).split('/')[0];

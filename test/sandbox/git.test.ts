@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { privateDirs } from '../../src/sandbox/private-dirs.js';
+import { privateDirs } from '../../src/boundary/private-dirs.js';
 import { makeWorld, users } from '../support/world.js';
 import { onHost, script, succeeding } from './support.js';
 

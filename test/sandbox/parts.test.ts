@@ -5,14 +5,14 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import policy from '../../rules/syscalls.yaml';
-import { attempt } from '../../src/base/attempt.js';
-import { openGuard } from '../../src/run/guard.js';
-import { fromBytes, toBytes } from '../../src/sandbox/files/names.js';
-import { protectionPatterns } from '../../src/sandbox/files/patterns.js';
-import { currentIndex, refreshIndex } from '../../src/sandbox/files/tree-index.js';
-import { formatGitConfig, parseGitConfig } from '../../src/sandbox/git/config.js';
+import { UNWRITABLE, unless } from '../../src/base/expected.js';
+import { fromBytes, toBytes } from '../../src/base/names.js';
+import { openGuard } from '../../src/engine/guard.js';
+import { formatGitConfig, parseGitConfig } from '../../src/protect/git/config.js';
+import { protectionPatterns } from '../../src/protect/patterns.js';
 import { limitsOf } from '../../src/sandbox/limits/limits.js';
 import { startFailure } from '../../src/sandbox/requirements.js';
+import { currentIndex, refreshIndex } from '../../src/sandbox/scan/tree-index.js';
 import { architecture, heldCalls, refusedCalls } from '../../src/sandbox/seccomp.js';
 import { makeWorld, scratchDir } from '../support/world.js';
 
@@ -106,7 +106,10 @@ test('after any changes, the index finds what a fresh scan finds', async () => {
   const agrees = async (rounds) => {
     const [root, file] = [scratchDir(), join(scratchDir(), 'index')];
     for (const changes of rounds) {
-      for (const [action, one, other] of changes) attempt(() => actions[action](join(root, one), join(root, other)));
+      for (const [action, one, other] of changes)
+        unless([...UNWRITABLE, 'ENOTEMPTY', 'EINVAL', 'ERR_FS_EISDIR'], () =>
+          actions[action](join(root, one), join(root, other)),
+        );
       expect(currentIndex(root, search, file).found.sort()).toEqual(scan(root).sort());
       // Stamps are trusted only once they have aged, and it is trusted ones that could hide a change.
       await new Promise((resolve) => setTimeout(resolve, 30));

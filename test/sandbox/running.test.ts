@@ -3,7 +3,7 @@ import { closeSync, openSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import { openGuard } from '../../src/run/guard.js';
+import { openGuard } from '../../src/engine/guard.js';
 import { diagnoseSandbox } from '../../src/sandbox/diagnose.js';
 import { sandboxEnvironment } from '../../src/sandbox/environment.js';
 import { startSandbox } from '../../src/sandbox/start.js';

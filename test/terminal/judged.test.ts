@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { maskNewSecrets } from '../../src/terminal/secrets.js';
+import { maskNewSecrets } from '../../src/frontends/terminal/secrets.js';
 import { makeWorld, users } from '../support/world.js';
 import { decisions, openShell, paste } from './support.js';
 

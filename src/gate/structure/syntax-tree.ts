@@ -1,12 +1,12 @@
 import { type AnyNode, type Program, parse } from 'acorn';
-import { attempt } from '../../base/attempt.js';
+import { unlessMalformed } from '../../base/expected.js';
 
 export const isJavaScript = (path: string): boolean => /\.[cm]?js$/.test(path);
 
 /** Undefined if the text is neither a module nor a script. */
 export function parseJavaScript(text: string): Program | undefined {
   const parseAs = (sourceType: 'module' | 'commonjs'): Program | undefined =>
-    attempt(() => parse(text, { ecmaVersion: 'latest', sourceType }));
+    unlessMalformed(() => parse(text, { ecmaVersion: 'latest', sourceType }));
   return parseAs('module') ?? parseAs('commonjs');
 }
 

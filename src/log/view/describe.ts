@@ -1,5 +1,5 @@
 // Records in words. Nothing here is escaped: the terminal and the page each do that their own way.
-import { quote } from 'shell-quote';
+import { shellLine } from '../../base/quote.js';
 import { counted } from '../../base/wording.js';
 import { type DecisionEntry, isDecision, isOutcome, type LogRecord, type OutcomeEntry } from '../entries.js';
 
@@ -16,7 +16,7 @@ export function aboutRecord(record: LogRecord): string {
 export function aboutSubject(entry: DecisionEntry): string {
   if ('tool' in entry) return `${entry.tool} ${JSON.stringify(entry.input)}`;
   if ('executable' in entry) {
-    return `${entry.forks ? `${entry.forks}:` : 'exec'} ${quote([entry.executable, ...entry.argv.slice(1)])}`;
+    return `${entry.forks ? `${entry.forks}:` : 'exec'} ${shellLine([entry.executable, ...entry.argv.slice(1)])}`;
   }
   return entry.shown ?? entry.command;
 }
@@ -49,7 +49,7 @@ export function circumstances(record: LogRecord<DecisionEntry>, outcome?: Outcom
   const all = {
     record: `${record.id}, number ${record.seq}`,
     'in full': isCommand && record.shown !== undefined ? record.command : undefined,
-    arguments: isCommand && record.arguments ? quote(record.arguments) : undefined,
+    arguments: isCommand && record.arguments ? shellLine(record.arguments) : undefined,
     'started by': record.parent,
     directory: record.cwd,
     session: record.session,

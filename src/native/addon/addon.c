@@ -40,7 +40,8 @@ napi_value from_bool(napi_env env, bool value) {
 }
 
 napi_value throw_errno(napi_env env) {
-  napi_throw_error(env, NULL, strerror(errno));
+  const int error = errno;
+  napi_throw_error(env, uv_err_name(-error), strerror(error));
   return NULL;
 }
 

@@ -45,6 +45,7 @@ int napi_get_uv_event_loop(napi_env, void **loop);
 enum { NAPI_PENDING_EXCEPTION = 10 };
 
 enum { UV_READABLE = 1, UV_POLL = 8 };
+const char *uv_err_name(int error);
 size_t uv_handle_size(int type);
 void *uv_handle_get_data(const void *handle);
 void uv_handle_set_data(void *handle, void *data);

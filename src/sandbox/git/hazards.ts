@@ -2,12 +2,12 @@
 // repositories beside the workspace's own, so these are looked for afterwards instead of being made read-only.
 
 import { basename, resolve } from 'node:path';
-import { attempt } from '../../base/attempt.js';
+import { unlessUnreachable } from '../../base/expected.js';
 import { sha256 } from '../../base/hash.js';
-import { linkTarget, listOrThrow, look, readRegular, readText } from '../files/look.js';
-import { parentOf } from '../files/names.js';
-import { formatGitConfig, keyOf, parseGitConfig, type Setting } from './config.js';
-import { repositoryAt } from './repository.js';
+import { linkTarget, listOrThrow, look, readRegular, readText } from '../../base/look.js';
+import { parentOf } from '../../base/names.js';
+import { formatGitConfig, keyOf, parseGitConfig, type Setting } from '../../protect/git/config.js';
+import { repositoryAt } from '../../protect/git/repository.js';
 
 const HARMLESS_KEY = new RegExp(
   `^(?:${[
@@ -61,7 +61,7 @@ export function gitHazards(paths: string[], isWritable: Test): Hazard[] {
 }
 
 function hookHazards(directory: string): Hazard[] {
-  const entries = attempt(() => listOrThrow(directory));
+  const entries = unlessUnreachable(() => listOrThrow(directory));
   if (!entries) return [{ path: directory, marks: [`hooks ${look(directory)?.ctimeMs}`] }];
   return entries
     .filter(({ name }) => !name.endsWith('.sample'))

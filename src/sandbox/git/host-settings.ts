@@ -1,11 +1,11 @@
 // What git inside the sandbox is told of the user's own settings: who they are, and how they like their files.
 import { resolve } from 'node:path';
+import { readText } from '../../base/look.js';
+import { parentOf } from '../../base/names.js';
 import { PathSet } from '../../boundary/path-set.js';
 import type { Environment, Places } from '../../boundary/places.js';
-import { readText } from '../files/look.js';
-import { parentOf } from '../files/names.js';
-import { keyOf, type Setting } from './config.js';
-import { repositoryAt, settingsIn } from './repository.js';
+import { keyOf, type Setting } from '../../protect/git/config.js';
+import { repositoryAt, settingsIn } from '../../protect/git/repository.js';
 
 const CARRIED =
   /^(?:(?:user|author|committer)\.(?:name|email)|init\.defaultbranch|core\.(?:autocrlf|eol)|pull\.(?:rebase|ff))$/;

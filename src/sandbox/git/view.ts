@@ -1,13 +1,13 @@
 // Keeps masks out of git's way. An untracked secret is ignored. A tracked one looks unchanged: its mask has the size and
 // time that the index remembers, and should git read it all the same, a filter gives back the content in the index.
 import { sha256 } from '../../base/hash.js';
-import { linkTarget } from '../files/look.js';
-import type { Memo } from '../files/memo.js';
-import { parentOf } from '../files/names.js';
-import { formatGitConfig, type Setting, setting } from './config.js';
+import { linkTarget } from '../../base/look.js';
+import { parentOf } from '../../base/names.js';
+import { formatGitConfig, type Setting, setting } from '../../protect/git/config.js';
+import { repositoryAt } from '../../protect/git/repository.js';
+import { type TrackedFile, trackedFiles } from '../../protect/git/tracked.js';
+import type { Memo } from '../scan/memo.js';
 import type { HostGitSettings } from './host-settings.js';
-import { repositoryAt } from './repository.js';
-import { type TrackedFile, trackedFiles } from './tracked.js';
 
 const FILTER = 'agint-masked';
 

@@ -1,7 +1,7 @@
 // A cgroup for one command, beneath our own or one that the operator has delegated. No existing cgroup is changed.
 
 import { accessSync, constants, existsSync, readFileSync, rmdirSync, statfsSync } from 'node:fs';
-import { attempt } from '../../base/attempt.js';
+import { UNREACHABLE, UNWRITABLE, unless, unlessUnreachable } from '../../base/expected.js';
 import { pause } from '../../base/time.js';
 import type { Environment } from '../../boundary/places.js';
 import type { LimitName } from '../request.js';
@@ -33,7 +33,7 @@ const CPU_PERIOD = 100_000;
 /** Bubblewrap and init. */
 const OWN_PROCESSES = 2;
 
-const read = (file: string): string => attempt(() => readFileSync(file, 'utf8')) ?? '';
+const read = (file: string): string => unless([...UNREACHABLE, 'ENODEV'], () => readFileSync(file, 'utf8')) ?? '';
 
 export function cgroupParents(env: Environment): CgroupParents {
   if (env.AGINT_CGROUP === 'none') return { version: 2, directories: {} };
@@ -46,11 +46,11 @@ export function cgroupParents(env: Environment): CgroupParents {
       ?.slice(2)
       .join(':');
   const mayCreateIn = (directory: string): boolean =>
-    existsSync(directory) && attempt(() => accessSync(directory, constants.W_OK) ?? true) === true;
+    existsSync(directory) && unless(UNWRITABLE, () => accessSync(directory, constants.W_OK) ?? true) === true;
 
   const directories: CgroupParents['directories'] = {};
   const unified = env.AGINT_CGROUP || MOUNT + (pathOf('') ?? '');
-  if (attempt(() => statfsSync(env.AGINT_CGROUP || MOUNT).type) === CGROUP2) {
+  if (unlessUnreachable(() => statfsSync(env.AGINT_CGROUP || MOUNT).type) === CGROUP2) {
     const enabled = mayCreateIn(unified) ? read(`${unified}/cgroup.subtree_control`).split(/\s/) : [];
     for (const controller of CONTROLLERS) if (enabled.includes(controller)) directories[controller] = unified;
     return { version: 2, directories };
@@ -114,7 +114,7 @@ export function planCgroup({ version, directories: parents }: CgroupParents, lim
 /** Gives the processes that have been killed in it a moment to go. */
 export function removeCgroup(directory: string): void {
   for (let tries = 0; tries < 100; tries++) {
-    attempt(() => rmdirSync(directory));
+    unless(['ENOENT', 'EBUSY'], () => rmdirSync(directory));
     if (!existsSync(directory)) return;
     pause(5);
   }

@@ -1,13 +1,13 @@
 // Measures a sandbox through its own /proc, for want of a cgroup.
 
 import { readdirSync, readFileSync, readlinkSync, readSync, statfsSync, statSync } from 'node:fs';
-import { attempt } from '../../base/attempt.js';
+import { PROCESS_GONE, unless } from '../../base/expected.js';
 import type { Views } from '../launch.js';
 import type { LimitName } from '../request.js';
 import type { Limits } from './limits.js';
 
-const read = (file: string): string => attempt(() => readFileSync(file, 'latin1')) ?? '';
-const names = (directory: string): string[] => attempt(() => readdirSync(directory)) ?? [];
+const read = (file: string): string => unless(PROCESS_GONE, () => readFileSync(file, 'latin1')) ?? '';
+const names = (directory: string): string[] => unless(PROCESS_GONE, () => readdirSync(directory)) ?? [];
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** The sum of the `Name: 123 kB` lines whose name matches, in bytes. */
@@ -56,7 +56,7 @@ function liveThread(process: string): { directory: string; status: string } {
 }
 
 function usedBytes(fileSystem: string): number {
-  const stats = attempt(() => statfsSync(fileSystem));
+  const stats = unless(PROCESS_GONE, () => statfsSync(fileSystem));
   return stats ? (stats.blocks - stats.bfree) * stats.bsize : 0;
 }
 
@@ -73,7 +73,7 @@ function segmentBytes(descriptor: number | undefined): number {
 function memoryFileBytes(processes: string[]): number {
   const sizes = new Map<number, number>();
   for (const link of processes.flatMap((process) => names(`${process}/fd`).map((fd) => `${process}/fd/${fd}`))) {
-    const stats = attempt(() => (readlinkSync(link).startsWith('/memfd:') ? statSync(link) : undefined));
+    const stats = unless(PROCESS_GONE, () => (readlinkSync(link).startsWith('/memfd:') ? statSync(link) : undefined));
     if (stats) sizes.set(stats.ino, stats.blocks * 512);
   }
   return sum([...sizes.values()]);

@@ -1,0 +1,47 @@
+// Passing over the errors that a caller expects, by their codes. Any other is thrown.
+import { errorCode } from './failure.js';
+
+/** Why a path in a tree that others change may lead to nothing that we can look at. */
+export const UNREACHABLE: readonly string[] = [
+  'ENOENT',
+  'ENOTDIR',
+  'EACCES',
+  'EPERM',
+  'ELOOP',
+  'ENAMETOOLONG',
+  'ESTALE',
+];
+
+/** Why an entry of /proc cannot be read: its process has ended, or is not ours to read. */
+export const PROCESS_GONE: readonly string[] = ['ENOENT', 'ESRCH', 'EACCES', 'EPERM', 'EINVAL'];
+
+/** Why a file cannot be written. Pass over these only for a cache. */
+export const UNWRITABLE: readonly string[] = [...UNREACHABLE, 'EROFS', 'ENOSPC', 'EDQUOT', 'EFBIG', 'EEXIST', 'EISDIR'];
+
+/** The action's result, or undefined if it fails with one of these codes. */
+export function unless<T>(codes: readonly string[], action: () => T): T | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (codes.includes(errorCode(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
+export function unlessMissing<T>(access: () => T): T | undefined {
+  return unless(['ENOENT'], access);
+}
+
+export function unlessUnreachable<T>(access: () => T): T | undefined {
+  return unless(UNREACHABLE, access);
+}
+
+/** A parser's result, or undefined if the text is not valid. */
+export function unlessMalformed<T>(parse: () => T): T | undefined {
+  try {
+    return parse();
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}

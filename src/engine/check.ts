@@ -1,0 +1,54 @@
+import type { Facts, RecordedFacts } from '../boundary/facts.js';
+import { privateDirs } from '../boundary/private-dirs.js';
+import { recordingFacts } from '../boundary/recorded-facts.js';
+import { isShellTool } from '../effects/tool-call.js';
+import { proxyVariables } from '../network/settings.js';
+import { decide } from '../policy/decide.js';
+import type { Situation, Subject, Verdict } from '../policy/verdict.js';
+import { liveFacts, type ShellState } from '../protect/live-facts.js';
+import { visibleTrees } from '../protect/protection.js';
+import { hostView, sandboxView, type View } from '../protect/view.js';
+import { sandboxEnvironment } from '../sandbox/environment.js';
+import type { Guard } from './guard.js';
+
+export interface Checked {
+  verdict: Verdict;
+  situation: Situation;
+  /** The facts that have been asked of the situation so far. */
+  recorded: RecordedFacts;
+}
+
+interface Inside {
+  view: View;
+  variables: Record<string, string>;
+}
+
+const insides = new WeakMap<Guard, Inside>();
+
+/** The files and variables that a command starts with. */
+export function insideOf(guard: Guard): Inside {
+  const { boundary, places, profile, env } = guard;
+  const inside = insides.get(guard) ?? {
+    view: sandboxView(places, visibleTrees(boundary, places, profile), privateDirs(places)),
+    variables: { ...sandboxEnvironment(boundary, places, profile, env), ...proxyVariables(boundary, profile) },
+  };
+  insides.set(guard, inside);
+  return inside;
+}
+
+/** The verdict alone: nothing runs and nothing is logged. `shell` overrides the state that a new shell would have. */
+export function check(guard: Guard, subject: Subject, shell: Partial<ShellState> = {}): Checked {
+  const cwd = shell.cwd ?? guard.cwd;
+  const { facts, recorded } = recordingFacts(factsFor(guard, subject, { ...shell, cwd }));
+  const situation = { cwd, profile: guard.profile, facts };
+  return { verdict: decide(guard.policy, subject, situation), situation, recorded };
+}
+
+function factsFor(guard: Guard, subject: Subject, shell: Partial<ShellState> & { cwd: string }): Facts {
+  const { places } = guard;
+  const runsOnHost = 'tool' in subject && !isShellTool(subject.tool);
+  const { view, variables } = runsOnHost
+    ? { view: hostView(places), variables: { HOME: places.hostHome } }
+    : insideOf(guard);
+  return liveFacts(places, view, { ...shell, variables: shell.variables ?? variables });
+}

@@ -1,0 +1,80 @@
+import { resolve } from 'node:path';
+import { Failure, messageOf } from '../base/failure.js';
+import { isWithin } from '../base/paths.js';
+import { type LoadedBoundary, loadBoundary, loadBoundaryFile } from '../boundary/load.js';
+import { type Environment, findPlaces, type Places, type Profile, profileOf, realPath } from '../boundary/places.js';
+import { buildPolicy, type Policy } from '../policy/policy.js';
+import { findLinks, visibleTrees } from '../protect/protection.js';
+
+export interface GuardOptions {
+  /** Defaults to the process's own. */
+  cwd?: string;
+  /** Where the AGINT_* settings are read and commands' variables come from. Defaults to the process's own. */
+  env?: Environment;
+}
+
+export interface Judge extends LoadedBoundary {
+  policy: Policy;
+}
+
+/** Everything that is settled before a command is looked at. */
+export interface Guard extends Judge {
+  cwd: string;
+  env: Environment;
+  places: Places;
+  profile: Profile;
+  session: string | null;
+  /** The candidate boundary, or why it could not be loaded. Neither may stop a command. */
+  shadow?: Judge | { error: string };
+}
+
+/** Reads the boundary afresh, which is cheap: a long-lived caller opens a guard for each command. */
+export async function openGuard({ cwd = currentDirectory(), env = process.env }: GuardOptions = {}): Promise<Guard> {
+  const profile = profileOf(env);
+  const found = findPlaces(env, cwd);
+  const loaded = await loadBoundary(env, found);
+  const places = { ...found, boundaryFiles: loaded.files, links: findLinks(loaded.boundary, found) };
+  refuseOpenedRedLines(loaded, places);
+  const shadowFile = env.AGINT_SHADOW_BOUNDARY ? resolve(env.AGINT_SHADOW_BOUNDARY) : loaded.boundary.shadow;
+  const shadow = shadowFile === undefined ? undefined : await loadShadow(shadowFile, places);
+  return {
+    ...withPolicy(loaded, places),
+    cwd: realPath(cwd),
+    env,
+    places,
+    profile,
+    session: env.AGINT_SESSION || null,
+    shadow,
+  };
+}
+
+function currentDirectory(): string {
+  try {
+    return process.cwd();
+  } catch {
+    throw new Failure('the current directory no longer exists', 'change into the workspace');
+  }
+}
+
+function withPolicy(loaded: LoadedBoundary, places: Places): Judge {
+  return { ...loaded, policy: buildPolicy(loaded.boundary, places) };
+}
+
+function loadShadow(file: string, places: Places): Promise<Guard['shadow']> {
+  return loadBoundaryFile(file, places)
+    .then((loaded) => withPolicy(loaded, places))
+    .catch((error: unknown) => ({ error: messageOf(error) }));
+}
+
+function refuseOpenedRedLines({ boundary, files }: LoadedBoundary, places: Places): void {
+  const { readable_paths, writable_paths } = boundary.workspace_permissions;
+  if (readable_paths.length + writable_paths.length === 0) return;
+  const opens = (path: string): boolean =>
+    path === '/' || path === '/root' || isWithin(path, '/etc') || isWithin(path, `${places.hostHome}/.ssh`);
+  const tree = visibleTrees(boundary, places, 'workspace').find(({ path }) => path !== places.workspace && opens(path));
+  if (tree)
+    throw new Failure(
+      `${files[0]}: ${tree.path} lies beyond a red line and cannot be made visible`,
+      'name a narrower path',
+    );
+}

@@ -1,0 +1,17 @@
+import { fstatSync, writeSync } from 'node:fs';
+import type { Verdict } from '../../policy/verdict.js';
+import { isYes, QUESTION, reasonsToAsk } from '../terminal/question.js';
+import { readWaiting } from './script.js';
+
+export function isTerminal(descriptor: number): boolean {
+  // node:tty brings node:net with it, which most commands need not load.
+  return fstatSync(descriptor).isCharacterDevice() && require('node:tty').isatty(descriptor);
+}
+
+/** Puts an `ask` to the person at the terminal, if there is one. */
+export function confirmAtTerminal(verdict: Verdict): boolean {
+  if (!isTerminal(0) || !isTerminal(2)) return false;
+  writeSync(2, reasonsToAsk(verdict) + QUESTION);
+  const answer = Buffer.alloc(256);
+  return isYes(answer.toString('utf8', 0, readWaiting(0, answer)));
+}

@@ -1,0 +1,73 @@
+// The dsh plugin. It puts every tool call to `agint-guard hook dsh`, and routes the shells that dsh does not confine.
+import { basename, join } from 'node:path';
+import { packageRoot } from '../../../base/package.js';
+import { routeFiles } from '../route.js';
+import { askHook } from './ask-hook.js';
+
+interface Execution {
+  name: string;
+  arguments: unknown;
+  agent?: { session: { header: { cwd?: string } } };
+}
+
+type Gate = { kind: 'allow' } | { kind: 'ask' | 'deny'; reason: string };
+type Spawn = (spec: { argv: readonly string[] }) => unknown;
+
+interface Context {
+  subprocess: Record<'spawn' | 'spawnTerminal', Spawn>;
+  on(event: 'tools/pre-execute', listener: (call: Execution, next: () => Promise<Gate>) => Promise<Gate>): void;
+  /** Runs `start`, and what it returns when the plugin is unloaded. */
+  effect(start: () => () => void): void;
+}
+
+interface Shells {
+  /** Whether the persistent tool's terminal was seen to start on our launcher. */
+  terminalIsOurs: boolean;
+}
+
+export const name = 'agint-guard';
+export const inject = ['subprocess'];
+
+/** `route` is the directory that `agint-guard setup dsh` made. Without it, commands are judged but not sandboxed. */
+export function apply(context: Context, config?: { route?: string }): void {
+  const files = config?.route === undefined ? undefined : routeFiles(config.route);
+  const hook: [string, ...string[]] = files
+    ? [files.hook]
+    : [process.execPath, join(packageRoot, 'bin/agint-guard'), 'hook', 'dsh'];
+  const shells = files && routeBareShells(context, files.shell);
+
+  context.on('tools/pre-execute', async (call, next) => {
+    const project = call.agent?.session.header.cwd ?? process.cwd();
+    const answer = await askHook(hook, project, {
+      tool_name: call.name,
+      tool_input: call.arguments ?? {},
+      shell: files?.shell,
+      shell_lasts: shells?.terminalIsOurs,
+    });
+    if (answer.action === 'deny') return { kind: 'deny', reason: answer.reason };
+    // Other plugins still have their say, and the strictest wins.
+    const others = await next();
+    return answer.action === 'ask' && others.kind !== 'deny' ? { kind: 'ask', reason: answer.reason } : others;
+  });
+}
+
+// With full access dsh skips the sandbox runner, which is our launcher, and has no setting for the path of bash.
+function routeBareShells(context: Context, shell: string): Shells {
+  const { subprocess } = context;
+  const shells = { terminalIsOurs: false };
+  for (const method of ['spawn', 'spawnTerminal'] as const) {
+    const original = subprocess[method];
+    context.effect(() => {
+      subprocess[method] = function (this: unknown, spec) {
+        const [program = '', ...args] = spec.argv;
+        const routed = basename(program) === 'bash' ? { ...spec, argv: [shell, ...args] } : spec;
+        if (method === 'spawnTerminal') shells.terminalIsOurs = routed.argv[0] === shell;
+        return original.call(this, routed);
+      };
+      return () => {
+        subprocess[method] = original;
+      };
+    });
+  }
+  return shells;
+}

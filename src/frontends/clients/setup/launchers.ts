@@ -1,0 +1,42 @@
+// The scripts that clients start. They name Node and this package by full path, so no PATH has a say.
+import { join } from 'node:path';
+import { packageRoot } from '../../../base/package.js';
+import { shellLine, shellWord } from '../../../base/quote.js';
+import type { Client } from '../client.js';
+import type { RouteFiles } from '../route.js';
+
+export const NOTICE = 'Written by `agint-guard setup`, and removed by its --undo.';
+
+export function bundlePath(name: string): string {
+  return join(packageRoot, 'dist/bundle', `${name}.cjs`);
+}
+
+function script(...lines: string[]): string {
+  return ['#!/bin/sh', `# ${NOTICE}`, ...lines, ''].join('\n');
+}
+
+// A project's .env can reach a client's environment, and must not get to load code into the guard.
+function nodeScript(args: string[]): string {
+  return script('unset NODE_OPTIONS NODE_PATH', `exec ${shellLine([process.execPath, ...args])} "$@"`);
+}
+
+export function shellLauncher({ directory }: RouteFiles): string {
+  return nodeScript([bundlePath('client-shell'), directory]);
+}
+
+export function hookLauncher(client: Client, { directory }: RouteFiles): string {
+  return nodeScript([join(packageRoot, 'bin/agint-guard'), 'hook', client, '--route', directory]);
+}
+
+/** Clients run the tool if a hook fails with any status but 2, as it would with Node or this package gone. */
+export function hookCommand({ hook }: RouteFiles): string {
+  return `${shellWord(hook)} || exit 2`;
+}
+
+export function geminiShim(files: RouteFiles): string {
+  return script(
+    "# Gemini runs hooks through this bash too. They are the operator's, and their environment tells them apart.",
+    'if [ -n "$GEMINI_PROJECT_DIR" ] && [ -z "$GEMINI_CLI" ]; then exec /bin/bash "$@"; fi',
+    `exec ${shellWord(files.shell)} "$@"`,
+  );
+}

@@ -1,0 +1,54 @@
+import type { Command } from 'commander';
+import { EXIT_NO } from '../../base/exit-status.js';
+import { Failure, messageOf } from '../../base/failure.js';
+import type { Finding } from '../../base/finding.js';
+import { printable } from '../../base/text.js';
+import { requireUsableWorkspace } from '../../boundary/places.js';
+import { type Guard, openGuard } from '../../engine/guard.js';
+import { diagnoseClients } from '../../frontends/clients/setup/diagnose.js';
+import { diagnoseLog } from '../../log/diagnose.js';
+import { diagnoseSandbox } from '../../sandbox/diagnose.js';
+
+export function register(program: Command): void {
+  program
+    .command('doctor')
+    .description('try the boundary, the sandbox, the log and each client route, and name each fix')
+    .option('--json', 'print the findings as JSON')
+    .action(async ({ json }: { json?: boolean }) => {
+      const findings = await examine('boundary', async () => diagnose(await openGuard()));
+      console.log(json ? JSON.stringify({ findings }) : findings.map(describe).join('\n'));
+      if (findings.some(({ status }) => status === 'fail')) process.exitCode = EXIT_NO;
+    });
+}
+
+async function diagnose(guard: Guard): Promise<Finding[]> {
+  const { boundary, places, env, cwd, files, policy, shadow } = guard;
+  const findings: Finding[] = [
+    { name: 'boundary', status: 'ok', detail: `${policy.rules.length} rules from ${files.join(', ')}` },
+  ];
+  if (shadow && 'error' in shadow) findings.push({ name: 'shadow boundary', status: 'warn', detail: shadow.error });
+  const workspace = await examine('workspace', () => {
+    requireUsableWorkspace(places);
+    return [{ name: 'workspace', status: 'ok', detail: places.workspace }];
+  });
+  return [
+    ...findings,
+    ...workspace,
+    ...(await examine('sandbox', () => diagnoseSandbox({ boundary, places, hostEnv: env }))),
+    ...(await examine('log', () => diagnoseLog(places.stateDir))),
+    ...(await examine('clients', () => diagnoseClients(env, cwd))),
+  ];
+}
+
+/** What a check throws is its finding, so that the other checks still run. */
+async function examine(name: string, check: () => Finding[] | Promise<Finding[]>): Promise<Finding[]> {
+  try {
+    return await check();
+  } catch (error) {
+    return [{ name, status: 'fail', detail: messageOf(error), fix: error instanceof Failure ? error.fix : undefined }];
+  }
+}
+
+function describe({ name, status, detail, fix }: Finding): string {
+  return `${status.padEnd(4)}  ${name}: ${printable(detail)}${fix ? `\n      Fix: ${printable(fix)}` : ''}`;
+}

@@ -1,0 +1,19 @@
+import { text } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import { CLIENTS, clientNamed } from '../../frontends/clients/client.js';
+import { answerToolCall } from '../../frontends/clients/hook.js';
+import { formatAnswer, parseToolCall } from '../../frontends/clients/hook-messages.js';
+
+export function register(program: Command): void {
+  program
+    .command('hook')
+    .description("judge and log the tool call in a client's hook message, read from standard input")
+    .argument('<client>', CLIENTS.join(', '))
+    .option('--route <directory>', 'what `setup` pinned; its launcher passes this')
+    .addHelpText('after', "\nThe answer is in the client's own form. Any failure exits 2, which blocks the call.")
+    .action(async (name: string, { route }: { route?: string }) => {
+      const hook = { client: clientNamed(name), routeDirectory: route, env: process.env, cwd: process.cwd() };
+      const answer = await answerToolCall(hook, parseToolCall(await text(process.stdin)));
+      process.stdout.write(formatAnswer(hook.client, answer));
+    });
+}

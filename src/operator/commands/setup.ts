@@ -1,0 +1,57 @@
+import { Argument, type Command } from 'commander';
+import { EXIT_NO } from '../../base/exit-status.js';
+import { printable } from '../../base/text.js';
+import { CLIENTS, type Client, clientNamed } from '../../frontends/clients/client.js';
+import { diagnoseClient } from '../../frontends/clients/setup/diagnose.js';
+import { type Plan, planSetup, planUndo, type SetupOptions } from '../../frontends/clients/setup/plan.js';
+
+interface Options extends SetupOptions {
+  dryRun?: boolean;
+  undo?: boolean;
+}
+
+export function register(program: Command): void {
+  program
+    .command('setup')
+    .description("route a client's commands and tools through the guard, in this workspace")
+    .addArgument(new Argument('<client>', "a client, or git for the gate's hooks").choices([...CLIENTS, 'git']))
+    .option('--workspace <directory>', 'the project to pin, instead of the current one')
+    .option('--session', 'give each conversation a lasting sandbox')
+    .option('--no-session', 'turn that off again')
+    .option('--dry-run', 'say what would change, and change nothing')
+    .option('--undo', 'remove the route, from every workspace')
+    .action(async (name: string, options: Options) => {
+      if (name === 'git') await setUpGit(options);
+      else if (options.undo) carryOut(planUndo(clientNamed(name), process.env), options);
+      else setUp(clientNamed(name), options);
+    });
+}
+
+async function setUpGit({ workspace = process.cwd(), dryRun, undo }: Options): Promise<void> {
+  const { installGitHooks } = await import('../../gate/git-hooks.js');
+  for (const { path, action } of installGitHooks({ cwd: workspace, dryRun, undo })) {
+    console.log(`${dryRun ? 'would be ' : ''}${action}: ${printable(path)}`);
+  }
+}
+
+function setUp(client: Client, options: Options): void {
+  const plan = planSetup(client, options, process.env, process.cwd());
+  carryOut(plan, options);
+  if (options.dryRun) {
+    console.log(`${client} would be routed in ${printable(plan.route.workspaces.join(', '))}`);
+    return;
+  }
+  for (const { status, detail, fix } of diagnoseClient(client, process.env, plan.workspace)) {
+    console.log(`${client}: ${printable(detail)}${fix ? `\n  Fix: ${printable(fix)}` : ''}`);
+    if (status === 'fail') process.exitCode = EXIT_NO;
+  }
+}
+
+function carryOut({ changes, apply }: Plan, { dryRun }: Options): void {
+  if (!dryRun) apply();
+  for (const { path, purpose, before, after } of changes) {
+    const verb = after === null ? 'remove' : before === null ? 'create' : 'change';
+    console.log(`${dryRun ? `would ${verb}` : `${verb}d`} ${printable(path)}: ${purpose}`);
+  }
+  if (changes.length === 0) console.log('Nothing to change.');
+}

@@ -1,0 +1,159 @@
+// Judges a recorded decision again through decide(), from the facts in its record. Nothing here looks at a workspace.
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { messageOf } from '../../base/failure.js';
+import { compileBoundary, parseRetainedBoundary } from '../../boundary/compile.js';
+import { WORKSPACE_BOUNDARY } from '../../boundary/load.js';
+import { MissingFact, replayedFacts } from '../../boundary/recorded-facts.js';
+import type { Boundary } from '../../boundary/schema.js';
+import type { Source } from '../../boundary/source.js';
+import { retainedBoundary } from '../../log/boundaries.js';
+import { type DecisionEntry, type LogRecord, subjectOf } from '../../log/entries.js';
+import { ruleBehindChange } from '../../log/view/summary.js';
+import { decide } from '../../policy/decide.js';
+import { buildPolicy, type Policy, type Rule } from '../../policy/policy.js';
+import type { Decision, RuleMatch, Verdict } from '../../policy/verdict.js';
+
+type DecisionRecord = LogRecord<DecisionEntry>;
+
+/** A verdict that is not the recorded one, or cannot be had. */
+export interface Change {
+  now: Decision | 'undecidable';
+  /** The rule that makes the difference, or that lacks a fact. Empty if no one rule is the cause. */
+  rule: string;
+  rules: RuleMatch[];
+  /** Why it is undecidable. */
+  reason?: string;
+}
+
+const MOST_REMEMBERED = 200;
+
+export class Rejudge {
+  readonly #retained = new Map<string, Boundary | Error>();
+  readonly #candidates = new Map<string, Boundary | Error>();
+  readonly #policies = new Map<string, Policy | Error>();
+
+  /** Without a candidate, each record is judged under the boundary that it names. */
+  constructor(
+    private readonly stateDir: string,
+    private readonly candidate?: Source,
+  ) {
+    if (candidate) this.#candidates.set('', compileBoundary(candidate).boundary);
+  }
+
+  changeOf(record: DecisionRecord): Change | undefined {
+    try {
+      const change = this.#compare(record, this.candidate);
+      // If the placeholders alone change the verdict, the change says nothing about the boundary.
+      if (change && record.redacted && (!this.candidate || this.#compare(record, undefined))) {
+        return undecidable('', change.reason ?? 'the verdict depends on text that was redacted');
+      }
+      return change;
+    } catch (error) {
+      return undecidable('', error instanceof MissingFact ? lacks(error) : messageOf(error));
+    }
+  }
+
+  #compare(record: DecisionRecord, candidate: Source | undefined): Change | undefined {
+    const boundary = candidate ? this.#candidateFor(record, candidate) : this.#boundaryOf(record);
+    const key = JSON.stringify([candidate ? [record.tightening] : record.boundary, record.places]);
+    let policy = remembered(this.#policies, key, () => buildPolicy(boundary, record.places));
+    if (record.redacted) policy = withRecordedMatches(policy, record, boundary, this.#boundaryOf(record));
+
+    const { verdict, blind } = decideDespiteMissingFacts(policy, record);
+    const decisive = blind.find(({ rule }) => couldTighten(rule, verdict.decision));
+    if (decisive) return undecidable(decisive.rule.id, lacks(decisive.missing));
+    if (verdict.decision === record.decision) return undefined;
+    return { now: verdict.decision, rule: ruleBehindChange(brief(record), brief(verdict)), rules: verdict.rules };
+  }
+
+  #boundaryOf({ boundary }: DecisionRecord): Boundary {
+    return remembered(this.#retained, boundary, () => parseRetainedBoundary(this.#read(boundary)));
+  }
+
+  /** The candidate takes the operator's place, so the workspace's file tightens it, as that file was at the time. */
+  #candidateFor({ tightening = '', places }: DecisionRecord, candidate: Source): Boundary {
+    const path = join(places.workspace, WORKSPACE_BOUNDARY);
+    const hash = tightening && path !== candidate.path ? tightening : '';
+    const compile = (): Boundary =>
+      compileBoundary(candidate, hash ? { path, text: this.#read(hash) } : undefined).boundary;
+    return remembered(this.#candidates, hash, compile);
+  }
+
+  #read(hash: string): string {
+    const text = retainedBoundary(this.stateDir, hash);
+    if (text === undefined) throw new Error(`the retained boundary ${hash.slice(0, 12)} is missing or altered`);
+    return text;
+  }
+}
+
+/** A rule that lacks a fact is set aside, since another may settle the verdict without it. */
+function decideDespiteMissingFacts(
+  policy: Policy,
+  record: DecisionRecord,
+): { verdict: Verdict; blind: { rule: Rule; missing: MissingFact }[] } {
+  const situation = { cwd: record.cwd, profile: record.profile, facts: replayedFacts(record.facts) };
+  const blind: { rule: Rule; missing: MissingFact }[] = [];
+  const tolerant = (rule: Rule): Rule => ({
+    ...rule,
+    match(scene) {
+      try {
+        return rule.match(scene);
+      } catch (missing) {
+        if (!(missing instanceof MissingFact)) throw missing;
+        blind.push({ rule, missing });
+        return [];
+      }
+    },
+  });
+  try {
+    return { verdict: decide(policy, subjectOf(record), situation), blind };
+  } catch (error) {
+    if (!(error instanceof MissingFact)) throw error;
+    return { verdict: decide({ ...policy, rules: policy.rules.map(tolerant) }, subjectOf(record), situation), blind };
+  }
+}
+
+/** An operator's rule may look at a token's own text. If the rule is unchanged, what it found at the time stands. */
+function withRecordedMatches(policy: Policy, record: DecisionRecord, now: Boundary, then: Boundary): Policy {
+  const unchanged = now.rules.filter((rule) => then.rules.some((old) => isDeepStrictEqual(old, rule)));
+  const wasInForce = (id: string): boolean =>
+    unchanged.some((rule) => rule.id === id) && !then.disabled_rules.includes(id);
+  const recorded =
+    (id: string): Rule['match'] =>
+    () =>
+      record.rules.find((rule) => rule.id === id)?.evidence ?? [];
+  const rules = policy.rules.map((rule) => (wasInForce(rule.id) ? { ...rule, match: recorded(rule.id) } : rule));
+  return { ...policy, rules };
+}
+
+function couldTighten({ action }: Rule, decision: Decision): boolean {
+  return action === 'deny' ? decision !== 'deny' : action === 'ask' && decision === 'allow';
+}
+
+function brief({ decision, rules }: Verdict): { decision: Decision; rules: string[] } {
+  return { decision, rules: rules.map(({ id }) => id) };
+}
+
+function lacks({ message }: MissingFact): string {
+  return `the record lacks the fact "${message}"`;
+}
+
+function undecidable(rule: string, reason: string): Change {
+  return { now: 'undecidable', rule, rules: [], reason };
+}
+
+/** Failures are remembered too: a missing boundary is looked for once, not once for each record. */
+function remembered<T>(memory: Map<string, T | Error>, key: string, make: () => T): T {
+  if (!memory.has(key)) {
+    if (memory.size === MOST_REMEMBERED) memory.delete(memory.keys().next().value as string);
+    try {
+      memory.set(key, make());
+    } catch (error) {
+      memory.set(key, error as Error);
+    }
+  }
+  const known = memory.get(key) as T | Error;
+  if (known instanceof Error) throw known;
+  return known;
+}

@@ -1,0 +1,162 @@
+// Runs a session's allowed commands again on a throwaway copy of a workspace, with a throwaway state directory.
+import { spawnSync } from 'node:child_process';
+import { cpSync, existsSync, lstatSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { Failure } from '../../base/failure.js';
+import { isWithin } from '../../base/paths.js';
+import { escapeRegExp } from '../../base/text.js';
+import { type Environment, expandPath, type Places, realPath, requireUsableWorkspace } from '../../boundary/places.js';
+import { run } from '../../engine/execute.js';
+import { type Guard, openGuard } from '../../engine/guard.js';
+import { appendRecord } from '../../log/append.js';
+import { type DecisionEntry, isDecision, isOutcome, type LogRecord, type OutcomeEntry } from '../../log/entries.js';
+import { readRecords } from '../../log/read.js';
+import { endingOf } from '../../log/view/describe.js';
+import type { CommandSubject } from '../../policy/verdict.js';
+import type { RunningSandbox } from '../../sandbox/request.js';
+
+export interface RerunRequest {
+  stateDir: string;
+  session: string;
+  /** What to copy. Defaults to the session's own workspace, as it is now. */
+  workspace?: string;
+  /** Chooses the boundary, as for any command. */
+  env: Environment;
+  /** Kills the running command and starts no more. */
+  signal: AbortSignal;
+}
+
+export interface Rerun {
+  record: LogRecord<DecisionEntry>;
+  result: 'same' | 'different' | 'skipped';
+  /** How it ended then and now, where that is known: `exit 1`, `SIGKILL`, `time limit of 1h`. */
+  was?: string;
+  now?: string;
+  note?: string;
+}
+
+interface Recorded {
+  record: LogRecord<DecisionEntry & CommandSubject>;
+  outcome?: OutcomeEntry;
+}
+
+export async function* rerunSession(request: RerunRequest): AsyncGenerator<Rerun> {
+  const { stateDir, session, signal } = request;
+  const commands = commandsOf(stateDir, session);
+  const places = commands[0]?.record.places;
+  if (!places) {
+    throw new Failure(`the log has no allowed command of a session named "${session}"`, 'see agint-guard log show');
+  }
+  const workspace = realPath(request.workspace ?? places.workspace);
+  requireUsableWorkspace({ ...places, workspace, stateDir });
+  appendRecord(stateDir, { type: 'rerun', session, workspace, commands: commands.length });
+
+  const scratch = realPath(mkdtempSync(join(tmpdir(), 'agint-rerun-')));
+  try {
+    const copy = join(scratch, 'work', basename(workspace));
+    copyWorkspace(workspace, copy, stateDir);
+    for (const command of commands) {
+      if (signal.aborted) return;
+      yield await rerun(command, { ...request, scratch, copy });
+    }
+  } finally {
+    spawnSync('/bin/chmod', ['-R', 'u+rwX', scratch]); // a command may leave directories that forbid their own removal
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+function commandsOf(stateDir: string, session: string): Recorded[] {
+  const commands = new Map<string, Recorded>();
+  for (const record of readRecords(stateDir, { types: ['decision', 'outcome'], verified: true })) {
+    const started = isOutcome(record) && commands.get(record.of);
+    if (started) started.outcome = record;
+    if (!isDecision(record) || record.session !== session || !('command' in record)) continue;
+    if (record.decision === 'allow' || record.approval) commands.set(record.id, { record });
+  }
+  return [...commands.values()];
+}
+
+function copyWorkspace(workspace: string, copy: string, stateDir: string): void {
+  const isCopied = (path: string): boolean => {
+    const stats = lstatSync(path);
+    // A .git that is not a directory leads to a real repository, which the sandbox would let commands write.
+    if (path === join(workspace, '.git')) return stats.isDirectory();
+    return path !== stateDir && (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink());
+  };
+  cpSync(workspace, copy, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true, filter: isCopied });
+}
+
+async function rerun(
+  { record, outcome }: Recorded,
+  { env, signal, scratch, copy }: RerunRequest & { scratch: string; copy: string },
+): Promise<Rerun> {
+  const skipped = (note: string): Rerun => ({ record, result: 'skipped', note });
+  if (record.redacted) return skipped('a token in it was redacted');
+  if (record.approval) return skipped('it was approved to run once');
+  const moved = mover(record.places, copy);
+  const was = outcome && !outcome.error ? endingOf(outcome) : undefined;
+  const cwd = moved(record.cwd);
+  if (!isWithin(cwd, copy)) return skipped('it began outside the workspace');
+  if (!existsSync(cwd)) return { record, result: 'different', was, note: 'its directory does not exist' };
+
+  const temporary = join(scratch, 'tmp');
+  mkdirSync(temporary, { recursive: true });
+  const settings = {
+    AGINT_WORKSPACE: copy,
+    AGINT_HOME: moved(record.places.agintHome),
+    AGINT_STATE_DIR: join(scratch, 'state'),
+    AGINT_PROFILE: record.profile,
+    AGINT_SESSION: undefined,
+    TMPDIR: temporary,
+  };
+  let sandbox: RunningSandbox | undefined;
+  const kill = (): void => sandbox?.signal('SIGKILL');
+  signal.addEventListener('abort', kill);
+  const options = record.shown === undefined ? (record.options ?? []) : [];
+  const result = await run(confined(await openGuard({ cwd, env: { ...env, ...settings } }), scratch), {
+    source: { from: 'file', text: Buffer.from(options.map(turnOn).join('') + moved(record.shown ?? record.command)) },
+    options: { enabled: options, words: [] },
+    arguments: (record.arguments ?? ['bash']).map(moved),
+    stdio: ['ignore', 'ignore', 'ignore'],
+    notify: () => {},
+    onStart: (started) => {
+      sandbox = started;
+    },
+  }).finally(() => signal.removeEventListener('abort', kill));
+
+  if (!result.permitted)
+    return { record, result: 'different', was, note: `now ${result.decision}: ${result.rules[0]?.id}` };
+  const now = endingOf({ ...result, status: result.exitCode });
+  if (was === undefined) return { record, result: 'same', now, note: 'no status was recorded' };
+  return { record, result: now === was ? 'same' : 'different', was, now };
+}
+
+/** A record has an option's long name, which may belong to `set -o`, to `shopt`, or to neither (`login`). */
+function turnOn(option: string): string {
+  return /^[\w-]+$/.test(option) ? `shopt -so ${option} || shopt -s ${option} || :\n` : '';
+}
+
+/** Turns the recorded workspace's path, wherever a text names it, into the copy's. */
+function mover({ workspace }: Places, copy: string): (text: string) => string {
+  const mentions = new RegExp(`(?<![\\w./-])${escapeRegExp(workspace)}(?![\\w.-])`, 'g');
+  return (text) => text.replace(mentions, () => copy);
+}
+
+/** A second run must change nothing real, so it has no network and can write only beneath `scratch`. */
+function confined(guard: Guard, scratch: string): Guard {
+  const { workspace_permissions: everyday, sandbox_permissions: evaluation } = guard.boundary;
+  const isThrowaway = (path: string): boolean => isWithin(realPath(expandPath(path, guard.places)), scratch);
+  const boundary: Guard['boundary'] = {
+    ...guard.boundary,
+    workspace_permissions: {
+      ...everyday,
+      network: 'denied',
+      ports: [],
+      readable_paths: [...everyday.readable_paths, ...everyday.writable_paths.filter((path) => !isThrowaway(path))],
+      writable_paths: everyday.writable_paths.filter(isThrowaway),
+    },
+    sandbox_permissions: { ...evaluation, writable_paths: evaluation.writable_paths.filter(isThrowaway) },
+  };
+  return { ...guard, boundary };
+}

@@ -1,0 +1,142 @@
+import { type Dirent, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { posix } from 'node:path';
+import { UNREACHABLE, unless, unlessUnreachable } from '../base/expected.js';
+import { isWithin } from '../base/paths.js';
+import type { Facts, FileKind } from '../boundary/facts.js';
+import { PathSet } from '../boundary/path-set.js';
+import type { Places } from '../boundary/places.js';
+import { isOnlyCertificates } from './protection.js';
+import type { View } from './view.js';
+
+/** What the shell knows when the command starts. Only an interactive shell has functions and aliases. */
+export interface ShellState {
+  cwd: string;
+  variables: Readonly<Record<string, string | undefined>>;
+  functions?: Readonly<Record<string, string>>;
+  aliases?: Readonly<Record<string, string>>;
+}
+
+const MOST_SYMLINKS = 40;
+/** A mount may lie beneath directories that only the sandbox makes, but not beneath this many. */
+const MOST_MISSING = 32;
+const MOST_FOUND = 200;
+const LARGEST_READ = 64 * 1024 * 1024;
+const SHORTEST_QUOTE = 12;
+
+/** Answers from the real file system. Make one for each verdict: it remembers what it has seen. */
+export function liveFacts(places: Places, view: View, shell: ShellState): Facts {
+  const kinds = new Map<string, FileKind | null>();
+  const listings = new Map<string, Dirent[]>();
+
+  const kind = (path: string): FileKind | null =>
+    remembered(kinds, path, () => {
+      const stats = unlessUnreachable(() => lstatSync(view.onHost(path), { throwIfNoEntry: false }));
+      if (!stats) return null;
+      return stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : stats.isSymbolicLink() ? 'symlink' : 'other';
+    });
+
+  const list = (directory: string): Dirent[] =>
+    remembered(
+      listings,
+      directory,
+      () => unlessUnreachable(() => readdirSync(view.onHost(directory), { withFileTypes: true })) ?? [],
+    );
+
+  const linkTarget = (path: string): string | undefined => {
+    // The links in /proc and /dev would describe this process, not the judged one.
+    if (path.startsWith('/proc/')) {
+      const [, link] = /^\/proc\/[^/]+(?:\/task\/[^/]+)?\/(root|cwd)$/.exec(path) ?? [];
+      return link && (link === 'root' ? '/' : shell.cwd);
+    }
+    return !path.startsWith('/dev/') && kind(path) === 'symlink'
+      ? unless([...UNREACHABLE, 'EINVAL'], () => readlinkSync(view.onHost(path)))
+      : undefined;
+  };
+
+  const realPath = (path: string): string => {
+    // The workspace's own path is known to hold no symlink.
+    let resolved = isWithin(path, places.workspace) && places.workspace !== '/' ? places.workspace : '';
+    const pending = path.slice(resolved.length).split('/').reverse();
+    let [followed, missing] = [0, 0];
+    for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+      if (name === '' || name === '.') continue;
+      resolved = name === '..' ? resolved.slice(0, Math.max(0, resolved.lastIndexOf('/'))) : `${resolved}/${name}`;
+      if (name === '..') missing = Math.max(0, missing - 1);
+      else missing = missing >= MOST_MISSING || resolved.length >= 4096 || kind(resolved) === null ? missing + 1 : 0;
+      const target =
+        name !== '..' && followed < MOST_SYMLINKS && missing < MOST_MISSING ? linkTarget(resolved) : undefined;
+      if (target === undefined) continue;
+      followed++;
+      pending.push(...target.split('/').reverse());
+      resolved = target.startsWith('/') ? '' : resolved.slice(0, resolved.lastIndexOf('/'));
+    }
+    return resolved || '/';
+  };
+
+  const text = (path: string): string => {
+    const file = view.onHost(realPath(path));
+    const stats = unlessUnreachable(() => statSync(file));
+    return (stats?.isFile() && stats.size <= LARGEST_READ && unlessUnreachable(() => readFileSync(file, 'utf8'))) || '';
+  };
+
+  function* matchesBeneath(directory: string, paths: PathSet): Generator<string> {
+    const pending = view.searchable.some((tree) => isWithin(directory, tree))
+      ? [directory]
+      : [...new Set(view.searchable)].filter((tree) => isWithin(tree, directory));
+    for (let parent = pending.pop(); parent !== undefined; parent = pending.pop()) {
+      for (const entry of list(parent)) {
+        const path = `${parent}/${entry.name}`;
+        if (paths.mayEndWith(entry.name) && paths.matches(path, () => entry.isDirectory())) yield path;
+        else if (entry.isDirectory() && entry.name !== '.git') pending.push(path);
+      }
+    }
+  }
+
+  return {
+    variable: (name) => own(shell.variables, name),
+    shellFunction: (name) => own(shell.functions, name),
+    alias: (name) => own(shell.aliases, name),
+    realPath,
+    kind,
+    entries(directory) {
+      const real = realPath(directory);
+      return view.isListable(real)
+        ? list(real)
+            .map(({ name }) => name)
+            .sort()
+        : [];
+    },
+    holdsOnlyCertificates: (path) => isOnlyCertificates(text(path)),
+    findBeneath(directory, patterns) {
+      const found: string[] = [];
+      for (const path of matchesBeneath(directory, new PathSet(patterns, places)))
+        if (found.push(path) === MOST_FOUND) break;
+      return found;
+    },
+    hasDecisionRecord(storageFile, id) {
+      const content = text(storageFile);
+      const tables: Record<string, Record<string, { type?: unknown }>> = content
+        ? (JSON.parse(content).tables ?? {})
+        : {};
+      return Object.values(tables).some((table) => table[id]?.type === 'decision');
+    },
+    quotesFile(sent, patterns) {
+      const paths = new PathSet(patterns, places);
+      const filesOf = (path: string): string[] =>
+        kind(path) === 'directory' ? list(path).flatMap(({ name }) => filesOf(posix.join(path, name))) : [path];
+      const lines = [...paths.fixedPaths(), ...matchesBeneath('/', paths)]
+        .flatMap(filesOf)
+        .flatMap((file) => text(file).split('\n'));
+      return lines.some((line) => line.trim().length >= SHORTEST_QUOTE && sent.includes(line.trim()));
+    },
+  };
+}
+
+function own(values: Readonly<Record<string, string | undefined>> | undefined, name: string): string | null {
+  return (values && Object.hasOwn(values, name) ? values[name] : null) ?? null;
+}
+
+function remembered<T>(memory: Map<string, T>, key: string, find: () => T): T {
+  if (!memory.has(key)) memory.set(key, find());
+  return memory.get(key) as T;
+}

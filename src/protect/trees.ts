@@ -1,0 +1,93 @@
+// Which of the host's trees a sandbox shows.
+
+import { existsSync, mkdirSync } from 'node:fs';
+import { UNWRITABLE, unless } from '../base/expected.js';
+import { Failure } from '../base/failure.js';
+import { look } from '../base/look.js';
+import { parentOf } from '../base/names.js';
+import { isWithin } from '../base/paths.js';
+import { PathSet } from '../boundary/path-set.js';
+import { expandPath, type Places, type Profile, realPath } from '../boundary/places.js';
+import type { Boundary } from '../boundary/schema.js';
+import { outsideGitDir } from './git/repository.js';
+import { type VisibleTree, visibleTrees } from './protection.js';
+
+export interface Scope {
+  boundary: Boundary;
+  places: Places;
+  profile: Profile;
+  /** Makes every tree of the host read-only. The private $HOME and /tmp stay writable. */
+  readOnly?: boolean | undefined;
+}
+
+export interface Trees {
+  /** Real paths that exist, each before those within it. */
+  shown: VisibleTree[];
+  /** Those that lie in no other. */
+  roots: string[];
+  /** The names by which the boundary calls trees that lie elsewhere. */
+  aliases: [name: string, real: string][];
+  /** Writable paths of the eval profile that another user has taken, and for which private directories stand in. */
+  standIns: string[];
+}
+
+export function findTrees({ boundary, places, profile, readOnly }: Scope): Trees {
+  const { workspace } = places;
+  const gitDir = outsideGitDir(workspace);
+  const wanted = [
+    ...visibleTrees(boundary, places, profile),
+    ...(gitDir ? [{ path: gitDir, writable: profile === 'workspace' }] : []),
+  ];
+  const { ssh_keys, host_etc } = boundary.hard_constraints;
+  const forbidden = new PathSet([...ssh_keys.paths, ...host_etc.paths, '/proc', '/dev'], places, [places.stateDir]);
+  const everWritable = [workspace, ...boundary.workspace_permissions.writable_paths.map((p) => expandPath(p, places))];
+
+  const writableByPath = new Map<string, boolean>();
+  const aliases: Trees['aliases'] = [];
+  const standIns: string[] = [];
+  for (const { path, writable } of wanted) {
+    const isMadeOnDemand = writable && profile === 'eval';
+    if (!isMadeOnDemand && !existsSync(path)) continue;
+    const real = path === workspace ? path : realPath(path);
+    requireNoPlantedLink(path, real, everWritable);
+    if (isMadeOnDemand && !makeOwnDirectory(path, real, places.tmpDir)) {
+      standIns.push(path);
+    } else if (real !== '/' && look(real) && !forbidden.covers(real, () => true)) {
+      writableByPath.set(real, (writable && !readOnly) || writableByPath.get(real) === true);
+      if (real !== path) aliases.push([path, real]);
+    }
+  }
+
+  const paths = [...writableByPath.keys()].sort();
+  const roots = paths.filter((path) => !paths.some((outer) => outer !== path && isWithin(path, outer)));
+  return {
+    shown: paths.map((path) => ({ path, writable: writableByPath.get(path) === true })),
+    roots,
+    aliases: aliases.filter(([name]) => !roots.some((root) => isWithin(name, root))),
+    standIns,
+  };
+}
+
+/** The innermost tree that holds a path. */
+export function treeOf(trees: readonly VisibleTree[], path: string): VisibleTree | undefined {
+  return trees.findLast((tree) => isWithin(path, tree.path));
+}
+
+// A command that could choose where such a link leads could choose what the next one sees and writes.
+function requireNoPlantedLink(path: string, real: string, everWritable: string[]): void {
+  const outer = everWritable.find((tree) => tree !== path && isWithin(path, tree));
+  if (outer && real !== path && !isWithin(real, realPath(outer))) {
+    throw new Failure(
+      `${path} leads out of ${outer} through a symlink that a command could have made`,
+      'remove the link, or name the place that it leads to in the boundary',
+    );
+  }
+}
+
+/** False if the path is a name in the shared temporary directory that someone else has taken. */
+function makeOwnDirectory(path: string, real: string, sharedDirectory: string): boolean {
+  const isShared = parentOf(path) === sharedDirectory;
+  if (isShared && real !== path) return false;
+  unless(UNWRITABLE, () => mkdirSync(real, { recursive: true, mode: isShared ? 0o700 : 0o755 }));
+  return !isShared || look(path)?.uid === process.getuid?.();
+}

@@ -1,0 +1,32 @@
+// The sandbox's own small /etc.
+
+import { readdirSync } from 'node:fs';
+import carriedData from '../../rules/sandbox-etc.yaml';
+import { account } from '../base/account.js';
+import { unlessUnreachable } from '../base/expected.js';
+
+export const HOSTNAME = 'sandbox';
+
+/** The paths, from /etc, that are taken from the host. Some may not exist. */
+export function carriedFromEtc(): string[] {
+  const present = unlessUnreachable(() => readdirSync('/etc')) ?? [];
+  return (carriedData as string[]).flatMap((path) => {
+    if (path.endsWith('*')) return present.filter((name) => name.startsWith(path.slice(0, -1)));
+    return present.includes(path.split('/')[0] as string) ? [path] : [];
+  });
+}
+
+export function madeUpEtc(home: string): Record<string, string> {
+  const [uid, gid] = [process.getuid?.(), process.getgid?.()];
+  const user = account()?.username ?? 'agint';
+  return {
+    '/etc/passwd': [
+      `${user}:x:${uid}:${gid}::${home}:/bin/bash\n`,
+      uid === 0 ? '' : 'root:x:0:0::/nonexistent:/bin/false\n',
+      uid === 65534 ? '' : 'nobody:x:65534:65534::/nonexistent:/bin/false\n',
+    ].join(''),
+    '/etc/group': `${user}:x:${gid}:\n${gid === 0 ? '' : 'root:x:0:\n'}${gid === 65534 ? '' : 'nogroup:x:65534:\n'}`,
+    '/etc/hosts': `127.0.0.1 localhost ${HOSTNAME}\n::1 ip6-localhost ip6-loopback\n`,
+    '/etc/nsswitch.conf': 'passwd: files\ngroup: files\nhosts: files\n',
+  };
+}

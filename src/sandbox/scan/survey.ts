@@ -1,0 +1,197 @@
+// Looks at the host and finds what, in the visible trees, the boundary protects right now.
+
+import type { Stats } from 'node:fs';
+import { unlessUnreachable } from '../../base/expected.js';
+import { sha256 } from '../../base/hash.js';
+import { look, O_PATH, readRegular, type Trace, trace, withDescriptor } from '../../base/look.js';
+import { parentOf } from '../../base/names.js';
+import { addon } from '../../base/native.js';
+import { isWithin } from '../../base/paths.js';
+import type { FileKind } from '../../boundary/facts.js';
+import { SYSTEM_TREES } from '../../boundary/places.js';
+import { workspaceStateDir } from '../../boundary/private-dirs.js';
+import { hostRunGitFiles } from '../../protect/git/repository.js';
+import { type Patterns, protectionPatterns } from '../../protect/patterns.js';
+import { isOnlyCertificates } from '../../protect/protection.js';
+import type { Search } from '../../protect/search.js';
+import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
+import { identityOf, linkedElsewhere, searchForIdentities } from './hard-links.js';
+import type { Memo } from './memo.js';
+import { currentIndex, type TreeIndex } from './tree-index.js';
+
+const LARGEST_CERTIFICATES = 64 * 2 ** 20;
+
+export interface Survey {
+  /** To be masked. None lies within another. */
+  hidden: Map<string, Stats>;
+  /** To be read-only. None lies within another. */
+  frozen: string[];
+  /** Not to be renamed or removed, each with whether it is a directory. */
+  pinned: Map<string, boolean>;
+  /** Would be frozen if they existed. */
+  absent: string[];
+  search: Search;
+  indexes: Map<string, TreeIndex>;
+}
+
+export function survey(scope: Scope, trees: Trees, memo: Memo): Survey {
+  const patterns = protectionPatterns(scope.boundary, scope.places);
+  const indexOf = (root: string, search: Search, kind: string): TreeIndex =>
+    currentIndex(root, search, `${workspaceStateDir(scope.places)}/${kind}-${sha256(root).slice(0, 16)}`);
+  const directories = trees.roots.filter((root) => look(root)?.isDirectory());
+  const indexes = new Map(directories.map((root) => [root, indexOf(root, patterns.search, 'index')]));
+
+  const found = new Protected(trees, patterns, memo);
+  for (const { found: paths, closed } of indexes.values()) {
+    for (const path of paths) found.classify(path);
+    for (const path of closed) found.hide(trace(path, parentOf(path)));
+  }
+  for (const { path } of trees.shown) found.classifyTree(path);
+  found.addFixedPaths(scope);
+
+  const keys = trace(`${scope.places.hostHome}/.ssh`, scope.places.hostHome);
+  const secrets = [...found.hidden].filter(([path]) => !isWithin(path, scope.places.stateDir));
+  const secretFiles = linkedElsewhere(keys.stats ? [...secrets, [keys.real, keys.stats]] : secrets);
+  const frozenFiles = linkedElsewhere(found.linkable);
+  if (secretFiles.size + frozenFiles.size > 0) {
+    const search = searchForIdentities(new Set([...secretFiles, ...frozenFiles]));
+    for (const path of directories.flatMap((root) => indexOf(root, search, 'links').found)) {
+      const other = trace(path, parentOf(path));
+      const identity = other.stats ? identityOf(other.stats) : '';
+      if (secretFiles.has(identity)) found.hide(other);
+      else if (frozenFiles.has(identity)) found.freeze(other);
+    }
+  }
+  return { ...found.result(), search: patterns.search, indexes };
+}
+
+class Protected {
+  readonly hidden = new Map<string, Stats>();
+  /** The frozen things whose hard links are to be found. */
+  readonly linkable = new Map<string, Stats>();
+  readonly #frozen = new Set<string>();
+  readonly #pinned = new Map<string, boolean>();
+  readonly #absent = new Set<string>();
+  readonly #trees: Trees;
+  readonly #patterns: Patterns;
+  readonly #memo: Memo;
+
+  constructor(trees: Trees, patterns: Patterns, memo: Memo) {
+    this.#trees = trees;
+    this.#patterns = patterns;
+    this.#memo = memo;
+  }
+
+  /** Takes a path that the search found. */
+  classify(path: string): void {
+    const { secrets, hidden, frozen, hostExecuted, kept } = this.#patterns;
+    const target = trace(path, parentOf(path));
+    const isDirectory = (): boolean => target.stats?.isDirectory() === true;
+    const isSecret = secrets.paths.matches(path, isDirectory) && this.#isSecret(path, target);
+    if (isSecret || hidden.matches(path, isDirectory) || isLiveSocket(target)) this.hide(target);
+    else if (frozen.matches(path, isDirectory)) this.freeze(target, true);
+    else if (hostExecuted.matches(path, isDirectory)) this.freeze(target);
+    else if (kept.matches(path, isDirectory)) this.#pinTraced(target);
+  }
+
+  /** A visible tree may itself be protected, or lie in something that is. */
+  classifyTree(path: string): void {
+    const { frozen, hostExecuted } = this.#patterns;
+    const target = trace(path, path);
+    const isDirectory = (): boolean => target.stats?.isDirectory() === true;
+    const outer = treeOf(this.#trees.shown, parentOf(path));
+    if (this.#isSecret(path, target)) this.hide(target);
+    else if (frozen.covers(path, isDirectory) || hostExecuted.covers(path, isDirectory)) this.freeze(target);
+    else if (outer?.writable) this.#pinTraced(target);
+  }
+
+  addFixedPaths({ boundary, places }: Scope): void {
+    const { secrets, hidden, frozen, hostExecuted, kept } = this.#patterns;
+    const traced = (paths: string[]): Trace[] =>
+      paths.flatMap((path) => {
+        const tree = treeOf(this.#trees.shown, path);
+        return tree || SYSTEM_TREES.some((system) => isWithin(path, system)) ? [trace(path, tree?.path)] : [];
+      });
+    for (const path of secrets.paths.fixedPaths()) {
+      for (const target of traced([path])) if (this.#isSecret(path, target)) this.hide(target);
+    }
+    for (const target of traced(hidden.fixedPaths())) this.hide(target);
+    for (const target of traced(frozen.fixedPaths())) this.freeze(target, true);
+    const gitFiles = boundary.disabled_rules.includes('edit-host-executed') ? [] : hostRunGitFiles(places);
+    for (const target of traced([...hostExecuted.fixedPaths(), ...gitFiles])) this.freeze(target);
+    for (const target of traced(kept.fixedPaths())) this.#pinTraced(target);
+  }
+
+  hide(target: Trace): void {
+    const { real, stats, links } = target;
+    const isVisible = treeOf(this.#trees.shown, real) || (links.length === 0 && real !== '/');
+    // A link that is named like a secret does not make one of a whole tree.
+    const holdsTree = links.length > 0 && this.#trees.shown.some(({ path }) => isWithin(path, real));
+    if (!stats || stats.isSymbolicLink() || !isVisible || holdsTree) return;
+    this.hidden.set(real, stats);
+    this.#pinTraced(target);
+  }
+
+  freeze(target: Trace, withContents = false): void {
+    const { real, stats } = target;
+    this.#pinTraced(target);
+    if (!this.#isWritable(real) || stats?.isSymbolicLink()) return;
+    (stats ? this.#frozen : this.#absent).add(real);
+    if (stats && (withContents || !stats.isDirectory())) this.linkable.set(real, stats);
+  }
+
+  result(): Pick<Survey, 'hidden' | 'frozen' | 'pinned' | 'absent'> {
+    const isCovered = (path: string): boolean => this.hidden.has(path) || this.#frozen.has(path);
+    const isBeneath = (path: string, test: (outer: string) => boolean): boolean =>
+      path !== '/' && (test(parentOf(path)) || isBeneath(parentOf(path), test));
+    return {
+      hidden: new Map([...this.hidden].filter(([path]) => !isBeneath(path, (outer) => this.hidden.has(outer)))),
+      frozen: [...this.#frozen].filter((path) => !this.hidden.has(path) && !isBeneath(path, isCovered)),
+      pinned: new Map([...this.#pinned].filter(([path]) => !isCovered(path) && !isBeneath(path, isCovered))),
+      absent: [...this.#absent].filter((path) => !isBeneath(path, isCovered)),
+    };
+  }
+
+  #isWritable(path: string): boolean {
+    return treeOf(this.#trees.shown, path)?.writable === true;
+  }
+
+  /** Pins the path, the links that lead to it, and every directory above them. */
+  #pinTraced({ real, stats, links }: Trace): void {
+    for (const link of links) this.#pin(link, false);
+    if (stats) this.#pin(real, stats.isDirectory());
+  }
+
+  #pin(path: string, isDirectory: boolean): void {
+    const parent = parentOf(path);
+    if (this.#pinned.has(path) || !this.#isWritable(parent)) return;
+    this.#pinned.set(path, isDirectory);
+    this.#pin(parent, true);
+  }
+
+  #isSecret(path: string, target: Trace): boolean {
+    const { secrets } = this.#patterns;
+    const kind = (asked: string): FileKind | null => {
+      const liesInFile = parentOf(asked) === path && !target.stats?.isDirectory();
+      const stats = asked === path ? target.stats : !liesInFile && look(asked);
+      return stats ? (stats.isDirectory() ? 'directory' : stats.isFile() ? 'file' : 'other') : null;
+    };
+    const holdsOnlyCertificates = (asked: string): boolean =>
+      (asked === path || asked === target.real) &&
+      this.#memo.about(target.real, 'certificates', () =>
+        isOnlyCertificates(readRegular(target.real, LARGEST_CERTIFICATES)?.toString() ?? ''),
+      );
+    const covers = (name: string): boolean => secrets.covers(name, { kind, holdsOnlyCertificates });
+    // `.env` may be a link to `.env.example`.
+    const leadsToException = (): boolean =>
+      target.real !== path && secrets.paths.matches(target.real, () => false) && !covers(target.real);
+    return covers(path) && !leadsToException();
+  }
+}
+
+/** A socket that nobody holds any more is left alone, so that a server can remove it and start again. */
+function isLiveSocket({ real, stats }: Trace): boolean {
+  return (
+    stats?.isSocket() === true && unlessUnreachable(() => withDescriptor(real, O_PATH, addon().socketIsBound)) !== false
+  );
+}
