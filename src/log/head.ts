@@ -1,8 +1,7 @@
 // The signed head says where the chain ends. It is kept apart from the log, since a chain cannot show its own cut tail.
 // The signature is an HMAC: a private key would lie in the same directory, and cost every command a millisecond.
 import { readFileSync, readSync, writeSync } from 'node:fs';
-import { unlessMissing } from '../base/expected.js';
-import { Failure, messageOf } from '../base/failure.js';
+import { unlessMalformed, unlessMissing } from '../base/expected.js';
 import { hmacSha256, nodeCrypto } from '../base/hash.js';
 import { writeDurably } from './durable.js';
 import { FORMAT, type Link } from './format.js';
@@ -44,31 +43,12 @@ export function signHead({ seq, hash, day, size }: Head, key: string): SignedHea
 export function readHead(descriptor: number, key: string): SignedHead | undefined {
   const bytes = Buffer.alloc(HEAD_BYTES + 1);
   const text = bytes.toString('latin1', 0, readSync(descriptor, bytes, 0, bytes.length, 0));
-  try {
-    const head = JSON.parse(text);
-    return text === headText(head, key) ? head : undefined;
-  } catch {
-    return undefined;
-  }
+  const head = unlessMalformed(() => JSON.parse(text));
+  return head && text === headText(head, key) ? head : undefined;
 }
 
 export function writeHead(descriptor: number, head: Head, key: string): void {
   writeSync(descriptor, headText(head, key), 0);
-}
-
-/** A checkpoint is a copy of the signed head, held where the operator's account cannot reach. */
-export function readCheckpoint(file: string): SignedHead {
-  try {
-    const checkpoint = JSON.parse(new TextDecoder().decode(readFileSync(file)));
-    const isWhole = Number.isInteger(checkpoint.seq) && ['hash', 'day', 'signature'].every((name) => checkpoint[name]);
-    if (!isWhole) throw new Error('it lacks seq, hash, day or signature');
-    return checkpoint;
-  } catch (error) {
-    throw new Failure(
-      `${file} is not a checkpoint: ${messageOf(error)}`,
-      'give a file that `agint-guard log checkpoint` wrote',
-    );
-  }
 }
 
 function headText(head: Head, key: string): string {

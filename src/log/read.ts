@@ -1,3 +1,4 @@
+import { unlessMalformed } from '../base/expected.js';
 import { Failure } from '../base/failure.js';
 import { type Entry, isDecision, isOutcome, type LogRecord } from './entries.js';
 import { FORMAT, isMarkedTorn, linkOf } from './format.js';
@@ -55,12 +56,7 @@ export function findRecord(stateDir: string, id: string): LogRecord | undefined 
 }
 
 function parseRecord(bytes: Buffer): LogRecord | undefined {
-  let record: Partial<LogRecord> | null;
-  try {
-    record = JSON.parse(bytes.toString());
-  } catch {
-    return undefined;
-  }
+  const record: Partial<LogRecord> | null | undefined = unlessMalformed(() => JSON.parse(bytes.toString()));
   if (Number(record?.format) > FORMAT) {
     throw new Failure(`the log holds records of format ${Number(record?.format)}`, 'read it with a newer agint-bash');
   }

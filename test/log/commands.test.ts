@@ -149,6 +149,10 @@ test('verify and checkpoint', async () => {
   expect(guard('verify', '--checkpoint', held)).toMatchObject({ status: 0, stdout: 'The log verifies: 3 records.\n' });
   expect(readFileSync(held, 'utf8')).not.toContain(world.read('../state/log.key').trim());
   expect(guard('verify', '--checkpoint', logFiles(world.stateDir)[0]).status).toBe(2);
+  expect(guard('verify', '--checkpoint', '/dev/zero')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('64 KiB'),
+  });
 
   const [file] = logFiles(world.stateDir);
   editLines(file, (lines) => lines.with(1, 'garbage'));

@@ -7,10 +7,10 @@ import { printable } from '../../base/text.js';
 import { counted } from '../../base/wording.js';
 import { stateDirOf } from '../../boundary/places.js';
 import { setAppendOnly } from '../../log/append-only.js';
+import { readCheckpoint } from '../../log/checkpoint.js';
 import { PRIVATE_FILE } from '../../log/durable.js';
 import { type DecisionEntry, isOutcome, type LogRecord } from '../../log/entries.js';
 import { jsonLine } from '../../log/format.js';
-import { readCheckpoint } from '../../log/head.js';
 import { logDirectory } from '../../log/layout.js';
 import { follower, logLines } from '../../log/lines.js';
 import { recordsMentioning, recordsOf } from '../../log/read.js';
@@ -135,8 +135,8 @@ function report({ output, last = MOST_IN_REPORT, ...filter }: Options): void {
   else process.stdout.write(page);
 }
 
-function verify(options: { checkpoint?: string; json?: boolean }): void {
-  const held = options.checkpoint === undefined ? undefined : readCheckpoint(options.checkpoint);
+async function verify(options: { checkpoint?: string; json?: boolean }): Promise<void> {
+  const held = options.checkpoint === undefined ? undefined : await readCheckpoint(options.checkpoint);
   const verification = verifyLog(stateDir(), held);
   const { head, ...findings } = verification;
   if (options.json) console.log(jsonLine({ ok: !verification.fault, ...findings }));
