@@ -1,8 +1,11 @@
-import { existsSync, lstatSync, readFileSync } from 'node:fs';
+import { lstatSync, readFileSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { UNWRITABLE, unless, unlessMalformed, unlessUnreachable } from '../base/expected.js';
+import { Failure } from '../base/failure.js';
 import { writePrivateFile } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
-import { packageVersion } from '../base/package.js';
+import { packageRoot } from '../base/package.js';
+import { type Allowance, readAllowances, widenedSource, wideningOf } from './allowances.js';
 import { configHomeOf, type Environment, type Places, realPath } from './places.js';
 import type { Boundary } from './schema.js';
 import { readSource, SHIPPED_BOUNDARY, type Source } from './source.js';
@@ -16,12 +19,23 @@ export interface LoadedBoundary {
   files: string[];
   /** The text of the workspace's file, which replay applies to a candidate boundary. */
   tightening?: string;
+  /** The same for what `agint-guard allow` added. */
+  widening?: string;
 }
 
 interface CacheEntry {
   json: string;
   /** The hash of each file that the operator's file extends. */
   extended: Record<string, string>;
+}
+
+interface LoadOptions {
+  /** Its own file tightens the boundary. */
+  workspace?: string;
+  /** Its allowances widen the boundary, and the result is cached there. */
+  stateDir?: string;
+  /** In the place of the stored ones, to try a change before it is saved. */
+  allowances?: Allowance[];
 }
 
 export const WORKSPACE_BOUNDARY = 'security-boundary.yaml';
@@ -35,10 +49,10 @@ export function operatorBoundaryPath(env: Environment): string {
   if (env.AGINT_BOUNDARY) return resolve(env.AGINT_BOUNDARY);
   const configured = configuredBoundaryPath(env);
   // A dangling link is a mistake to report, not a reason to use the default.
-  return existsSync(configured) || isPresent(configured) ? configured : SHIPPED_BOUNDARY;
+  return isPresent(configured) ? configured : SHIPPED_BOUNDARY;
 }
 
-/** The boundary in force: the operator's, tightened by the workspace's. */
+/** The boundary in force: the operator's with their allowances, tightened by the workspace's. */
 export function loadBoundary(
   env: Environment,
   places: Pick<Places, 'workspace' | 'stateDir'>,
@@ -46,10 +60,9 @@ export function loadBoundary(
   return loadBoundaryFile(operatorBoundaryPath(env), places);
 }
 
-/** Loads an operator's file. With a `workspace`, that workspace's file tightens it; with a `stateDir`, it is cached. */
 export async function loadBoundaryFile(
   path: string,
-  { workspace, stateDir }: { workspace?: string; stateDir?: string } = {},
+  { workspace, stateDir, allowances = stateDir ? readAllowances(stateDir) : [] }: LoadOptions = {},
 ): Promise<LoadedBoundary> {
   const source = readSource(realPath(path));
   const workspaceFile = workspace === undefined ? undefined : join(workspace, WORKSPACE_BOUNDARY);
@@ -57,30 +70,43 @@ export async function loadBoundaryFile(
     workspaceFile && workspaceFile !== source.path && isPresent(workspaceFile)
       ? readSource(workspaceFile, 'workspace')
       : undefined;
+  const widening = wideningOf(allowances, workspace);
+  const top = widening && stateDir ? widenedSource(source, widening, stateDir) : source;
 
-  const key = sha256(JSON.stringify([packageVersion(), source, tightening]));
+  const key = sha256(JSON.stringify([buildStamp(), top, tightening]));
   const cacheFile = stateDir && join(stateDir, 'cache', `boundary-${key}.json`);
-  const { json, extended } = (cacheFile && readCache(cacheFile)) || (await compile(source, tightening, cacheFile));
-  const files = [source.path, ...Object.keys(extended), ...(tightening ? [tightening.path] : [])];
-  return { boundary: JSON.parse(json), json, hash: sha256(json), files, tightening: tightening?.text };
+  const { json, extended } = (cacheFile && readCache(cacheFile)) || (await compile(top, tightening, cacheFile));
+  const files = [...new Set([source.path, ...Object.keys(extended)]), ...(tightening ? [tightening.path] : [])];
+  return { boundary: JSON.parse(json), json, hash: sha256(json), files, tightening: tightening?.text, widening };
+}
+
+let build: string | undefined;
+
+/**
+ * Tells builds apart, since another may compile the same text differently even under the same version.
+ * It is taken once: a process that outlives an upgrade still runs the old code.
+ */
+function buildStamp(): string {
+  build ??= `${packageRoot} ${statSync(join(packageRoot, 'dist/bundle/index.cjs'), { throwIfNoEntry: false })?.ctimeMs}`;
+  return build;
 }
 
 function isPresent(path: string): boolean {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    return false; // something above it is not a directory, or not ours to search
-  }
+  return unlessUnreachable(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
 }
 
 function readCache(file: string): CacheEntry | undefined {
+  const text = unlessUnreachable(() => readFileSync(file, 'utf8'));
+  const entry: CacheEntry | undefined = text && unlessMalformed(() => JSON.parse(text));
+  return entry?.extended && Object.entries(entry.extended).every(isUnchanged) ? entry : undefined;
+}
+
+function isUnchanged([path, hash]: [string, string]): boolean {
   try {
-    const entry: CacheEntry = JSON.parse(readFileSync(file, 'utf8'));
-    return Object.entries(entry.extended).every(([path, hash]) => sha256(readSource(path).text) === hash)
-      ? entry
-      : undefined;
-  } catch {
-    return undefined; // compiling reports whatever is really wrong
+    return sha256(readSource(path).text) === hash;
+  } catch (error) {
+    if (error instanceof Failure) return false; // compiling reports it, with the line that extends this file
+    throw error;
   }
 }
 
@@ -93,10 +119,7 @@ async function compile(
   const { boundary, sources } = compileBoundary(source, tightening);
   const extended = Object.fromEntries(sources.slice(1).map(({ path, text }) => [path, sha256(text)]));
   const entry = { json: JSON.stringify(boundary), extended };
-  try {
-    if (cacheFile) writePrivateFile(cacheFile, JSON.stringify(entry));
-  } catch {
-    // `check` works without a state directory, and a run fails at the log, with a better message.
-  }
+  // `check` works without a state directory, and a run fails at the log, with a better message.
+  if (cacheFile) unless(UNWRITABLE, () => writePrivateFile(cacheFile, JSON.stringify(entry)));
   return entry;
 }

@@ -44,11 +44,13 @@ const LISTS_THAT_FORBID = new Set(
     ' ',
   ),
 );
-const CEILINGS = /^(?:max_|session_idle_time$)/;
+const CEILINGS = /^(?:max_|session_idle_time$|ask_wait$)/;
+const SWITCHES_THAT_GRANT = new Set(['ssh_agent', 'debugging']);
 const FLOORS = new Set(['minimum', 'days', 'shadow_days', 'keep_minor_releases']);
 
 function amount(value: unknown): number {
   if (typeof value !== 'string') return Number(value);
+  if (value === '0s') return 0;
   if (value === 'unlimited') return Number.POSITIVE_INFINITY;
   return DURATION.test(value) ? milliseconds(value) : bytes(value);
 }
@@ -71,6 +73,7 @@ export function tighten(base: Settings, layer: Layer): Settings {
     const isTighter =
       given === inherited ||
       (name === 'network' && given === 'denied') ||
+      (SWITCHES_THAT_GRANT.has(name) && given === false) ||
       (CEILINGS.test(name) && amount(given) <= amount(inherited)) ||
       (FLOORS.has(name) && amount(given) >= amount(inherited));
     if (isTighter) return given;

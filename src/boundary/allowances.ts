@@ -1,0 +1,72 @@
+// What `agint-guard allow` has added to the operator's boundary. It is kept in the state directory, which no sandbox sees.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { unless, unlessMalformed } from '../base/expected.js';
+import { Failure } from '../base/failure.js';
+import type { Source } from './source.js';
+
+/** The list of the boundary that each kind of allowance adds to. */
+export const ALLOWANCE_KEYS = {
+  host: ['workspace_permissions', 'network', 'allow'],
+  port: ['workspace_permissions', 'host_ports'],
+  read: ['workspace_permissions', 'readable_paths'],
+  write: ['workspace_permissions', 'writable_paths'],
+  variable: ['workspace_permissions', 'environment'],
+  secret: ['hard_constraints', 'secrets', 'except'],
+} as const;
+
+export type AllowanceKind = keyof typeof ALLOWANCE_KEYS;
+
+export interface Allowance {
+  kind: AllowanceKind;
+  /** As the boundary would write it. */
+  value: string | number;
+  /** Null for every workspace. */
+  workspace: string | null;
+}
+
+export const ALLOWANCES_FORMAT = 1;
+
+export const allowancesFile = (stateDir: string): string => join(stateDir, 'allowances.json');
+
+export function readAllowances(stateDir: string): Allowance[] {
+  const file = allowancesFile(stateDir);
+  // A state directory that cannot be entered allows nothing more, and a run then fails at the log.
+  const text = unless(['ENOENT', 'ENOTDIR', 'EACCES'], () => new TextDecoder().decode(readFileSync(file)));
+  if (text === undefined) return [];
+  const stored = unlessMalformed(() => JSON.parse(text));
+  const isAllowance = (entry: Allowance | null): boolean => Object.hasOwn(ALLOWANCE_KEYS, entry?.kind ?? '');
+  if (stored?.format === ALLOWANCES_FORMAT && Array.isArray(stored.allowed) && stored.allowed.every(isAllowance)) {
+    return stored.allowed;
+  }
+  throw new Failure(
+    `${file} is damaged, or was written by a newer agint-bash`,
+    'remove it, and repeat the allowances that `agint-guard log show --type allowance` lists',
+  );
+}
+
+/** The settings that hold these allowances, shaped like a boundary. */
+export function settingsFor(allowances: readonly Omit<Allowance, 'workspace'>[]): object {
+  const settings = {};
+  for (const { kind, value } of allowances) {
+    const keys = ALLOWANCE_KEYS[kind];
+    let node: Record<string, object> = settings;
+    for (const key of keys) {
+      node[key] ??= key === keys.at(-1) ? [] : {};
+      node = node[key] as typeof node;
+    }
+    (node as unknown as unknown[]).push(value);
+  }
+  return settings;
+}
+
+/** The JSON of the settings that widen the boundary in a workspace, if there are any. */
+export function wideningOf(allowances: readonly Allowance[], workspace: string | undefined): string | undefined {
+  const inForce = allowances.filter((allowance) => allowance.workspace === null || allowance.workspace === workspace);
+  return inForce.length > 0 ? JSON.stringify(settingsFor(inForce)) : undefined;
+}
+
+/** A widening as a boundary file that extends the operator's, so that it is merged and checked like any other. */
+export function widenedSource(operators: Source, widening: string, stateDir: string): Source {
+  return { path: allowancesFile(stateDir), text: JSON.stringify({ extends: operators.path, ...JSON.parse(widening) }) };
+}
