@@ -130,3 +130,10 @@ FUNCTION(unwatch) {
   close_watcher(handle);
   return NULL;
 }
+
+FUNCTION(unref_watcher) {
+  ARGUMENTS(1);
+  void *handle;
+  if (napi_get_value_external(env, arguments[0], &handle) == 0) uv_unref(handle);
+  return NULL;
+}

@@ -1,15 +1,12 @@
 // A stamp changes whenever a directory gains, loses or renames an entry, or a file is written. No program can set one.
 
-import { statfsSync } from 'node:fs';
-import { unlessUnreachable } from '../../base/expected.js';
-import { fsPath, toBytes } from '../../base/names.js';
+import { isOnLocalFileSystem } from '../../base/file-systems.js';
+import { toBytes } from '../../base/names.js';
 import { addon } from '../../base/native.js';
 
 export const STAMP_BYTES = 40;
 export const CURRENT_DIRECTORY = -100;
 
-// ext2 to ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS, F2FS and bcachefs. FUSE and network file systems cache or invent times.
-const RELIABLE = [0xef53, 0x58465342, 0x9123683e, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e];
 // Two changes within one tick of the file system's clock get the same time.
 const FINE_TICK_MS = 25;
 export const COARSE_TICK_MS = 2000;
@@ -32,8 +29,7 @@ export function stampJudge(takenAfter: number): (stamp: Buffer, path: string) =>
   return (stamp, path) => {
     const [device, seconds, nanoseconds] = [stamp.readDoubleLE(0), stamp.readDoubleLE(16), stamp.readDoubleLE(24)];
     if (linkCount(stamp) === 0) return false; // it is missing
-    if (!devices.has(device))
-      devices.set(device, RELIABLE.includes(unlessUnreachable(() => statfsSync(fsPath(path)).type) ?? 0));
+    if (!devices.has(device)) devices.set(device, isOnLocalFileSystem(path));
     const age = takenAfter - (seconds * 1000 + nanoseconds / 1e6);
     return devices.get(device) === true && age > (nanoseconds === 0 ? COARSE_TICK_MS : FINE_TICK_MS);
   };
