@@ -35,6 +35,15 @@ export interface Addon {
   /** Calls back whenever the descriptor is readable, and keeps the process alive, until `unwatch`. */
   watch(descriptor: number, onReadable: () => void): Watcher;
   unwatch(watcher: Watcher): void;
+  /** Lets the process end although it watches. */
+  unrefWatcher(watcher: Watcher): void;
+
+  inotifyOpen(): number;
+  /** Watches the directory at a NUL-ended path for these events too, and gives the watch's number. */
+  inotifyAdd(inotify: number, path: Uint8Array, mask: number): number;
+  inotifyRemove(inotify: number, watch: number): void;
+  /** Whether poll(2) reports one of these events, or a hang-up, at once. */
+  pollNow(descriptor: number, events: number): boolean;
 
   /** Listens at a NUL-ended path, for connections like those of `socketPair`. */
   listenAt(path: Uint8Array): number;

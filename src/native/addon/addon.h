@@ -30,6 +30,12 @@ FUNCTION(reap);
 FUNCTION(receive);
 FUNCTION(watch);
 FUNCTION(unwatch);
+FUNCTION(unref_watcher);
+
+FUNCTION(inotify_open);
+FUNCTION(inotify_add);
+FUNCTION(inotify_remove);
+FUNCTION(poll_now);
 
 FUNCTION(listen_at);
 FUNCTION(connect_to);

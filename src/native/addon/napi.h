@@ -51,4 +51,5 @@ void *uv_handle_get_data(const void *handle);
 void uv_handle_set_data(void *handle, void *data);
 int uv_poll_init(void *loop, void *handle, int fd);
 int uv_poll_start(void *handle, int events, void (*)(void *handle, int status, int events));
+void uv_unref(void *handle);
 void uv_close(void *handle, void (*)(void *handle));
