@@ -84,7 +84,18 @@ sg: { options: { script: -c }, leading: [text], operands: script }
 hyperfine: { options: { text: -w -r -m -M -n --warmup --runs, script: -p -s -c --prepare --setup --cleanup }, operands: script, separate: true }
 parallel:
   handler: parallel
-  options: { text: -j -n -N -I -P --jobs --colsep --delay --halt --retries --timeout, read: -a, write: --joblog --results }
+  options:
+    text: >-
+      -C -d -E -I -j -J -L -n -N -P -s -S --arg-sep --block --block-size --colsep --delay --delimiter --env --halt
+      --halt-on-error --header --jobs --load --max-args --max-chars --max-procs --max-replace-args --memfree --memsuspend
+      --nice --profile --recend --recstart --retries --rpl --shard --sshdelay --sshlogin --tagstring --tag-string
+      --termseq --timeout --total-jobs --trim --term-seq --ssh-delay --arg-file-sep --bin --group-by --filter --limit
+      --block-timeout --id --semaphore-name --semaphore-timeout --process-slot-var --er --bnr --dnr --bner --seqreplace
+      --slotreplace --ssh --return --trc --parens -D
+    name: --tmpdir --wd --workdir --work-dir
+    read: -a --arg-file --basefile --bf --transferfile --tf --template --sshloginfile --slf
+    write: --joblog --results
+  joined: -e -i -l
   ordered: true
 concurrently: { options: { text: -c -m -n -p -s --names --prefix --prefix-colors --success }, operands: script, separate: true }
 watchexec: { options: { text: -d -e -f -i -s --exts --filter --ignore, name: -w --watch }, operands: script, ordered: true }

@@ -1,25 +1,78 @@
-/** A test for words against a pattern with `*` (any text) and `{a,b}` (either). It never backtracks. */
-export function wildcard(pattern: string): (word: string) => boolean {
-  const choices = alternatives(pattern).map((choice) => choice.split('*'));
-  return (word) => choices.some((pieces) => hasPieces(word, pieces));
+// The one glob dialect of the boundary and our rules: `*`, `?`, `[a-z]`, `{a,b}`, and a backslash before any of these.
+import { escapeRegExp } from './text.js';
+
+export const GLOB_CHARACTER: RegExp = /[*?[{]/;
+/** A bracket expression, as in POSIX. The groups are its negation and its members. */
+export const BRACKET: string = String.raw`\[([!^]?)(\]?(?:\[:[a-z]+:\]|\\.|(?!\[:[a-z]+:\])[^\]\\]){0,256})\]`;
+
+const TOKEN = new RegExp(String.raw`${BRACKET}|\\[*?[\]{}]|\*+|.`, 'gs');
+const BRACKET_MEMBER = /\[:([a-z]+):\]|\\?(.)(?:-\\?(.))?/gs;
+const CLASSES: Record<string, string> = {
+  alnum: '\\p{L}\\d',
+  alpha: '\\p{L}',
+  blank: ' \\t',
+  cntrl: '\\p{Cc}',
+  digit: '\\d',
+  graph: '!-~',
+  lower: '\\p{Ll}',
+  print: ' -~',
+  punct: '!-/:-@\\[-`{-~',
+  space: '\\s',
+  upper: '\\p{Lu}',
+  word: '\\w',
+  xdigit: '\\da-fA-F',
+};
+
+/** One spelling for names that differ only in their Unicode normal form, and perhaps in case. */
+export function foldName(name: string, foldsCase: boolean = false): string {
+  const composed = /[^\0-\x7f]/.test(name) ? name.normalize() : name;
+  return foldsCase ? composed.toLowerCase() : composed;
 }
 
-function alternatives(pattern: string): string[] {
-  const braces = /\{([^{}]*,[^{}]*)\}/.exec(pattern);
+/** A test for words that match any of the patterns. Its time is at most their length times the word's. */
+export function wildcard(patterns: string | readonly string[], foldsCase: boolean = false): (word: string) => boolean {
+  const choices = [patterns].flat().flatMap((pattern) => expandBraces(foldName(pattern, foldsCase)));
+  const literals = new Set(choices);
+  const globs = choices.filter((choice) => GLOB_CHARACTER.test(choice));
+  const expression = globs.length > 0 ? toRegExp(globs) : undefined;
+  return (word) => {
+    const folded = foldName(word, foldsCase);
+    return literals.has(folded) || expression?.test(folded) === true;
+  };
+}
+
+export function expandBraces(pattern: string): string[] {
+  const braces = /(?<!\\)\{(?:([^{}]*,[^{}]*)|(\w)\.\.(\w))\}/.exec(pattern);
   if (!braces) return [pattern];
-  const [before, after] = [pattern.slice(0, braces.index), pattern.slice(braces.index + braces[0].length)];
-  return (braces[1] as string).split(',').flatMap((choice) => alternatives(before + choice + after));
+  const [whole, list, first, last] = braces;
+  const [before, after] = [pattern.slice(0, braces.index), pattern.slice(braces.index + whole.length)];
+  return (list?.split(',') ?? [`[${first}-${last}]`]).flatMap((choice) => expandBraces(before + choice + after));
 }
 
-function hasPieces(word: string, [first = '', ...others]: string[]): boolean {
-  const last = others.pop();
-  if (last === undefined) return word === first;
-  if (!word.startsWith(first)) return false;
-  let position = first.length;
-  for (const piece of others) {
-    const found = word.indexOf(piece, position);
-    if (found === -1) return false;
-    position = found + piece.length;
-  }
-  return word.length - last.length >= position && word.endsWith(last);
+function toRegExp(globs: string[]): RegExp {
+  let groups = 0;
+  const sources = globs.map((glob) => {
+    const pieces = [''];
+    for (const [token, negation, members] of glob.matchAll(TOKEN)) {
+      if (token.startsWith('*')) pieces.push('');
+      // Brackets match themselves too, since web frameworks name directories `[id]`.
+      else if (members) pieces[pieces.length - 1] += `(?:${escapeRegExp(token)}|${characterSet(members, !!negation)})`;
+      else pieces[pieces.length - 1] += token === '?' ? '.' : escapeRegExp(token.replace(/^\\(?=.)/, ''));
+    }
+    // What stands between two stars is taken where it first fits, and the lookahead keeps that from being retried.
+    const step = (piece: string, index: number): string =>
+      index === 0 ? piece : index === pieces.length - 1 ? `.*?${piece}` : `(?=(.*?${piece}))(?:\\${++groups})`;
+    return pieces.map(step).join('');
+  });
+  return new RegExp(`^(?:${sources.join('|')})$`, 'su');
+}
+
+/** The members of a bracket expression as a class for a regular expression with the `u` flag. */
+export function characterSet(members: string, negated: boolean): string {
+  const code = (character: string): string => `\\u{${character.charCodeAt(0).toString(16)}}`;
+  const set = members.replace(BRACKET_MEMBER, (_, name?: string, low = '', high = low) => {
+    if (name) return Object.hasOwn(CLASSES, name) ? (CLASSES[name] as string) : '';
+    return low <= high ? `${code(low)}-${code(high)}` : '';
+  });
+  return `[${negated ? '^' : ''}${set}]`;
 }

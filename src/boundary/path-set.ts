@@ -1,12 +1,10 @@
 import { posix } from 'node:path';
 import { isWithin, tidyPath } from '../base/paths.js';
+import { expandBraces, foldName, GLOB_CHARACTER, wildcard } from '../base/wildcard.js';
 import { type Places, splitAnchor } from './places.js';
 
-const GLOB_CHARACTERS = /[*?[{]/;
-const LONGEST_NAME = 255;
-
 /** One name of a pattern: literal text, a glob, or null for `**`. */
-type Step = string | RegExp | null;
+type Step = string | { glob: string; test?: (name: string) => boolean } | null;
 
 interface Pattern {
   anchored: boolean;
@@ -14,42 +12,39 @@ interface Pattern {
   steps: Step[];
 }
 
-/** The paths that a list of boundary patterns matches. */
+/** The paths that a list of boundary patterns matches, in either Unicode normal form. */
 export class PathSet {
   readonly #patterns: Pattern[];
   readonly #workspace: string;
-  readonly #literalEnds = new Set<string>();
-  readonly #globEnds: RegExp | undefined;
+  readonly #foldsCase: boolean;
+  /** A quick test on the last name alone. False means no match. */
+  readonly mayEndWith: (name: string) => boolean;
 
   /** `literalPaths` are absolute, and their characters have no special meaning. */
   constructor(patterns: readonly string[], places: Places, literalPaths: readonly string[] = []) {
-    this.#workspace = places.workspace;
+    this.#foldsCase = places.foldsCase ?? false;
+    this.#workspace = foldName(places.workspace, this.#foldsCase);
     this.#patterns = [
-      ...patterns.flatMap((pattern) => compile(pattern, places)),
+      ...patterns.flatMap(expandBraces).flatMap((pattern) => compile(pattern, places)),
       ...literalPaths.map((path) => ({ anchored: true, directoryOnly: false, steps: namesOf(path) })),
     ];
-    const globs: string[] = [];
-    for (const { steps } of this.#patterns) {
-      const end = steps.at(-1);
-      if (typeof end === 'string') this.#literalEnds.add(end);
-      else globs.push(end?.source ?? '');
-    }
-    this.#globEnds = globs.length > 0 ? new RegExp(globs.join('|'), 's') : undefined;
-  }
-
-  /** A test on the last name alone, whose cost does not grow with the patterns. False means no match. */
-  mayEndWith(name: string): boolean {
-    return this.#literalEnds.has(name) || (name.length <= LONGEST_NAME && this.#globEnds?.test(name) === true);
+    const asGlob = (step: Step = null): string =>
+      typeof step === 'string' ? step.replace(/[\\*?[{]/g, '?') : (step?.glob ?? '*');
+    this.mayEndWith = wildcard(
+      this.#patterns.map(({ steps }) => asGlob(steps.at(-1))),
+      this.#foldsCase,
+    );
   }
 
   /** Whether the absolute `path` itself matches. `isDirectory` is asked only when it matters. */
   matches(path: string, isDirectory: () => boolean): boolean {
     if (!this.mayEndWith(path.slice(path.lastIndexOf('/') + 1))) return false;
-    const names = namesOf(path);
+    const folded = foldName(path, this.#foldsCase);
+    const names = namesOf(folded);
     return this.#patterns.some(
       (pattern) =>
-        (pattern.anchored || !isWithin(this.#workspace, path)) && // a workspace kept in ~/secrets is no secret
-        stepsMatch(pattern, names) &&
+        (pattern.anchored || !isWithin(this.#workspace, folded)) && // a workspace kept in ~/secrets is no secret
+        stepsMatch(pattern, names, this.#foldsCase) &&
         (!pattern.directoryOnly || isDirectory()),
     );
   }
@@ -75,12 +70,17 @@ export class PathSet {
     return this.covering(path, isDirectory).length > 0;
   }
 
-  /** The anchored patterns that hold no glob, as paths. */
+  /** The anchored patterns that hold no glob, as paths. On disk, each name may be in either normal form. */
   fixedPaths(): string[] {
     return this.#patterns
       .filter(({ anchored, steps }) => anchored && steps.every((step) => typeof step === 'string'))
-      .map(({ steps }) => `/${steps.join('/')}`);
+      .flatMap(({ steps }) => (steps.length > 0 ? (steps as string[]).reduce(inEachForm, ['']) : ['/']));
   }
+}
+
+function inEachForm(parents: string[], name: string): string[] {
+  const forms = parents.length > 256 ? [name] : new Set([name, name.normalize('NFC'), name.normalize('NFD')]);
+  return [...forms].flatMap((form) => parents.map((parent) => `${parent}/${form}`));
 }
 
 function namesOf(path: string): string[] {
@@ -106,23 +106,21 @@ function compile(pattern: string, places: Places): Pattern[] {
 }
 
 function toStep(name: string): Step {
-  if (name === '**') return null;
-  if (!GLOB_CHARACTERS.test(name)) return name;
-  // The shipped patterns have only stars, and loading the library would cost every command a millisecond.
-  if (/^[\w.*-]+$/.test(name)) return new RegExp(`^${name.replaceAll('.', '\\.').replace(/\*+/g, '.*')}$`, 's');
-  const picomatch: typeof import('picomatch') = require('picomatch');
-  return picomatch.makeRe(name, { dot: true, nonegate: true, noext: true, flags: 's' });
+  return name === '**' ? null : GLOB_CHARACTER.test(name) ? { glob: name } : name;
 }
 
 // The usual wildcard match with one point of return, so the cost is at most steps × names.
-function stepsMatch({ steps }: Pattern, names: string[]): boolean {
+function stepsMatch({ steps }: Pattern, names: string[], foldsCase: boolean): boolean {
+  const fits = (step: Step | undefined, name: string): boolean => {
+    if (typeof step === 'string') return foldName(step, foldsCase) === name;
+    if (step) step.test ??= wildcard(step.glob, foldsCase);
+    return step?.test?.(name) === true;
+  };
   let [step, name, lastWild, resumeAt] = [0, 0, -1, 0];
   while (name < names.length) {
-    const [wanted, found] = [steps[step], names[name] as string];
-    if (wanted === null) [lastWild, resumeAt] = [step++, name];
-    else if (wanted === found || (wanted instanceof RegExp && found.length <= LONGEST_NAME && wanted.test(found))) {
-      [step, name] = [step + 1, name + 1];
-    } else if (lastWild >= 0) [step, name] = [lastWild + 1, ++resumeAt];
+    if (steps[step] === null) [lastWild, resumeAt] = [step++, name];
+    else if (fits(steps[step], names[name] as string)) [step, name] = [step + 1, name + 1];
+    else if (lastWild >= 0) [step, name] = [lastWild + 1, ++resumeAt];
     else return false;
   }
   return step === steps.length;

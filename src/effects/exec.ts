@@ -1,28 +1,48 @@
 import { LimitExceeded } from '../syntax/limits.js';
-import type { Effect, Origin, RunEffect } from './effect.js';
+import type { Effect, FileEffect, Origin, RunEffect } from './effect.js';
 import { type Arguments, parseArguments } from './programs/arguments.js';
 import { applyRoles } from './programs/roles.js';
 import { runProgram } from './programs/run.js';
-import { programName, type Role, specFor } from './programs/table.js';
+import { isListed, programName, type Role, specFor } from './programs/table.js';
 import { type Context, type Field, startScope } from './scope.js';
 import { finish } from './shell/scripts.js';
 
-/** What an exec that the supervisor holds would run and send. Its files are left to the kernel. */
+/** What an exec that the supervisor holds would run and send. */
 export function execEffects(executable: string, argv: string[], context: Context): Effect[] {
-  const words = argv.join(' ');
-  const origin: Origin = { start: 0, end: words.length, words };
-  const args = argv.slice(1).map((text) => ({ text, origin }));
-  const names = new Set([programName(executable), programName(argv[0] ?? executable)]);
-  return [...names].flatMap((program): Effect[] => {
+  const { origin, args, names } = readExec(executable, argv);
+  return names.flatMap((program): Effect[] => {
     const spec = specFor(program);
     const canDetach = spec.detaches || Object.values(spec.when ?? {}).some(({ detaches }) => detaches);
     // What any other wrapper starts meets the supervisor in an exec of its own, with nothing lost.
-    if (canDetach || spec.loads) return follow([{ text: program ?? '', origin }, ...args], origin, context, canDetach);
+    if (canDetach || spec.loads) {
+      const effects = follow([{ text: program ?? '', origin }, ...args], origin, context, canDetach);
+      return effects.filter(({ kind }) => kind === 'run' || kind === 'send');
+    }
     const parsed = spec.subcommands || spec.sends || isSending(spec.operands) ? parseArguments(spec, args) : undefined;
     const subcommand = parsed?.subcommand;
     const run: Effect = { kind: 'run', argv, program, ...(subcommand && { subcommand }), detached: false, origin };
     return [run, ...(parsed ? sends(parsed, origin, context) : [])];
   });
+}
+
+/** The files that an exec's arguments name, as if it stood on a command line. Only a few rules need them. */
+export function execFiles(executable: string, argv: string[], context: Context): FileEffect[] {
+  const { origin, args, names } = readExec(executable, argv);
+  // One file may hold many programs, and a name that the tables know says best what the arguments are.
+  const isKnownProgram = names.some(isListed);
+  return names.flatMap((program) => {
+    const text = program === programName(argv[0]) ? argv[0] : program;
+    return follow([{ text: text ?? '', origin }, ...args], origin, context)
+      .filter((effect) => effect.kind === 'file')
+      .filter(({ access }) => access !== 'any' || !isKnownProgram || isListed(program));
+  });
+}
+
+function readExec(executable: string, argv: string[]): { origin: Origin; args: Field[]; names: (string | null)[] } {
+  const words = argv.join(' ');
+  const origin: Origin = { start: 0, end: words.length, words };
+  const names = [...new Set([programName(executable), programName(argv[0] ?? executable)])];
+  return { origin, args: argv.slice(1).map((text) => ({ text, origin })), names };
 }
 
 function isSending(role: Role | undefined): boolean {
@@ -50,8 +70,5 @@ function follow(argv: Field[], origin: Origin, context: Context, detaches = fals
     return [unknown];
   }
   // Text that cannot be parsed runs something that cannot be known.
-  return scope.walk.effects.flatMap((effect): Effect[] => {
-    if (effect.kind === 'unparseable') return [unknown];
-    return effect.kind === 'run' || effect.kind === 'send' ? [effect] : [];
-  });
+  return scope.walk.effects.map((effect) => (effect.kind === 'unparseable' ? unknown : effect));
 }

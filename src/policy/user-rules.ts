@@ -4,13 +4,14 @@ import type { Places } from '../boundary/places.js';
 import type { UserRule } from '../boundary/schema.js';
 import { compileUserPattern } from '../boundary/user-pattern.js';
 import type { FileEffect, Origin, RunEffect } from '../effects/effect.js';
+import { execFiles } from '../effects/exec.js';
 import { isShellTool } from '../effects/tool-call.js';
 import { protectedFiles } from './constraints.js';
-import { evidence, type Matcher, runEvidence, touchedFiles } from './scene.js';
+import { evidence, type Matcher, runEvidence, type Scene, touchedFiles } from './scene.js';
 import type { Evidence, Subject, ToolSubject } from './verdict.js';
 
 export function userRuleMatcher(rule: UserRule, places: Places): Matcher {
-  const isForTool = wildcard((rule.tool ?? '*').toLowerCase());
+  const isForTool = wildcard(rule.tool ?? '*', true);
   const matcher =
     rule.pattern === undefined ? structuralMatcher(rule, places) : patternMatcher(rule.pattern, rule.flags);
   return (scene) => (toolNames(scene.subject).some(isForTool) ? matcher(scene) : []);
@@ -18,7 +19,7 @@ export function userRuleMatcher(rule: UserRule, places: Places): Matcher {
 
 function toolNames(subject: Subject): string[] {
   if (!('tool' in subject)) return ['bash'];
-  return [subject.tool.toLowerCase(), ...(isShellTool(subject.tool) ? ['bash'] : [])];
+  return [subject.tool, ...(isShellTool(subject.tool) ? ['bash'] : [])];
 }
 
 function callEvidence({ tool }: ToolSubject): Evidence[] {
@@ -52,12 +53,17 @@ function structuralMatcher(rule: UserRule, places: Places): Matcher {
     (!rule.access || rule.access.some((wanted) => wanted === (access === 'any' ? 'read' : access))) &&
     (!rule.program || (by !== undefined && isMatchingUser(by)));
 
-  return ({ subject, runs, effects, facts }) => {
-    if (findFiles)
-      return findFiles(
-        touchedFiles(effects.filter((effect) => effect.kind === 'file').filter(isItsFile), facts),
-        facts,
-      );
+  // The mounts enforce a denial that binds every program. Any other path rule must look at each exec.
+  const judgesExecs = rule.action !== 'deny' || rule.program !== undefined;
+  const guarded = { unreadable: rule.paths ?? [], unchangeable: rule.paths ?? [] };
+  const filesIn = ({ subject, effects, cwd, facts }: Scene): FileEffect[] =>
+    'executable' in subject && judgesExecs
+      ? execFiles(subject.executable, subject.argv, { cwd, facts, guarded })
+      : effects.filter((effect) => effect.kind === 'file');
+
+  return (scene) => {
+    const { subject, runs, facts } = scene;
+    if (findFiles) return findFiles(touchedFiles(filesIn(scene).filter(isItsFile), facts), facts);
     if (!rule.program && 'tool' in subject) return callEvidence(subject);
     return (rule.program ? runs.filter(isMatchingRun) : runs).map((run) => runEvidence(run));
   };
@@ -69,11 +75,9 @@ function remembering<T extends object>(test: (item: T) => boolean): (item: T) =>
   return (item) => results.get(item) ?? (results.set(item, test(item)).get(item) as boolean);
 }
 
+/** `-?` is the option that asks for help, not a pattern for every short option. */
 function anyOf(patterns: string | string[]): (word: string) => boolean {
-  const list = [patterns].flat();
-  if (!list.some((pattern) => /[*{]/.test(pattern))) return (word) => list.includes(word);
-  const tests = list.map(wildcard);
-  return (word) => tests.some((test) => test(word));
+  return wildcard([patterns].flat().map((pattern) => (pattern === '-?' ? '-\\?' : pattern)));
 }
 
 function runTest(rule: UserRule): (run: RunEffect) => boolean {
@@ -81,7 +85,7 @@ function runTest(rule: UserRule): (run: RunEffect) => boolean {
   const isSubcommand = rule.subcommand === undefined ? undefined : anyOf(rule.subcommand);
   const isExcuse = anyOf(rule.unless_arguments ?? []);
   const given = rule.arguments ?? [];
-  const sets = (Array.isArray(given[0]) ? (given as string[][]) : [given as string[]]).map((set) => set.map(wildcard));
+  const sets = (Array.isArray(given[0]) ? (given as string[][]) : [given as string[]]).map((set) => set.map(anyOf));
 
   return ({ program, argv, subcommand }) => {
     if (program === null || !(isProgram(program) || isProgram(argv[0] ?? ''))) return false;

@@ -1,4 +1,5 @@
 // Bash's patterns. Matching follows every position at once, since a backtracking matcher takes exponential time.
+import { BRACKET, characterSet } from '../base/wildcard.js';
 import { type Budget, LIMITS, LimitExceeded, TOO_DEEP } from './limits.js';
 
 type Token =
@@ -8,23 +9,7 @@ type Token =
   | { type: 'group'; operator: string; choices: Token[][] };
 
 const ANY_CHARACTER = /./s;
-const BRACKET = /\[([!^]?)(\]?(?:\[:[a-z]+:\]|\\.|(?!\[:[a-z]+:\])[^\]\\]){0,256})\]/sy;
-const BRACKET_MEMBER = /\[:([a-z]+):\]|\\?(.)(?:-\\?(.))?/gs;
-const CLASSES: Record<string, string> = {
-  alnum: '\\p{L}\\d',
-  alpha: '\\p{L}',
-  blank: ' \\t',
-  cntrl: '\\p{Cc}',
-  digit: '\\d',
-  graph: '!-~',
-  lower: '\\p{Ll}',
-  print: ' -~',
-  punct: '!-/:-@\\[-`{-~',
-  space: '\\s',
-  upper: '\\p{Lu}',
-  word: '\\w',
-  xdigit: '\\da-fA-F',
-};
+const BRACKET_HERE = new RegExp(BRACKET, 'sy');
 
 /** The pattern that matches just this text. */
 export function escapePattern(text: string): string {
@@ -113,8 +98,8 @@ function tokenize(source: string): Token[] {
     const character = source.charAt(at);
     const group = open.at(-1);
     const tokens = group?.at(-1) ?? top;
-    BRACKET.lastIndex = at;
-    const bracket = character === '[' && at < lastBracket ? BRACKET.exec(source) : null;
+    BRACKET_HERE.lastIndex = at;
+    const bracket = character === '[' && at < lastBracket ? BRACKET_HERE.exec(source) : null;
     if (source[at + 1] === '(' && at < lastClose && '?*+@!'.includes(character)) {
       const choices: Token[][] = [[]];
       tokens.push({ type: 'group', operator: character, choices });
@@ -125,7 +110,7 @@ function tokenize(source: string): Token[] {
     else if (character === '*') tokens.push({ type: 'star' });
     else if (character === '?') tokens.push({ type: 'character', set: ANY_CHARACTER });
     else if (bracket?.[2]) {
-      tokens.push({ type: 'character', set: characterSet(bracket[2], bracket[1] !== '') });
+      tokens.push({ type: 'character', set: new RegExp(characterSet(bracket[2], bracket[1] !== ''), 'u') });
       at += bracket[0].length - 1;
     } else {
       const text = character === '\\' && at + 1 < source.length ? source.charAt(++at) : character;
@@ -135,13 +120,4 @@ function tokenize(source: string): Token[] {
     }
   }
   return top;
-}
-
-function characterSet(members: string, negated: boolean): RegExp {
-  const code = (character: string): string => `\\u{${character.charCodeAt(0).toString(16)}}`;
-  const set = members.replace(BRACKET_MEMBER, (_, name?: string, low = '', high = low) => {
-    if (name) return Object.hasOwn(CLASSES, name) ? (CLASSES[name] as string) : '';
-    return low <= high ? `${code(low)}-${code(high)}` : '';
-  });
-  return new RegExp(`[${negated ? '^' : ''}${set}]`, 'u');
 }

@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { makeWorld, users } from '../support/world.js';
 import { judgeIn } from './support.js';
 
 const { rules, world } = await judgeIn();
@@ -28,4 +29,39 @@ test('an exec that shows a fork is denied in the eval profile alone', async () =
   ]);
   expect(evaluating.rules(exec('ls'))).toEqual([]);
   expect(rules(forked)).toEqual([]);
+});
+
+const PATH_RULES = `rules:
+  - {id: asks, action: ask, paths: [./db], access: [remove], reason: r}
+  - {id: only-cat, action: deny, program: cat, paths: [plans/], reason: r}
+  - {id: mounted, action: deny, paths: [vault/], reason: r}`;
+
+describe('a path rule that the mounts cannot enforce', async () => {
+  const ruled = makeWorld({ empty: true, boundary: PATH_RULES });
+  for (const file of ['db/1.sql', 'plans/a', 'vault/a', 'build/a.o']) ruled.write(file, 'text\n');
+  const { rules } = await judgeIn(ruled);
+
+  test.each([
+    ['rm db/1.sql', ['asks']],
+    ['rm -r .', ['asks']],
+    ['mv db elsewhere', ['asks']],
+    ['find . -name *.sql -delete', ['asks']],
+    ['busybox rm db/1.sql', ['asks']],
+    ['cat plans/a', ['only-cat']],
+    ['find . -name *.o -delete', []],
+    ['cat db/1.sql', []],
+    ['head plans/a', []],
+    ['echo rm db/1.sql', []],
+    ['cat /etc/passwd .env vault/a', []],
+  ])('meets an exec of %s: %j', (line, wanted) => expect(rules(exec(line))).toEqual(wanted));
+
+  test.each(users)('stops the program inside a script, as $name', (user) => {
+    const world = makeWorld({ user, empty: true, boundary: PATH_RULES });
+    for (const file of ['db/1.sql', 'plans/a']) world.write(file, 'text\n');
+    world.write('run.sh', 'head plans/a\ncat plans/a\ncd db && rm 1.sql\ncat 1.sql\n');
+    const { stdout, stderr } = world.bash('sh run.sh');
+    expect(stdout).toBe('text\ntext\n');
+    expect(stderr).toMatch(/only-cat.*asks/s);
+    expect(world.exists('db/1.sql')).toBe(true);
+  });
 });

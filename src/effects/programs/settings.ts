@@ -33,8 +33,8 @@ function settingsOf({ spec, values }: Arguments): Value[] {
   return given.flatMap(({ field: { text: setting, origin } }) => {
     const [, name = '', value = ''] = SETTING.exec(setting) ?? [];
     return [...rolesByName(spec.settings)].flatMap(([listed, [role = 'text']]) => {
-      const [pattern = '', mark = ''] = listed.toLowerCase().split('=');
-      const applies = wildcard(pattern)(name.toLowerCase()) && value.startsWith(mark);
+      const [pattern = '', mark = ''] = listed.split('=');
+      const applies = wildcard(pattern, true)(name) && value.startsWith(mark);
       return applies ? [{ role, field: { text: value.slice(mark.length), origin } }] : [];
     });
   });

@@ -151,3 +151,7 @@ export function programName(word: string = UNKNOWN): string | null {
   const name = word.slice(word.lastIndexOf('/') + 1);
   return isKnown(name) ? name : null;
 }
+
+export function isListed(program: string | null): boolean {
+  return specFor(program) !== UNLISTED;
+}

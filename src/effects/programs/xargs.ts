@@ -38,11 +38,13 @@ export function runParallel({ flags, operands }: Arguments, origin: Origin, oute
   const items: string[] = [];
   let separator = '';
   for (const field of operands) {
-    if (/^:{3,4}\+?$/.test(field.text)) separator = field.text;
+    if (/^:{3,4}\+?$/.test(field.text) || field.text === flags.get('--arg-sep')) separator = field.text;
     else if (separator.startsWith('::::')) noteFile('read', field, scope);
     else (separator ? items : words).push(field.text);
   }
-  const given = separator ? items : inputItems(flags, '\n', outer);
+  // Items on the command line are split too.
+  const delimiter = decodeEscapes(option(flags, '-d', '--delimiter') || '\n');
+  const given = separator ? items.flatMap((item) => item.split(delimiter)) : inputItems(flags, '\n', outer);
   const template = words.join(' ');
   const placeholder = option(flags, '-I', '-i', '--replace') || '{}';
   const hasPlace = template.includes(placeholder) || template.search(PART_OF_ITEM) !== -1;
