@@ -27,6 +27,8 @@ export interface Places {
   protectedFiles: string[];
   /** Where protected paths that are symlinks really lead, so that both names are protected. */
   links: Record<string, string>;
+  /** The workspace's file system ignores case, so patterns do too. */
+  foldsCase?: boolean;
 }
 
 /** Visible and read-only in every sandbox. */

@@ -2,9 +2,9 @@
 // project that has a .env would be useless, so a search is taken to read a secret only if it would print from it.
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import picomatch from 'picomatch';
 import { unlessUnreachable } from '../base/expected.js';
 import { isWithin } from '../base/paths.js';
+import { wildcard } from '../base/wildcard.js';
 import type { Facts } from '../boundary/facts.js';
 import { compileUserPattern } from '../boundary/user-pattern.js';
 import type { Subject, ToolSubject } from '../policy/verdict.js';
@@ -57,9 +57,9 @@ function* filesBeneath(root: string, facts: Facts): Generator<string> {
 function nameTest(given: unknown): (name: string) => boolean {
   const globs = [given].flat();
   if (globs.length === 0 || !globs.every((glob) => BY_EXTENSION.test(String(glob)))) return () => true;
-  return picomatch(
+  return wildcard(
     globs.map((glob) => basename(String(glob))),
-    { dot: true, nocase: true },
+    true,
   );
 }
 

@@ -1,6 +1,7 @@
 // How each rule of rules/constraints.yaml is enforced, given the boundary's data.
 import { posix } from 'node:path';
 import { isWithin } from '../base/paths.js';
+import { wildcard } from '../base/wildcard.js';
 import type { Facts } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
 import { type Places, SYSTEM_TREES } from '../boundary/places.js';
@@ -183,7 +184,7 @@ const isOutbound = (effect: Effect): boolean =>
 export function constraintMatchers(boundary: Boundary, places: Places): Record<string, Matcher> {
   const constraints = boundary.hard_constraints;
   const pathsOf = ({ paths }: { paths: string[] }): PathSet => new PathSet(paths, places);
-  const escapes = new Set(constraints.sandbox_escape.programs);
+  const escapes = wildcard(constraints.sandbox_escape.programs);
   const allowed = new Set(constraints.detached_processes.allow);
   const mayDetach = (run: RunEffect): boolean =>
     allowed.has(run.argv[0] ?? '') || (allowed.has(run.program ?? '') && isInstalled(run));
@@ -197,7 +198,7 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
     'bash-read-secret': on(isFile, () => secretReads(constraints.secrets, places)),
     'bash-rm-rf-root': on(isChange, () => recursiveRemovals(pathsOf(constraints.recursive_removal))),
     'bash-bypass-sandbox': ({ runs }) =>
-      runs.filter(({ program }) => escapes.has(program ?? '')).map((run) => runEvidence(run)),
+      runs.filter(({ program }) => program !== null && escapes(program)).map((run) => runEvidence(run)),
     'bash-detach-process': ({ runs }) =>
       runs.filter((run) => run.detached && !mayDetach(run)).map((run) => runEvidence(run, 'detaches')),
     'web-leak-secret': on(isOutbound, () => leaks(boundary, places)),

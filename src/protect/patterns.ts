@@ -52,7 +52,7 @@ export function protectionPatterns(boundary: Boundary, places: Places): Patterns
 }
 
 function bindsEveryProgram({ action, program, pattern, tool = '*' }: UserRule): boolean {
-  return action === 'deny' && program === undefined && pattern === undefined && wildcard(tool.toLowerCase())('bash');
+  return action === 'deny' && program === undefined && pattern === undefined && wildcard(tool, true)('bash');
 }
 
 function searchFor(patterns: string[], places: Places): Search {

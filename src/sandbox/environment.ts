@@ -15,9 +15,7 @@ export function sandboxEnvironment(
   profile: Profile,
   hostEnv: Environment,
 ): Record<string, string> {
-  const { environment } = boundary.workspace_permissions;
-  const patterns = environment.filter((entry) => /[*{]/.test(entry)).map(wildcard);
-  const isListed = (name: string): boolean => environment.includes(name) || patterns.some((matches) => matches(name));
+  const isListed = wildcard(boundary.workspace_permissions.environment);
   const env: Record<string, string> = {};
   for (const name of Object.keys(hostEnv)) {
     const value = isListed(name) && !NEVER_INHERITED.test(name) ? hostEnv[name] : undefined;

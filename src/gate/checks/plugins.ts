@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
-import picomatch from 'picomatch';
+import { wildcard } from '../../base/wildcard.js';
 import { counted, listed } from '../../base/wording.js';
+import { PathSet } from '../../boundary/path-set.js';
 import { touchedEntries } from '../change.js';
 import type { Objection } from '../finding.js';
 import { fieldsOf } from '../manifests.js';
@@ -15,14 +16,14 @@ interface Cases {
 }
 
 /** These patterns start at the top of the repository. */
-function matcherOf(pattern: string): (path: string) => boolean {
-  const matches = picomatch(pattern.replace(/\/$/, ''), { dot: true });
-  return (path) => matches(path); // a second argument would change what it returns
+function matcherOf({ places }: Proposal, pattern: string, how: 'matches' | 'covers'): (path: string) => boolean {
+  const paths = new PathSet([`./${pattern}`], places);
+  return (path) => paths[how](`${places.workspace}/${path}`, () => true);
 }
 
 /** The directory of the plugin that a file lies in. A symlink or a submodule can be a plugin itself. */
-function pluginFinder({ constraints }: Proposal): (entry: TreeEntry) => string | undefined {
-  const isPlugin = matcherOf(constraints.plugin_contract.plugins);
+function pluginFinder(proposal: Proposal): (entry: TreeEntry) => string | undefined {
+  const isPlugin = matcherOf(proposal, proposal.constraints.plugin_contract.plugins, 'matches');
   return (entry) => {
     const names = entry.path.split('/').slice(0, isRegularFile(entry) ? -1 : undefined);
     return names.map((_, depth) => names.slice(0, depth + 1).join('/')).find(isPlugin);
@@ -75,12 +76,12 @@ export function regressionCases(proposal: Proposal): Objection[] {
   const { minimum, scenarios } = constraints.regression_cases;
   const { before, after } = change;
   const touched = touchedEntries(change);
-  const isScenario = matcherOf(scenarios);
+  const isScenario = matcherOf(proposal, scenarios, 'covers');
   const touchesScenarios = touched.some(({ path }) => isScenario(path));
   if (!touchesScenarios && pluginsOf(proposal, touched).size === 0) return [];
 
   const pluginOf = pluginFinder(proposal);
-  const isPluginName = matcherOf(posix.basename(constraints.plugin_contract.plugins));
+  const isPluginName = wildcard(posix.basename(constraints.plugin_contract.plugins));
   const isEdited = ({ path }: TreeEntry): boolean =>
     !isMarkdown(path) && fileStructure(before, path) !== fileStructure(after, path);
   const [had, has] = [casesIn(before, isScenario), casesIn(after, isScenario)];
