@@ -178,6 +178,7 @@ workspace_permissions:
   max_processes: 1024
   session_idle_time: 30m
   max_session_time: 8h
+  ask_wait: 0s # how long an ask waits for an answer from `agint-guard watch` or `approve`
 
 rules:
   - id: bash-git-push-force-main

@@ -109,6 +109,11 @@ const workspaceProfile = z.strictObject({
   max_processes: count,
   session_idle_time: duration,
   max_session_time: duration,
+  ask_wait: z
+    .union([z.literal('0s'), duration], 'expected a time such as 0s, 90s or 5m')
+    .default('0s')
+    .describe('How long an ask waits for an answer.'),
+  ask_notifier: text.optional().describe('A program that is run on the host whenever something waits for a person.'),
 });
 
 const userRule = z.strictObject({
