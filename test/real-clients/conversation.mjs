@@ -45,7 +45,7 @@ export async function converse(test, name, script, setupOptions = []) {
   };
 
   test.after(() => {
-    if (setupOptions.includes('--session')) scene.guard('session', 'stop', '--all');
+    scene.guard('session', 'stop', '--all');
     rmSync(root, { recursive: true, force: true });
   });
 
@@ -58,7 +58,8 @@ export async function converse(test, name, script, setupOptions = []) {
   calls.push(...script(scene));
 
   const [program, ...args] = scene.argv;
-  const child = spawn(program, args, { cwd: workspace, env, stdio: ['ignore', 'ignore', 'pipe'], timeout: 300_000 });
+  const limit = { timeout: 300_000, killSignal: 'SIGKILL' };
+  const child = spawn(program, args, { cwd: workspace, env, stdio: ['ignore', 'ignore', 'pipe'], ...limit });
   const errors = [];
   child.stderr.on('data', (chunk) => errors.push(chunk));
   await once(child, 'exit');

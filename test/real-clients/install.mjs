@@ -1,10 +1,9 @@
 // Fresh copies of the clients, and a Node new enough for them, in a cache outside the checkout.
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 
-// Not under /tmp, which dsh's sandbox replaces, nor under /root, which no workspace may reach.
-export const cache = process.env.AGINT_CLIENT_CACHE ?? '/var/tmp/agint-real-clients';
+export const cache = resolve(process.env.AGINT_CLIENT_CACHE || '/var/tmp/agint-real-clients');
 export const nodeDirectory = join(cache, 'node/bin');
 
 export function installNode() {

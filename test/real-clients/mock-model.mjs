@@ -94,5 +94,8 @@ export async function startMockModel(calls) {
     response.end(protocol.events(call, `call_${model.results.length}`).join(''));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  return Object.assign(model, { url: `http://127.0.0.1:${server.address().port}`, close: () => server.close() });
+  return Object.assign(model, {
+    url: `http://127.0.0.1:${server.address().port}`,
+    close: () => server.close().closeAllConnections(),
+  });
 }

@@ -122,10 +122,14 @@ for (const name of chosen) {
     }
 
     it('keeps a server between commands with setup --session', async (test) => {
-      const server = `node -e 'require("http").createServer((_, out) => out.end("up " + 6 * 7)).listen(8123)' > /dev/null 2>&1 &`;
+      const server = `node -e 'require("http").createServer((_, out) => out.end("up in " + process.env.AGINT_PROFILE)).listen(8123)' > /dev/null 2>&1 &`;
       const client = 'curl -s --retry 20 --retry-connrefused --retry-delay 1 http://127.0.0.1:8123';
-      const { results } = await talk(test, USUAL[name], () => [server, client].map(shell), ['--session']);
-      assert.match(results[1], /up 42/);
+      const commands = [server, `${client}; echo " asked in $AGINT_PROFILE"`];
+      const { results, decisions } = await talk(test, USUAL[name], () => commands.map(shell), ['--session']);
+      assert.match(results[1], /up in workspace asked in workspace/);
+      const [first, second] = ofTheModel(decisions).map(({ session }) => session);
+      assert.ok(first?.startsWith(name) && second === first, 'both are logged in one session');
+      await assert.rejects(fetch('http://127.0.0.1:8123'), 'the server is not on the network of the client');
     });
 
     if (READ_ONLY[name]) {
