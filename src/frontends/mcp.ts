@@ -1,8 +1,5 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { Failure } from '../base/failure.js';
 import { packageVersion } from '../base/package.js';
@@ -14,10 +11,11 @@ import { type Guard, openGuard } from '../engine/guard.js';
 import { failureMessage, ruleMessage } from '../engine/messages.js';
 import type { Verdict } from '../policy/verdict.js';
 import { type CapturedRun, runCaptured } from './capture.js';
+import { serveOn } from './mcp-connection.js';
+import { type CallToolResult, McpServer } from './mcp-sdk.js';
 
 const DEFAULT_TIMEOUT_MS = 120_000;
 const OUTPUT_BYTES = 32 * 1024;
-const CLOSING_GRACE_MS = 1000;
 
 const command = z.string().describe('Bash source.');
 const workdir = z.string().optional().describe('The directory to start in, relative to the workspace.');
@@ -30,18 +28,24 @@ const BASH_TOOL = {
   description:
     'Runs a bash command in a sandbox, if the security boundary allows it. Each call is a new shell with no input. ' +
     `Of a stream over ${OUTPUT_BYTES} bytes, the start and end are returned. A refusal says why, and what to do instead.`,
-  inputSchema: {
+  inputSchema: z.object({
     command,
     workdir,
     timeout_ms: z.int().positive().max(LONGEST_DELAY_MS).default(DEFAULT_TIMEOUT_MS),
-  },
-  outputSchema: { ...verdictShape, exit_code: z.int(), stdout: z.string(), stderr: z.string(), truncated: z.boolean() },
+  }),
+  outputSchema: z.object({
+    ...verdictShape,
+    exit_code: z.int(),
+    stdout: z.string(),
+    stderr: z.string(),
+    truncated: z.boolean(),
+  }),
 };
 
 const CHECK_TOOL = {
   description: 'Says whether the security boundary would allow a bash command, and why. Runs and logs nothing.',
-  inputSchema: { command, workdir },
-  outputSchema: verdictShape,
+  inputSchema: z.object({ command, workdir }),
+  outputSchema: z.object(verdictShape),
   annotations: { readOnlyHint: true, openWorldHint: false },
 };
 
@@ -57,9 +61,12 @@ export async function serveMcp(env: Environment, cwd: string): Promise<void> {
     }
     return openGuard({ cwd: start, env: pinned });
   };
+  await serveOn(process, () => serverWith(guardIn));
+}
 
+function serverWith(guardIn: (directory?: string) => Promise<Guard>): McpServer {
   const server = new McpServer({ name: 'agint-bash', version: packageVersion() });
-  server.registerTool('bash', BASH_TOOL, (call, { signal }) =>
+  server.registerTool('bash', BASH_TOOL, (call, { mcpReq: { signal } }) =>
     reportingFailure(async () => {
       const options = { client: 'mcp', timeoutMs: call.timeout_ms, maxOutputBytes: OUTPUT_BYTES, signal };
       return runResult(await runCaptured(await guardIn(call.workdir), call.command, options));
@@ -72,9 +79,7 @@ export async function serveMcp(env: Environment, cwd: string): Promise<void> {
       return { content: [{ type: 'text', text }], structuredContent: summaryOf(verdict) };
     }),
   );
-  // Closing cancels the commands that are still running. Calls that were piped in get a moment to be answered.
-  process.stdin.once('end', () => setTimeout(() => server.close(), CLOSING_GRACE_MS).unref());
-  await server.connect(new StdioServerTransport());
+  return server;
 }
 
 function summaryOf({ decision, rules }: Verdict): Record<string, unknown> {

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { makeWorld, packageDir } from '../support/world.js';
+import { agintGuard, makeWorld, packageDir } from '../support/world.js';
 import { answerOf, decisionsOf, hookMessage, routeFile, SHELL_TOOLS } from './shapes.js';
 
 const ASK = 'rules: [{id: ask-notes, action: ask, paths: [notes.md], reason: Ask first.}]';
@@ -82,6 +82,11 @@ describe('a failure of ours blocks', () => {
       expect(hookWorld('claude-code').send(input)).toMatchObject({ status: 2, stdout: '' });
     },
   );
+
+  it('on input without end', () => {
+    const answer = makeWorld({ empty: true }).host('sh', ['-c', 'yes | "$0" hook claude-code', agintGuard]);
+    expect(answer).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('limit of 32 MiB') });
+  });
 
   it('on a bad boundary, an unwritable log and an unknown client', () => {
     const world = hookWorld('claude-code');

@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { Client as CurrentClient } from '@modelcontextprotocol/client';
+import { StdioClientTransport as CurrentTransport } from '@modelcontextprotocol/client/stdio';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, it, onTestFinished, vi } from 'vitest';
@@ -82,5 +85,42 @@ it('runs nothing once the boundary is broken, and says why', async () => {
     isError: true,
     content: [{ text: expect.stringContaining('unknown_key') }],
   });
+  expect(world.exists('made')).toBe(false);
+});
+
+it('speaks revision 2026-07-28 as well', async () => {
+  const world = makeWorld({ empty: true });
+  const versionNegotiation = { mode: { pin: '2026-07-28' } };
+  const client = new CurrentClient({ name: 'test', version: '1' }, { versionNegotiation });
+  await client.connect(
+    new CurrentTransport({ command: agintGuard, args: ['mcp'], env: world.env, cwd: world.workspace }),
+  );
+  onTestFinished(() => client.close());
+  expect(client.getNegotiatedProtocolVersion()).toBe('2026-07-28');
+  expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(['bash', 'check']);
+  const run = async (command) => (await client.callTool({ name: 'bash', arguments: { command } })).structuredContent;
+  expect(await run('echo $AGINT_PROFILE')).toMatchObject({ exit_code: 0, stdout: 'workspace\n' });
+  expect(await run('cat .env')).toMatchObject({ exit_code: 126, decision: 'deny' });
+});
+
+const request = (id, command) =>
+  `${JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params: { name: 'bash', arguments: { command } } })}\n`;
+
+it('ends its commands on SIGTERM, and logs how each ended', async () => {
+  const world = makeWorld({ empty: true });
+  const server = world.start(agintGuard, ['mcp']);
+  server.stdin.write(request(1, 'touch first; sleep 600') + request(2, 'trap "" TERM; touch second; sleep 600'));
+  await vi.waitUntil(() => world.exists('first') && world.exists('second'), PATIENTLY);
+  server.kill('SIGTERM');
+  expect(await once(server, 'exit')).toEqual([143, null]);
+  const outcomes = world.records().filter(({ type }) => type === 'outcome');
+  expect(outcomes.map(({ signal }) => signal)).toEqual(['SIGTERM', 'SIGKILL']);
+});
+
+it('refuses a line past its limit, and input without end', () => {
+  const world = makeWorld({ empty: true });
+  const refusal = { status: 2, stderr: expect.stringContaining('limit of 10 MiB') };
+  expect(world.guard(['mcp'], { input: request(1, `touch made # ${'x'.repeat(40e6)}`) })).toMatchObject(refusal);
+  expect(world.host('sh', ['-c', '"$0" mcp < /dev/zero', agintGuard])).toMatchObject(refusal);
   expect(world.exists('made')).toBe(false);
 });

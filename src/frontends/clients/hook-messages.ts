@@ -22,6 +22,22 @@ export type Answer =
 
 const FIX = 'give it the JSON of one pre-tool message on standard input';
 
+const LONGEST_MESSAGE_MIB = 32;
+
+export async function readHookMessage(input: AsyncIterable<Buffer>): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of input) {
+    size += chunk.length;
+    if (size > LONGEST_MESSAGE_MIB * 2 ** 20) {
+      const problem = `the hook message is longer than the limit of ${LONGEST_MESSAGE_MIB} MiB`;
+      throw new Failure(problem, 'write a large file in parts');
+    }
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
 export function parseToolCall(text: string): ToolCall {
   let message: Fields;
   try {

@@ -1,8 +1,7 @@
-import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { CLIENTS, clientNamed } from '../../frontends/clients/client.js';
 import { answerToolCall } from '../../frontends/clients/hook.js';
-import { formatAnswer, parseToolCall } from '../../frontends/clients/hook-messages.js';
+import { formatAnswer, parseToolCall, readHookMessage } from '../../frontends/clients/hook-messages.js';
 
 export function register(program: Command): void {
   program
@@ -13,7 +12,7 @@ export function register(program: Command): void {
     .addHelpText('after', "\nThe answer is in the client's own form. Any failure exits 2, which blocks the call.")
     .action(async (name: string, { route }: { route?: string }) => {
       const hook = { client: clientNamed(name), routeDirectory: route, env: process.env, cwd: process.cwd() };
-      const answer = await answerToolCall(hook, parseToolCall(await text(process.stdin)));
+      const answer = await answerToolCall(hook, parseToolCall(await readHookMessage(process.stdin)));
       process.stdout.write(formatAnswer(hook.client, answer));
     });
 }
