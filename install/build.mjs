@@ -14,4 +14,5 @@ const { 'agint-bash': shell, 'agint-guard': guard, ...others } = Object.fromEntr
 const asFunction = { banner: { js: '(function (require, __dirname) {' }, footer: { js: '})' } };
 await bundle({ 'agint-bash': shell, 'agint-guard': guard }, 'bundle', asFunction);
 await bundle({ index: 'src/index.ts', ...others }, 'bundle');
-await bundle(SEPARATE_PACKAGES, 'bundle', { keepNames: true }); // some tell their errors apart by class name
+const packages = { ...SEPARATE_PACKAGES, mcp: 'src/frontends/mcp-sdk.ts' };
+await bundle(packages, 'bundle', { keepNames: true }); // some tell their errors apart by class name

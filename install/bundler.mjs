@@ -11,8 +11,7 @@ export const root = join(import.meta.dirname, '..');
 export const SEPARATE_PACKAGES = {
   acorn: 'acorn',
   ipaddr: 'ipaddr.js',
-  mcp: '@modelcontextprotocol/sdk/server/mcp.js',
-  'mcp-stdio': '@modelcontextprotocol/sdk/server/stdio.js',
+  mcp: './mcp-sdk.js',
   picomatch: 'picomatch',
   'proxy-chain': 'proxy-chain',
   re2js: 're2js',
