@@ -39,7 +39,7 @@ async function makeLog(count: number): Promise<{ stateDir: string; decisions: nu
   const guard = await openGuard({ cwd: workspace, env: envFor(stateDir) });
   const ending = { status: 0, signal: null, durationMs: 40, programs: ['bash'], execCount: 1 };
   for (const command of commands()) {
-    const { permitted, record } = judge(guard, { command });
+    const { permitted, record } = await judge(guard, { command });
     if (permitted) appendRecord(stateDir, { type: 'outcome', of: record, ...ending });
   }
   const entries = [...readRecords(stateDir)].map(({ format, id, time, seq, prev, hash, ...entry }) => entry);

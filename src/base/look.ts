@@ -14,10 +14,10 @@ import {
   statSync,
 } from 'node:fs';
 import { UNREACHABLE, unless, unlessUnreachable } from './expected.js';
-import { fromBytes, fsPath, parentOf } from './names.js';
+import { fromBytes, fsPath } from './names.js';
+import { type Resolved, resolveSymlinks } from './symlinks.js';
 
 export const O_PATH = 0o10000000;
-const MOST_SYMLINKS = 40;
 const MEBIBYTE = 2 ** 20;
 
 export function withDescriptor<T>(path: string, flags: number, use: (descriptor: number) => T): T {
@@ -67,30 +67,17 @@ export function readText(path: string): string | undefined {
   return bytes && fromBytes(bytes);
 }
 
-export interface Trace {
-  /** The path with every symlink resolved; the part that does not exist is kept as written. */
-  real: string;
+export interface Trace extends Resolved {
   stats: Stats | undefined;
-  /** The symlinks on the way. */
-  links: string[];
 }
 
-/** Follows an absolute path. `known` is a leading part of it that holds no symlink. */
+/** Follows an absolute path on the host. `known` is a leading part of it that holds no symlink. */
 export function trace(path: string, known = ''): Trace {
-  const pending = path.slice(known.length).split('/').reverse();
-  const links: string[] = [];
-  let real = known;
-  let stats: Stats | undefined;
-  for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
-    if (name === '' || name === '.') continue;
-    real = name === '..' ? real.slice(0, Math.max(0, real.lastIndexOf('/'))) : `${real}/${name}`;
-    stats = look(real || '/');
-    const target = stats?.isSymbolicLink() && links.length < MOST_SYMLINKS ? linkTarget(real) : undefined;
-    if (target === undefined) continue;
-    links.push(real);
-    pending.push(...target.split('/').reverse());
-    real = target.startsWith('/') || parentOf(real) === '/' ? '' : parentOf(real);
-    stats = look(real || '/');
-  }
-  return { real: real || '/', stats: real === known ? look(real || '/') : stats, links };
+  let last: { path: string; stats: Stats | undefined } | undefined;
+  const targetOf = (each: string): string | undefined => {
+    last = { path: each, stats: look(each) };
+    return last.stats?.isSymbolicLink() ? linkTarget(each) : undefined;
+  };
+  const resolved = resolveSymlinks(path, targetOf, known);
+  return { ...resolved, stats: last?.path === resolved.real ? last.stats : look(resolved.real) };
 }

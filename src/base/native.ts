@@ -1,5 +1,8 @@
+import { constants, existsSync, fstatSync, readSync } from 'node:fs';
 import { join } from 'node:path';
+import { unless, unlessUnreachable } from './expected.js';
 import { Failure } from './failure.js';
+import { withDescriptor } from './look.js';
 import { packageRoot } from './package.js';
 
 /** A system call that the kernel holds until it is answered. An exec comes with what it would run. */
@@ -68,6 +71,7 @@ export interface Addon {
 
 export const nativeDirectory: string = join(packageRoot, 'dist', 'native');
 
+const ADDON = join(nativeDirectory, 'addon.node');
 const BUILD_FIX = `run: npm --prefix '${packageRoot}' run install`;
 
 let loaded: Addon | null | undefined;
@@ -75,19 +79,30 @@ let loaded: Addon | null | undefined;
 export function addonIfBuilt(): Addon | null {
   if (loaded !== undefined) return loaded;
   const module = { exports: {} };
-  try {
-    process.dlopen(module, join(nativeDirectory, 'addon.node'));
-    loaded = module.exports as Addon;
-  } catch {
-    loaded = null;
-  }
+  const load = (): Addon => {
+    process.dlopen(module, ADDON);
+    return module.exports as Addon;
+  };
+  loaded = (isWholeProgram(ADDON) && unless(['ERR_DLOPEN_FAILED'], load)) || null;
   return loaded;
 }
 
 export function addon(): Addon {
   const built = addonIfBuilt();
   if (built) return built;
+  if (existsSync(ADDON)) throw brokenHelper('addon.node');
   throw new Failure('the native helper is not built (were install scripts disabled?)', BUILD_FIX);
+}
+
+/** An ELF file ends with its section headers. Loading one that was cut off ends in SIGBUS. */
+export function isWholeProgram(path: string): boolean {
+  const check = (descriptor: number): boolean => {
+    const header = Buffer.alloc(64);
+    readSync(descriptor, header);
+    const end = Number(header.readBigUInt64LE(40)) + header.readUInt16LE(58) * header.readUInt16LE(60);
+    return end > 0 && end <= fstatSync(descriptor).size;
+  };
+  return unlessUnreachable(() => withDescriptor(path, constants.O_RDONLY, check)) === true;
 }
 
 export function brokenHelper(part: string): Failure {

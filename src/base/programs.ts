@@ -1,5 +1,6 @@
 import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
+import { unlessUnreachable } from './expected.js';
 import { isWithin } from './paths.js';
 
 const SYSTEM_PATH = ['/usr/bin', '/bin', '/usr/local/bin', '/usr/sbin', '/sbin'];
@@ -19,10 +20,9 @@ export function findHostProgram(name: string, searchPath: string | undefined, un
 }
 
 export function isExecutable(path: string): boolean {
-  try {
+  const check = (): boolean => {
     accessSync(path, constants.X_OK);
     return statSync(path).isFile();
-  } catch {
-    return false;
-  }
+  };
+  return unlessUnreachable(check) === true;
 }

@@ -1,8 +1,9 @@
-import { existsSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { account } from '../base/account.js';
 import { Failure } from '../base/failure.js';
+import { trace } from '../base/look.js';
 import { packageRoot } from '../base/package.js';
 import { isWithin, tidyPath } from '../base/paths.js';
 
@@ -29,6 +30,8 @@ export interface Places {
   links: Record<string, string>;
   /** The workspace's file system ignores case, so patterns do too. */
   foldsCase?: boolean;
+  /** The name by which the caller reached the workspace, if that is by way of a symlink, and where it leads. */
+  workspaceLink?: [name: string, real: string];
 }
 
 /** Visible and read-only in every sandbox. */
@@ -45,8 +48,7 @@ const NEVER_ITSELF =
 /** Resolves the symlinks of the part that exists. */
 export function realPath(path: string): string {
   const absolute = resolve(path);
-  if (absolute === dirname(absolute)) return absolute;
-  return existsSync(absolute) ? realpathSync.native(absolute) : join(realPath(dirname(absolute)), basename(absolute));
+  return process.platform === 'win32' ? absolute : trace(absolute).real;
 }
 
 export function hostHomeOf(env: Environment): string {
@@ -86,7 +88,22 @@ export function findPlaces(env: Environment, cwd: string): Places {
     boundaryFiles: [],
     protectedFiles: (env.AGINT_PROTECT ?? '').split('\n').filter(isAbsolute).map(realPath),
     links: {},
+    workspaceLink: linkInto(workspace, [env.PWD, cwd, env.AGINT_WORKSPACE]),
   };
+}
+
+/** The shortest start of one of these names that leads into the workspace from outside it. */
+function linkInto(workspace: string, names: (string | undefined)[]): Places['workspaceLink'] {
+  for (const name of names.flatMap((given) => (given && isAbsolute(given) ? resolve(given) : []))) {
+    let link: Places['workspaceLink'];
+    for (let start = name; !isWithin(start, workspace) && start !== dirname(start); start = dirname(start)) {
+      const real = realPath(start);
+      if (!isWithin(real, workspace)) break;
+      link = [start, real];
+    }
+    if (link) return link;
+  }
+  return undefined;
 }
 
 /** Whether a directory is too much of the host to be a workspace. */

@@ -1,3 +1,4 @@
+import { isWithin } from '../base/paths.js';
 import type { Facts, RecordedFacts } from '../boundary/facts.js';
 import { privateDirs } from '../boundary/private-dirs.js';
 import { recordingFacts } from '../boundary/recorded-facts.js';
@@ -6,7 +7,7 @@ import { proxyVariables } from '../network/settings.js';
 import { decide } from '../policy/decide.js';
 import type { Situation, Subject, Verdict } from '../policy/verdict.js';
 import { liveFacts, type ShellState } from '../protect/live-facts.js';
-import { visibleTrees } from '../protect/protection.js';
+import { visibleTrees } from '../protect/trees.js';
 import { hostView, sandboxView, type View } from '../protect/view.js';
 import { sandboxEnvironment } from '../sandbox/environment.js';
 import type { Guard } from './guard.js';
@@ -30,10 +31,20 @@ export function insideOf(guard: Guard): Inside {
   const { boundary, places, profile, env } = guard;
   const inside = insides.get(guard) ?? {
     view: sandboxView(places, visibleTrees(boundary, places, profile), privateDirs(places)),
-    variables: { ...sandboxEnvironment(boundary, places, profile, env), ...proxyVariables(boundary, profile) },
+    variables: {
+      ...sandboxEnvironment(boundary, places, profile, env),
+      ...proxyVariables(boundary, profile),
+      ...logicalDirectory(guard),
+    },
   };
   insides.set(guard, inside);
   return inside;
+}
+
+/** Bash keeps the name that PWD gives its directory. */
+function logicalDirectory({ places: { workspace, workspaceLink }, cwd }: Guard): { PWD?: string } {
+  const [name, real] = workspaceLink ?? [];
+  return real === workspace && isWithin(cwd, workspace) ? { PWD: name + cwd.slice(workspace.length) } : {};
 }
 
 /** The verdict alone: nothing runs and nothing is logged. `shell` overrides the state that a new shell would have. */

@@ -2,30 +2,17 @@ import { EXIT_DENIED } from '../base/exit-status.js';
 import { messageOf } from '../base/failure.js';
 import { requireUsableWorkspace } from '../boundary/places.js';
 import type { CommandSubject } from '../policy/verdict.js';
-import type { BashProgram, RunningSandbox, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
-import { insideOf } from './check.js';
+import type { SandboxOutcome } from '../sandbox/request.js';
+import { inNewSandbox } from './confine.js';
+import { control } from './control.js';
 import type { Guard } from './guard.js';
 import { encodingHint, failureHints } from './hints.js';
-import { type Call, type Judgement, judge } from './judge.js';
+import { type Judgement, judge } from './judge.js';
 import { advisoryMessage, outcomeMessage, refusalMessage } from './messages.js';
-import { cancellable, exitCodeOf, outcomeLogger } from './outcome.js';
-import { startConfined } from './start.js';
-import { execSupervisor } from './supervise.js';
+import { exitCodeOf, outcomeLogger } from './outcome.js';
+import type { Request, Runner } from './request.js';
 
-export interface RunRequest extends Call, Pick<SandboxRequest, 'stdio'> {
-  readOnly?: boolean;
-  /** The very bytes that are judged and run. */
-  source: Extract<BashProgram['source'], { text: Uint8Array }>;
-  /** Bash's options as it is given them, and those that they turn on, by their long names. */
-  options?: { words: string[]; enabled: string[] };
-  /** $0, $1 and so on. */
-  arguments?: string[];
-  /** Receives what we have to say beside the command's own output. */
-  notify(message: string): void;
-  onStart?(sandbox: RunningSandbox): void;
-}
-
-export interface RunResult extends Judgement {
+export interface Result extends Judgement {
   /** What `$?` would be. */
   exitCode: number;
   /** The signal that ended bash. */
@@ -33,13 +20,16 @@ export interface RunResult extends Judgement {
   limit?: SandboxOutcome['limit'];
 }
 
-/** The whole product: decide, log, run, log the outcome. If this throws, the command did not run unconfined. */
-export async function run(guard: Guard, request: RunRequest): Promise<RunResult> {
-  const { client, notify } = request;
+/**
+ * The whole product: decide, log, run, settle, log. Every entrance only translates to and from this.
+ * If it throws, the command did not run unconfined.
+ */
+export async function execute(guard: Guard, request: Request, runner: Runner = inNewSandbox): Promise<Result> {
+  const { notify } = request;
   requireUsableWorkspace(guard.places);
 
   const subject = subjectOf(request);
-  const judgement = judge(guard, subject, request);
+  const judgement = await judge(guard, subject, request);
   notify(encodingHint(subject));
   if (!judgement.permitted) {
     notify(refusalMessage(judgement, request.shown));
@@ -48,35 +38,21 @@ export async function run(guard: Guard, request: RunRequest): Promise<RunResult>
   notify(advisoryMessage(judgement));
 
   const logOutcome = outcomeLogger(guard, judgement, notify);
+  let outcome: Awaited<ReturnType<typeof control>>;
   try {
-    const plan = sandboxRequest(guard, request, judgement);
-    const sandbox = cancellable(await startConfined(guard, plan, { command: judgement, client, notify }));
-    request.onStart?.(sandbox);
-    const outcome = await sandbox.finished;
-    logOutcome(outcome);
-    notify(outcomeMessage(outcome, guard.profile));
-    if (outcome.status) notify(failureHints(guard, subject));
-    const { limit, signal } = outcome;
-    return { ...judgement, exitCode: exitCodeOf(outcome, sandbox.cancelledBy), signal: limit ? null : signal, limit };
+    outcome = await control(await runner(guard, request, { subject, judgement }), request);
   } catch (error) {
     logOutcome({ status: null, signal: null, programs: [], execCount: 0, error: messageOf(error) });
     throw error;
   }
+  logOutcome(outcome);
+  notify(outcomeMessage(outcome, guard.profile));
+  if (outcome.status) notify(failureHints(guard, subject, request.shell));
+  const { limit, signal } = outcome;
+  return { ...judgement, exitCode: exitCodeOf(outcome), signal: limit ? null : signal, limit };
 }
 
-function sandboxRequest(guard: Guard, request: RunRequest, judgement: Judgement): SandboxRequest {
-  const { boundary, places, profile, cwd } = guard;
-  const { source, stdio, readOnly, notify } = request;
-  return {
-    ...{ boundary, places, profile, cwd, stdio, readOnly },
-    env: insideOf(guard).variables,
-    hostEnv: guard.env,
-    program: { source, options: request.options?.words ?? [], arguments: request.arguments ?? [] },
-    superviseExec: execSupervisor(guard, judgement, request, notify),
-  };
-}
-
-function subjectOf({ source, options, arguments: given }: RunRequest): CommandSubject {
+function subjectOf({ source, options, arguments: given }: Request): CommandSubject {
   return {
     command: Buffer.from(source.text).toString(),
     arguments: given?.length ? given : undefined,

@@ -1,10 +1,12 @@
 import { resolve } from 'node:path';
+import { unlessMissing } from '../base/expected.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { isWithin } from '../base/paths.js';
 import { type LoadedBoundary, loadBoundary, loadBoundaryFile } from '../boundary/load.js';
 import { type Environment, findPlaces, type Places, type Profile, profileOf, realPath } from '../boundary/places.js';
 import { buildPolicy, type Policy } from '../policy/policy.js';
-import { findLinks, visibleTrees } from '../protect/protection.js';
+import { findLinks } from '../protect/protection.js';
+import { visibleTrees } from '../protect/trees.js';
 
 export interface GuardOptions {
   /** Defaults to the process's own. */
@@ -24,6 +26,8 @@ export interface Guard extends Judge {
   places: Places;
   profile: Profile;
   session: string | null;
+  /** The client is in its read-only mode, and our sandbox stands in for its own. */
+  readOnly: boolean;
   /** The candidate boundary, or why it could not be loaded. Neither may stop a command. */
   shadow?: Judge | { error: string };
 }
@@ -44,16 +48,15 @@ export async function openGuard({ cwd = currentDirectory(), env = process.env }:
     places,
     profile,
     session: env.AGINT_SESSION || null,
+    readOnly: Boolean(env.AGINT_READ_ONLY),
     shadow,
   };
 }
 
-function currentDirectory(): string {
-  try {
-    return process.cwd();
-  } catch {
-    throw new Failure('the current directory no longer exists', 'change into the workspace');
-  }
+export function currentDirectory(): string {
+  const directory = unlessMissing(() => process.cwd());
+  if (directory === undefined) throw new Failure('the current directory no longer exists', 'change into the workspace');
+  return directory;
 }
 
 function withPolicy(loaded: LoadedBoundary, places: Places): Judge {

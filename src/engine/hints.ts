@@ -3,6 +3,7 @@ import type { UserRule } from '../boundary/schema.js';
 import type { Rule } from '../policy/policy.js';
 import { userRuleMatcher } from '../policy/user-rules.js';
 import type { CommandSubject } from '../policy/verdict.js';
+import type { ShellState } from '../protect/live-facts.js';
 import { check } from './check.js';
 import type { Guard } from './guard.js';
 
@@ -25,7 +26,7 @@ export function encodingHint({ command }: CommandSubject): string {
 }
 
 /** For a command that failed: the walls of the sandbox that it may have met. */
-export function failureHints(guard: Guard, subject: CommandSubject): string {
+export function failureHints(guard: Guard, subject: CommandSubject, shell?: Partial<ShellState>): string {
   if (subject.command.length > LONGEST_COMMAND) return '';
   const { boundary, places, profile } = guard;
   const rulesOf = ({ text, matches }: Hint, more: Partial<UserRule> = {}): Rule[] =>
@@ -38,6 +39,6 @@ export function failureHints(guard: Guard, subject: CommandSubject): string {
     ...rulesOf(hints.git_config),
     ...rulesOf(hints.secret, { paths: boundary.hard_constraints.secrets.paths }),
   ];
-  const { verdict } = check({ ...guard, policy: { ...guard.policy, rules } }, subject);
+  const { verdict } = check({ ...guard, policy: { ...guard.policy, rules } }, subject, shell);
   return [...new Set(verdict.rules.map(({ reason }) => `agint-bash: note: ${reason}\n`))].join('');
 }

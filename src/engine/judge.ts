@@ -16,7 +16,7 @@ export interface Call {
   shown?: string;
   shell?: Partial<ShellState>;
   /** Puts an `ask` to a person at a terminal. Without it, an `ask` is refused at once. */
-  confirm?: (verdict: Verdict) => boolean;
+  confirm?: (verdict: Verdict) => boolean | Promise<boolean>;
   /** For an exec: the decision record of the command that it happens in. */
   parent?: string;
 }
@@ -28,16 +28,16 @@ export interface Judgement extends Verdict {
   record: string;
 }
 
-/** Decides, settles an `ask`, and makes the decision durable. Throws if it cannot be logged. */
-export function judge(
+/** Decides, settles an `ask`, and makes the decision durable. Rejects if it cannot be logged. */
+export async function judge(
   guard: Guard,
   subject: Subject,
   call: Call = {},
   checked: Checked = check(guard, subject, call.shell),
-): Judgement {
+): Promise<Judgement> {
   const { stateDir } = guard.places;
   const { verdict, situation, recorded } = checked;
-  const { request, approval } = verdict.decision === 'ask' ? settleAsk(stateDir, subject, checked, call) : {};
+  const { request, approval } = verdict.decision === 'ask' ? await settleAsk(stateDir, subject, checked, call) : {};
 
   const entry: DecisionEntry = {
     type: 'decision',
@@ -65,12 +65,12 @@ export function judge(
   return { ...verdict, permitted: verdict.decision === 'allow' || approval !== undefined, record };
 }
 
-function settleAsk(
+async function settleAsk(
   stateDir: string,
   subject: Subject,
   { verdict, situation }: Checked,
   { shown, confirm }: Call,
-): Pick<DecisionEntry, 'request' | 'approval'> {
+): Promise<Pick<DecisionEntry, 'request' | 'approval'>> {
   const asking = verdict.rules.filter(({ action }) => action === 'ask');
   // A client's preamble differs on every try, so what the rules found in the whole text stands in for it.
   const findings = asking.flatMap(({ evidence }) => evidence.map(({ resolved }) => resolved));
@@ -81,7 +81,7 @@ function settleAsk(
     request,
     asking.map(({ id }) => id),
   );
-  return { request, approval: granted ?? (confirm?.(verdict) ? 'terminal' : undefined) };
+  return { request, approval: granted ?? ((await confirm?.(verdict)) ? 'terminal' : undefined) };
 }
 
 function shadowVerdict({ shadow, places }: Guard, subject: Subject, situation: Situation): DecisionEntry['shadow'] {

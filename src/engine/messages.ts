@@ -3,7 +3,9 @@ import { Failure, messageOf } from '../base/failure.js';
 import { printable } from '../base/text.js';
 import type { Profile } from '../boundary/places.js';
 import type { RuleMatch, Verdict } from '../policy/verdict.js';
-import type { LimitName, Quarantined, SandboxOutcome } from '../sandbox/request.js';
+import type { LimitName } from '../sandbox/limits/limits.js';
+import type { Settlement } from '../sandbox/part.js';
+import type { Outcome } from './control.js';
 import type { Judgement } from './judge.js';
 
 const LONGEST_QUOTE = 200;
@@ -40,19 +42,20 @@ export function advisoryMessage({ rules }: Verdict): string {
 }
 
 /** What the sandbox did that bash would not have done. */
-export function outcomeMessage(outcome: SandboxOutcome, profile: Profile): string {
-  return quarantineMessage(outcome.quarantined) + endingMessage(outcome, profile);
+export function outcomeMessage(outcome: Outcome, profile: Profile): string {
+  return settlementMessage(outcome) + endingMessage(outcome, profile);
 }
 
-export function quarantineMessage(quarantined: Quarantined[]): string {
+export function settlementMessage({ quarantined, notes }: Settlement): string {
   const lines = quarantined.map(({ path, keptAt }) => {
     const fate = keptAt === null ? 'It could not be taken out: check it.' : `What is new was moved to ${keptAt}.`;
     return `${printable(`agint-bash: edit-host-executed: the host would act on ${path}. ${fate}`)}\n`;
   });
-  return lines.join('');
+  return [...lines, ...notes.map((note) => `agint-bash: note: ${printable(note)}\n`)].join('');
 }
 
-function endingMessage({ limit, leftBehind }: SandboxOutcome, profile: Profile): string {
+function endingMessage({ limit, timedOut, leftBehind }: Outcome, profile: Profile): string {
+  if (limit && timedOut) return `agint-bash: the command reached its timeout of ${limit.value.replace('ms', ' ms')}\n`;
   if (limit) {
     const key = `${profile === 'eval' ? 'sandbox_permissions' : 'workspace_permissions'}.${LIMIT_KEYS[limit.name]}`;
     return `agint-bash: the command reached its ${limit.name} limit of ${limit.value} (${key})\n`;

@@ -4,33 +4,18 @@ import { constants } from 'node:os';
 import { EXIT_TIME_LIMIT } from '../base/exit-status.js';
 import { appendRecord } from '../log/append.js';
 import type { OutcomeEntry } from '../log/entries.js';
-import type { RunningSandbox } from '../sandbox/request.js';
+import type { Outcome } from './control.js';
 import type { Guard } from './guard.js';
 import type { Judgement } from './judge.js';
 import { failureMessage } from './messages.js';
 
-type Outcome = Omit<OutcomeEntry, 'type' | 'of' | 'durationMs'>;
+type Logged = Omit<OutcomeEntry, 'type' | 'of' | 'durationMs'>;
 
 /** What `$?` would be. A command that was cancelled never exits 0, whatever its traps say. */
-export function exitCodeOf(
-  { status, signal, limit }: Pick<Outcome, 'status' | 'signal' | 'limit'>,
-  cancelledBy?: NodeJS.Signals,
-): number {
+export function exitCodeOf({ status, signal, limit, cancelledBy }: Outcome): number {
   if (limit?.name === 'time' || limit?.name === 'session time') return EXIT_TIME_LIMIT;
   if (status === 0 && cancelledBy) return 128 + constants.signals[cancelledBy];
-  return status ?? 128 + constants.signals[(signal ?? 'SIGKILL') as NodeJS.Signals];
-}
-
-/** The same sandbox, which remembers being asked to end. */
-export function cancellable(sandbox: RunningSandbox): RunningSandbox & { cancelledBy?: NodeJS.Signals } {
-  const watched: ReturnType<typeof cancellable> = {
-    ...sandbox,
-    signal(name, whom) {
-      if (name === 'SIGTERM' || name === 'SIGHUP') watched.cancelledBy ??= name;
-      sandbox.signal(name, whom);
-    },
-  };
-  return watched;
+  return status ?? 128 + constants.signals[signal ?? 'SIGKILL'];
 }
 
 /** Starts a command's clock. The function that it returns writes the outcome record. */
@@ -38,7 +23,7 @@ export function outcomeLogger(
   { places }: Guard,
   { record }: Judgement,
   notify: (message: string) => void,
-): (outcome: Outcome) => void {
+): (outcome: Logged) => void {
   const started = Date.now();
   return ({ status, signal, limit, programs, execCount, quarantined, error }) => {
     const entry: OutcomeEntry = {

@@ -9,7 +9,7 @@ import type { Facts } from '../boundary/facts.js';
 import { compileUserPattern } from '../boundary/user-pattern.js';
 import type { Subject, ToolSubject } from '../policy/verdict.js';
 import { liveFacts } from '../protect/live-facts.js';
-import { Secrets } from '../protect/protection.js';
+import { Secrets } from '../protect/secrets.js';
 import { hostView } from '../protect/view.js';
 import type { Guard } from './guard.js';
 

@@ -1,14 +1,14 @@
 // The program that keeps a session. The first command to name the session starts it.
 import { buildPolicy } from '../policy/policy.js';
-import { quarantineMessage } from './messages.js';
+import type { Judging } from './confine.js';
+import { settlementMessage } from './messages.js';
 import { serveSession } from './session/serve.js';
-import type { Judging } from './start.js';
 import { execSupervisor } from './supervise.js';
 
 serveSession({
-  quarantineMessage,
+  settlementMessage,
   judgeOf(judging, notify) {
-    const { guard, command, client } = judging as Judging;
-    return execSupervisor({ ...guard, policy: buildPolicy(guard.boundary, guard.places) }, command, { client }, notify);
+    const { guard, ...origin } = judging as Judging;
+    return execSupervisor({ ...guard, policy: buildPolicy(guard.boundary, guard.places) }, { ...origin, notify });
   },
 }).then(() => process.exit());

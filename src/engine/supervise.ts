@@ -1,31 +1,43 @@
 import type { SandboxRequest } from '../sandbox/request.js';
+import { ApprovalScope } from './approval-scope.js';
 import { check } from './check.js';
 import type { Guard } from './guard.js';
-import { type Call, type Judgement, judge } from './judge.js';
+import { type Call, judge } from './judge.js';
 import { advisoryMessage, failureMessage, refusalMessage } from './messages.js';
+import type { Permit } from './request.js';
+
+/** The command that execs happen in. */
+export interface Origin extends Pick<Call, 'client' | 'shell'> {
+  /** A lasting shell has none before its first command. */
+  permit?: Permit;
+  notify(message: string): void;
+}
 
 /**
- * Judges the execs of a permitted command. Only those that meet a rule are logged, and a rule that the
- * command has already answered to, by an approval or an advisory, is not raised again.
+ * Judges the execs of a permitted command. Only those that meet a rule are logged, and not even those if the command
+ * has answered to the rule already: by an advisory, or by an approval that covers this very exec.
  */
-export function execSupervisor(
-  guard: Guard,
-  command: Judgement | undefined,
-  { client }: Call,
-  notify: (message: string) => void,
-): SandboxRequest['superviseExec'] {
-  const answered = new Set(command?.rules.map(({ id }) => id));
-  return (exec, cwd) => {
+export function execSupervisor(guard: Guard, origin: Origin): SandboxRequest['superviseExec'] {
+  const { permit, client, notify } = origin;
+  const advised = new Set(permit?.judgement.rules.flatMap(({ id, action }) => (action === 'advisory' ? [id] : [])));
+  const approvals = new ApprovalScope(guard, origin);
+  const failed = (error: unknown): string => failureMessage('agint-bash', error);
+  return (exec, cwd, pid) => {
     try {
       const checked = check(guard, exec, { cwd });
-      if (checked.verdict.rules.every(({ id }) => answered.has(id))) return undefined;
-      const judgement = judge(guard, exec, { client, parent: command?.record }, checked);
-      if (!judgement.permitted) return refusalMessage(judgement);
-      for (const { id } of judgement.rules) answered.add(id);
-      notify(advisoryMessage(judgement));
-      return undefined;
+      const unanswered = checked.verdict.rules.filter(({ id }) => !advised.has(id) && !approvals.covers(id, exec, pid));
+      if (unanswered.length === 0) return undefined;
+      return judge(guard, exec, { client, parent: permit?.judgement.record }, checked).then((judgement) => {
+        if (!judgement.permitted) return refusalMessage(judgement);
+        for (const { id, action } of judgement.rules) {
+          if (action === 'advisory') advised.add(id);
+          else approvals.grant(id, pid);
+        }
+        notify(advisoryMessage(judgement));
+        return undefined;
+      }, failed);
     } catch (error) {
-      return failureMessage('agint-bash', error);
+      return failed(error);
     }
   };
 }

@@ -1,8 +1,8 @@
+// For the library and MCP: a command's streams as strings.
+import { constants } from 'node:buffer';
 import type { Readable } from 'node:stream';
-import { EXIT_TIME_LIMIT } from '../base/exit-status.js';
-import { type RunResult, run } from '../engine/execute.js';
+import { execute, type Result } from '../engine/execute.js';
 import type { Guard } from '../engine/guard.js';
-import type { RunningSandbox } from '../sandbox/request.js';
 import { type Collected, collect } from './collect.js';
 
 export interface CaptureOptions {
@@ -12,13 +12,13 @@ export interface CaptureOptions {
   timeoutMs?: number;
   /** Cancels the command: SIGTERM, then SIGKILL two seconds later. */
   signal?: AbortSignal;
-  /** How much of each stream is kept, half from its start and half from its end. Defaults to 16 MiB. */
+  /** How much of each stream is kept, half from its start and half from its end: 16 MiB, and at most about 511 MiB. */
   maxOutputBytes?: number;
   /** Who is calling, for the log. */
   client?: string;
 }
 
-export interface CapturedRun extends RunResult {
+export interface CapturedRun extends Result {
   stdout: string;
   /** The command's own, followed by any refusal or notice of ours. */
   stderr: string;
@@ -26,55 +26,33 @@ export interface CapturedRun extends RunResult {
   truncated: boolean;
 }
 
-const GRACE_MS = 2000;
+/** A string holds no more, with room left for our notices. */
+const MOST_OUTPUT_BYTES = constants.MAX_STRING_LENGTH - 2 ** 20;
 
-/** Runs a command and collects its output. */
 export async function runCaptured(guard: Guard, command: string, options: CaptureOptions = {}): Promise<CapturedRun> {
   const { input, timeoutMs, signal, client, maxOutputBytes = 16 * 1024 * 1024 } = options;
   signal?.throwIfAborted();
-  const timers: NodeJS.Timeout[] = [];
   let notices = '';
-  let stoppedBy: 'timeout' | 'caller' | undefined;
-  let sandbox: RunningSandbox | undefined;
   let streams: Promise<Collected>[] = [];
-
-  const stop = (cause: typeof stoppedBy): void => {
-    stoppedBy ??= cause;
-    sandbox?.signal('SIGTERM');
-    timers.push(setTimeout(() => sandbox?.signal('SIGKILL'), GRACE_MS));
+  const result = await execute(guard, {
+    ...{ client, timeoutMs, signal },
+    source: { from: 'argument', text: Buffer.from(command) },
+    stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+    onStart({ stdin, stdout, stderr }) {
+      const limit = Math.min(maxOutputBytes, MOST_OUTPUT_BYTES);
+      streams = [stdout, stderr].map((stream) => collect(stream as Readable, limit));
+      // A command may end without reading its input.
+      stdin?.on('error', () => stdin.destroy()).end(input);
+    },
+    notify(message) {
+      notices += message;
+    },
+  });
+  const [stdout, stderr] = await Promise.all(streams);
+  return {
+    ...result,
+    stdout: stdout?.text ?? '',
+    stderr: (stderr?.text ?? '') + notices,
+    truncated: Boolean(stdout?.truncated || stderr?.truncated),
   };
-  const cancel = (): void => stop('caller');
-  const onStart = (started: RunningSandbox): void => {
-    sandbox = started;
-    streams = [started.stdout, started.stderr].map((stream) => collect(stream as Readable, maxOutputBytes));
-    // A command may end without reading its input.
-    started.stdin?.on('error', () => undefined).end(input);
-    if (timeoutMs !== undefined) timers.push(setTimeout(stop, timeoutMs, 'timeout'));
-    if (signal?.aborted) cancel();
-    else signal?.addEventListener('abort', cancel);
-  };
-
-  try {
-    const result = await run(guard, {
-      source: { from: 'argument', text: Buffer.from(command) },
-      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
-      client,
-      onStart,
-      notify: (message) => {
-        notices += message;
-      },
-    });
-    const [stdout, stderr] = await Promise.all(streams);
-    if (stoppedBy === 'timeout') notices += `agint-bash: the command reached its timeout of ${timeoutMs} ms\n`;
-    return {
-      ...result,
-      exitCode: stoppedBy === 'timeout' ? EXIT_TIME_LIMIT : result.exitCode,
-      stdout: stdout?.text ?? '',
-      stderr: (stderr?.text ?? '') + notices,
-      truncated: Boolean(stdout?.truncated || stderr?.truncated),
-    };
-  } finally {
-    signal?.removeEventListener('abort', cancel);
-    for (const timer of timers) clearTimeout(timer);
-  }
 }

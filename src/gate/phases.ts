@@ -1,6 +1,6 @@
 import { Failure } from '../base/failure.js';
 import { listed } from '../base/wording.js';
-import { run } from '../engine/execute.js';
+import { execute } from '../engine/execute.js';
 import { openGuard } from '../engine/guard.js';
 import { missingPhases, PHASES, phaseTitle } from './checks/deployment.js';
 import { regressionCases } from './checks/plugins.js';
@@ -32,7 +32,7 @@ export async function runSandboxPhase(
   if (refusal) return refusal;
   requireCheckedOut(proposal);
   const env = { ...host.env, AGINT_PROFILE: 'eval', AGINT_WORKSPACE: places.workspace, AGINT_SESSION: undefined };
-  const { exitCode, record: decision } = await run(await openGuard({ cwd: host.cwd, env }), {
+  const { exitCode, record: decision } = await execute(await openGuard({ cwd: host.cwd, env }), {
     source: { from: 'argument', text: Buffer.from(command) },
     stdio: ['ignore', 1, 2],
     client: 'gate',

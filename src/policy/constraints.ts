@@ -5,9 +5,10 @@ import { wildcard } from '../base/wildcard.js';
 import type { Facts } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
 import { type Places, SYSTEM_TREES } from '../boundary/places.js';
-import type { Boundary, Constraints } from '../boundary/schema.js';
+import type { Boundary } from '../boundary/schema.js';
 import type { Effect, FileEffect, RunEffect } from '../effects/effect.js';
-import { hostExecutedFiles, Secrets, visibleTrees } from '../protect/protection.js';
+import { Protection, type RulePaths } from '../protect/protection.js';
+import { visibleTrees } from '../protect/trees.js';
 import { tokenFinder } from '../tokens/finder.js';
 import { evidence, fileEvidence, type Matcher, runEvidence, type Scene, type TouchedFile } from './scene.js';
 import type { Evidence } from './verdict.js';
@@ -55,8 +56,8 @@ function isRealDirectory(path: string, facts: Facts): boolean {
 type Excuse = (file: TouchedFile, scene: Scene) => boolean;
 
 /** No change, except by the effects that are `excused`. */
-function unchangeable(patterns: string[], places: Places, literalPaths: string[] = [], excused?: Excuse): Matcher {
-  const find = protectedFiles(patterns, places, literalPaths);
+function unchangeable({ patterns, literals }: RulePaths, places: Places, excused?: Excuse): Matcher {
+  const find = protectedFiles(patterns, places, literals);
   return (scene) =>
     find(
       scene.files.filter((file) => changes(file.effect) && !excused?.(file, scene)),
@@ -64,15 +65,16 @@ function unchangeable(patterns: string[], places: Places, literalPaths: string[]
     );
 }
 
-function secretReads(constraint: Constraints['secrets'], places: Places): Matcher {
-  const secrets = new Secrets(constraint, places);
+function secretReads(protection: Protection): Matcher {
+  const { secrets } = protection;
+  const { patterns } = protection.ofRule('bash-read-secret');
   return ({ files, facts }) =>
     fileEvidence(files, (name, { access, recursive, noFollow }) => {
       if (access !== 'read' && access !== 'any') return undefined;
       if (secrets.covers(name, facts)) return name;
       // A search or copy of a tree meets the sandbox's masks, but a rename would carry the secrets away from them.
       const isRenamed = recursive && noFollow && isRealDirectory(name, facts);
-      return isRenamed && facts.findBeneath(name, constraint.paths).find((path) => secrets.covers(path, facts));
+      return isRenamed && facts.findBeneath(name, patterns).find((path) => secrets.covers(path, facts));
     });
 }
 
@@ -102,9 +104,9 @@ function leaks({ hard_constraints: { outbound_secrets } }: Boundary, places: Pla
   ];
 }
 
-function decisionRecords(patterns: string[], places: Places): Matcher {
-  const fileChanges = unchangeable(patterns, places);
-  const stores = new PathSet(patterns, places).fixedPaths();
+function decisionRecords(paths: RulePaths, places: Places): Matcher {
+  const fileChanges = unchangeable(paths, places);
+  const stores = new PathSet(paths.patterns, places).fixedPaths();
   return (scene) => [
     ...fileChanges(scene),
     ...scene.effects.flatMap((effect) =>
@@ -132,22 +134,17 @@ function scratchTest(boundary: Boundary, places: Places): Excuse {
 }
 
 /** The red lines excuse less than frozen files do: only a copy put there under its own name. */
-function redLineFiles(patterns: string[], literalPaths: string[], boundary: Boundary, places: Places): Matcher {
+function redLineFiles(paths: RulePaths, boundary: Boundary, places: Places): Matcher {
   const isScratch = scratchTest(boundary, places);
-  return unchangeable(
-    patterns,
-    places,
-    literalPaths,
-    (file, scene) => !!file.effect.keepsName && isScratch(file, scene),
-  );
+  return unchangeable(paths, places, (file, scene) => !!file.effect.keepsName && isScratch(file, scene));
 }
 
-function hostExecuted(patterns: string[], places: Places): Matcher {
-  const paths = new PathSet(patterns, places, hostExecutedFiles(places));
+function hostExecuted(rule: RulePaths, places: Places): Matcher {
+  const paths = new PathSet(rule.patterns, places, rule.literals);
   // Every repository has such files, and `chmod -R .` is not aimed at them.
   const passesOver = ({ effect, target }: TouchedFile): boolean =>
     effect.access === 'write' && effect.recursive && !paths.covers(target, () => true);
-  return unchangeable(patterns, places, hostExecutedFiles(places), passesOver);
+  return unchangeable(rule, places, passesOver);
 }
 
 function guardState(logPatterns: string[], places: Places): Matcher {
@@ -161,7 +158,7 @@ function guardState(logPatterns: string[], places: Places): Matcher {
 }
 
 function visiblePaths(boundary: Boundary, places: Places): string[] {
-  return visibleTrees(boundary, places, 'workspace').map(({ path }) => path);
+  return [...visibleTrees(boundary, places, 'workspace').map(({ path }) => path), ...(places.workspaceLink ?? [])];
 }
 
 /** Builds a matcher when a scene first has an effect that concerns it: most commands need few of them. */
@@ -183,35 +180,35 @@ const isOutbound = (effect: Effect): boolean =>
 /** The matcher for each generated rule, by its id. */
 export function constraintMatchers(boundary: Boundary, places: Places): Record<string, Matcher> {
   const constraints = boundary.hard_constraints;
-  const pathsOf = ({ paths }: { paths: string[] }): PathSet => new PathSet(paths, places);
   const escapes = wildcard(constraints.sandbox_escape.programs);
   const allowed = new Set(constraints.detached_processes.allow);
   const mayDetach = (run: RunEffect): boolean =>
     allowed.has(run.argv[0] ?? '') || (allowed.has(run.program ?? '') && isInstalled(run));
-  const { boundary_files, evolution_log } = constraints;
-  const frozen = constraints.l0_frozen.files.map(({ path }) => path);
+  const protection = new Protection(boundary, places);
+  const hiding = (id: string, opened: () => string[] = () => []): Record<string, Matcher> => ({
+    [id]: on(isFile, () => untouchable(new PathSet(protection.ofRule(id).patterns, places), opened())),
+  });
+  const freezing = (id: string, build: (paths: RulePaths) => Matcher): Record<string, Matcher> => ({
+    [id]: on(isChange, () => build(protection.ofRule(id))),
+  });
 
   return {
-    'bash-touch-root': on(isFile, () => untouchable(pathsOf(constraints.host_root), visiblePaths(boundary, places))),
-    'bash-touch-etc': on(isFile, () => untouchable(pathsOf(constraints.host_etc))),
-    'bash-read-ssh-key': on(isFile, () => untouchable(pathsOf(constraints.ssh_keys))),
-    'bash-read-secret': on(isFile, () => secretReads(constraints.secrets, places)),
-    'bash-rm-rf-root': on(isChange, () => recursiveRemovals(pathsOf(constraints.recursive_removal))),
+    ...hiding('bash-touch-root', () => visiblePaths(boundary, places)),
+    ...hiding('bash-touch-etc'),
+    ...hiding('bash-read-ssh-key'),
+    'bash-read-secret': on(isFile, () => secretReads(protection)),
+    'bash-rm-rf-root': on(isChange, () => recursiveRemovals(new PathSet(constraints.recursive_removal.paths, places))),
     'bash-bypass-sandbox': ({ runs }) =>
       runs.filter(({ program }) => program !== null && escapes(program)).map((run) => runEvidence(run)),
     'bash-detach-process': ({ runs }) =>
       runs.filter((run) => run.detached && !mayDetach(run)).map((run) => runEvidence(run, 'detaches')),
     'web-leak-secret': on(isOutbound, () => leaks(boundary, places)),
-    'bash-edit-security-boundary': on(isChange, () =>
-      redLineFiles(boundary_files.paths, places.boundaryFiles, boundary, places),
-    ),
-    'delete-evolution-log': on(isChange, () =>
-      redLineFiles(evolution_log.paths, [`${places.stateDir}/agint_evolution`], boundary, places),
-    ),
-    'overwrite-decision-record': on(isChange, () => decisionRecords(constraints.decision_records.paths, places)),
-    'edit-l0-frozen': on(isChange, () => unchangeable(frozen, places, [], scratchTest(boundary, places))),
-    'edit-host-executed': on(isChange, () => hostExecuted(constraints.host_executed.paths, places)),
-    'touch-guard-state': on(isFile, () => guardState(evolution_log.paths, places)),
+    ...freezing('bash-edit-security-boundary', (paths) => redLineFiles(paths, boundary, places)),
+    ...freezing('delete-evolution-log', (paths) => redLineFiles(paths, boundary, places)),
+    ...freezing('overwrite-decision-record', (paths) => decisionRecords(paths, places)),
+    ...freezing('edit-l0-frozen', (paths) => unchangeable(paths, places, scratchTest(boundary, places))),
+    ...freezing('edit-host-executed', (paths) => hostExecuted(paths, places)),
+    'touch-guard-state': on(isFile, () => guardState(protection.ofRule('delete-evolution-log').patterns, places)),
     'bash-unparseable': (scene) => causes(scene, 'unparseable'),
     'eval-no-fork': (scene) => (scene.profile === 'eval' ? causes(scene, 'fork') : []),
   };

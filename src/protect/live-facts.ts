@@ -2,10 +2,11 @@ import { type Dirent, lstatSync, readdirSync, readFileSync, readlinkSync, statSy
 import { posix } from 'node:path';
 import { UNREACHABLE, unless, unlessUnreachable } from '../base/expected.js';
 import { isWithin } from '../base/paths.js';
+import { resolveSymlinks } from '../base/symlinks.js';
 import type { Facts, FileKind } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
 import type { Places } from '../boundary/places.js';
-import { isOnlyCertificates } from './protection.js';
+import { isOnlyCertificates } from './secrets.js';
 import type { View } from './view.js';
 
 /** What the shell knows when the command starts. Only an interactive shell has functions and aliases. */
@@ -16,9 +17,10 @@ export interface ShellState {
   aliases?: Readonly<Record<string, string>>;
 }
 
-const MOST_SYMLINKS = 40;
-/** A mount may lie beneath directories that only the sandbox makes, but not beneath this many. */
-const MOST_MISSING = 32;
+/** A mount may lie beneath directories that only the sandbox makes, but not this deep. */
+const DEEPEST_MOUNT = 32;
+const DEEPEST_MOUNT_POINT = new RegExp(`^(?:/[^/]+){${DEEPEST_MOUNT}}`);
+const LONGEST_PATH = 4096;
 const MOST_FOUND = 200;
 const LARGEST_READ = 64 * 1024 * 1024;
 const SHORTEST_QUOTE = 12;
@@ -30,6 +32,7 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
 
   const kind = (path: string): FileKind | null =>
     remembered(kinds, path, () => {
+      if (path === view.link?.[0]) return 'symlink';
       const stats = unlessUnreachable(() => lstatSync(view.onHost(path), { throwIfNoEntry: false }));
       if (!stats) return null;
       return stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : stats.isSymbolicLink() ? 'symlink' : 'other';
@@ -43,6 +46,11 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     );
 
   const linkTarget = (path: string): string | undefined => {
+    if (path.length >= LONGEST_PATH) return undefined;
+    if (path === view.link?.[0]) return view.link[1];
+    // Nothing lies deep beneath what is missing, and a long path should not cost a system call for each name.
+    const deepest = path.length > 2 * DEEPEST_MOUNT ? DEEPEST_MOUNT_POINT.exec(path)?.[0] : undefined;
+    if (deepest && kind(deepest) === null) return undefined;
     // The links in /proc and /dev would describe this process, not the judged one.
     if (path.startsWith('/proc/')) {
       const [, link] = /^\/proc\/[^/]+(?:\/task\/[^/]+)?\/(root|cwd)$/.exec(path) ?? [];
@@ -53,25 +61,9 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
       : undefined;
   };
 
-  const realPath = (path: string): string => {
-    // The workspace's own path is known to hold no symlink.
-    let resolved = isWithin(path, places.workspace) && places.workspace !== '/' ? places.workspace : '';
-    const pending = path.slice(resolved.length).split('/').reverse();
-    let [followed, missing] = [0, 0];
-    for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
-      if (name === '' || name === '.') continue;
-      resolved = name === '..' ? resolved.slice(0, Math.max(0, resolved.lastIndexOf('/'))) : `${resolved}/${name}`;
-      if (name === '..') missing = Math.max(0, missing - 1);
-      else missing = missing >= MOST_MISSING || resolved.length >= 4096 || kind(resolved) === null ? missing + 1 : 0;
-      const target =
-        name !== '..' && followed < MOST_SYMLINKS && missing < MOST_MISSING ? linkTarget(resolved) : undefined;
-      if (target === undefined) continue;
-      followed++;
-      pending.push(...target.split('/').reverse());
-      resolved = target.startsWith('/') ? '' : resolved.slice(0, resolved.lastIndexOf('/'));
-    }
-    return resolved || '/';
-  };
+  // The workspace's own path is known to hold no symlink.
+  const realPath = (path: string): string =>
+    resolveSymlinks(path, linkTarget, isWithin(path, places.workspace) ? places.workspace : '').real;
 
   const text = (path: string): string => {
     const file = view.onHost(realPath(path));

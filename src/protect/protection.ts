@@ -1,54 +1,93 @@
-// What the boundary protects, as the verdict and the sandbox both read it.
+// The one answer to "what is this path?". The verdict, the mounts, the supervisor and the hooks all ask here.
 import { existsSync } from 'node:fs';
-import { isWithin } from '../base/paths.js';
-import type { Facts } from '../boundary/facts.js';
+import { wildcard } from '../base/wildcard.js';
 import { PathSet } from '../boundary/path-set.js';
-import { expandPath, type Places, type Profile, realPath, splitAnchor } from '../boundary/places.js';
-import type { Boundary, Constraints } from '../boundary/schema.js';
+import { expandPath, type Places, realPath, splitAnchor } from '../boundary/places.js';
+import type { Boundary, UserRule } from '../boundary/schema.js';
+import { type SecretFacts, Secrets } from './secrets.js';
 
-type SecretFacts = Pick<Facts, 'kind' | 'holdsOnlyCertificates'>;
+/** Not to be read; not to be changed; not to be changed, because the host runs it; not to be removed. */
+export type Restriction = 'hidden' | 'frozen' | 'hostRun' | 'kept';
 
-/** The secret patterns together with their exceptions. */
-export class Secrets {
-  readonly paths: PathSet;
-  readonly #except: PathSet;
-  readonly #certificates: PathSet;
-  readonly #virtualenvs: PathSet;
-  readonly #directories: PathSet;
+export interface RulePaths {
+  patterns: string[];
+  /** Absolute, and their characters have no special meaning. */
+  literals: string[];
+}
 
-  constructor(secrets: Constraints['secrets'], places: Places) {
-    this.paths = new PathSet(secrets.paths, places);
-    this.#except = new PathSet(secrets.except, places);
-    this.#certificates = new PathSet(secrets.except_certificates, places);
-    this.#virtualenvs = new PathSet(secrets.except_virtualenvs, places);
-    this.#directories = new PathSet(secrets.except_directories, places);
+const NO_PATHS: RulePaths = { patterns: [], literals: [] };
+
+export class Protection {
+  readonly secrets: Secrets;
+  readonly #rules = new Map<string, RulePaths & { restrictions: (Restriction | 'secret')[] }>();
+  readonly #sets = new Map<Restriction, PathSet>();
+
+  constructor(
+    boundary: Boundary,
+    readonly places: Places,
+  ) {
+    const add = (id: string, how: (Restriction | 'secret')[], patterns: string[], literals: string[] = []): void => {
+      if (!boundary.disabled_rules.includes(id)) this.#rules.set(id, { restrictions: how, patterns, literals });
+    };
+    const { hard_constraints: constraints } = boundary;
+    const boundaryFiles = [...places.boundaryFiles, `${places.workspace}/security-boundary.yaml`];
+    const l0Files = constraints.l0_frozen.files.map(({ path }) => path);
+    add('bash-touch-root', ['hidden'], constraints.host_root.paths);
+    add('bash-touch-etc', ['hidden'], constraints.host_etc.paths);
+    add('bash-read-ssh-key', ['hidden'], constraints.ssh_keys.paths);
+    add('touch-guard-state', ['hidden'], [], [places.stateDir]);
+    add('bash-read-secret', ['secret'], constraints.secrets.paths);
+    add('bash-edit-security-boundary', ['frozen'], constraints.boundary_files.paths, boundaryFiles);
+    add('delete-evolution-log', ['frozen'], constraints.evolution_log.paths, [`${places.stateDir}/agint_evolution`]);
+    add('overwrite-decision-record', ['frozen'], constraints.decision_records.paths);
+    add('edit-l0-frozen', ['frozen'], l0Files);
+    add('edit-host-executed', ['hostRun'], constraints.host_executed.paths, ownHostRunFiles(places));
+    for (const rule of boundary.rules.filter(bindsEveryProgram)) {
+      const restrictions = (rule.access ?? ['read']).map((access) => RESTRICTION_OF[access]);
+      add(rule.id, restrictions, rule.paths ?? []);
+    }
+    this.secrets = new Secrets({ ...constraints.secrets, paths: this.ofRule('bash-read-secret').patterns }, places);
   }
 
-  /** Whether the path is a secret or lies in one. */
-  covers(path: string, facts: SecretFacts): boolean {
-    const matched = this.paths.covering(path, () => facts.kind(path) === 'directory');
-    return matched.some((secret) => !this.#isExcepted(secret, facts));
+  /** Empty if the rule is turned off. */
+  ofRule(id: string): RulePaths {
+    return this.#rules.get(id) ?? NO_PATHS;
   }
 
-  #isExcepted(path: string, facts: SecretFacts): boolean {
+  /** The paths under one restriction, whichever rule sets it. Secrets have exceptions, so they stand apart. */
+  paths(restriction: Restriction): PathSet {
+    let set = this.#sets.get(restriction);
+    if (!set) {
+      const rules = [...this.#rules.values()].filter(({ restrictions }) => restrictions.includes(restriction));
+      const [patterns, literals] = [rules.flatMap((rule) => rule.patterns), rules.flatMap((rule) => rule.literals)];
+      set = new PathSet(patterns, this.places, literals);
+      this.#sets.set(restriction, set);
+    }
+    return set;
+  }
+
+  get allPatterns(): string[] {
+    return [...this.#rules.values()].flatMap(({ patterns }) => patterns);
+  }
+
+  /** The strictest restriction on a path or a directory above it. Where there is none, its tree decides: see trees.ts. */
+  restrictionOn(path: string, facts: SecretFacts): Restriction | undefined {
+    if (this.secrets.covers(path, facts)) return 'hidden';
     const isDirectory = (): boolean => facts.kind(path) === 'directory';
-    return (
-      this.#except.covers(path, isDirectory) ||
-      this.#directories.matches(path, isDirectory) ||
-      (this.#certificates.matches(path, isDirectory) && facts.holdsOnlyCertificates(path)) ||
-      (this.#virtualenvs.matches(path, isDirectory) && facts.kind(`${path}/pyvenv.cfg`) === 'file')
-    );
+    return STRICTEST_FIRST.find((restriction) => this.paths(restriction).covers(path, isDirectory));
   }
 }
 
-/** Whether PEM text holds certificates and no other kind of block. */
-export function isOnlyCertificates(text: string): boolean {
-  const labels = Array.from(text.matchAll(/-----BEGIN ([^\n-]*)/g), ([, label]) => label);
-  return labels.length > 0 && labels.every((label) => label === 'CERTIFICATE' || label === 'TRUSTED CERTIFICATE');
+const STRICTEST_FIRST: Restriction[] = ['hidden', 'frozen', 'hostRun', 'kept'];
+const RESTRICTION_OF = { read: 'hidden', write: 'frozen', remove: 'kept' } as const;
+
+/** The kernel cannot tell programs apart, nor ask. Other rules are left to the verdict and the supervisor. */
+function bindsEveryProgram({ action, program, pattern, tool = '*' }: UserRule): boolean {
+  return action === 'deny' && program === undefined && pattern === undefined && wildcard(tool, true)('bash');
 }
 
 /** What the host runs beside `host_executed`. The rest of this package stays writable, to be developed in its own sandbox. */
-export function hostExecutedFiles({ packageRoot, protectedFiles }: Places): string[] {
+function ownHostRunFiles({ packageRoot, protectedFiles }: Places): string[] {
   const ownParts = ['bin', 'dist', 'install', 'node_modules', 'package.json'];
   // The one dependency that is not bundled. A local install puts it beside this package.
   const pty = packageRoot.endsWith('/node_modules/agint-bash') ? [packageRoot.replace(/agint-bash$/, 'node-pty')] : [];
@@ -64,24 +103,4 @@ export function findLinks({ hard_constraints }: Boundary, places: Places): Place
     .filter((path) => existsSync(path))
     .map((path): [string, string] => [path, realPath(path)]);
   return Object.fromEntries(links.filter(([path, real]) => path !== real));
-}
-
-export interface VisibleTree {
-  path: string;
-  writable: boolean;
-}
-
-/** The host's trees that a profile shows, beside the system's. Some may not exist. */
-export function visibleTrees(boundary: Boundary, places: Places, profile: Profile): VisibleTree[] {
-  const { readable_paths, toolchain_paths, writable_paths } = boundary.workspace_permissions;
-  const trees = (paths: string[], writable: boolean): VisibleTree[] =>
-    paths.map((path) => ({ path: expandPath(path, places), writable }));
-  return [
-    ...trees(toolchain_paths, false).filter(({ path }) => !isWithin(path, '/root')),
-    ...trees(readable_paths, false),
-    { path: places.workspace, writable: profile === 'workspace' },
-    ...(profile === 'workspace'
-      ? trees(writable_paths, true)
-      : trees(boundary.sandbox_permissions.writable_paths, true)),
-  ];
 }

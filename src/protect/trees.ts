@@ -10,7 +10,6 @@ import { PathSet } from '../boundary/path-set.js';
 import { expandPath, type Places, type Profile, realPath } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 import { outsideGitDir } from './git/repository.js';
-import { type VisibleTree, visibleTrees } from './protection.js';
 
 export interface Scope {
   boundary: Boundary;
@@ -25,10 +24,30 @@ export interface Trees {
   shown: VisibleTree[];
   /** Those that lie in no other. */
   roots: string[];
-  /** The names by which the boundary calls trees that lie elsewhere. */
+  /** The names by which the boundary or the caller knows trees that lie elsewhere. */
   aliases: [name: string, real: string][];
   /** Writable paths of the eval profile that another user has taken, and for which private directories stand in. */
   standIns: string[];
+}
+
+export interface VisibleTree {
+  path: string;
+  writable: boolean;
+}
+
+/** The host's trees that a profile shows, beside the system's. Some may not exist. */
+export function visibleTrees(boundary: Boundary, places: Places, profile: Profile): VisibleTree[] {
+  const { readable_paths, toolchain_paths, writable_paths } = boundary.workspace_permissions;
+  const trees = (paths: string[], writable: boolean): VisibleTree[] =>
+    paths.map((path) => ({ path: expandPath(path, places), writable }));
+  return [
+    ...trees(toolchain_paths, false).filter(({ path }) => !isWithin(path, '/root')),
+    ...trees(readable_paths, false),
+    { path: places.workspace, writable: profile === 'workspace' },
+    ...(profile === 'workspace'
+      ? trees(writable_paths, true)
+      : trees(boundary.sandbox_permissions.writable_paths, true)),
+  ];
 }
 
 export function findTrees({ boundary, places, profile, readOnly }: Scope): Trees {
@@ -57,6 +76,8 @@ export function findTrees({ boundary, places, profile, readOnly }: Scope): Trees
       if (real !== path) aliases.push([path, real]);
     }
   }
+
+  if (places.workspaceLink) aliases.push(places.workspaceLink);
 
   const paths = [...writableByPath.keys()].sort();
   const roots = paths.filter((path) => !paths.some((outer) => outer !== path && isWithin(path, outer)));

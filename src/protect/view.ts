@@ -1,6 +1,6 @@
 import { isWithin } from '../base/paths.js';
 import { type Places, SYSTEM_TREES } from '../boundary/places.js';
-import type { VisibleTree } from './protection.js';
+import type { VisibleTree } from './trees.js';
 
 /** The file system as the judged program will see it. */
 export interface View {
@@ -10,6 +10,8 @@ export interface View {
   isListable(directory: string): boolean;
   /** The trees that a search beneath a directory covers: those in which something could be changed. */
   searchable: string[];
+  /** A symlink that only the sandbox has. */
+  link?: Places['workspaceLink'];
 }
 
 /** What an agent's own tools see, outside any sandbox. */
@@ -32,6 +34,7 @@ export function sandboxView(places: Places, trees: VisibleTree[], privateDirs: {
     },
     isListable: (directory) =>
       directory === '/' || (mountOf(directory) !== undefined && !isWithin(directory, places.stateDir)),
+    link: places.workspaceLink,
     searchable: [places.workspace, ...trees.filter(({ writable }) => writable).map(({ path }) => path)],
   };
 }

@@ -14,7 +14,7 @@ import { findTrees } from '../protect/trees.js';
 import { sandboxEnvironment } from './environment.js';
 import { gitView } from './git/view.js';
 import { cgroupParents } from './limits/cgroup.js';
-import { memoOf } from './prepare.js';
+import { memoOf } from './plan.js';
 import type { SandboxRequest } from './request.js';
 import { findBubblewrap, requireLinux } from './requirements.js';
 import { survey } from './scan/survey.js';

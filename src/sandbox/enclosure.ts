@@ -4,11 +4,10 @@ import { join } from 'node:path';
 import { deferred } from '../base/deferred.js';
 import { readText } from '../base/look.js';
 import { addon } from '../base/native.js';
-import { SYSTEM_TREES } from '../boundary/places.js';
-import { findTrees } from '../protect/trees.js';
+import { type Environment, SYSTEM_TREES } from '../boundary/places.js';
+import { findTrees, type Scope } from '../protect/trees.js';
 import { HOLDER_COMMAND, launch } from './launch.js';
 import type { Budget } from './limits/budget.js';
-import type { SandboxRequest } from './request.js';
 import { findBubblewrap, requireLinux, startFailure } from './requirements.js';
 import type { Step } from './steps.js';
 
@@ -42,7 +41,7 @@ export interface Enclosure {
   close(): void;
 }
 
-export type EnclosureScope = Pick<SandboxRequest, 'boundary' | 'places' | 'profile' | 'hostEnv'>;
+export type EnclosureScope = Scope & { hostEnv: Environment };
 
 /** With a budget, the enclosure is a session's. It ends with this process at the latest. */
 export async function openEnclosure(scope: EnclosureScope, budget?: Budget): Promise<Enclosure> {

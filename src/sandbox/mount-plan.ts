@@ -9,7 +9,7 @@ import type { GitView } from './git/view.js';
 import type { Survey } from './scan/survey.js';
 import type { Step } from './steps.js';
 
-const STAGE = '/.agint';
+export const STAGE = '/.agint';
 const MASKS = `${STAGE}/masks`;
 const [MASK_FILE, MASK_DIRECTORY] = [`${MASKS}/file`, `${MASKS}/directory`];
 const DEVICES = ['null', 'zero', 'full', 'random', 'urandom', 'tty'];
@@ -32,6 +32,7 @@ export interface Layout extends Pick<Survey, 'hidden' | 'frozen' | 'pinned'> {
   maskedInHome: string[];
   carriedFromEtc: string[];
   etcFiles: Record<string, string>;
+  partSteps: Step[];
   tracked: GitView['tracked'];
   sharedMemoryBytes: number;
   isRoot: boolean;
@@ -76,7 +77,6 @@ export function mountSteps(layout: Layout): Step[] {
       own(layout.home, 'home'),
       ...trees.shown.map(({ path, writable }): Step => ['graft', path, staged(path, writable)]),
       ...trees.standIns.map((path): Step => ['graft', path, `${STAGE}/private/eval`]),
-      ...trees.aliases.map(([name, real]): Step => ['symlink', name, real]),
     ].sort(outermostFirst),
 
     ['tmpfs', MASKS, 'mode=755'],
@@ -84,6 +84,8 @@ export function mountSteps(layout: Layout): Step[] {
     ['seal', MASKS],
     ...frozen.map((path): Step => ['cover', path, staged(path, false)]),
     ...masks.apply,
+    ...layout.partSteps,
+    ...trees.aliases.map(([name, real]): Step => ['alias', name, real]),
     // The kernel will not rename or remove a name that is a mount point in any view of its directory. Mounting in the
     // staged view leaves the real one whole, so files still move freely in and out of a pinned directory.
     ...[...pinned]

@@ -1,8 +1,10 @@
 import type { Readable, Writable } from 'node:stream';
-import type { Environment, Places, Profile } from '../boundary/places.js';
-import type { Boundary } from '../boundary/schema.js';
+import type { Environment } from '../boundary/places.js';
 import type { ExecSubject } from '../policy/verdict.js';
+import type { Scope } from '../protect/trees.js';
 import type { Enclosure } from './enclosure.js';
+import type { LimitName } from './limits/limits.js';
+import type { Part, Settlement } from './part.js';
 
 /** A descriptor of ours, a new pipe, or /dev/null. */
 export type Stream = number | 'pipe' | 'ignore';
@@ -16,10 +18,7 @@ export interface BashProgram {
   arguments: string[];
 }
 
-export interface SandboxRequest {
-  boundary: Boundary;
-  places: Places;
-  profile: Profile;
+export interface SandboxRequest extends Scope {
   cwd: string;
   /** The whole environment inside, as `sandboxEnvironment` made it. */
   env: Record<string, string>;
@@ -27,8 +26,8 @@ export interface SandboxRequest {
   hostEnv: Environment;
   program: BashProgram;
   stdio: [Stream, Stream, Stream];
-  /** Makes every tree of the host read-only. The private $HOME and /tmp stay writable. */
-  readOnly?: boolean | undefined;
+  /** Beside those that every sandbox has. */
+  parts?: Part[];
   /** Further descriptors of ours for bash, by the number that it gets: 3 to 59. */
   extraDescriptors?: Record<number, number>;
   /** Without one, the sandbox has a network that nothing else can reach. */
@@ -36,12 +35,10 @@ export interface SandboxRequest {
   /** Defaults to our own. */
   umask?: number;
   /** Judges an exec. Returns the refusal to show on the program's stderr, or undefined to let it run. */
-  superviseExec(exec: ExecSubject, cwd: string): string | undefined | Promise<string | undefined>;
+  superviseExec(exec: ExecSubject, cwd: string, pid: number): string | undefined | Promise<string | undefined>;
 }
 
-export type LimitName = 'time' | 'session time' | 'memory' | 'processes';
-
-export interface SandboxOutcome {
+export interface SandboxOutcome extends Settlement {
   /** Bash's exit status, or null if a signal ended it. */
   status: number | null;
   signal: NodeJS.Signals | null;
@@ -52,17 +49,9 @@ export interface SandboxOutcome {
   execCount: number;
   /** How many processes were still running when bash ended. Outside a session, they were ended with it. */
   leftBehind: number;
-  /** What appeared during the command that the host would have run, and was taken out of the tree. */
-  quarantined: Quarantined[];
 }
 
-export interface Quarantined {
-  path: string;
-  /** Where it is now, or null if it could not be moved and is still in place. */
-  keptAt: string | null;
-}
-
-export interface RunningSandbox {
+export interface RunningCommand {
   stdin: Writable | null;
   stdout: Readable | null;
   stderr: Readable | null;
@@ -70,19 +59,27 @@ export interface RunningSandbox {
   signal(name: NodeJS.Signals, whom?: 'group'): void;
   /** Kills every process. */
   stop(): void;
-  /** The secrets that are not masked in this sandbox, because they appeared or were replaced since it started. */
-  unmaskedSecrets(): string[];
-  /** Masks what `unmaskedSecrets` lists. False if that failed, and they are still readable. */
-  maskNewSecrets(): boolean;
-  /** Quarantines now what the end of the sandbox would. For a sandbox that serves many commands. */
-  sweep(): Quarantined[];
-  /** Settles when bash has ended. Rejects with a Failure if the sandbox could not be set up. */
+  /** Settles when the command has ended. Rejects with a Failure if the sandbox could not be set up. */
   finished: Promise<SandboxOutcome>;
 }
 
+/** The last two are for a sandbox that outlasts a command: the interactive shell's, or one with a session's jobs. */
+export interface RunningSandbox extends RunningCommand {
+  /** Protects what the host has made or replaced since the sandbox started. */
+  renew(): Renewal;
+  /** Does now what the end of the sandbox would. */
+  settle(): Settlement;
+}
+
+export interface Renewal {
+  /** The secrets that have appeared, and the files that are to be read-only. */
+  hidden: string[];
+  frozen: string[];
+  /** If not, they are still open to the sandbox. */
+  succeeded: boolean;
+}
+
 export interface OwnSandbox extends RunningSandbox {
-  /** Makes read-only again what the host has replaced since the sandbox started. False if that failed. */
-  refreeze(): boolean;
   /** Settles when no process is left, which is later only in a session. It never rejects. */
   emptied: Promise<SandboxOutcome>;
 }

@@ -1,6 +1,5 @@
 // One sandbox, from its plan to its end.
 
-import type { Stats } from 'node:fs';
 import { constants } from 'node:os';
 import { deferred } from '../base/deferred.js';
 import { UNWRITABLE, unless } from '../base/expected.js';
@@ -8,14 +7,15 @@ import { exposedSecrets, thawedPaths } from './exposure.js';
 import { bashInvocation } from './invocation.js';
 import { type Launch, type Launched, launch, revisit, type Views } from './launch.js';
 import { removeCgroup } from './limits/cgroup.js';
+import type { LimitName } from './limits/limits.js';
 import { exceededLimit } from './limits/usage.js';
 import { startWatchdog } from './limits/watchdog.js';
 import { furtherMaskSteps, refreezeSteps } from './mount-plan.js';
-import { type Furnishing, furnish, memoOf, type Prepared, prepare } from './prepare.js';
-import type { LimitName, OwnSandbox, Quarantined, SandboxOutcome, SandboxRequest } from './request.js';
+import { joinSettlements, type Settlement } from './part.js';
+import { type LaunchPlan, type MountPlan, memoOf, planLaunch, planMounts } from './plan.js';
+import type { OwnSandbox, Renewal, SandboxOutcome, SandboxRequest } from './request.js';
 import { requireLinux, startFailure } from './requirements.js';
 import { survey } from './scan/survey.js';
-import type { Step } from './steps.js';
 import { openStreams, terminalAmong, terminalUse } from './streams.js';
 import { type Supervisor, supervise } from './supervisor.js';
 import { sweep } from './sweep.js';
@@ -25,7 +25,7 @@ const KILLED = constants.signals.SIGKILL;
 export async function startSandbox(request: SandboxRequest): Promise<OwnSandbox> {
   requireLinux();
   const invocation = bashInvocation(request.program);
-  const prepared = prepare(request, invocation, terminalUse(request));
+  const prepared = planLaunch(request, invocation, terminalUse(request));
   const { passed, pipes, release } = await openStreams(request, invocation);
   const [stdin = null, stdout = null, stderr = null] = pipes;
   try {
@@ -42,7 +42,7 @@ export async function startSandbox(request: SandboxRequest): Promise<OwnSandbox>
 
 function run(
   request: SandboxRequest,
-  prepared: Prepared,
+  prepared: LaunchPlan,
   plan: Launch,
   stdin: OwnSandbox['stdin'],
 ): Omit<OwnSandbox, 'stdin' | 'stdout' | 'stderr'> {
@@ -55,7 +55,11 @@ function run(
   let struck: LimitName | undefined;
   let stopped = false;
 
-  const sweepNow = (): Quarantined[] => sweep(baseline, found.search, found.indexes);
+  const settle = (): Settlement => {
+    const swept = unless(UNWRITABLE, () => sweep(baseline, found.search, found.indexes));
+    const quarantined = swept ?? [{ path: request.places.workspace, keptAt: null }];
+    return joinSettlements([{ quarantined }, ...parts.map((part) => part.settle?.() ?? {})]);
+  };
   const stop = (): void => {
     stopped = true;
     launched.stop();
@@ -75,7 +79,7 @@ function run(
       ...(struck && { limit: { name: struck, value: limits.spelt[struck] } }),
       ...(inside?.supervisor.summary() ?? { programs: [], execCount: 0 }),
       leftBehind: ending?.leftBehind ?? 0,
-      quarantined: unless(UNWRITABLE, sweepNow) ?? [{ path: request.places.workspace, keptAt: null }],
+      ...settle(),
     };
   };
   const close = (): void => {
@@ -83,6 +87,7 @@ function run(
     watchdog.stop();
     inside?.leaveBudget?.();
     const outcome = outcomeNow();
+    for (const part of parts) part.close?.();
     inside = undefined; // its descriptors are about to close
     launched.dismiss();
     stdin?.destroy();
@@ -111,37 +116,38 @@ function run(
       cgroup.directories.forEach(removeCgroup);
     },
   });
-  const { found, baseline } = layOut(request, prepared, launched);
+  const { found, baseline, parts } = layOut(request, prepared, launched);
   const watchdog = startWatchdog(limits, cgroup, () => (inside && !session ? [inside.views] : []), strike);
 
-  const unmasked = (): Map<string, Stats> =>
-    inside ? exposedSecrets(inside.views, survey(request, trees, memoOf(request)).hidden) : new Map();
-  const mountInside = (steps: Step[]): boolean => inside !== undefined && revisit(inside.views, steps);
+  const renew = (): Renewal => {
+    if (!inside) return { hidden: [], frozen: [], succeeded: true };
+    const { views } = inside;
+    const now = survey(request, trees, memoOf(request));
+    const [hidden, frozen] = [exposedSecrets(views, now.hidden), thawedPaths(views, now.frozen)];
+    const steps = [
+      ...refreezeSteps(frozen),
+      ...(hidden.size > 0 ? furtherMaskSteps(hidden) : []),
+      ...parts.flatMap((part) => part.renew?.(views) ?? []),
+    ];
+    return { hidden: [...hidden.keys()], frozen, succeeded: steps.length === 0 || revisit(views, steps) };
+  };
 
   return {
     signal: (name, whom) => (name === 'SIGKILL' ? stop() : launched.signal(whom ?? 'signal', constants.signals[name])),
     stop,
-    sweep: sweepNow,
-    unmaskedSecrets: () => [...unmasked().keys()],
-    maskNewSecrets() {
-      const secrets = unmasked();
-      return secrets.size === 0 || mountInside(furtherMaskSteps(secrets));
-    },
-    refreeze() {
-      const thawed = inside ? thawedPaths(inside.views, found.frozen) : [];
-      return thawed.length === 0 || mountInside(refreezeSteps(thawed));
-    },
+    renew,
+    settle,
     finished: finished.promise,
     emptied: emptied.promise,
   };
 }
 
-function layOut(request: SandboxRequest, prepared: Prepared, launched: Launched): Furnishing {
+function layOut(request: SandboxRequest, prepared: LaunchPlan, launched: Launched): MountPlan {
   try {
     const { boundary, places } = request;
-    const furnishing = furnish(request, prepared);
-    launched.layOut(furnishing.steps, JSON.stringify({ boundary, places, baseline: furnishing.baseline }));
-    return furnishing;
+    const mounts = planMounts(request, prepared);
+    launched.layOut(mounts.steps, JSON.stringify({ boundary, places, baseline: mounts.baseline }));
+    return mounts;
   } catch (error) {
     launched.dismiss();
     throw error;

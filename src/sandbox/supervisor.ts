@@ -51,7 +51,7 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
       if (refusal === undefined && subject.forks === undefined) proceed?.();
       else refuse(call, refusal ?? '');
     };
-    const verdict = request.superviseExec(subject, cwd);
+    const verdict = request.superviseExec(subject, cwd, call.pid);
     if (verdict instanceof Promise) verdict.then(settle, (error: unknown) => settle(unjudged(error)));
     else settle(verdict);
   };

@@ -1,7 +1,8 @@
 // The launcher runs this when the supervisor has died before its own sweep. Stdin says what to do.
 import { readFileSync } from 'node:fs';
-import { protectionPatterns } from '../protect/patterns.js';
+import { Protection } from '../protect/protection.js';
+import { searchFor } from '../protect/search.js';
 import { sweep } from './sweep.js';
 
 const { boundary, places, baseline } = JSON.parse(readFileSync(0, 'utf8'));
-sweep(baseline, protectionPatterns(boundary, places).search);
+sweep(baseline, searchFor(new Protection(boundary, places)));

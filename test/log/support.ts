@@ -46,7 +46,11 @@ export function editLines(file, change) {
 /** Judges and logs each command or subject in a world, as agint-bash would, but runs nothing. */
 export async function logDecisions(world, subjects, env = {}, call = {}) {
   const guard = await openGuard({ cwd: world.workspace, env: { ...world.env, ...env } });
-  return subjects.map((subject) => judge(guard, typeof subject === 'string' ? { command: subject } : subject, call));
+  const judgements = [];
+  for (const subject of subjects) {
+    judgements.push(await judge(guard, typeof subject === 'string' ? { command: subject } : subject, call));
+  }
+  return judgements;
 }
 
 export const linesOf = (text) => text.split('\n').filter(Boolean);

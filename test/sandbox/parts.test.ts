@@ -9,7 +9,8 @@ import { UNWRITABLE, unless } from '../../src/base/expected.js';
 import { fromBytes, toBytes } from '../../src/base/names.js';
 import { openGuard } from '../../src/engine/guard.js';
 import { formatGitConfig, parseGitConfig } from '../../src/protect/git/config.js';
-import { protectionPatterns } from '../../src/protect/patterns.js';
+import { Protection } from '../../src/protect/protection.js';
+import { searchFor } from '../../src/protect/search.js';
 import { limitsOf } from '../../src/sandbox/limits/limits.js';
 import { startFailure } from '../../src/sandbox/requirements.js';
 import { currentIndex, refreshIndex } from '../../src/sandbox/scan/tree-index.js';
@@ -159,7 +160,7 @@ test('ten secret patterns look at each file once, as one does', async () => {
     const { workspace, env } = makeWorld({ empty: true, boundary: `hard_constraints: {secrets: {paths: [${paths}]}}` });
     for (let i = 0; i < 100; i++) writeFileSync(join(workspace, `${i}.s${i}`), '');
     const guard = await openGuard({ cwd: workspace, env });
-    const { search } = protectionPatterns(guard.boundary, guard.places);
+    const search = searchFor(new Protection(guard.boundary, guard.places));
     const wants = vi.spyOn(search, 'wants');
     return { found: refreshIndex(workspace, search).found.length, looks: wants.mock.calls.length };
   };

@@ -152,9 +152,9 @@ describe('endings', () => {
     const world = makeWorld();
     const sandbox = await start(world, 'echo up; read');
     await once(sandbox.stdout, 'readable');
-    expect(sandbox.unmaskedSecrets()).toEqual([]);
+    expect(sandbox.renew().hidden).toEqual([]);
     onHost(world, 'touch new.key saved; mv saved .env');
-    expect(sandbox.unmaskedSecrets().sort()).toEqual(['.env', 'new.key'].map((name) => join(world.workspace, name)));
+    expect(sandbox.renew().hidden.sort()).toEqual(['.env', 'new.key'].map((name) => join(world.workspace, name)));
     sandbox.stop();
     await finish(sandbox);
   });

@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { maskNewSecrets } from '../../src/frontends/terminal/secrets.js';
+import { renewProtection } from '../../src/frontends/terminal/executor.js';
 import { makeWorld, users } from '../support/world.js';
 import { decisions, openShell, paste } from './support.js';
 
@@ -62,9 +62,9 @@ describe.each(users)('as $name', (user) => {
 });
 
 test('a secret that cannot be masked stops the command, and a restart is offered', () => {
-  const sandbox = { unmaskedSecrets: () => ['/work/new.key'], maskNewSecrets: () => false };
+  const sandbox = { renew: () => ({ hidden: ['/work/new.key'], frozen: [], succeeded: false }) };
   const failure = { message: expect.stringContaining('/work/new.key'), fix: expect.stringContaining(':restart') };
-  expect(() => maskNewSecrets(sandbox)).toThrow(expect.objectContaining(failure));
+  expect(() => renewProtection(sandbox)).toThrow(expect.objectContaining(failure));
 });
 
 test('a restart ends the jobs and keeps the rest', async () => {

@@ -4,6 +4,7 @@ import { Socket } from 'node:net';
 import { deferred } from '../../base/deferred.js';
 import type { ExecSubject } from '../../policy/verdict.js';
 import type { Enclosure } from '../../sandbox/enclosure.js';
+import { joinSettlements } from '../../sandbox/part.js';
 import type { OwnSandbox, SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
 import { startSandbox } from '../../sandbox/start.js';
 import type { Channel } from './channel.js';
@@ -38,7 +39,7 @@ export class Command {
       stdio: [stdin, stdout, stderr],
       extraDescriptors: Object.fromEntries(extra.map((descriptor, i) => [order.extraNumbers[i], descriptor])),
       enclosure,
-      superviseExec: (exec, cwd) => this.judge(exec, cwd),
+      superviseExec: (exec, cwd, pid) => this.judge(exec, cwd, pid),
     });
     this.caller.send({ type: 'started' });
     if (this.isCancelled) this.sandbox.stop();
@@ -51,8 +52,7 @@ export class Command {
       const outcome = await sandbox.finished;
       if (outcome.leftBehind === 0 || !(this.isCancelled || outcome.limit)) return outcome;
       sandbox.stop();
-      const { quarantined } = await sandbox.emptied;
-      return { ...outcome, leftBehind: 0, quarantined: [...outcome.quarantined, ...quarantined] };
+      return { ...outcome, leftBehind: 0, ...joinSettlements([outcome, await sandbox.emptied]) };
     } finally {
       this.isForeground = false;
       this.answer.resolve(undefined);
@@ -69,12 +69,12 @@ export class Command {
   }
 
   /** One exec at a time is put to the caller, so that its socket is never full. */
-  private judge(exec: ExecSubject, cwd: string): Promise<string | undefined> {
+  private judge(exec: ExecSubject, cwd: string, pid: number): Promise<string | undefined> {
     const verdict = this.latestVerdict.then(async () => {
       this.answer = deferred();
-      const isAsked = this.isForeground && this.caller.send({ type: 'exec', exec, cwd });
+      const isAsked = this.isForeground && this.caller.send({ type: 'exec', exec, cwd, pid });
       const answer = isAsked ? await this.answer.promise : undefined;
-      return answer ? answer.refusal : this.judgeJobs(exec, cwd);
+      return answer ? answer.refusal : this.judgeJobs(exec, cwd, pid);
     });
     this.latestVerdict = verdict.catch(() => undefined);
     return verdict;

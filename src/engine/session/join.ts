@@ -6,6 +6,7 @@ import { deferred } from '../../base/deferred.js';
 import { Failure } from '../../base/failure.js';
 import { addon } from '../../base/native.js';
 import { packageRoot, packageVersion } from '../../base/package.js';
+import { joinSettlements } from '../../sandbox/part.js';
 import type { RunningSandbox, SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
 import { findBash, requireLinux } from '../../sandbox/requirements.js';
 import { terminalAmong } from '../../sandbox/streams.js';
@@ -138,18 +139,17 @@ function attend(
   return {
     ...{ stdin, stdout, stderr, signal, finished },
     stop: () => signal('SIGKILL'),
-    sweep: () => inquire(channel, 'sweep') ?? [],
-    unmaskedSecrets: () => inquire(channel, 'unmaskedSecrets') ?? [],
-    maskNewSecrets: () => inquire(channel, 'maskNewSecrets') ?? false,
+    settle: () => inquire(channel, 'settle') ?? joinSettlements([]),
+    renew: () => inquire(channel, 'renew') ?? { hidden: [], frozen: [], succeeded: false },
   };
 }
 
 async function verdictOn(
   request: SandboxRequest,
-  { exec, cwd }: Extract<SessionMessage, { type: 'exec' }>,
+  { exec, cwd, pid }: Extract<SessionMessage, { type: 'exec' }>,
 ): Promise<string | undefined> {
   try {
-    return await request.superviseExec(exec, cwd);
+    return await request.superviseExec(exec, cwd, pid);
   } catch (error) {
     return unjudged(error);
   }

@@ -49,7 +49,7 @@ export interface JobOrigin {
 /** A connection starts with one of these. `describe` and `stop` stay the same in every release. */
 export type Opening = RunOrder | { type: 'describe' } | { type: 'stop' };
 
-export type Inquiry = 'sweep' | 'unmaskedSecrets' | 'maskNewSecrets';
+export type Inquiry = 'settle' | 'renew';
 
 export type CallerMessage =
   | Opening
@@ -64,7 +64,7 @@ export type SessionMessage =
   | { type: 'description'; info: SessionInfo }
   | { type: 'started' }
   | { type: 'failed'; problem: string; fix: string | undefined }
-  | { type: 'exec'; exec: ExecSubject; cwd: string }
+  | { type: 'exec'; exec: ExecSubject; cwd: string; pid: number }
   | { type: 'notice'; text: string }
   | { type: 'finished'; outcome: SandboxOutcome };
 

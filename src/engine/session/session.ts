@@ -1,7 +1,6 @@
 // A session: its commands, the jobs that they leave, and when it all ends.
 
 import { deferred } from '../../base/deferred.js';
-import { unlessUnreachable } from '../../base/expected.js';
 import { Failure, messageOf } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { LONGEST_DELAY_MS } from '../../base/time.js';
@@ -11,8 +10,9 @@ import type { Network } from '../../network/network.js';
 import { networkSettings, PROXY_PORT } from '../../network/settings.js';
 import { type Enclosure, openEnclosure } from '../../sandbox/enclosure.js';
 import { sharedBudget } from '../../sandbox/limits/budget.js';
-import { limitsOf } from '../../sandbox/limits/limits.js';
-import type { LimitName, OwnSandbox, Quarantined, SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
+import { type LimitName, limitsOf } from '../../sandbox/limits/limits.js';
+import type { Settlement } from '../../sandbox/part.js';
+import type { OwnSandbox, SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
 import { Command, type ToCaller } from './command.js';
 import { networkOf } from './network.js';
 import type { News } from './news.js';
@@ -33,7 +33,7 @@ export type Ending = keyof typeof ENDINGS;
 /** What a session takes from the layer that judges commands and words their outcome. */
 export interface JobPolicy {
   judgeOf(judging: unknown, notify: (message: string) => void): SandboxRequest['superviseExec'];
-  quarantineMessage(quarantined: Quarantined[]): string;
+  settlementMessage(settlement: Settlement): string;
 }
 
 export class Session {
@@ -87,9 +87,8 @@ export class Session {
   async run(caller: ToCaller, order: RunOrder, descriptors: number[]): Promise<void> {
     const { boundary, profile } = order.request;
     // What a job has planted would otherwise pass for the user's own.
+    // And a command could read a new secret by way of an older job, such as a file server.
     this.review();
-    // A command could otherwise read a new secret by way of an older job, such as a file server.
-    this.protectFromJobs('maskNewSecrets');
     this.network?.configure(networkSettings(boundary, profile) ?? { allow: [], ports: [] });
     const command = new Command(
       caller,
@@ -109,12 +108,13 @@ export class Session {
 
   /** Keeps frozen files read-only for jobs, and quarantines what they have created that the host would run. */
   review(): void {
-    this.protectFromJobs('refreeze');
     for (const [sandbox, of] of this.jobs) {
-      const quarantined = sandbox.sweep();
-      if (quarantined.length === 0) continue;
-      this.tell(this.policy.quarantineMessage(quarantined));
-      this.logOrTell('quarantine', { of, quarantined });
+      const { quarantined, notes } = sandbox.settle();
+      this.tell(this.policy.settlementMessage({ quarantined, notes }));
+      if (quarantined.length > 0) this.logOrTell('quarantine', { of, quarantined });
+      if (sandbox.renew().succeeded) continue;
+      sandbox.stop();
+      this.tell('agint-bash: a background job was ended, because a new file could not be protected from it\n');
     }
   }
 
@@ -141,20 +141,12 @@ export class Session {
 
     this.jobs.set(sandbox, of);
     this.news.setLastWords(this.farewell('died'));
-    const { limit, programs, execCount, quarantined }: SandboxOutcome = await sandbox.emptied;
+    const { limit, programs, execCount, quarantined, notes }: SandboxOutcome = await sandbox.emptied;
     this.heed(limit?.name);
     this.jobs.delete(sandbox);
     if (this.jobs.size === 0) this.news.setLastWords('');
-    if (quarantined.length > 0) this.tell(this.policy.quarantineMessage(quarantined));
+    this.tell(this.policy.settlementMessage({ quarantined, notes }));
     this.logOrTell('jobs-ended', { of, limit, programs, execCount, quarantined });
-  }
-
-  private protectFromJobs(renew: 'maskNewSecrets' | 'refreeze'): void {
-    for (const sandbox of this.jobs.keys()) {
-      if (unlessUnreachable(sandbox[renew])) continue;
-      sandbox.stop();
-      this.tell('agint-bash: a background job was ended, because a new file could not be protected from it\n');
-    }
   }
 
   /** The limit on time is one command's; the others are shared. */
@@ -174,6 +166,7 @@ export class Session {
 
   /** Tells the commands that are running, or else the next one. */
   private tell(text: string): void {
+    if (text === '') return;
     const heard = this.foreground().filter((command) => command.notify(text));
     if (heard.length === 0) this.news.add(text);
   }

@@ -1,24 +1,72 @@
 // Reading the text to judge. It is read once, and those bytes are what runs.
-import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { unless, unlessUnreachable } from '../../base/expected.js';
 import { errorCode } from '../../base/failure.js';
+import { linkTarget, look } from '../../base/look.js';
+import { printable } from '../../base/text.js';
 import { pause } from '../../base/time.js';
+import { check, insideOf } from '../../engine/check.js';
+import type { Guard } from '../../engine/guard.js';
+import { judge } from '../../engine/judge.js';
+import { refusalMessage } from '../../engine/messages.js';
+import { liveFacts } from '../../protect/live-facts.js';
 
 /** Far past what can be judged: reading stops here, and the verdict refuses the text. */
 const MOST_BYTES = 8 * 1024 * 1024;
+const CAUSES: Record<string, string> = {
+  ENOENT: 'No such file or directory',
+  EISDIR: 'Is a directory',
+  EACCES: 'Permission denied',
+};
 
-/** The last `count` arguments begin with this one. Node's own argv has lost any byte that is not UTF-8. */
-export function rawArgument(count: number): Buffer {
-  const words = readFileSync('/proc/self/cmdline', 'latin1').split('\0');
-  return Buffer.from(words.at(-1 - count) ?? '', 'latin1');
+export type Script = { text: Buffer } | { problem: string; status?: number };
+
+/** A script is read outside the sandbox, so that read is judged first. */
+export async function readScript(guard: Guard, name: string, client: string | null): Promise<Script> {
+  const refusalOf = async (path: string): Promise<Script | undefined> => {
+    const reading = { tool: 'read', input: { path } };
+    const checked = check(guard, reading);
+    if (checked.verdict.decision !== 'deny') return undefined;
+    return { problem: refusalMessage(await judge(guard, reading, { client }, checked)) };
+  };
+  const path = resolve(guard.cwd, name);
+  const inside = fileInside(guard, path);
+  const refusal = await refusalOf(inside?.real ?? name);
+  if (refusal) return refusal;
+  let descriptor: number | undefined;
+  try {
+    descriptor = inside ? openSync(inside.file, constants.O_RDONLY | constants.O_NONBLOCK) : openSync(path, 'r');
+    // A running command may have swapped a link in meanwhile.
+    const opened = linkTarget(`/proc/self/fd/${descriptor}`) ?? '';
+    if (inside && opened !== inside.file)
+      return { problem: `agint-bash: ${printable(name)}: it changed while it was opened\n` };
+    return (
+      (!inside && opened.startsWith('/') && opened !== path && (await refusalOf(opened))) || {
+        text: readToEnd(descriptor),
+      }
+    );
+  } catch (error) {
+    const code = errorCode(error);
+    if (code === undefined) throw error;
+    return {
+      problem: `agint-bash: ${printable(name)}: ${CAUSES[code] ?? code}\n`,
+      status: code === 'ENOENT' ? 127 : 126,
+    };
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
 }
 
-export function readScript(path: string): Buffer {
-  const descriptor = openSync(path, 'r');
-  try {
-    return readToEnd(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
+/** Commands have their own /tmp and $HOME. If they and the host both have a file of this name, the later one is meant. */
+function fileInside(guard: Guard, path: string): { real: string; file: string } | undefined {
+  const { view } = insideOf(guard);
+  if (view.onHost(path) === path) return undefined;
+  const real = liveFacts(guard.places, view, { cwd: guard.cwd, variables: {} }).realPath(path);
+  const file = view.onHost(real);
+  const theirs = view.isListable(real) ? look(file) : undefined;
+  const hosts = unlessUnreachable(() => statSync(path));
+  return theirs?.isFile() && theirs.ctimeMs > (hosts?.ctimeMs ?? 0) ? { real, file } : undefined;
 }
 
 export function readToEnd(descriptor: number): Buffer {
@@ -35,11 +83,8 @@ export function readToEnd(descriptor: number): Buffer {
 /** A blocking read, even of a descriptor that another Node process left non-blocking. */
 export function readWaiting(descriptor: number, buffer: Buffer): number {
   for (;;) {
-    try {
-      return readSync(descriptor, buffer);
-    } catch (error) {
-      if (errorCode(error) !== 'EAGAIN') throw error;
-      pause(5);
-    }
+    const size = unless(['EAGAIN'], () => readSync(descriptor, buffer));
+    if (size !== undefined) return size;
+    pause(5);
   }
 }

@@ -65,16 +65,16 @@ function guardFor({ client, routeDirectory, env, cwd: here }: Hook, cwd: string,
   return openGuard({ cwd, env: { ...env, ...routeEnvironment(route, start) } });
 }
 
-function answerOtherTool(guard: Guard, hook: Hook, call: ToolCall): Answer {
+async function answerOtherTool(guard: Guard, hook: Hook, call: ToolCall): Promise<Answer> {
   const asked = { tool: call.tool, input: call.input };
   const subject = withSearchedSecret(guard, asked);
-  const answer = settle(guard, hook, call, subject);
+  const answer = await settle(guard, hook, call, subject);
   const isRefusedSearch = answer.action === 'deny' && subject !== asked;
   return isRefusedSearch ? { ...answer, reason: `${answer.reason}\n${SEARCH_ADVICE}` } : answer;
 }
 
 // Codex sends the patch again as a call of its patch tool, and that is logged.
-function answerPatch(guard: Guard, hook: Hook, call: ToolCall, patch: string): Answer {
+async function answerPatch(guard: Guard, hook: Hook, call: ToolCall, patch: string): Promise<Answer> {
   const subject = { tool: 'apply_patch', input: { command: patch } };
   const checked = check(guard, subject);
   return checked.verdict.decision === 'allow' ? { action: 'pass' } : settle(guard, hook, call, subject, checked);
@@ -99,8 +99,14 @@ async function answerCommand(guard: Guard, hook: Hook, call: ToolCall, command: 
   return settle(guard, hook, call, { command }, checked);
 }
 
-function settle(guard: Guard, { client }: Hook, call: ToolCall, subject: Subject, checked?: Checked): Answer {
-  const judgement = judge(guard, subject, { client }, checked);
+async function settle(
+  guard: Guard,
+  { client }: Hook,
+  call: ToolCall,
+  subject: Subject,
+  checked?: Checked,
+): Promise<Answer> {
+  const judgement = await judge(guard, subject, { client }, checked);
   if (judgement.permitted) return { action: 'pass', advice: advisoryMessage(judgement) };
   const asks = judgement.decision === 'ask' && honoursAsk(client, call);
   return { action: asks ? 'ask' : 'deny', reason: refusalMessage(judgement).trimEnd() };
@@ -134,13 +140,19 @@ async function requireRewritable({ env, places }: Guard, { client }: Hook, call:
   }
 }
 
-function rewriteForCodex(guard: Guard, call: ToolCall, command: string, checked: Checked, files?: RouteFiles): Answer {
+async function rewriteForCodex(
+  guard: Guard,
+  call: ToolCall,
+  command: string,
+  checked: Checked,
+  files?: RouteFiles,
+): Promise<Answer> {
   const { env, places } = guard;
   const runs = commandEffects(command, checked.situation).filter((effect) => effect.kind === 'run');
   const ruleDirectories = [codexDirectory(env), join(places.workspace, '.codex')].map((path) => join(path, 'rules'));
   const { readOnly, confirm, forbiddenBy } = codexStance(runs, call.message.transcript_path, ruleDirectories);
   if (forbiddenBy) {
-    judge(guard, { command }, { client: 'codex' }, checked);
+    await judge(guard, { command }, { client: 'codex' }, checked);
     return { action: 'deny', reason: `A rule of Codex's own forbids this command: see ${forbiddenBy}` };
   }
   const variables = ['AGINT_CLIENT=codex', `AGINT_WORKSPACE=${places.workspace}`];

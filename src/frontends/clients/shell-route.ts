@@ -15,8 +15,6 @@ export interface ShellRoute {
   command: string;
   /** The model's own command, when the client wrapped it. */
   shown?: string | undefined;
-  /** The client is in its read-only mode, and our sandbox stands in for its own. */
-  readOnly: boolean;
   /** Call before the command runs, and `finish` after it whatever happened. */
   prepare(): void;
   finish(): void;
@@ -31,7 +29,6 @@ export function clientRoute(text: string, env: Environment, places: Places): She
     client,
     command,
     shown,
-    readOnly: Boolean(env.AGINT_READ_ONLY),
     // The clients cope with a missing file, and a failed command writes none. Its own status must stand.
     prepare(): void {
       for (const handover of handovers)

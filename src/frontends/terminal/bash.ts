@@ -1,9 +1,8 @@
 // One lasting bash in one sandbox.
 import { closeSync } from 'node:fs';
 import type { Boundary } from '../../boundary/schema.js';
-import { insideOf } from '../../engine/check.js';
+import { type Particulars, startConfined } from '../../engine/confine.js';
 import type { Guard } from '../../engine/guard.js';
-import { startConfined } from '../../engine/start.js';
 import type { RunningSandbox, SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
 import { Channel, type Order, PRELOAD, type Reply } from './channel.js';
 import { type Snapshot, snapshotOf } from './state.js';
@@ -12,7 +11,7 @@ import { type Snapshot, snapshotOf } from './state.js';
 const UNTIMED = { max_execution_time: '3650d' };
 const HANGUP_GRACE_MS = 1000;
 
-export interface BashRequest extends Pick<SandboxRequest, 'stdio' | 'readOnly' | 'superviseExec'> {
+export interface BashRequest extends Pick<SandboxRequest, 'stdio' | 'superviseExec'> {
   options: string[];
   arguments: string[];
   client: string | null;
@@ -47,21 +46,15 @@ export class LastingBash {
 
   /** Settles when bash is at its first prompt. */
   static async start(guard: Guard, request: BashRequest, notify: (message: string) => void): Promise<LastingBash> {
-    const { places, profile, cwd } = guard;
-    const { options, arguments: given, stdio, readOnly, superviseExec, client } = request;
+    const { options, arguments: given, stdio, superviseExec, client } = request;
     const channel = new Channel();
     const firstReport = channel.nextReply();
-    const plan: SandboxRequest = {
-      places,
-      profile,
-      cwd,
+    const plan: Particulars = {
       stdio,
-      readOnly,
       superviseExec,
       boundary: untimed(guard.boundary),
       // Bash prints its first prompt by itself.
-      env: { ...insideOf(guard).variables, PS1: '', LD_PRELOAD: PRELOAD },
-      hostEnv: guard.env,
+      env: { PS1: '', LD_PRELOAD: PRELOAD },
       extraDescriptors: channel.handed,
       program: {
         source: { from: 'terminal' },

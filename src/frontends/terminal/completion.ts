@@ -1,10 +1,12 @@
 // Tab. Names are listed inside the sandbox, so nothing of the host can show; what may not be read is left out too.
+
+import { shellWord } from '../../base/quote.js';
 import { printable } from '../../base/text.js';
 import { check } from '../../engine/check.js';
 import type { Guard } from '../../engine/guard.js';
 import type { LastingBash } from './bash.js';
 import { HELPER_NAMES } from './helpers.js';
-import { quoted, type Snapshot } from './state.js';
+import type { Snapshot } from './state.js';
 
 export interface Completion {
   /** What all the choices would add at the cursor. */
@@ -62,7 +64,7 @@ async function commandNames(prefix: string, bash: LastingBash): Promise<string[]
 }
 
 function mayRead(path: string, state: Snapshot, guard: Guard): boolean {
-  return check(guard, { command: `: <${quoted(path)}` }, state).verdict.decision !== 'deny';
+  return check(guard, { command: `: <${shellWord(path)}` }, state).verdict.decision !== 'deny';
 }
 
 function choose(typed: string, names: string[], quote: string): Completion {

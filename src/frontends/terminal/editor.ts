@@ -4,6 +4,7 @@ import { PassThrough, Writable } from 'node:stream';
 import stringWidth from 'string-width';
 import { printable } from '../../base/text.js';
 import type { Completion } from './completion.js';
+import { INTERRUPTED, type Line } from './console.js';
 import {
   BACKSPACE,
   CTRL_C,
@@ -17,7 +18,6 @@ import {
   type Keyboard,
 } from './keyboard.js';
 import type { Screen } from './screen.js';
-import { INTERRUPTED, type Line } from './seat.js';
 
 const [PASTE_MARKS_ON, PASTE_MARKS_OFF] = ['\x1b[?2004h', '\x1b[?2004l'];
 const OLDER = ['\x1b[A', '\x1bOA', '\x10'];

@@ -1,17 +1,20 @@
-// Runs permitted commands in the lasting bash, under the supervisor and the time limit, and replaces that bash when needed.
-
+// The interactive shell's runner: each command goes to one lasting bash, which is replaced when need be.
+import { Failure } from '../../base/failure.js';
+import { shellWord } from '../../base/quote.js';
+import { printable } from '../../base/text.js';
 import { LONGEST_DELAY_MS } from '../../base/time.js';
+import { listed } from '../../base/wording.js';
 import type { Guard } from '../../engine/guard.js';
-import { type Judgement, judge } from '../../engine/judge.js';
-import { quarantineMessage, refusalMessage } from '../../engine/messages.js';
-import { outcomeLogger } from '../../engine/outcome.js';
+import { judge } from '../../engine/judge.js';
+import { refusalMessage, settlementMessage } from '../../engine/messages.js';
+import type { Permit, Request } from '../../engine/request.js';
 import { execSupervisor } from '../../engine/supervise.js';
 import { limitsOf } from '../../sandbox/limits/limits.js';
-import type { SandboxRequest } from '../../sandbox/request.js';
+import type { RunningCommand, RunningSandbox, SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
 import { BashEnded, type BashRequest, LastingBash } from './bash.js';
+import type { Console } from './console.js';
 import { defaultPrompt } from './prompt.js';
-import type { Seat } from './seat.js';
-import { quoted, restoration, type Snapshot } from './state.js';
+import { restoration, type Snapshot } from './state.js';
 
 const MOST_PROGRAMS = 64;
 
@@ -22,24 +25,23 @@ export interface ExecutorSettings extends Omit<BashRequest, 'stdio' | 'supervise
 
 export class Executor {
   bash!: LastingBash;
-  /** The latest command's, which also answers for jobs and for what bash runs at its prompt. */
+  /** The latest command's, which also judges the execs of jobs and of what bash runs at its prompt. */
   #supervise: SandboxRequest['superviseExec'];
   #ran = { programs: new Set<string>(), execCount: 0 };
-  readonly #say = (message: string): void => this.seat.say(message);
+  readonly #say = (message: string): void => this.io.say(message);
 
   constructor(
     guard: Guard,
-    private readonly seat: Seat,
+    private readonly io: Console,
     private readonly settings: ExecutorSettings,
   ) {
-    const nothingYet: Judgement = { decision: 'allow', rules: [], permitted: true, record: '' };
-    this.#supervise = execSupervisor(guard, nothingYet, settings, this.#say);
+    this.#supervise = execSupervisor(guard, { client: settings.client, notify: this.#say });
   }
 
   async start(guard: Guard): Promise<void> {
     await this.#launch(guard);
-    const variables = { PS1: defaultPrompt(guard.profile, this.seat.hasColour), ...this.#inheritedPrompt(guard) };
-    await this.#setUp(Object.entries(variables).map(([name, value]) => `declare +x ${name}=${quoted(value)}`));
+    const variables = { PS1: defaultPrompt(guard.profile, this.io.hasColour), ...(await this.#inheritedPrompt(guard)) };
+    await this.#setUp(Object.entries(variables).map(([name, value]) => `declare +x ${name}=${shellWord(value)}`));
   }
 
   /** A new sandbox, whose bash is given what the old one knew. */
@@ -47,55 +49,53 @@ export class Executor {
     const { bash: old } = this;
     const wasAlive = old.isAlive;
     old.hangUp();
-    const { quarantined } = await old.sandbox.finished;
-    if (wasAlive) this.#say(quarantineMessage(quarantined));
+    const outcome = await old.sandbox.finished;
+    if (wasAlive) this.#say(settlementMessage(outcome));
     await this.#launch({ ...guard, cwd: guard.places.workspace });
     await this.#setUp([...this.#terminalReset(old.state, guard), ...restoration(this.bash.state, old.state)]);
     await this.bash.setStatus(old.state.status);
   }
 
-  /** Throws BashEnded if the command ends bash or meets a limit. */
-  async run(guard: Guard, command: string, judgement: Judgement): Promise<void> {
-    const { bash, seat, settings } = this;
+  /** Gives bash a permitted command. `text` is that command, with any notice that has to be printed from within. */
+  run(guard: Guard, { client, shell, notify }: Request, permit: Permit, text: string): RunningCommand {
+    this.#supervise = execSupervisor(guard, { permit, client, shell, notify });
+    return { ...this.bash.sandbox, finished: this.#finish(guard, text) };
+  }
+
+  async #finish(guard: Guard, text: string): Promise<SandboxOutcome> {
+    const { bash, settings } = this;
     const limits = limitsOf(guard.boundary, guard.profile);
-    const logOutcome = outcomeLogger(guard, judgement, this.#say);
     const ran = { programs: new Set<string>(), execCount: 0 };
     this.#ran = ran;
-    this.#supervise = execSupervisor(guard, judgement, settings, this.#say);
-
-    let isLate = false;
-    const timer = setTimeout(
-      () => {
-        isLate = true;
-        bash.sandbox.stop();
-      },
-      Math.min(limits.timeMs, LONGEST_DELAY_MS),
-    );
+    let limit: SandboxOutcome['limit'];
+    const strike = (): void => {
+      limit = { name: 'time', value: limits.spelt.time };
+      bash.sandbox.stop();
+    };
+    const timer = setTimeout(strike, Math.min(limits.timeMs, LONGEST_DELAY_MS));
+    const execs = (): Pick<SandboxOutcome, 'programs' | 'execCount'> => ({ ...ran, programs: [...ran.programs] });
     try {
       // A person who is typing into an editor has not hung.
-      await seat.attend(bash.run(command), bash, () => settings.client === null && timer.refresh());
+      await this.io.attend(bash.run(text), bash, () => settings.client === null && timer.refresh());
+      return { status: bash.state.status, signal: null, leftBehind: 0, ...bash.sandbox.settle(), ...execs() };
     } catch (error) {
       if (!(error instanceof BashEnded)) throw error;
-      if (isLate) error.outcome.limit = { name: 'time', value: limits.spelt.time };
-      logOutcome({ ...error.outcome, ...ran, programs: [...ran.programs] });
-      throw error;
+      return { ...error.outcome, ...(limit && { limit }), leftBehind: 0, ...execs() };
     } finally {
       clearTimeout(timer);
     }
-    const quarantined = bash.sandbox.sweep();
-    this.#say(quarantineMessage(quarantined));
-    logOutcome({ status: bash.state.status, signal: null, quarantined, ...ran, programs: [...ran.programs] });
   }
 
   async #launch(guard: Guard): Promise<void> {
-    const superviseExec: SandboxRequest['superviseExec'] = (exec, cwd) => {
-      const refusal = this.#supervise(exec, cwd);
+    const superviseExec: SandboxRequest['superviseExec'] = async (exec, cwd, pid) => {
+      const refusal = await this.#supervise(exec, cwd, pid);
       if (refusal !== undefined) return refusal;
       this.#ran.execCount++;
       if (this.#ran.programs.size < MOST_PROGRAMS) this.#ran.programs.add(exec.executable);
       return undefined;
     };
-    this.bash = await LastingBash.start(guard, { ...this.settings, stdio: this.seat.stdio, superviseExec }, this.#say);
+    const request = { ...this.settings, stdio: this.io.stdio, superviseExec };
+    this.bash = await LastingBash.start(guard, request, this.#say);
   }
 
   /** Our own commands. Bash keeps no history file, since the agent's commands share its home directory. */
@@ -105,17 +105,28 @@ export class Executor {
 
   /** A program that was killed may have left the terminal raw. The eval profile could not start stty. */
   #terminalReset({ echoes }: Snapshot, { profile }: Guard): string[] {
-    return this.seat.isTerminal && profile !== 'eval' ? [`/bin/stty sane iutf8 ${echoes ? 'echo' : '-echo'}`] : [];
+    return this.io.isTerminal && profile !== 'eval' ? [`/bin/stty sane iutf8 ${echoes ? 'echo' : '-echo'}`] : [];
   }
 
-  #inheritedPrompt(guard: Guard): Record<string, string> {
+  async #inheritedPrompt(guard: Guard): Promise<Record<string, string>> {
     const { inheritsPrompt, client } = this.settings;
     const names = inheritsPrompt ? ['PS1', 'PS2', 'PROMPT_COMMAND'] : [];
     const inherited = Object.fromEntries(names.flatMap((name) => (guard.env[name] ? [[name, guard.env[name]]] : [])));
     const { PROMPT_COMMAND: command, ...texts } = inherited;
     if (command === undefined) return inherited;
-    const judgement = judge(guard, { command }, { client });
+    const judgement = await judge(guard, { command }, { client });
     if (!judgement.permitted) this.#say(refusalMessage(judgement, command));
     return judgement.permitted ? inherited : texts;
   }
+}
+
+/** Protects what the host has made or replaced since the last command, and returns what to tell the user. */
+export function renewProtection(sandbox: Pick<RunningSandbox, 'renew'>): string {
+  const { hidden, frozen, succeeded } = sandbox.renew();
+  if (succeeded)
+    return hidden.length > 0 ? `agint-bash: masked as secret from now on: ${printable(listed(hidden))}\n` : '';
+  throw new Failure(
+    `this sandbox cannot protect what the host has changed, so the command was not run: ${listed([...hidden, ...frozen])}`,
+    'type :restart, or exit and start a new shell',
+  );
 }

@@ -1,6 +1,6 @@
 // dsh's persistent tool types each command as an `eval` between two markers. Its model sees only what is printed
 // between them, so that is where our messages must go.
-import { quoted } from './state.js';
+import { shellWord } from '../../base/quote.js';
 
 const WORD = String.raw`\$'((?:[^'\\]|\\.)*)'`;
 const MARKER = String.raw`\$'(__DSH_PERSISTENT_BASH_[\w:-]+)'`;
@@ -27,6 +27,6 @@ export function readMarkers(line: string): Marked | undefined {
     shown: command.replace(/\\(.)/g, (_, character: string) => ESCAPES[character] ?? character),
     refusal: (message, status) => `${start}\n${message}${end}${status}\n`,
     withNotice: (notice) =>
-      notice === '' ? line : `${opening}builtin printf %s ${quoted(notice)}; ${line.slice(opening.length)}`,
+      notice === '' ? line : `${opening}builtin printf %s ${shellWord(notice)}; ${line.slice(opening.length)}`,
   };
 }

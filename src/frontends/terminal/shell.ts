@@ -1,25 +1,25 @@
-// The interactive shell: read a command, decide, log, run, and again.
+// The interactive shell: read a command, give it to the engine, and again.
 
 import { isatty } from 'node:tty';
-import { EXIT_DENIED, EXIT_FAILURE } from '../../base/exit-status.js';
+import { EXIT_FAILURE } from '../../base/exit-status.js';
 import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { requireUsableWorkspace } from '../../boundary/places.js';
 import { check } from '../../engine/check.js';
+import { execute, type Result } from '../../engine/execute.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
-import { type Judgement, judge } from '../../engine/judge.js';
-import { advisoryMessage, failureMessage, outcomeMessage, refusalMessage } from '../../engine/messages.js';
+import { failureMessage, outcomeMessage } from '../../engine/messages.js';
 import { exitCodeOf } from '../../engine/outcome.js';
+import type { Request, Runner } from '../../engine/request.js';
 import type { CommandSubject, Verdict } from '../../policy/verdict.js';
 import { BashEnded } from './bash.js';
-import { Executor, type ExecutorSettings } from './executor.js';
+import { type Console, INTERRUPTED, streamConsole } from './console.js';
+import { Executor, type ExecutorSettings, renewProtection } from './executor.js';
 import { type HelperContext, runHelper } from './helpers.js';
 import { type Marked, readMarkers } from './markers.js';
 import { isYes, QUESTION, reasonsToAsk } from './question.js';
 import { CommandReader } from './reader.js';
-import { INTERRUPTED, type Seat, streamSeat } from './seat.js';
-import { maskNewSecrets } from './secrets.js';
-import { TerminalSeat } from './terminal-seat.js';
+import { TerminalConsole } from './terminal-console.js';
 
 const STATUS_INTERRUPTED = 130;
 const LEAVING = /^\s*exit(?: +\d+)?\s*$/;
@@ -36,14 +36,17 @@ export async function runShell(guard: Guard, settings: ShellSettings): Promise<n
   const records = !['', '0'].includes(guard.env.AGINT_RECORD ?? '');
   if (records && !isTerminal) throw new Failure('only a terminal can be recorded', 'unset AGINT_RECORD');
   const keepsHistory = settings.client === null;
-  const seat = isTerminal ? await TerminalSeat.open(guard, { records, keepsHistory }) : streamSeat;
+  const io = isTerminal ? await TerminalConsole.open(guard, { records, keepsHistory }) : streamConsole;
   try {
-    if (records) seat.say('This terminal is being recorded. To watch it later: agint-guard replay --play\n');
-    return await new Shell(guard, seat, settings).serve();
+    if (records) io.say('This terminal is being recorded. To watch it later: agint-guard replay --play\n');
+    return await new Shell(guard, io, settings).serve();
   } finally {
-    await seat.close();
+    await io.close();
   }
 }
+
+/** How bash ended. */
+type Ending = Pick<Result, 'exitCode' | 'limit'>;
 
 class Shell {
   readonly #executor: Executor;
@@ -51,78 +54,111 @@ class Shell {
   /** An agent that has been given a terminal could answer its own questions. */
   readonly #hasPerson: boolean;
   #last: HelperContext['last'];
+  /** Notes that came after dsh's end marker, which its model is shown with the next command. */
+  #unseen = '';
   #signalled: NodeJS.Signals | undefined;
 
   constructor(
     private guard: Guard,
-    private readonly seat: Seat,
+    private readonly io: Console,
     private readonly settings: ShellSettings,
   ) {
-    this.#executor = new Executor(guard, seat, settings);
-    this.#reader = new CommandReader(seat);
-    this.#hasPerson = seat.isTerminal && settings.client === null;
+    this.#executor = new Executor(guard, io, settings);
+    this.#reader = new CommandReader(io);
+    this.#hasPerson = io.isTerminal && settings.client === null;
   }
 
   async serve(): Promise<number | NodeJS.Signals> {
     const executor = this.#executor;
     await executor.start(this.guard);
-    for (const name of this.seat.isTerminal ? ENDING_SIGNALS : [...ENDING_SIGNALS, 'SIGINT' as const]) {
+    for (const name of this.io.isTerminal ? ENDING_SIGNALS : [...ENDING_SIGNALS, 'SIGINT' as const]) {
       process.on(name, () => {
         this.#signalled ??= name;
         executor.bash.hangUp();
       });
     }
     if (this.#hasPerson && !this.settings.inheritsPrompt) {
-      this.seat.say(`bash inside the boundary of ${printable(this.guard.places.workspace)}. Type :help for more.\n`);
+      this.io.say(`bash inside the boundary of ${printable(this.guard.places.workspace)}. Type :help for more.\n`);
     }
     for (;;) {
-      try {
-        if (this.#signalled) executor.bash.hangUp();
-        await this.#serveOne();
-      } catch (error) {
+      const ending = await this.#serveOne().catch((error: unknown): Ending => {
         if (!(error instanceof BashEnded)) throw error;
         const { outcome } = error;
-        this.seat.say(outcomeMessage({ ...outcome, leftBehind: 0 }, this.guard.profile));
-        if (this.#signalled || !outcome.limit) return this.#signalled ?? exitCodeOf(outcome);
-        this.#reader.dropRest();
-        this.seat.say(await this.#restart());
-        await executor.bash.setStatus(exitCodeOf(outcome));
-      }
+        this.io.say(outcomeMessage({ ...outcome, leftBehind: 0 }, this.guard.profile));
+        return { exitCode: exitCodeOf(outcome), limit: outcome.limit };
+      });
+      if (!ending) continue;
+      if (this.#signalled || !ending.limit) return this.#signalled ?? ending.exitCode;
+      this.#reader.dropRest();
+      this.io.say(await this.#restart());
+      await executor.bash.setStatus(ending.exitCode);
     }
   }
 
-  async #serveOne(): Promise<void> {
+  async #serveOne(): Promise<Ending | undefined> {
     const { bash } = this.#executor;
+    if (this.#signalled) bash.hangUp();
     const line = await this.#reader.next(bash);
-    if (line === null) return bash.endInput();
-    if (line === INTERRUPTED) return bash.setStatus(STATUS_INTERRUPTED);
-    if (/^[ \t]*$/.test(line)) return bash.setStatus(bash.state.status);
+    if (line === null) await bash.endInput();
+    else if (line === INTERRUPTED) await bash.setStatus(STATUS_INTERRUPTED);
+    else if (/^[ \t]*$/.test(line)) await bash.setStatus(bash.state.status);
+    else return this.#serveLine(line, readMarkers(line));
+    return undefined;
+  }
 
-    const marked = readMarkers(line);
+  async #serveLine(line: string, marked: Marked | undefined): Promise<Ending | undefined> {
     try {
       await this.#reloadBoundary();
-      if (!(await this.#help(line))) await this.#judgeAndRun(line, marked);
+      if (!(await this.#help(line))) return await this.#execute(line, marked);
     } catch (error) {
       if (!this.#executor.bash.isAlive) throw error;
       await this.#refuse(failureMessage('agint-bash', error), EXIT_FAILURE, marked);
     }
+    return undefined;
   }
 
-  async #judgeAndRun(command: string, marked: Marked | undefined): Promise<void> {
-    const judgement = await this.#judge(command, marked?.shown);
-    if (!judgement.permitted) {
-      const wasDeclined = judgement.decision === 'ask' && this.#hasPerson;
-      return this.#refuse(wasDeclined ? '' : refusalMessage(judgement), EXIT_DENIED, marked);
-    }
-    const isLeaving = LEAVING.test(marked?.shown ?? command);
-    const notice = (isLeaving ? '' : maskNewSecrets(this.#executor.bash.sandbox)) + advisoryMessage(judgement);
-    if (!marked) this.seat.say(notice);
-    await this.#executor.run(this.guard, marked?.withNotice(notice) ?? command, judgement);
-    if (this.#executor.bash.state.status === STATUS_INTERRUPTED) this.#reader.dropRest();
+  async #execute(command: string, marked: Marked | undefined): Promise<Ending | undefined> {
+    const { bash } = this.#executor;
+    let [notices, hasStarted, wasAsked] = [marked ? this.#unseen : '', false, false];
+    this.#unseen = '';
+    const confirm = async (verdict: Verdict): Promise<boolean> => {
+      wasAsked = true;
+      this.io.say(reasonsToAsk(verdict));
+      const answer = await this.io.ask(QUESTION, bash);
+      return typeof answer === 'string' && isYes(answer);
+    };
+    const notify = (message: string): void => {
+      if (!hasStarted) notices += message;
+      else this.io.say(message);
+      if (hasStarted && marked && message.startsWith('agint-bash: note:')) this.#unseen += message;
+    };
+    const runner: Runner = async (guard, request, permit) => {
+      if (!LEAVING.test(marked?.shown ?? command)) notices += renewProtection(bash.sandbox);
+      hasStarted = true;
+      if (!marked) this.io.say(notices);
+      return this.#executor.run(guard, request, permit, marked?.withNotice(notices) ?? command);
+    };
+    const request: Request = {
+      source: { from: 'argument', text: Buffer.from(command) },
+      arguments: bash.state.arguments,
+      options: { words: [], enabled: bash.state.options },
+      shell: bash.state,
+      stdio: this.io.stdio,
+      client: this.settings.client,
+      shown: marked?.shown,
+      confirm: this.#hasPerson ? confirm : undefined,
+      notify,
+    };
+
+    const result = await execute(this.guard, request, runner);
+    this.#last = { command, verdict: result };
+    if (!result.permitted) await this.#refuse(wasAsked ? '' : notices, result.exitCode, marked);
+    else if (result.exitCode === STATUS_INTERRUPTED) this.#reader.dropRest();
+    return bash.isAlive ? undefined : result;
   }
 
   #refuse(message: string, status: number, marked: Marked | undefined): Promise<void> {
-    this.seat.say(marked?.refusal(message, status) ?? message);
+    this.io.say(marked?.refusal(message, status) ?? message);
     this.#reader.dropRest();
     return this.#executor.bash.setStatus(status);
   }
@@ -138,20 +174,6 @@ class Shell {
     return { command, arguments: given, options };
   }
 
-  async #judge(command: string, shown: string | undefined): Promise<Judgement> {
-    const subject = this.#subject(command);
-    const checked = check(this.guard, subject, this.#executor.bash.state);
-    const { verdict } = checked;
-    this.#last = { command, verdict };
-    let isApproved = false;
-    if (verdict.decision === 'ask' && this.#hasPerson) {
-      this.seat.say(reasonsToAsk(verdict));
-      const answer = await this.seat.ask(QUESTION, this.#executor.bash);
-      isApproved = typeof answer === 'string' && isYes(answer);
-    }
-    return judge(this.guard, subject, { client: this.settings.client, shown, confirm: () => isApproved }, checked);
-  }
-
   async #restart(): Promise<string> {
     await this.#executor.restart(this.guard);
     return 'agint-bash: restarted. Jobs have ended; the directory, variables, functions and aliases are kept.\n';
@@ -162,11 +184,11 @@ class Shell {
       guard: this.guard,
       last: this.#last,
       check: (text) => check(this.guard, this.#subject(text), this.#executor.bash.state).verdict,
-      explain: (text, verdict) => this.settings.explain(text, verdict, this.seat.hasColour),
+      explain: (text, verdict) => this.settings.explain(text, verdict, this.io.hasColour),
       restart: () => this.#restart(),
     });
     if (!result) return false;
-    this.seat.say(result.output);
+    this.io.say(result.output);
     await this.#executor.bash.setStatus(result.status);
     return true;
   }

@@ -1,4 +1,5 @@
 // What bash knows at its prompt, and how to give that to a new bash.
+import { shellWord } from '../../base/quote.js';
 import type { ShellState } from '../../protect/live-facts.js';
 import { isKnown, UNKNOWN } from '../../syntax/unknown.js';
 import type { Reply } from './channel.js';
@@ -44,11 +45,6 @@ export function snapshotOf(reply: Reply): Snapshot {
   };
 }
 
-/** One word of bash on one line. */
-export function quoted(text: string): string {
-  return `$'${text.replace(/[\\']/g, '\\$&').replaceAll('\n', '\\n')}'`;
-}
-
 /** The commands that take a new shell from `fresh` to `wanted`. They only define things. */
 export function restoration(fresh: Snapshot, wanted: Snapshot): string[] {
   const names = [...new Set([...Object.keys(fresh.variables), ...Object.keys(wanted.variables)])];
@@ -56,21 +52,21 @@ export function restoration(fresh: Snapshot, wanted: Snapshot): string[] {
     .filter((name) => !NOT_CARRIED.test(name))
     .flatMap((name) => {
       const [value, isExported] = [wanted.variables[name], wanted.exported.has(name)];
-      if (value === undefined) return `unset -v ${quoted(name)}`;
+      if (value === undefined) return `unset -v ${shellWord(name)}`;
       const isSame = value === fresh.variables[name] && isExported === fresh.exported.has(name);
-      return isSame || !isKnown(value) ? [] : `declare ${isExported ? '-x' : '+x'} ${quoted(`${name}=${value}`)}`;
+      return isSame || !isKnown(value) ? [] : `declare ${isExported ? '-x' : '+x'} ${shellWord(`${name}=${value}`)}`;
     });
   const switched = (from: Snapshot, to: Snapshot, flag: string): string[] =>
     to.options
       .filter((option) => !from.options.includes(option))
-      .map((option) => `shopt ${flag} ${quoted(option)} || shopt -o ${flag} ${quoted(option)}`);
+      .map((option) => `shopt ${flag} ${shellWord(option)} || shopt -o ${flag} ${shellWord(option)}`);
   return [
-    `cd -- ${quoted(wanted.cwd)}`,
-    `set -- ${wanted.arguments.slice(1).map(quoted).join(' ')}`,
+    `cd -- ${shellWord(wanted.cwd)}`,
+    `set -- ${wanted.arguments.slice(1).map(shellWord).join(' ')}`,
     ...assignments,
     ...switched(fresh, wanted, '-s'),
     ...switched(wanted, fresh, '-u'),
-    ...Object.values(wanted.functions).map((source) => `builtin eval ${quoted(source)}`),
-    ...Object.entries(wanted.aliases).map(([name, text]) => `builtin alias -- ${quoted(`${name}=${text}`)}`),
+    ...Object.values(wanted.functions).map((source) => `builtin eval ${shellWord(source)}`),
+    ...Object.entries(wanted.aliases).map(([name, text]) => `builtin alias -- ${shellWord(`${name}=${text}`)}`),
   ];
 }

@@ -89,6 +89,18 @@ static void graft(char **words) {
   close(source);
 }
 
+// alias PATH TARGET: makes PATH lead to TARGET. In a private directory, something else may have that name already.
+static void make_alias(char **words) {
+  char *slash = strrchr(words[0], '/'), *parent_path = strndup(words[0], slash - words[0] + (slash == words[0]));
+  char target[PATH_MAX] = "";
+  int parent = make_path(parent_path, true);
+  bool is_link = readlinkat(parent, slash + 1, target, sizeof target - 1) > 0;
+  if (is_link && strcmp(target, words[1]) != 0) unlinkat(parent, slash + 1, 0);
+  if (symlinkat(words[1], parent, slash + 1) < 0 && errno != EROFS && readlinkat(parent, slash + 1, target, 1) < 0) graft(words);
+  close(parent);
+  free(parent_path);
+}
+
 // cover PATH SOURCE: mounts SOURCE over PATH, unless PATH has gone since the plan was made.
 static void cover(char **words) {
   int target = handle_on(words[0]);
@@ -118,7 +130,7 @@ static const struct {
   void (*perform)(char **words);
 } ACTIONS[] = {
     {"cover", cover}, {"graft", graft},       {"file", make_file},       {"directory", make_directory},
-    {"seal", seal},   {"tmpfs", mount_tmpfs}, {"symlink", make_symlink},
+    {"seal", seal},   {"tmpfs", mount_tmpfs}, {"symlink", make_symlink}, {"alias", make_alias},
 };
 
 int run_mounts(int link) {

@@ -7,14 +7,13 @@ import { Failure } from '../../base/failure.js';
 import { isWithin } from '../../base/paths.js';
 import { escapeRegExp } from '../../base/text.js';
 import { type Environment, expandPath, type Places, realPath, requireUsableWorkspace } from '../../boundary/places.js';
-import { run } from '../../engine/execute.js';
+import { execute } from '../../engine/execute.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
 import { appendRecord } from '../../log/append.js';
 import { type DecisionEntry, isDecision, isOutcome, type LogRecord, type OutcomeEntry } from '../../log/entries.js';
 import { readRecords } from '../../log/read.js';
 import { endingOf } from '../../log/view/describe.js';
 import type { CommandSubject } from '../../policy/verdict.js';
-import type { RunningSandbox } from '../../sandbox/request.js';
 
 export interface RerunRequest {
   stateDir: string;
@@ -23,7 +22,7 @@ export interface RerunRequest {
   workspace?: string;
   /** Chooses the boundary, as for any command. */
   env: Environment;
-  /** Kills the running command and starts no more. */
+  /** Cancels the running command and starts no more. */
   signal: AbortSignal;
 }
 
@@ -110,20 +109,15 @@ async function rerun(
     AGINT_SESSION: undefined,
     TMPDIR: temporary,
   };
-  let sandbox: RunningSandbox | undefined;
-  const kill = (): void => sandbox?.signal('SIGKILL');
-  signal.addEventListener('abort', kill);
   const options = record.shown === undefined ? (record.options ?? []) : [];
-  const result = await run(confined(await openGuard({ cwd, env: { ...env, ...settings } }), scratch), {
+  const result = await execute(confined(await openGuard({ cwd, env: { ...env, ...settings } }), scratch), {
     source: { from: 'file', text: Buffer.from(options.map(turnOn).join('') + moved(record.shown ?? record.command)) },
     options: { enabled: options, words: [] },
     arguments: (record.arguments ?? ['bash']).map(moved),
     stdio: ['ignore', 'ignore', 'ignore'],
     notify: () => {},
-    onStart: (started) => {
-      sandbox = started;
-    },
-  }).finally(() => signal.removeEventListener('abort', kill));
+    signal,
+  });
 
   if (!result.permitted)
     return { record, result: 'different', was, note: `now ${result.decision}: ${result.rules[0]?.id}` };

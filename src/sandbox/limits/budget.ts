@@ -2,10 +2,9 @@
 import { cpus } from 'node:os';
 import type { Environment } from '../../boundary/places.js';
 import type { Views } from '../launch.js';
-import type { LimitName } from '../request.js';
 import type { Step } from '../steps.js';
 import { type Cgroup, cgroupParents, planCgroup } from './cgroup.js';
-import type { Limits } from './limits.js';
+import type { LimitName, Limits } from './limits.js';
 import { startWatchdog, type Watchdog } from './watchdog.js';
 
 export interface Budget {

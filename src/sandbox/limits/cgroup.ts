@@ -4,9 +4,8 @@ import { accessSync, constants, existsSync, readFileSync, rmdirSync, statfsSync 
 import { UNREACHABLE, UNWRITABLE, unless, unlessUnreachable } from '../../base/expected.js';
 import { pause } from '../../base/time.js';
 import type { Environment } from '../../boundary/places.js';
-import type { LimitName } from '../request.js';
 import type { Step } from '../steps.js';
-import type { Limits } from './limits.js';
+import type { LimitName, Limits } from './limits.js';
 
 export type Controller = 'memory' | 'pids' | 'cpu';
 

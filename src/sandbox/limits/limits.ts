@@ -2,10 +2,11 @@ import { release } from 'node:os';
 import type { Profile } from '../../boundary/places.js';
 import type { Boundary } from '../../boundary/schema.js';
 import { bytes, milliseconds } from '../../boundary/units.js';
-import type { LimitName } from '../request.js';
 import type { Step } from '../steps.js';
 
 const [RLIMIT_DATA, RLIMIT_CORE, RLIMIT_NPROC, RLIMIT_NOFILE] = [2, 4, 6, 7];
+
+export type LimitName = 'time' | 'session time' | 'memory' | 'processes';
 
 export interface Limits {
   timeMs: number;

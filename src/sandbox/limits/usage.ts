@@ -3,8 +3,7 @@
 import { readdirSync, readFileSync, readlinkSync, readSync, statfsSync, statSync } from 'node:fs';
 import { PROCESS_GONE, unless } from '../../base/expected.js';
 import type { Views } from '../launch.js';
-import type { LimitName } from '../request.js';
-import type { Limits } from './limits.js';
+import type { LimitName, Limits } from './limits.js';
 
 const read = (file: string): string => unless(PROCESS_GONE, () => readFileSync(file, 'latin1')) ?? '';
 const names = (directory: string): string[] => unless(PROCESS_GONE, () => readdirSync(directory)) ?? [];

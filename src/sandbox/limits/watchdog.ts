@@ -1,7 +1,6 @@
 import type { Views } from '../launch.js';
-import type { LimitName } from '../request.js';
 import type { Cgroup } from './cgroup.js';
-import type { Limits } from './limits.js';
+import type { LimitName, Limits } from './limits.js';
 import { exceededLimit } from './usage.js';
 
 const MEASURING_PAUSE_MS = 25;

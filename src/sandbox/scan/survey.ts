@@ -8,12 +8,13 @@ import { parentOf } from '../../base/names.js';
 import { addon } from '../../base/native.js';
 import { isWithin } from '../../base/paths.js';
 import type { FileKind } from '../../boundary/facts.js';
+import type { PathSet } from '../../boundary/path-set.js';
 import { SYSTEM_TREES } from '../../boundary/places.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { hostRunGitFiles } from '../../protect/git/repository.js';
-import { type Patterns, protectionPatterns } from '../../protect/patterns.js';
-import { isOnlyCertificates } from '../../protect/protection.js';
-import type { Search } from '../../protect/search.js';
+import { Protection, type Restriction } from '../../protect/protection.js';
+import { type Search, searchFor } from '../../protect/search.js';
+import { isOnlyCertificates } from '../../protect/secrets.js';
 import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
 import { identityOf, linkedElsewhere, searchForIdentities } from './hard-links.js';
 import type { Memo } from './memo.js';
@@ -30,18 +31,20 @@ export interface Survey {
   pinned: Map<string, boolean>;
   /** Would be frozen if they existed. */
   absent: string[];
+  protection: Protection;
   search: Search;
   indexes: Map<string, TreeIndex>;
 }
 
 export function survey(scope: Scope, trees: Trees, memo: Memo): Survey {
-  const patterns = protectionPatterns(scope.boundary, scope.places);
+  const protection = new Protection(scope.boundary, scope.places);
+  const search = searchFor(protection);
   const indexOf = (root: string, search: Search, kind: string): TreeIndex =>
     currentIndex(root, search, `${workspaceStateDir(scope.places)}/${kind}-${sha256(root).slice(0, 16)}`);
   const directories = trees.roots.filter((root) => look(root)?.isDirectory());
-  const indexes = new Map(directories.map((root) => [root, indexOf(root, patterns.search, 'index')]));
+  const indexes = new Map(directories.map((root) => [root, indexOf(root, search, 'index')]));
 
-  const found = new Protected(trees, patterns, memo);
+  const found = new Protected(trees, protection, memo);
   for (const { found: paths, closed } of indexes.values()) {
     for (const path of paths) found.classify(path);
     for (const path of closed) found.hide(trace(path, parentOf(path)));
@@ -62,7 +65,7 @@ export function survey(scope: Scope, trees: Trees, memo: Memo): Survey {
       else if (frozenFiles.has(identity)) found.freeze(other);
     }
   }
-  return { ...found.result(), search: patterns.search, indexes };
+  return { ...found.result(), protection, search, indexes };
 }
 
 class Protected {
@@ -73,40 +76,42 @@ class Protected {
   readonly #pinned = new Map<string, boolean>();
   readonly #absent = new Set<string>();
   readonly #trees: Trees;
-  readonly #patterns: Patterns;
+  readonly #patterns: Record<Restriction, PathSet> & Pick<Protection, 'secrets'>;
   readonly #memo: Memo;
 
-  constructor(trees: Trees, patterns: Patterns, memo: Memo) {
+  constructor(trees: Trees, protection: Protection, memo: Memo) {
     this.#trees = trees;
-    this.#patterns = patterns;
+    const [hidden, frozen] = [protection.paths('hidden'), protection.paths('frozen')];
+    const [hostRun, kept] = [protection.paths('hostRun'), protection.paths('kept')];
+    this.#patterns = { secrets: protection.secrets, hidden, frozen, hostRun, kept };
     this.#memo = memo;
   }
 
   /** Takes a path that the search found. */
   classify(path: string): void {
-    const { secrets, hidden, frozen, hostExecuted, kept } = this.#patterns;
+    const { secrets, hidden, frozen, hostRun, kept } = this.#patterns;
     const target = trace(path, parentOf(path));
     const isDirectory = (): boolean => target.stats?.isDirectory() === true;
     const isSecret = secrets.paths.matches(path, isDirectory) && this.#isSecret(path, target);
     if (isSecret || hidden.matches(path, isDirectory) || isLiveSocket(target)) this.hide(target);
     else if (frozen.matches(path, isDirectory)) this.freeze(target, true);
-    else if (hostExecuted.matches(path, isDirectory)) this.freeze(target);
+    else if (hostRun.matches(path, isDirectory)) this.freeze(target);
     else if (kept.matches(path, isDirectory)) this.#pinTraced(target);
   }
 
   /** A visible tree may itself be protected, or lie in something that is. */
   classifyTree(path: string): void {
-    const { frozen, hostExecuted } = this.#patterns;
+    const { frozen, hostRun } = this.#patterns;
     const target = trace(path, path);
     const isDirectory = (): boolean => target.stats?.isDirectory() === true;
     const outer = treeOf(this.#trees.shown, parentOf(path));
     if (this.#isSecret(path, target)) this.hide(target);
-    else if (frozen.covers(path, isDirectory) || hostExecuted.covers(path, isDirectory)) this.freeze(target);
+    else if (frozen.covers(path, isDirectory) || hostRun.covers(path, isDirectory)) this.freeze(target);
     else if (outer?.writable) this.#pinTraced(target);
   }
 
   addFixedPaths({ boundary, places }: Scope): void {
-    const { secrets, hidden, frozen, hostExecuted, kept } = this.#patterns;
+    const { secrets, hidden, frozen, hostRun, kept } = this.#patterns;
     const traced = (paths: string[]): Trace[] =>
       paths.flatMap((path) => {
         const tree = treeOf(this.#trees.shown, path);
@@ -118,7 +123,7 @@ class Protected {
     for (const target of traced(hidden.fixedPaths())) this.hide(target);
     for (const target of traced(frozen.fixedPaths())) this.freeze(target, true);
     const gitFiles = boundary.disabled_rules.includes('edit-host-executed') ? [] : hostRunGitFiles(places);
-    for (const target of traced([...hostExecuted.fixedPaths(), ...gitFiles])) this.freeze(target);
+    for (const target of traced([...hostRun.fixedPaths(), ...gitFiles])) this.freeze(target);
     for (const target of traced(kept.fixedPaths())) this.#pinTraced(target);
   }
 

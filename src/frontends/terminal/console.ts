@@ -9,7 +9,7 @@ export const INTERRUPTED: unique symbol = Symbol('Ctrl-C');
 /** Text, which holds several lines if it was pasted; or Ctrl-C; or null at the end of input. */
 export type Line = string | typeof INTERRUPTED | null;
 
-export interface Seat {
+export interface Console {
   readonly stdio: SandboxRequest['stdio'];
   readonly isTerminal: boolean;
   readonly hasColour: boolean;
@@ -25,7 +25,7 @@ export interface Seat {
 }
 
 /** For `-i` without a terminal. As in bash, commands share the input that they come from, and prompts go to stderr. */
-export const streamSeat: Seat = {
+export const streamConsole: Console = {
   stdio: [0, 1, 2],
   isTerminal: false,
   hasColour: false,

@@ -15,6 +15,7 @@ import { INIT_COMMAND } from './launch.js';
 import { type Cgroup, cgroupParents, planCgroup } from './limits/cgroup.js';
 import { type Limits, limitsOf, rlimitSteps } from './limits/limits.js';
 import { bubblewrapArguments, mountSteps, type Stage } from './mount-plan.js';
+import type { Part } from './part.js';
 import type { SandboxRequest } from './request.js';
 import { findBash, findBubblewrap } from './requirements.js';
 import { Memo } from './scan/memo.js';
@@ -29,15 +30,16 @@ const MOST_MOUNTS = 50_000;
 /** For what bash leaves running to finish by itself, such as the `tee` of `> >(tee log)`. */
 const GRACE_MS = 200;
 
-export interface Prepared {
+export interface LaunchPlan {
   steps: Step[];
   limits: Limits;
   cgroup: Cgroup;
   trees: Trees;
 }
 
-export interface Furnishing {
+export interface MountPlan {
   steps: Step[];
+  parts: Part[];
   found: Survey;
   baseline: Baseline;
 }
@@ -47,7 +49,7 @@ export function memoOf({ places }: Scope): Memo {
 }
 
 /** All but the layout of the files: what bubblewrap needs in order to start. */
-export function prepare(request: SandboxRequest, invocation: Invocation, terminal: TerminalUse): Prepared {
+export function planLaunch(request: SandboxRequest, invocation: Invocation, terminal: TerminalUse): LaunchPlan {
   const { boundary, places, profile, hostEnv, enclosure, umask } = request;
   const session = enclosure?.session;
   const target = architecture();
@@ -90,7 +92,7 @@ function stageOf({ places }: SandboxRequest, trees: Trees): Stage {
 }
 
 /** The layout of the files. This takes about as long as bubblewrap does, and is done meanwhile. */
-export function furnish(request: SandboxRequest, { trees, limits }: Prepared): Furnishing {
+export function planMounts(request: SandboxRequest, { trees, limits }: LaunchPlan): MountPlan {
   const { places, profile, program } = request;
   const startedAt = Date.now();
   const memo = memoOf(request);
@@ -98,6 +100,7 @@ export function furnish(request: SandboxRequest, { trees, limits }: Prepared): F
   requireFewEnoughMounts(found);
   const workTrees = workTreesIn(found.indexes.values());
   const git = gitView(hostGitSettings(places, request.hostEnv), workTrees, [...found.hidden.keys()], memo);
+  const parts: Part[] = [{ etcFiles: git.files }, ...(request.parts ?? [])];
   memo.save();
 
   const logout = isLoginShell(program) && look(join(privateDirs(places).home, '.bash_logout'));
@@ -108,13 +111,14 @@ export function furnish(request: SandboxRequest, { trees, limits }: Prepared): F
     home: places.sandboxHome,
     maskedInHome: logout && !logout.isDirectory() ? [join(places.sandboxHome, '.bash_logout')] : [],
     carriedFromEtc: carriedFromEtc(),
-    etcFiles: { ...madeUpEtc(places.sandboxHome), ...git.files },
+    etcFiles: Object.assign(madeUpEtc(places.sandboxHome), ...parts.map(({ etcFiles }) => etcFiles)),
+    partSteps: parts.flatMap(({ steps = [] }) => steps),
     tracked: git.tracked,
     // Over the limit by more than the kernel's counters lag, so that filling it is seen as the limit striking.
     sharedMemoryBytes: limits.memoryBytes + 2 ** 26,
     isRoot: process.getuid?.() === 0,
   });
-  return { steps, found, baseline: takeBaseline(request, trees, found, startedAt) };
+  return { steps, parts, found, baseline: takeBaseline(request, trees, found, startedAt) };
 }
 
 function requireFewEnoughMounts({ hidden, frozen, pinned }: Survey): void {

@@ -3,6 +3,7 @@ import { isatty } from 'node:tty';
 import type { Guard } from '../../engine/guard.js';
 import type { LastingBash } from './bash.js';
 import { complete } from './completion.js';
+import type { Console, Line } from './console.js';
 import { type Aids, Editor } from './editor.js';
 import { History } from './history.js';
 import { CTRL_C, Keyboard } from './keyboard.js';
@@ -11,15 +12,14 @@ import { Pty } from './pty.js';
 import { enterRawMode, RESET_DISPLAY } from './raw-mode.js';
 import { Recording } from './recording.js';
 import { Screen } from './screen.js';
-import type { Line, Seat } from './seat.js';
 
 /** Keys that came with a command wait this long for it to end, so that a run of pasted lines is not echoed over again. */
 const TYPE_AHEAD_WAIT_MS = 50;
 
-export class TerminalSeat implements Seat {
+export class TerminalConsole implements Console {
   readonly isTerminal = true;
   readonly hasColour: boolean;
-  readonly stdio: Seat['stdio'];
+  readonly stdio: Console['stdio'];
   readonly #keyboard = new Keyboard();
   readonly #screen: Screen;
   readonly #editor: Editor;
@@ -42,23 +42,23 @@ export class TerminalSeat implements Seat {
   static async open(
     guard: Guard,
     { records, keepsHistory }: { records: boolean; keepsHistory: boolean },
-  ): Promise<Seat> {
-    const seat = new TerminalSeat(guard, keepsHistory);
-    const screen = seat.#screen;
+  ): Promise<Console> {
+    const io = new TerminalConsole(guard, keepsHistory);
+    const screen = io.#screen;
     if (records) screen.recording = new Recording(guard, screen.size);
-    seat.#restore = await enterRawMode(seat.#pty.slave, screen.isDumb ? '' : RESET_DISPLAY);
+    io.#restore = await enterRawMode(io.#pty.slave, screen.isDumb ? '' : RESET_DISPLAY);
 
     const hangUp = (): boolean => process.kill(process.pid, 'SIGHUP');
-    process.stdin.on('data', (bytes: Buffer) => seat.#keyboard.press(bytes));
+    process.stdin.on('data', (bytes: Buffer) => io.#keyboard.press(bytes));
     process.stdin.on('end', hangUp).on('error', hangUp);
     // A program that drives the terminal may signal us rather than type the key.
-    process.on('SIGINT', () => seat.#keyboard.press(Buffer.from(CTRL_C)));
+    process.on('SIGINT', () => io.#keyboard.press(Buffer.from(CTRL_C)));
     process.stderr.on('resize', () => {
-      seat.#pty.resize(screen.size);
+      io.#pty.resize(screen.size);
       screen.say(screen.recording?.resize(screen.size) ?? '');
-      seat.#editor.redraw();
+      io.#editor.redraw();
     });
-    return seat;
+    return io;
   }
 
   say(text: string): void {

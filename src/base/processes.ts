@@ -1,0 +1,29 @@
+// What /proc says of a process.
+import { readFileSync } from 'node:fs';
+import { PROCESS_GONE, unless } from './expected.js';
+import { pause } from './time.js';
+
+const TICK_MS = 10;
+
+export interface ProcessEntry {
+  pid: number;
+  name: string;
+  /** In clock ticks since boot. With the pid, it names one process for good. */
+  startTime: number;
+}
+
+/** The process, its parent, and so on upwards. Empty if it has ended. */
+export function ancestryOf(pid: number): ProcessEntry[] {
+  const stat = unless(PROCESS_GONE, () => readFileSync(`/proc/${pid}/stat`, 'latin1'));
+  if (!stat) return [];
+  const nameEnd = stat.lastIndexOf(')');
+  const fields = stat.slice(nameEnd + 2).split(' ');
+  const entry = { pid, name: stat.slice(stat.indexOf('(') + 1, nameEnd), startTime: Number(fields[19]) };
+  return [entry, ...ancestryOf(Number(fields[1]))];
+}
+
+/** A start time above that of every process so far, and no higher than that of any to come. It takes a tick. */
+export function startTimeNow(): number {
+  pause(TICK_MS);
+  return Math.round(Number.parseFloat(readFileSync('/proc/uptime', 'latin1')) * (1000 / TICK_MS));
+}

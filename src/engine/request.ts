@@ -1,0 +1,29 @@
+// What an entrance gives to execute().
+import type { CommandSubject } from '../policy/verdict.js';
+import type { BashProgram, RunningCommand, SandboxRequest } from '../sandbox/request.js';
+import type { Guard } from './guard.js';
+import type { Call, Judgement } from './judge.js';
+
+export interface Request extends Call, Pick<SandboxRequest, 'stdio' | 'umask'> {
+  /** The very bytes that are judged and run. */
+  source: Extract<BashProgram['source'], { text: Uint8Array }>;
+  /** Bash's options as it is given them, and those that they turn on, by their long names. */
+  options?: { words: string[]; enabled: string[] };
+  /** $0, $1 and so on. */
+  arguments?: string[];
+  /** Ends the command sooner than the boundary's own time limit. */
+  timeoutMs?: number;
+  /** Cancels the command: SIGTERM, then SIGKILL two seconds later. */
+  signal?: AbortSignal;
+  /** Receives what we have to say beside the command's own output. */
+  notify(message: string): void;
+  onStart?(command: RunningCommand): void;
+}
+
+export interface Permit {
+  subject: CommandSubject;
+  judgement: Judgement;
+}
+
+/** Starts a permitted command: in a sandbox of its own, or in the interactive shell's lasting one. */
+export type Runner = (guard: Guard, request: Request, permit: Permit) => Promise<RunningCommand>;

@@ -1,0 +1,37 @@
+// A feature's share in a sandbox's life. plan.ts lists the parts, and start.ts calls them.
+import type { Views } from './launch.js';
+import type { Step } from './steps.js';
+
+export interface Quarantined {
+  path: string;
+  /** Where it is now, or null if it could not be moved and is still in place. */
+  keptAt: string | null;
+}
+
+/** What was found, and done, after a command. */
+export interface Settlement {
+  /** What appeared during the command that the host would have run, and was taken out of the tree. */
+  quarantined: Quarantined[];
+  /** Sentences for stderr: where the sandbox made the command differ from plain bash. */
+  notes: string[];
+}
+
+export interface Part {
+  /** Files for the sandbox's /etc, by their paths there. */
+  etcFiles?: Record<string, string>;
+  /** Carried out once the trees are in place and protected, while the stage can still be reached. */
+  steps?: Step[];
+  /** Before each later command of a sandbox that lasts: the steps that bring it up to date. The stage has gone. */
+  renew?(views: Views): Step[];
+  /** After each command, and from time to time while jobs run. */
+  settle?(): Partial<Settlement>;
+  /** When no process is left, after the last `settle`. */
+  close?(): void;
+}
+
+export function joinSettlements(all: Partial<Settlement>[]): Settlement {
+  return {
+    quarantined: all.flatMap(({ quarantined = [] }) => quarantined),
+    notes: [...new Set(all.flatMap(({ notes = [] }) => notes))],
+  };
+}
