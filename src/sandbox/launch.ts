@@ -117,14 +117,32 @@ function closeDescriptor(descriptor: number): void {
   closeSync(descriptor);
 }
 
+/** The keepers that have been told to end, each with how to dismiss it. */
+const ending = new Map<number, () => void>();
+
+// A keeper that outlived this process would stay a zombie wherever process 1 does not reap, as in many containers.
+process.on('exit', () => {
+  for (const [keeper, dismiss] of ending) {
+    dismiss();
+    addon().reap(keeper);
+  }
+});
+
 function converse(keeper: number, lifeline: number, reports: number, events: LaunchEvents): Launched {
   const native = addon();
   const received: number[] = [];
   let complaints = '';
-  let [hearing, keeperLives, dismissed] = [true, true, false];
+  let [hearing, keeperLives, dismissed, needsSweep] = [true, true, false, false];
   // The other end may have gone, which its watcher is about to find.
   const send = (socket: number, text: string): void =>
     void unless(['EPIPE', 'ECONNRESET', 'EAGAIN'], () => writeSync(socket, text));
+
+  const order = (letter: 's' | 'd'): void => {
+    if (!keeperLives) return;
+    send(lifeline, letter);
+    // One whose sandbox is not swept yet must outlive us, in order to see to that.
+    if (letter === 'd' || !needsSweep) ending.set(keeper, launched.dismiss);
+  };
 
   const stopHearing = (): void => {
     if (!hearing) return;
@@ -151,25 +169,28 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
     keeperLives = false;
     native.unwatch(lifelineWatcher);
     closeSync(lifeline);
+    ending.delete(keeper);
     native.reap(keeper);
   });
 
-  return {
+  const launched: Launched = {
     layOut(steps, will) {
+      needsSweep = true;
       const files = [encodeSteps(steps), Buffer.from(will)].map((bytes) => native.memoryFile(bytes));
       const sent = native.send(lifeline, Buffer.from('l\0'), files);
       files.forEach(closeDescriptor);
       if (!sent) send(lifeline, 's');
     },
     signal: (whom, signal) => void (hearing && send(reports, `${whom} ${signal}`)),
-    stop: () => void (keeperLives && !dismissed && send(lifeline, 's')),
+    stop: () => void (dismissed || order('s')),
     dismiss() {
       if (dismissed) return;
       dismissed = true;
       stopHearing();
       // The last of these takes the sandbox's mounts down with it, which the caller need not wait for.
       setImmediate(() => received.forEach(closeDescriptor));
-      if (keeperLives) send(lifeline, 'd');
+      order('d');
     },
   };
+  return launched;
 }
