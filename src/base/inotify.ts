@@ -25,12 +25,15 @@ export class Inotify {
   readonly #buffer = Buffer.allocUnsafe(2 ** 16);
   readonly #subscribers = new Set<Subscriber>();
   readonly #watches = new Set<number>();
+  readonly #released = new Set<number>();
+  #removal: NodeJS.Timeout | undefined;
   #watcher: Watcher | undefined;
   #pause: NodeJS.Timeout | undefined;
 
   /** Undefined if the kernel grants no instance. */
   static subscribe(subscriber: Subscriber): Inotify | undefined {
     shared ??= unless(['EMFILE', 'ENFILE', 'ENOMEM', 'ENOSYS', 'EPERM'], () => new Inotify());
+    shared?.drain(); // an earlier overflow is nothing to a newcomer
     if (shared) shared.#subscribers.add(subscriber);
     return shared;
   }
@@ -43,6 +46,7 @@ export class Inotify {
     if (!this.#subscribers.delete(subscriber) || this.#subscribers.size > 0) return;
     shared = undefined;
     clearTimeout(this.#pause);
+    clearTimeout(this.#removal);
     if (this.#watcher) addon().unwatch(this.#watcher);
     closeSync(this.#descriptor);
   }
@@ -51,15 +55,19 @@ export class Inotify {
   add(directory: string, mask: number): number | undefined {
     const path = toBytes(`${directory}\0`);
     const watch = unless(['ENOSPC', 'ENOMEM'], () => addon().inotifyAdd(this.#descriptor, path, mask));
+    if (watch !== undefined) this.#released.delete(watch);
     if (watch === undefined || this.#watches.add(watch).size <= this.#mostWatches) return watch;
     this.release(watch);
     return undefined;
   }
 
-  /** Removes the watch, unless a subscriber still holds it. */
+  /** Has the watch removed soon, unless a subscriber still holds it. */
   release(watch: number): void {
     for (const subscriber of this.#subscribers) if (subscriber.holds(watch)) return;
-    if (this.#watches.delete(watch)) addon().inotifyRemove(this.#descriptor, watch);
+    if (this.#watches.delete(watch)) {
+      this.#released.add(watch);
+      this.#removal ??= setTimeout(() => this.#removeReleased(), DRAIN_PAUSE_MS).unref();
+    }
   }
 
   /** Hands out all waiting events. The kernel queues each before the call that caused it returns. */
@@ -82,6 +90,17 @@ export class Inotify {
       // A read that left room for one more event has emptied the queue.
       if (size < buffer.length - 1024) return;
     }
+  }
+
+  /** The kernel queues an event for each removal, which must not overflow the queue for other subscribers. */
+  #removeReleased(): void {
+    let count = 0;
+    for (const watch of this.#released) {
+      addon().inotifyRemove(this.#descriptor, watch);
+      if (++count % 1000 === 0) this.drain();
+    }
+    this.#released.clear();
+    this.#removal = undefined;
   }
 
   #drainInBackground(): void {

@@ -1,6 +1,6 @@
 // Which paths of a tree have changed since it was last asked, so that a resident process need not scan it again.
 //
-// Call `add` on each directory before listing it, the root first, and `take` before relying on what was learnt.
+// Call `add` on each directory before listing it, parents first, and `take` before relying on what was learnt.
 // Not reported: a write through a hard link that lies outside the watched directories, and a write to a mapped file
 // until that file is closed.
 import { UNREACHABLE, unless } from './expected.js';
@@ -53,14 +53,15 @@ export class ChangeFeed {
   /** Watches the entries of a directory. One that is gone or unreadable is passed over: its parent tells of it. */
   add(directory: string): void {
     const inotify = this.#inotify;
-    if (!inotify || this.#directories.has(directory)) return;
+    const parent = this.#directories.get(parentOf(directory));
+    // Beneath something that is not watched, such as a symlink, nobody would tell that the path has changed its meaning.
+    if (!inotify || this.#directories.has(directory) || !(parent || directory === this.#root)) return;
     const mask = RENAMING | ATTRIB | (this.#contents ? MODIFY | CLOSE_WRITE : 0);
     const watch = unless(UNREACHABLE, () => inotify.add(directory, mask) ?? null);
     if (watch === undefined) return;
     if (watch !== null) {
       this.#directories.set(directory, { watch });
       this.#paths.set(watch, [...(this.#paths.get(watch) ?? []), directory]);
-      const parent = this.#directories.get(parentOf(directory));
       if (parent) parent.children = (parent.children ?? new Set<string>()).add(directory);
     }
     if (watch === null || (!isOnLocalFileSystem(directory) && look(directory))) {

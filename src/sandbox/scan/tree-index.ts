@@ -1,148 +1,51 @@
-// Finds the entries of a tree that matter, and lists again only the directories whose stamps have changed.
-
-import { accessSync, constants, type Dirent, readFileSync } from 'node:fs';
-import { UNWRITABLE, unless, unlessMalformed, unlessUnreachable } from '../../base/expected.js';
-import { errorCode } from '../../base/failure.js';
-import { writePrivateFile } from '../../base/files.js';
-import { listOrThrow, look, O_PATH, withDescriptor } from '../../base/look.js';
-import { fromBytes, fsPath, parentOf, toBytes } from '../../base/names.js';
-import { addon } from '../../base/native.js';
+// Finds the entries of a tree that matter. A process that runs one command scans the tree; one that comes back watches it.
 import type { Search } from '../../protect/search.js';
-import { STAMP_BYTES, stampAt, stampJudge, stampPaths } from './stamps.js';
-
-const FORMAT = 2;
-/** A longer path could not be named to the kernel beneath the launcher's staging directory. */
-const LONGEST_PATH = 3700;
-const UNTRUSTED_STAMP = Buffer.alloc(STAMP_BYTES, 0xff);
+import { rescan, type StampedIndex, storedIndex } from './stamped-index.js';
+import { WatchedIndex } from './watched-index.js';
 
 export interface TreeIndex {
-  /** Paths from the root, each ended by NUL. A directory comes before those in it. */
-  directories: Buffer;
-  stamps: Buffer;
   found: string[];
   /** The directories whose content could not be learnt. */
   closed: string[];
+  /** The latest scan, from which the next one starts. */
+  stamped: StampedIndex;
 }
 
-const UNSCANNED: TreeIndex = { directories: Buffer.from('.\0'), stamps: UNTRUSTED_STAMP, found: [], closed: [] };
+const MOST_TREES = 64;
+const KEPT_FOR_MS = 30 * 60_000;
 
-/** The tree's index, brought up to date and kept in `file`. */
+/** The least recently used first. A tree is watched from its second use. */
+const kept = new Map<string, { index: WatchedIndex; isWatched: boolean; expiry: NodeJS.Timeout }>();
+
+/** The tree's index as of now. `file` keeps it from one process to the next. */
 export function currentIndex(root: string, search: Search, file: string): TreeIndex {
-  const key = `${FORMAT} ${root} ${search.key}`;
-  const stored = unlessMalformed(() => unlessUnreachable(() => decode(readFileSync(file), key))) ?? UNSCANNED;
-  const index = refreshIndex(root, search, stored);
-  // A cache that cannot be written costs only time.
-  if (index !== stored) unless(UNWRITABLE, () => writePrivateFile(file, encode(index, key)));
-  return index;
-}
-
-/** Returns `old` itself if nothing has changed. */
-export function refreshIndex(root: string, search: Search, old: TreeIndex = UNSCANNED): TreeIndex {
-  return withDescriptor(root, O_PATH, (descriptor) => {
-    const isReliable = stampJudge(Date.now());
-    const stamps = addon().stampPaths(descriptor, old.directories);
-    if (stamps.equals(old.stamps)) return old;
-
-    const names = fromBytes(old.directories).split('\0').slice(0, -1);
-    const known = new Set(names);
-    const absolute = (name: string): string => root + name.slice(1);
-    const found: string[] = [];
-    const closed: string[] = [];
-    const [relisted, emptied, gone] = [new Set<string>(), new Set<string>(), new Set<string>()];
-    let fresh: string[] = [];
-
-    // The stamp was taken before the listing, so a change in between shows next time.
-    const visit = (name: string, stamp: Buffer): void => {
-      const directory = absolute(name);
-      const entries = entriesOf(directory);
-      relisted.add(directory);
-      if (entries === 'gone') gone.add(name);
-      if (entries === 'closed') closed.push(directory);
-      if (typeof entries === 'string') emptied.add(name);
-      if (entries === 'gone' || !isReliable(stamp, directory)) UNTRUSTED_STAMP.copy(stamp);
-      for (const entry of typeof entries === 'string' ? [] : entries) {
-        const path = `${directory}/${entry.name}`;
-        if (search.wants(path, entry)) found.push(path);
-        if (entry.isDirectory() && !known.has(`${name}/${entry.name}`) && !search.skips(path)) {
-          fresh.push(`${name}/${entry.name}`);
-        }
-      }
-    };
-
-    const changed = changedPositions(stamps, old.stamps);
-    names.forEach((name, position) => {
-      if (emptied.size > 0 && emptied.has(parentOf(name))) {
-        for (const set of [emptied, gone]) set.add(name);
-        relisted.add(absolute(name));
-      } else if (changed.has(position)) visit(name, stampAt(stamps, position));
-    });
-    const stampLists = [stamps];
-    while (fresh.length > 0) {
-      const level = fresh;
-      const levelStamps = stampPaths(descriptor, level);
-      fresh = [];
-      stampLists.push(levelStamps);
-      level.forEach((name, position) => {
-        names.push(name);
-        visit(name, stampAt(levelStamps, position));
-      });
-    }
-
-    gone.delete('.');
-    return {
-      ...without(gone, names, Buffer.concat(stampLists)),
-      found: old.found.filter((path) => !relisted.has(parentOf(path))).concat(found),
-      closed: old.closed.filter((path) => !relisted.has(path)).concat(closed),
-    };
-  });
-}
-
-function entriesOf(directory: string): Dirent[] | 'gone' | 'closed' {
-  if (Buffer.byteLength(directory) > LONGEST_PATH) return 'closed';
-  try {
-    if (look(directory)?.isDirectory() !== true) return 'gone';
-    accessSync(fsPath(directory), constants.R_OK | constants.X_OK);
-    return listOrThrow(directory);
-  } catch (error) {
-    return errorCode(error) === 'ENOENT' ? 'gone' : 'closed';
+  const key = `${root}\0${search.key}`;
+  const known = kept.get(key);
+  if (known) {
+    kept.delete(key);
+    kept.set(key, { ...known, isWatched: true, expiry: known.expiry.refresh() });
+    return known.index.current(search);
   }
+  const stamped = storedIndex(root, search, file);
+  const expiry = setTimeout(forget, KEPT_FOR_MS, key).unref();
+  kept.set(key, { index: new WatchedIndex(root, stamped), isWatched: false, expiry });
+  if (kept.size > MOST_TREES) forget(kept.keys().next().value as string);
+  return { found: stamped.found, closed: stamped.closed, stamped };
 }
 
-/** Halves the range until it finds the differences, since they are few. */
-function changedPositions(now: Buffer, before: Buffer): Set<number> {
-  const changed = new Set<number>();
-  const search = (first: number, end: number): void => {
-    const [from, to] = [first * STAMP_BYTES, end * STAMP_BYTES];
-    if (now.compare(before, from, to, from, to) === 0) return;
-    if (end - first === 1) changed.add(first);
-    else {
-      search(first, (first + end) >> 1);
-      search((first + end) >> 1, end);
-    }
-  };
-  search(0, now.length / STAMP_BYTES);
-  return changed;
+/** The same, for a second look during one command. `old` only saves time. */
+export function refreshIndex(root: string, search: Search, old?: TreeIndex): TreeIndex {
+  const known = kept.get(`${root}\0${search.key}`);
+  if (known?.isWatched) return known.index.current(search);
+  const stamped = rescan(root, search, old?.stamped);
+  return old && stamped === old.stamped && stamped.found === old.found
+    ? old
+    : { found: stamped.found, closed: stamped.closed, stamped };
 }
 
-function without(gone: Set<string>, names: string[], stamps: Buffer): Pick<TreeIndex, 'directories' | 'stamps'> {
-  if (gone.size === 0) return { directories: toBytes(`${names.join('\0')}\0`), stamps };
-  const kept = names.flatMap((name, position) => (gone.has(name) ? [] : [stampAt(stamps, position)]));
-  return without(
-    new Set(),
-    names.filter((name) => !gone.has(name)),
-    Buffer.concat(kept),
-  );
-}
-
-function encode({ directories, stamps, found, closed }: TreeIndex, key: string): Buffer {
-  const header = JSON.stringify({ key, found, closed, sizes: [directories.length, stamps.length] });
-  return Buffer.concat([Buffer.from(`${header}\n`), directories, stamps]);
-}
-
-function decode(bytes: Buffer, key: string): TreeIndex | undefined {
-  const start = bytes.indexOf('\n') + 1;
-  const { key: storedKey, found, closed, sizes } = JSON.parse(bytes.toString('utf8', 0, start));
-  const middle = start + sizes[0];
-  if (storedKey !== key || middle + sizes[1] !== bytes.length) return undefined;
-  return { directories: bytes.subarray(start, middle), stamps: bytes.subarray(middle), found, closed };
+function forget(key: string): void {
+  const known = kept.get(key);
+  clearTimeout(known?.expiry);
+  known?.index.close();
+  kept.delete(key);
 }
