@@ -13,7 +13,8 @@ import { Protection } from '../../src/protect/protection.js';
 import { searchFor } from '../../src/protect/search.js';
 import { limitsOf } from '../../src/sandbox/limits/limits.js';
 import { startFailure } from '../../src/sandbox/requirements.js';
-import { currentIndex, refreshIndex } from '../../src/sandbox/scan/tree-index.js';
+import { storedIndex } from '../../src/sandbox/scan/stamped-index.js';
+import { refreshIndex } from '../../src/sandbox/scan/tree-index.js';
 import { architecture, heldCalls, refusedCalls } from '../../src/sandbox/seccomp.js';
 import { makeWorld, scratchDir } from '../support/world.js';
 
@@ -111,10 +112,10 @@ test('after any changes, the index finds what a fresh scan finds', async () => {
         unless([...UNWRITABLE, 'ENOTEMPTY', 'EINVAL', 'ERR_FS_EISDIR'], () =>
           actions[action](join(root, one), join(root, other)),
         );
-      expect(currentIndex(root, search, file).found.sort()).toEqual(scan(root).sort());
+      expect(storedIndex(root, search, file).found.sort()).toEqual(scan(root).sort());
       // Stamps are trusted only once they have aged, and it is trusted ones that could hide a change.
       await new Promise((resolve) => setTimeout(resolve, 30));
-      currentIndex(root, search, file);
+      storedIndex(root, search, file);
     }
   };
   await fc.assert(fc.asyncProperty(fc.array(round, { minLength: 4, maxLength: 4 }), agrees), { seed: 1, numRuns: 25 });
