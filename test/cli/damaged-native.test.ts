@@ -1,13 +1,13 @@
 // A copy of the package whose dist/native has lost a file, or holds one cut short as by a power failure.
 import { execFileSync } from 'node:child_process';
-import { cpSync, rmSync, truncateSync } from 'node:fs';
+import { cpSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { copyPackage } from '../support/package.js';
 import { makeWorld, users } from '../support/world.js';
 
 const sources = join(import.meta.dirname, '../../src/native');
-const DAMAGES = { missing: (path) => rmSync(path), 'cut short': (path) => truncateSync(path, 10) };
+const DAMAGES = { missing: (path) => rmSync(path), 'cut short': (path) => truncateSync(path, 10), 'cut in half': (path) => truncateSync(path, statSync(path).size >> 1) };
 
 describe.each(users)('as $name', (user) => {
   test.each([
@@ -16,6 +16,7 @@ describe.each(users)('as $name', (user) => {
     ['judged-input.so', 'missing', ['-i']],
     ['judged-input.so', 'cut short', ['-i']],
     ['agint-launcher', 'missing', ['job.sh']],
+    ['addon.node', 'cut in half', ['job.sh']],
   ])('with %s %s nothing runs, until it is built again', (part, damage, args) => {
     const copy = copyPackage();
     cpSync(sources, join(copy, 'src/native'), { recursive: true });

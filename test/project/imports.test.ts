@@ -46,3 +46,19 @@ test('only syntax/ imports the parser', () => {
   const importers = imports.filter(({ target }) => target.startsWith('unbash')).map(({ file }) => folderOf(file));
   expect(new Set(importers)).toEqual(new Set(['syntax']));
 });
+
+test('no import goes in a circle inside sandbox/, not even of types', () => {
+  const importedBy = (file) =>
+    imports
+      .filter((entry) => entry.file === file && /^\..*\.js$/.test(entry.target))
+      .map(({ target }) => join(dirname(file), target).replace(/js$/, 'ts'))
+      .filter((imported) => folderOf(imported) === 'sandbox');
+  const visited = new Set();
+  const cyclesFrom = (file, trail) => {
+    if (trail.includes(file)) return [[...trail.slice(trail.indexOf(file)), file].join(' > ')];
+    if (visited.has(file)) return [];
+    visited.add(file);
+    return importedBy(file).flatMap((imported) => cyclesFrom(imported, [...trail, file]));
+  };
+  expect(files.filter((file) => folderOf(file) === 'sandbox').flatMap((file) => cyclesFrom(file, []))).toEqual([]);
+});

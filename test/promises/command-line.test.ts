@@ -1,0 +1,3 @@
+import { runTable } from './table.js';
+
+runTable(['-c', 'script', 'stdin', "a client's launcher"]);
