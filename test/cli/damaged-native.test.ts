@@ -7,7 +7,11 @@ import { copyPackage } from '../support/package.js';
 import { makeWorld, users } from '../support/world.js';
 
 const sources = join(import.meta.dirname, '../../src/native');
-const DAMAGES = { missing: (path) => rmSync(path), 'cut short': (path) => truncateSync(path, 10), 'cut in half': (path) => truncateSync(path, statSync(path).size >> 1) };
+const DAMAGES = {
+  missing: (path) => rmSync(path),
+  'cut short': (path) => truncateSync(path, 10),
+  'cut in half': (path) => truncateSync(path, statSync(path).size >> 1),
+};
 
 describe.each(users)('as $name', (user) => {
   test.each([

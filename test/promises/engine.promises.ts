@@ -45,7 +45,7 @@ export default [
     },
   },
   {
-    name: "a script that a command wrote in /tmp can be run by its name",
+    name: 'a script that a command wrote in /tmp can be run by its name',
     needs: ['writes'],
     async holds({ world, run }) {
       await run(`echo 'echo written inside' > /tmp/agint-table-inside.sh`);

@@ -38,7 +38,13 @@ export const ENTRANCES = {
 
   script: {
     open: (world, given) => (command) =>
-      finish(world.start(agintBash, [world.write(`../script-${serial++}.sh`, `${command}\n`)], given)),
+      finish(
+        world.start(
+          agintBash,
+          [world.write(`../script-${Buffer.from(command).toString('base64url').slice(0, 99)}.sh`, `${command}\n`)],
+          given,
+        ),
+      ),
   },
 
   stdin: { open: (world, given) => (command) => finish(world.start(agintBash, [], given), `${command}\n`) },
@@ -56,8 +62,8 @@ export const ENTRANCES = {
       const shell = lasting(world.start('/bin/sh', ['-c', 'exec "$0" -i 2>&1', agintBash], given));
       let shown = '';
       shell.stdout.on('data', (chunk) => {
-shown += chunk;
-});
+        shown += chunk;
+      });
       const untilPrompt = async () => {
         while (!/\[\d+\] \$ $/.test(shown)) await once(shell.stdout, 'data');
         const [, output, status] = /^(?:.*\n)?([\s\S]*?)agint:\w+ .* \[(\d+)\] \$ $/.exec(shown);
@@ -75,7 +81,9 @@ shown += chunk;
   library: {
     client: 'library',
     open: (world, given) => (command) =>
-      finish(world.start(process.execPath, ['-e', LIBRARY_CALL, join(packageDir, 'dist/bundle/index.cjs'), command], given)),
+      finish(
+        world.start(process.execPath, ['-e', LIBRARY_CALL, join(packageDir, 'dist/bundle/index.cjs'), command], given),
+      ),
   },
 
   MCP: {
@@ -88,11 +96,17 @@ shown += chunk;
         send({ id: serial++, method, params });
         return JSON.parse((await lines.next()).value).result;
       };
-      await call('initialize', { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 't', version: '1' } });
+      await call('initialize', {
+        protocolVersion: '2025-06-18',
+        capabilities: {},
+        clientInfo: { name: 't', version: '1' },
+      });
       send({ method: 'notifications/initialized' });
       return async (command) => {
         const { structuredContent: ran, content } = await call('tools/call', { name: 'bash', arguments: { command } });
-        return ran ? { status: ran.exit_code, output: ran.stdout + ran.stderr } : { status: 125, output: content[0].text };
+        return ran
+          ? { status: ran.exit_code, output: ran.stdout + ran.stderr }
+          : { status: 125, output: content[0].text };
       };
     },
   },
@@ -125,11 +139,16 @@ shown += chunk;
     client: 'gate',
     offers: ['output', 'log'],
     prepare(world) {
-      world.host('sh', ['-c', 'git checkout -qb change && echo 1 > changed && git add changed && git commit -qm change']);
+      world.host('sh', [
+        '-c',
+        'git checkout -qb change && echo 1 > changed && git add changed && git commit -qm change',
+      ]);
       return world.guard(['gate', 'phase', 'static', '--result', 'pass', '--base', 'main']);
     },
     open: (world, given) => async (command) => {
-      const { output } = await finish(world.start(agintGuard, ['gate', 'phase', 'sandbox', '--base', 'main', '--', command], given));
+      const { output } = await finish(
+        world.start(agintGuard, ['gate', 'phase', 'sandbox', '--base', 'main', '--', command], given),
+      );
       const [last, status] = /^Phase 2 .*exit status (\d+)\n/m.exec(output) ?? ['', 125];
       return { status: Number(status), output: output.replace(last, '') };
     },

@@ -11,11 +11,18 @@ import { ENTRANCES } from './entrances.js';
 const ROWS = Object.values(import.meta.glob('./*.promises.ts', { eager: true })).flatMap((module) => module.default);
 
 function sharedWorld(user, entrance, env) {
-  const world = makeWorld({ user, empty: true, boundary: `rules: ${JSON.stringify(ROWS.flatMap(({ rules = [] }) => rules))}` });
+  const world = makeWorld({
+    user,
+    empty: true,
+    boundary: `rules: ${JSON.stringify(ROWS.flatMap(({ rules = [] }) => rules))}`,
+  });
   Object.assign(world.env, env);
   const files = Object.assign({ '.gitignore': '.env\n' }, ...ROWS.map((row) => row.files));
   for (const [path, text] of Object.entries(files)) world.write(path, text);
-  const steps = [world.host('sh', ['-c', 'git init -qb main && git add -A && git commit -qm Start']), entrance.prepare?.(world)];
+  const steps = [
+    world.host('sh', ['-c', 'git init -qb main && git add -A && git commit -qm Start']),
+    entrance.prepare?.(world),
+  ];
   for (const step of steps.filter(Boolean)) expect(step.status, step.stderr).toBe(0);
   return world;
 }
@@ -32,10 +39,10 @@ export function runTable(names, env = {}) {
       test(row.name, async () => {
         const open = async (given = {}) => entrance.open(world, given);
         let opened: ReturnType<typeof open>;
-const run = async (command) => {
-opened ??= open();
-return (await opened)(command);
-};
+        const run = async (command) => {
+          opened ??= open();
+          return (await opened)(command);
+        };
         await row.holds({ world, entrance, run, open });
       });
     }

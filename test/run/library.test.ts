@@ -70,11 +70,17 @@ test('a timeout is logged as a limit, and an endless one never strikes', async (
   const { record } = await run('sleep 100', { ...options, timeoutMs: 100 });
   expect(world.records().find(({ of }) => of === record)).toMatchObject({ limit: { name: 'time', value: '100ms' } });
   for (const timeoutMs of [Number.POSITIVE_INFINITY, 2 ** 32]) {
-    expect(await run('sleep 0.1; echo done', { ...options, timeoutMs })).toMatchObject({ exitCode: 0, stdout: 'done\n' });
+    expect(await run('sleep 0.1; echo done', { ...options, timeoutMs })).toMatchObject({
+      exitCode: 0,
+      stdout: 'done\n',
+    });
   }
 });
 
 test('more output than a string holds is cut, whatever the limit', async () => {
-  const result = await run('head -c 600M /dev/zero; echo end', { ...options, maxOutputBytes: Number.POSITIVE_INFINITY });
+  const result = await run('head -c 600M /dev/zero; echo end', {
+    ...options,
+    maxOutputBytes: Number.POSITIVE_INFINITY,
+  });
   expect([result.exitCode, result.truncated, result.stdout.slice(-4)]).toEqual([0, true, 'end\n']);
 });

@@ -16,15 +16,22 @@ describe.each(users)('as $name', (user) => {
     expect(run()).toBe('host again\n');
   });
 
-  test("a link in the private /tmp leads to nothing that a command could not read", () => {
+  test('a link in the private /tmp leads to nothing that a command could not read', () => {
     const world = makeWorld({ user, empty: true });
     const outside = world.write('../outside.sh', 'echo CANARY\n');
     world.write('.env', 'echo CANARY\n');
     world.write('plain.sh', 'echo plain\n');
-    world.write('link.sh', `ln -s ${outside} /tmp/agint-a; ln -s $PWD/.env /tmp/agint-b; ln -s $PWD/plain.sh /tmp/agint-c`);
+    world.write(
+      'link.sh',
+      `ln -s ${outside} /tmp/agint-a; ln -s $PWD/.env /tmp/agint-b; ln -s $PWD/plain.sh /tmp/agint-c`,
+    );
     expect(world.bash('sh link.sh').status).toBe(0);
     const results = ['a', 'b', 'c'].map((name) => world.host(agintBash, [`/tmp/agint-${name}`]));
-    expect(results.map(({ status, stdout }) => [status, stdout])).toEqual([[127, ''], [126, ''], [0, 'plain\n']]);
+    expect(results.map(({ status, stdout }) => [status, stdout])).toEqual([
+      [127, ''],
+      [126, ''],
+      [0, 'plain\n'],
+    ]);
   });
 
   test("a private directory that has taken the workspace's other name gives way", () => {
