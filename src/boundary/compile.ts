@@ -3,9 +3,11 @@ import { dirname, resolve } from 'node:path';
 import { messageOf } from '../base/failure.js';
 import { type Layer, parseLayer, type Settings, validate } from './layer.js';
 import { extend, tighten } from './merge.js';
+import { didYouMean } from './nearest.js';
 import { realPath } from './places.js';
 import { ruleDefinitions } from './rule-definitions.js';
 import { type Boundary, boundarySchema, type UserRule } from './schema.js';
+import { checkSlips } from './slips.js';
 import { readSource, SHIPPED_BOUNDARY, type Source } from './source.js';
 import { compileUserPattern } from './user-pattern.js';
 
@@ -18,11 +20,16 @@ export interface CompiledBoundary {
 }
 
 /** The Boundary that a text stands for, tightened by a workspace's file if one is given. `read` follows `extends`. */
-export function compileBoundary(source: Source, tightening?: Source, read: Reader = readSource): CompiledBoundary {
+export function compileBoundary(
+  source: Source,
+  tightening?: Source & { isRetained?: boolean },
+  read: Reader = readSource,
+): CompiledBoundary {
   const sources: Source[] = [];
   const boundary = compileChain(source, sources, read);
   if (!tightening) return { boundary, sources };
   const layer = parseLayer(tightening);
+  if (!tightening.isRetained) checkSlips(layer);
   checkRules(layer);
   return { boundary: validate(boundarySchema, tighten(boundary, layer), layer.mistake), sources };
 }
@@ -30,6 +37,7 @@ export function compileBoundary(source: Source, tightening?: Source, read: Reade
 function compileChain(source: Source, sources: Source[], read: Reader): Boundary {
   sources.push(source);
   const layer = parseLayer(source);
+  checkSlips(layer);
   checkRules(layer);
   let base: Settings = { version: 1 };
   if (layer.extends !== undefined) {
@@ -103,8 +111,8 @@ function checkDisabledRules({ disabled_rules, rules }: Boundary, layer: Layer): 
     if (generated && (generated.red_line || !generated.constraint)) {
       throw layer.mistake(['disabled_rules'], `${id} is a red line and cannot be turned off`);
     }
-    if (!generated && !rules.some((rule) => rule.id === id))
-      throw layer.mistake(['disabled_rules'], `no rule is named ${id}`);
+    const ids = [...ruleDefinitions, ...rules].map((rule) => rule.id);
+    if (!ids.includes(id)) throw layer.mistake(['disabled_rules'], `no rule is named ${id}${didYouMean(id, ids)}`);
   }
 }
 

@@ -2,6 +2,7 @@
 import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
 import { z } from 'zod';
 import { Failure, messageOf } from '../base/failure.js';
+import { didYouMean } from './nearest.js';
 import { boundarySchema } from './schema.js';
 import type { Source } from './source.js';
 
@@ -14,7 +15,11 @@ export interface Layer {
   replace: string[];
   /** A failure that names the file, the line of this key and the cause. */
   mistake(key: KeyPath, cause: string, fix?: string): Failure;
+  /** A value as it is written, with its quotes and escapes. */
+  sourceOf(key: KeyPath): string | undefined;
 }
+
+const NO_BREAK_SPACE = 'the file holds a no-break space, which YAML takes for a letter: retype it';
 
 function withOptionalKeys(object: z.ZodObject): z.ZodObject {
   const optional = (given: z.ZodType): z.ZodType => {
@@ -47,15 +52,30 @@ export function parseLayer({ path, text: saved }: Source): Layer {
     const node = pair ? pair.key : document.getIn(key, true);
     return isNode(node) && node.range ? node.range[0] : offsetOf(key.slice(0, -1));
   };
-  const mistake: Layer['mistake'] = (key, cause, fix) =>
-    new Failure(`${at(offsetOf(key))}: ${key.length > 0 ? `${z.core.toDotPath([...key])}: ` : ''}${cause}`, fix);
+  const mistake: Layer['mistake'] = (key, cause, fix) => {
+    const offset = offsetOf(key);
+    // Such a space after a dash or a colon changes what the line is, and the schema then complains of the key above.
+    const { line } = lines.linePos(offset);
+    const isUnexplained = /(?:^ *-?|:)\u00a0/m.test(
+      text
+        .split('\n', line + 1)
+        .slice(line - 1)
+        .join('\n'),
+    );
+    const where = `${at(offset)}: ${key.length > 0 ? `${z.core.toDotPath([...key])}: ` : ''}`;
+    return new Failure(where + cause, isUnexplained ? NO_BREAK_SPACE : fix);
+  };
+  const sourceOf: Layer['sourceOf'] = (key) => {
+    const node = document.getIn(key, true);
+    return isScalar(node) && node.range ? text.slice(node.range[0], node.range[1]) : undefined;
+  };
 
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) {
-    const fix = text.includes('\u00a0')
-      ? 'the file holds a no-break space, which YAML takes for a letter: retype it'
-      : undefined;
-    throw new Failure(`${at(problem.pos[0])}: ${problem.message}`, fix);
+    throw new Failure(
+      `${at(problem.pos[0])}: ${problem.message}`,
+      text.includes('\u00a0') ? NO_BREAK_SPACE : undefined,
+    );
   }
   let content: unknown;
   try {
@@ -67,7 +87,7 @@ export function parseLayer({ path, text: saved }: Source): Layer {
   }
 
   const { extends: base, replace, ...settings } = validate(layerSchema, content, mistake);
-  return { settings, extends: base as string | undefined, replace: (replace ?? []) as string[], mistake };
+  return { settings, extends: base as string | undefined, replace: (replace ?? []) as string[], mistake, sourceOf };
 }
 
 /** Parses with a schema, and turns its first complaint into a mistake with a line. */
@@ -82,11 +102,32 @@ export function validate<T>(
   const { issues } = result.error;
   // A misspelt key also leaves the right one missing, and the spelling is the cause.
   const unknown = issues.find((issue) => issue.code === 'unrecognized_keys');
-  if (unknown) throw mistake([...unknown.path, unknown.keys[0] ?? ''], 'unknown key', 'see security-boundary.yaml(5)');
+  if (unknown) {
+    const [name = ''] = unknown.keys;
+    const hint = hintFor(name, unknown.path.filter((key) => typeof key === 'string').join('.'));
+    throw mistake([...unknown.path, name], `unknown key${hint}`, 'see security-boundary.yaml(5)');
+  }
   const { path, input, message } = issues[0] as z.core.$ZodIssue;
   throw input === undefined
     ? mistake(path, 'missing', fixForMissing)
     : mistake(path, message.replace(/^Invalid \w+: /, ''));
+}
+
+/** The nearest key of the same parent, or else where this one belongs, for a line that is wrongly indented. */
+function hintFor(name: string, parent: string): string {
+  const keys = keysOf(z.toJSONSchema(layerSchema, { io: 'input' }), '');
+  const siblings = keys.filter((key) => key.parent === parent).map((key) => key.name);
+  const homes = keys.filter((key) => key.name === name).map((key) => key.parent || 'no other key');
+  return didYouMean(name, siblings) || (homes.length > 0 ? `; it belongs under ${homes.slice(0, 3).join(' or ')}` : '');
+}
+
+function keysOf(schema: unknown, parent: string): { name: string; parent: string }[] {
+  if (!isSettings(schema)) return [];
+  const own = Object.entries(schema.properties ?? {}).flatMap(([name, inner]) => [
+    { name, parent },
+    ...keysOf(inner, parent ? `${parent}.${name}` : name),
+  ]);
+  return [...own, ...[schema.items, schema.anyOf].flat().flatMap((inner) => keysOf(inner, parent))];
 }
 
 export function isSettings(value: unknown): value is Settings {

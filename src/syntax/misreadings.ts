@@ -5,12 +5,22 @@ const SUBSTITUTION = /\$(?:\\\n)*\(|\$(?:\\\n)+[{[]|`/;
 const ESCAPED_CHARACTER = /\\[^\n]/g;
 const DOUBLE_PARENTHESIS = /\$?(?:\\\n)*\((?:\\\n)*\(/y;
 const OPENING_PARENTHESIS = /(?:[ \t]|\\\n)*\(/y;
+const PATTERN_OPERATION = /^\$\{(?:\w+|[@*])(?:\[[\w@*]+\])?[#%/^,]/;
 
 export interface Surroundings {
   /** The text that the node's positions index. */
   source: string;
   quotesIgnored: boolean;
   inSubstitution: boolean;
+  /** At any depth: bash's parser carries this into a substitution. */
+  inDoubleQuotes: boolean;
+  dollarQuotesPasted: boolean;
+}
+
+/** Whether bash puts the value of `$'…'` among this node's children back unquoted, to be read again as source. */
+export function pastesDollarQuotes(parent: SyntaxNode, around: Surroundings): boolean {
+  if (parent.type === 'ParameterExpansion') return around.inDoubleQuotes && !PATTERN_OPERATION.test(parent.text);
+  return around.dollarQuotesPasted && parent.type !== 'Script';
 }
 
 /** Whether bash expands what stands in single quotes within this child. */
@@ -36,16 +46,20 @@ export function ignoresQuotes(parent: SyntaxNode, child: SyntaxNode): boolean {
 /** Why the node cannot be trusted, if it cannot. */
 export function misreading(
   node: SyntaxNode,
-  { source, quotesIgnored, inSubstitution }: Surroundings,
+  { source, quotesIgnored, inSubstitution, inDoubleQuotes, dollarQuotesPasted }: Surroundings,
 ): string | undefined {
   switch (node.type) {
     case 'SingleQuoted':
     case 'AnsiCQuoted':
+      if (node.type === 'AnsiCQuoted' && (dollarQuotesPasted || quotesIgnored) && /[$`'"\\(}]/.test(node.value))
+        return "bash reads the value of $'…' again here";
       return quotesIgnored && SUBSTITUTION.test(node.value)
         ? 'a substitution stands in quotes that bash ignores here'
         : undefined;
     case 'Unknown':
-      return /[`(]/.test(source.slice(node.pos, node.end)) ? 'a substitution follows an unknown operator' : undefined;
+      return /[`(]|\$'/.test(source.slice(node.pos, node.end))
+        ? 'a substitution follows an unknown operator'
+        : undefined;
     case 'Literal':
       return lostSubstitution(node.text);
     case 'Word':
@@ -66,6 +80,8 @@ export function misreading(
         ? 'a subscript holds a backslash'
         : undefined;
     case 'Default':
+      if (inDoubleQuotes && node.operator.endsWith('?') && /[<>]\(/.test(node.operand.text))
+        return 'a process substitution stands in a quoted error message';
       return /\$["\\]+\(/.test(node.operand.text) ? "a quote or backslash splits '$(' in a default value" : undefined;
     case 'HereDocBody':
       return node.parts?.some((part) => part.type !== 'Literal' && continuesComment(part.text))

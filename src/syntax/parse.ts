@@ -1,6 +1,7 @@
 import { forEachChild, parse, type Script, type SyntaxNode } from 'unbash';
+import { splitToken } from './continuations.js';
 import { LIMITS, LimitExceeded, TOO_DEEP, TOO_LONG_FOR_DEPTH } from './limits.js';
-import { ignoresQuotes, misreading, type Surroundings } from './misreadings.js';
+import { ignoresQuotes, misreading, pastesDollarQuotes, type Surroundings } from './misreadings.js';
 
 export type * from 'unbash';
 
@@ -27,9 +28,19 @@ interface Visit extends Surroundings {
 export function parseScript(text: string): Parsed {
   const script = parse(text);
   const pending: Visit[] = [
-    { node: script, depth: 0, source: text, anchor: undefined, inSubstitution: false, quotesIgnored: false },
+    {
+      node: script,
+      depth: 0,
+      source: text,
+      anchor: undefined,
+      inSubstitution: false,
+      quotesIgnored: false,
+      inDoubleQuotes: false,
+      dollarQuotesPasted: false,
+    },
   ];
   let reread = 0;
+  const texts: Visit[] = [];
   for (let visit = pending.pop(); visit; visit = pending.pop()) {
     const { node, depth, source, anchor } = visit;
     if (depth > LIMITS.treeDepth) throw new LimitExceeded(TOO_DEEP);
@@ -38,7 +49,8 @@ export function parseScript(text: string): Parsed {
       if (reread > LIMITS.rereadCharacters) throw new LimitExceeded(TOO_LONG_FOR_DEPTH);
     }
     const problem = problemAt(visit);
-    if (problem) return { script, problem: anchor ? { ...problem, pos: anchor.pos, end: anchor.end } : problem };
+    if (problem) return { script, problem: placed(problem, visit) };
+    if (depth === 0 || (node.type === 'Script' && node.source !== undefined)) texts.push(visit);
     const inherited = visit.quotesIgnored && node.type !== 'Script';
     forEachChild(node, (child) => {
       const decoded = child.type === 'Script' ? child.source : undefined;
@@ -49,10 +61,22 @@ export function parseScript(text: string): Parsed {
         anchor: anchor ?? (decoded === undefined ? undefined : node),
         inSubstitution: visit.inSubstitution || child.type === 'Script',
         quotesIgnored: inherited || ignoresQuotes(node, child),
+        dollarQuotesPasted: pastesDollarQuotes(node, visit),
+        inDoubleQuotes: visit.inDoubleQuotes || node.type === 'DoubleQuoted' || node.type === 'LocaleString',
       });
     });
   }
+  // Last, since it walks the whole tree, which is now known to be within the limits.
+  for (const visit of texts) {
+    const pos = splitToken(visit.source, visit.node);
+    const cause = 'a line continues in the middle of a token';
+    if (pos !== undefined) return { script, problem: placed({ cause, pos, end: pos + 1 }, visit) };
+  }
   return { script };
+}
+
+function placed(problem: SyntaxProblem, { anchor }: Visit): SyntaxProblem {
+  return anchor ? { ...problem, pos: anchor.pos, end: anchor.end } : problem;
 }
 
 function problemAt(visit: Visit): SyntaxProblem | undefined {

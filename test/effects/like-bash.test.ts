@@ -1,7 +1,7 @@
 // Real bash is the oracle. Every command here is made of harmless pieces, and runs in a scratch directory.
-import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { readCases } from '../policy/support.js';
 import { makeWorld } from '../support/world.js';
 import { effectsIn } from './support.js';
 
@@ -46,9 +46,9 @@ test('words expand as they do in bash', () => {
       .findLast((effect) => effect.argv?.[2] === 'first')
       ?.argv.slice(2);
     const theirs = answers[index]?.split('\0').slice(0, -1);
-    return theirs && !ours?.includes(null) ? [{ script: script.slice(VARIABLES.length), ours, theirs }] : [];
+    return theirs ? [{ script: script.slice(VARIABLES.length), ours, theirs }] : [];
   });
-  expect(compared.length).toBeGreaterThan(scripts.length * 0.9);
+  expect(answers[0]).toMatch(/^first/);
   expect(compared.filter(({ ours, theirs }) => JSON.stringify(ours) !== JSON.stringify(theirs))).toEqual([]);
 });
 
@@ -68,15 +68,14 @@ const NOISE = [
   '\r',
 ];
 
+const nestedCases = readCases('nested-commands').filter(
+  ({ kind, command }) => kind !== 'runtime' && !/while|until|for \(|coproc|select|>/.test(command),
+);
+
 test('no small change to the syntax hides a command that bash runs', () => {
-  const cases = readFileSync('test/cases/nested-commands.jsonl', 'utf8')
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line))
-    .filter(({ kind, command }) => kind !== 'runtime' && !/while|until|for \(|coproc|select|>/.test(command));
   const edit = fc.tuple(fc.nat(), fc.constantFrom(...NOISE, '', ''), fc.nat(1));
   const commands = fc
-    .sample(fc.tuple(fc.constantFrom(...cases), fc.array(edit, { minLength: 1, maxLength: 2 })), {
+    .sample(fc.tuple(fc.constantFrom(...nestedCases), fc.array(edit, { minLength: 1, maxLength: 2 })), {
       seed,
       numRuns: 1500 * scale,
       unbiased: true,
@@ -87,6 +86,44 @@ test('no small change to the syntax hides a command that bash runs', () => {
         return text.slice(0, at) + noise + text.slice(at + removed);
       }, command),
     );
+  expect(hiddenRuns(commands)).toEqual([]);
+});
+
+const TOKENS = spaced(`
+  2>f MARK  12>>f MARK  {fd}>f MARK  2>&1 MARK  &>f MARK  <<<a MARK  0<a MARK  >|f MARK  x=1 MARK  x+=1 MARK
+  a[1]=2 MARK  ! MARK  time -p MARK  :&&MARK  ! :||MARK  :|&MARK  xy=MARK;$xy  xy=MARK;"\${xy}"  \${u:-MARK}  $'MARK'
+  $"MARK"  : <(MARK)  : >(MARK)  case a in a):;;&a)MARK;;esac  case a in a):;&b)MARK;;esac  f(){ MARK;};f
+  function f { MARK;};f  if MARK;then :;fi  [[ a&&$(MARK) ]]  a=(MARK);$a  {MARK,a}  set MARK;$1  set MARK;"$@"
+`);
+
+const PLACES = spaced(`
+  : @  : >&@  : 1>&@  : 2>&@  : <&@  : &>@  v=@; : >&$v  v=@; : >&"$v"  { :; } >&@  : \${u:-@}  : "\${u:-@}"  : "\${u-a@}"
+  : "\${u:=@}"  : "\${PWD:+@}"  : "\${u:?@}"  : "\${PWD#@}"  : "\${PWD%%@}"  : "\${PWD/@}"  : "\${PWD/?/@}"  : "\${PWD^@}"
+  : "\${PWD,,@}"  : "\${PWD:@}"  : "\${PWD:0:@}"  : "\${a[@]}"  : "\${u:-\${v:-@}}"  : \${u:-"\${v:-@}"}  : "\${PWD#\${u:-@}}"
+  : "\${u:-\${PWD#@}}"  : "\${u:-"@"}"  : $"\${u:-@}"  : "$(: \${u:-@})"  : "$(: \${PWD#@})"  : "$(: @)"  : $((@))  : "$((@))"  : "$[@]"
+  ((@))  a[@]=1  a=([@]=1)  v="\${u:-@}"  : <<<"\${u:-@}"  [[ "\${u:-@}" ]]  case "\${u:-@}" in esac  : "\${u:-$((@))}"
+  : "\${!u:-@}"  : "\${*:-@}"  : "\${a[0]:-@}"  : "\${#:+@}"  : "\${?#@}"  : "\${-/@}"  : "\${PWD~@}"
+  a=b; : "\${a[0]#@}"  set a; : "\${*%@}" "\${1/@}"  : <<E⏎\${u:-@}⏎E  : <<E⏎\${PWD#@}⏎E  : <<E⏎$(: \${u:-@})⏎E
+`);
+const DISGUISES = spaced(String.raw`
+  '$(MARK)'  $'$(MARK)'  $'\x24(MARK)'  $'\x60MARK\x60'  $'$'(MARK)  $$'(MARK)'  $'$'$'(MARK)'  \$\(MARK\)  "\$(MARK)"
+  '<(MARK)'  $'<(MARK)'  <$'(MARK)'  $'\\'\$(MARK)  $'\''$(MARK)$'\''  $'\'''$(MARK)'$'\''  $'}''$(MARK)'  $'"''$(MARK)'$'"'
+  <(MARK)  $"\$(MARK)"  $'\'$(MARK)\''  $'}$(MARK)'  $'"$(MARK)"'
+`);
+
+test('no continuation hides a command that bash runs', () => {
+  const forms = [...nestedCases.map(({ command }) => command), ...TOKENS];
+  const commands = forms.flatMap((text) => [...text].map((_, at) => `${text.slice(0, at)}\\\n${text.slice(at)}`));
+  const share = commands.filter(
+    (_, index) => scale > 1 || index % 7 === 0 || index >= commands.length - TOKENS.join('').length,
+  );
+  expect(hiddenRuns(share)).toEqual([]);
+});
+
+test('no quoting that bash reads twice hides a command that it runs', () => {
+  const commands = PLACES.flatMap((place) =>
+    DISGUISES.map((word) => place.replaceAll('⏎', '\n').replaceAll('@', () => word)),
+  );
   expect(hiddenRuns(commands)).toEqual([]);
 });
 

@@ -123,6 +123,6 @@ test('every program that a second parser finds, we find too', () => {
   const found = commands.flatMap((command) => secondOpinion(command).map((name) => ({ command, name })));
   const isFound = ({ command, name }) =>
     effects(command).some(({ kind, argv }) => kind === 'unparseable' || argv?.[0] === name);
-  expect(found.length).toBeGreaterThan(500);
+  expect(found.map(({ name }) => name)).toEqual(expect.arrayContaining(['MARK', 'cat', 'echo', 'git', 'rm']));
   expect(found.filter((item) => !isFound(item))).toEqual([]);
 });

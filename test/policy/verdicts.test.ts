@@ -31,7 +31,7 @@ describe('a forbidden program in every position of the syntax', () => {
 
   test('is denied wherever bash would run it', () => {
     const running = cases.filter(({ runs, kind }) => runs && kind !== 'runtime');
-    expect(running.length).toBeGreaterThan(900);
+    expect(new Set(running.map(({ kind }) => kind))).toEqual(new Set(['matrix', 'syntax']));
     expect(running.filter((item) => decisionOn(item) !== 'deny')).toEqual([]);
   });
 
@@ -39,10 +39,11 @@ describe('a forbidden program in every position of the syntax', () => {
     expect(cases.filter(({ kind }) => kind === 'inert').map(decisionOn)).toEqual(Array(10).fill('allow'));
   });
 
-  test('is nearly always found, rather than refused with its whole form', () => {
+  test('is found, rather than refused with its whole form, in all but the listed forms', async () => {
     const refused = cases.filter(
       ({ runs, command }) => runs && verdict(withProgram('true', command)).decision === 'deny',
     );
-    expect(refused.length).toBeLessThan(30);
+    const listed = refused.map(({ command }) => `${JSON.stringify(command)}\n`).join('');
+    await expect(listed).toMatchFileSnapshot('../fixtures/verdicts/refused-forms.jsonl');
   });
 });

@@ -5,6 +5,7 @@ import { expandQuoted, expandText, expandWords } from '../words/expand.js';
 import type { Outcome } from './journal.js';
 
 const SOCKET = /^\/dev\/(?:tcp|udp)\//;
+const EXPANDABLE = /[$`'"\\*?[{(]|^~/;
 
 /** Notes the files that redirections open, and acts with the input and output that they give. */
 export function withRedirects(
@@ -52,6 +53,9 @@ function openTarget(redirect: Redirect, scope: Scope): Field | undefined {
     .filter(({ text }) => !(operator.endsWith('&') && /^\d*-?$/.test(text)))
     .map(({ text }) => ({ text: text === '-' ? './-' : text, origin }));
   for (const file of files) {
+    if (operator === '>&' && EXPANDABLE.test(file.text)) {
+      scope.walk.effects.push({ kind: 'unparseable', cause: "bash expands the word after '>&' twice", origin });
+    }
     if (operator.startsWith('<')) noteFile('read', file, scope);
     if (operator.includes('>')) noteFile('write', file, scope);
   }
