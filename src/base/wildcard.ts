@@ -1,11 +1,12 @@
-// The one glob dialect of the boundary and our rules: `*`, `?`, `[a-z]`, `{a,b}`, and a backslash before any of these.
+// The one glob matcher of the boundary and our rules: `*` and `{a,b}`, and in a file's name `?` and `[a-z]` too.
 import { escapeRegExp } from './text.js';
 
 export const GLOB_CHARACTER: RegExp = /[*?[{]/;
 /** A bracket expression, as in POSIX. The groups are its negation and its members. */
 export const BRACKET: string = String.raw`\[([!^]?)(\]?(?:\[:[a-z]+:\]|\\.|(?!\[:[a-z]+:\])[^\]\\]){0,256})\]`;
 
-const TOKEN = new RegExp(String.raw`${BRACKET}|\\[*?[\]{}]|\*+|.`, 'gs');
+const NAME_TOKEN = new RegExp(String.raw`${BRACKET}|(\?)|\\[*?[\]{}]|\*+|.`, 'gs');
+const WORD_TOKEN = /\*+|./gs;
 const BRACKET_MEMBER = /\[:([a-z]+):\]|\\?(.)(?:-\\?(.))?/gs;
 const CLASSES: Record<string, string> = {
   alnum: '\\p{L}\\d',
@@ -29,12 +30,24 @@ export function foldName(name: string, foldsCase: boolean = false): string {
   return foldsCase ? composed.toLowerCase() : composed;
 }
 
-/** A test for words that match any of the patterns. Its time is at most their length times the word's. */
-export function wildcard(patterns: string | readonly string[], foldsCase: boolean = false): (word: string) => boolean {
+type Patterns = string | readonly string[];
+
+/** A test for words against any of the patterns. `?` and `[` are plain, since options and URLs hold them. */
+export function wildcard(patterns: Patterns, foldsCase: boolean = false): (word: string) => boolean {
+  return matcher(patterns, foldsCase, WORD_TOKEN);
+}
+
+/** The same for the name of a file. A backslash makes a special character plain. */
+export function nameGlob(patterns: Patterns, foldsCase: boolean = false): (name: string) => boolean {
+  return matcher(patterns, foldsCase, NAME_TOKEN);
+}
+
+/** A test takes at most the patterns' length times the word's. */
+function matcher(patterns: Patterns, foldsCase: boolean, tokens: RegExp): (word: string) => boolean {
   const choices = [patterns].flat().flatMap((pattern) => expandBraces(foldName(pattern, foldsCase)));
   const literals = new Set(choices);
   const globs = choices.filter((choice) => GLOB_CHARACTER.test(choice));
-  const expression = globs.length > 0 ? toRegExp(globs) : undefined;
+  const expression = globs.length > 0 ? toRegExp(globs, tokens) : undefined;
   return (word) => {
     const folded = foldName(word, foldsCase);
     return literals.has(folded) || expression?.test(folded) === true;
@@ -49,15 +62,15 @@ export function expandBraces(pattern: string): string[] {
   return (list?.split(',') ?? [`[${first}-${last}]`]).flatMap((choice) => expandBraces(before + choice + after));
 }
 
-function toRegExp(globs: string[]): RegExp {
+function toRegExp(globs: string[], tokens: RegExp): RegExp {
   let groups = 0;
   const sources = globs.map((glob) => {
     const pieces = [''];
-    for (const [token, negation, members] of glob.matchAll(TOKEN)) {
+    for (const [token, negation, members, anyCharacter] of glob.matchAll(tokens)) {
       if (token.startsWith('*')) pieces.push('');
       // Brackets match themselves too, since web frameworks name directories `[id]`.
       else if (members) pieces[pieces.length - 1] += `(?:${escapeRegExp(token)}|${characterSet(members, !!negation)})`;
-      else pieces[pieces.length - 1] += token === '?' ? '.' : escapeRegExp(token.replace(/^\\(?=.)/, ''));
+      else pieces[pieces.length - 1] += anyCharacter ? '.' : escapeRegExp(token.replace(/^\\(?=.)/, ''));
     }
     // What stands between two stars is taken where it first fits, and the lookahead keeps that from being retried.
     const step = (piece: string, index: number): string =>

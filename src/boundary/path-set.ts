@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { isWithin, tidyPath } from '../base/paths.js';
-import { expandBraces, foldName, GLOB_CHARACTER, wildcard } from '../base/wildcard.js';
+import { expandBraces, foldName, GLOB_CHARACTER, nameGlob } from '../base/wildcard.js';
 import { type Places, splitAnchor } from './places.js';
 
 /** One name of a pattern: literal text, a glob, or null for `**`. */
@@ -30,7 +30,7 @@ export class PathSet {
     ];
     const asGlob = (step: Step = null): string =>
       typeof step === 'string' ? step.replace(/[\\*?[{]/g, '?') : (step?.glob ?? '*');
-    this.mayEndWith = wildcard(
+    this.mayEndWith = nameGlob(
       this.#patterns.map(({ steps }) => asGlob(steps.at(-1))),
       this.#foldsCase,
     );
@@ -113,7 +113,7 @@ function toStep(name: string): Step {
 function stepsMatch({ steps }: Pattern, names: string[], foldsCase: boolean): boolean {
   const fits = (step: Step | undefined, name: string): boolean => {
     if (typeof step === 'string') return foldName(step, foldsCase) === name;
-    if (step) step.test ??= wildcard(step.glob, foldsCase);
+    if (step) step.test ??= nameGlob(step.glob, foldsCase);
     return step?.test?.(name) === true;
   };
   let [step, name, lastWild, resumeAt] = [0, 0, -1, 0];

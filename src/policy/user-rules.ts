@@ -75,17 +75,14 @@ function remembering<T extends object>(test: (item: T) => boolean): (item: T) =>
   return (item) => results.get(item) ?? (results.set(item, test(item)).get(item) as boolean);
 }
 
-/** `-?` is the option that asks for help, not a pattern for every short option. */
-function anyOf(patterns: string | string[]): (word: string) => boolean {
-  return wildcard([patterns].flat().map((pattern) => (pattern === '-?' ? '-\\?' : pattern)));
-}
-
 function runTest(rule: UserRule): (run: RunEffect) => boolean {
-  const isProgram = anyOf(rule.program ?? []);
-  const isSubcommand = rule.subcommand === undefined ? undefined : anyOf(rule.subcommand);
-  const isExcuse = anyOf(rule.unless_arguments ?? []);
+  const isProgram = wildcard(rule.program ?? []);
+  const isSubcommand = rule.subcommand === undefined ? undefined : wildcard(rule.subcommand);
+  const isExcuse = wildcard(rule.unless_arguments ?? []);
   const given = rule.arguments ?? [];
-  const sets = (Array.isArray(given[0]) ? (given as string[][]) : [given as string[]]).map((set) => set.map(anyOf));
+  const sets = (Array.isArray(given[0]) ? (given as string[][]) : [given as string[]]).map((set) =>
+    set.map((pattern) => wildcard(pattern)),
+  );
 
   return ({ program, argv, subcommand }) => {
     if (program === null || !(isProgram(program) || isProgram(argv[0] ?? ''))) return false;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { wildcard } from '../../src/base/wildcard.js';
+import { nameGlob, wildcard } from '../../src/base/wildcard.js';
 import { PathSet } from '../../src/boundary/path-set.js';
 
 const places = {
@@ -53,6 +53,13 @@ test.each([
   ['a*a', 'a', false],
   ['*a*b*', 'b/a/b', true],
   ['{}', '{}', true],
+  ['-?', '-f', false],
+  ['-?', '-?', true],
+  ['*[::1]*', 'http://[::1]/', true],
+  ['*[::1]*', 'http://a/', false],
+])('the wildcard %s matches %s: %s', (pattern, word, matches) => expect(wildcard(pattern)(word)).toBe(matches));
+
+test.each([
   ['python?', 'python3', true],
   ['python?', 'python', false],
   ['v[!0-9]', 'vx', true],
@@ -64,10 +71,10 @@ test.each([
   ['a\\*', 'ab', false],
   ['*(a|b)+', 'x(a|b)+', true],
   ['*a*1', 'xa1', true],
-])('the wildcard %s matches %s: %s', (pattern, word, matches) => expect(wildcard(pattern)(word)).toBe(matches));
+])('the name glob %s matches %s: %s', (pattern, word, matches) => expect(nameGlob(pattern)(word)).toBe(matches));
 
 test('no pattern makes a long word slow', () => {
-  expect(wildcard('*a*a*a*a*a*a*a*a?b')('a'.repeat(2 ** 21))).toBe(false);
+  expect(nameGlob('*a*a*a*a*a*a*a*a?b')('a'.repeat(2 ** 21))).toBe(false);
 });
 
 test('where the file system ignores case, so do the patterns', () => {
