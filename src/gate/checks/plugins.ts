@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { wildcard } from '../../base/wildcard.js';
+import { nameGlob } from '../../base/wildcard.js';
 import { counted, listed } from '../../base/wording.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { touchedEntries } from '../change.js';
@@ -81,7 +81,7 @@ export function regressionCases(proposal: Proposal): Objection[] {
   if (!touchesScenarios && pluginsOf(proposal, touched).size === 0) return [];
 
   const pluginOf = pluginFinder(proposal);
-  const isPluginName = wildcard(posix.basename(constraints.plugin_contract.plugins));
+  const isPluginName = nameGlob(posix.basename(constraints.plugin_contract.plugins));
   const isEdited = ({ path }: TreeEntry): boolean =>
     !isMarkdown(path) && fileStructure(before, path) !== fileStructure(after, path);
   const [had, has] = [casesIn(before, isScenario), casesIn(after, isScenario)];

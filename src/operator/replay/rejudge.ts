@@ -76,7 +76,7 @@ export class Rejudge {
     const path = join(places.workspace, WORKSPACE_BOUNDARY);
     const hash = tightening && path !== candidate.path ? tightening : '';
     const compile = (): Boundary =>
-      compileBoundary(candidate, hash ? { path, text: this.#read(hash) } : undefined).boundary;
+      compileBoundary(candidate, hash ? { path, text: this.#read(hash), isRetained: true } : undefined).boundary;
     return remembered(this.#candidates, hash, compile);
   }
 
