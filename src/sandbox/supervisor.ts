@@ -15,9 +15,6 @@ const [LET_IT_RUN, RETURN_ZERO] = [-1, 0];
 const MOST_PROGRAMS = 64;
 const LONGEST_PROGRAM = 256;
 const ENV = ['/usr/bin/env', '/bin/env'];
-/** With these, bash runs text that the verdict may not have seen. */
-const RUNS_OTHER_TEXT =
-  /(?:^|[;&|(){}!]|\b(?:if|then|elif|else|while|until|do|builtin|command) )[ \t]*(?:source|\.|eval|trap)\s/m;
 
 export interface Supervisor {
   summary(): Pick<SandboxOutcome, 'programs' | 'execCount'>;
@@ -71,9 +68,7 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
   // Bash forks for its last program if that is redirected, or in a script. The verdict has made sure that nothing
   // follows it, so bash is told that it is the child, and goes on to become the program.
   const onFork = (call: HeldCall): void => {
-    const { source } = request.program;
-    const isJudged = 'text' in source && !RUNS_OTHER_TEXT.test(Buffer.from(source.text).toString());
-    if (forkedInPlace || execCount > 0 || !isJudged) {
+    if (forkedInPlace || execCount > 0 || !request.program.isSeenWhole) {
       const executable = programOf(call.pid);
       consult(call, { executable, argv: [executable], forks: 'a child process' }, request.cwd);
     } else answer(call, RETURN_ZERO);
