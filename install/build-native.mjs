@@ -11,6 +11,8 @@ const compiler = process.env.CC || 'cc';
 
 const FLAGS = ['-O2', '-Wall', '-D_GNU_SOURCE', '-fstack-protector-strong', '-fvisibility=hidden', '-s'];
 const LIBRARY = ['-shared', '-fPIC'];
+// For a library that every program loads: as few mappings and relocations as can be.
+const QUICK_TO_LOAD = ['-nostartfiles', '-Wl,-z,noseparate-code,-z,norelro,-z,lazy,-Bsymbolic-functions'];
 
 // Each output's sources, and the flags to try in turn. A static launcher starts faster, but needs a static C library.
 const TARGETS = {
@@ -18,6 +20,7 @@ const TARGETS = {
   'agint-launcher': { from: 'launcher/', attempts: [['-static'], []] },
   'judged-script.so': { from: 'judged-script', attempts: [LIBRARY] },
   'judged-input.so': { from: 'judged-input', attempts: [LIBRARY] },
+  'preload.so': { from: 'preload/', attempts: [[...LIBRARY, ...QUICK_TO_LOAD, '-Wl,--no-as-needed', '-ldl']] },
 };
 
 function fail(problem) {

@@ -6,6 +6,7 @@ import { insideOf } from './check.js';
 import type { Guard } from './guard.js';
 import type { Runner } from './request.js';
 import { execSupervisor, type Origin } from './supervise.js';
+import { mayRunUnseenCode } from './unseen-code.js';
 
 /** What a session's process needs to judge the execs of a command's jobs as the command's own were. It is plain JSON. */
 export interface Judging extends Omit<Origin, 'notify'> {
@@ -15,7 +16,8 @@ export interface Judging extends Omit<Origin, 'notify'> {
 export const inNewSandbox: Runner = (guard, request, permit) => {
   const { source, stdio, umask, client, notify } = request;
   const origin = { permit, client, notify };
-  const program = { source, options: request.options?.words ?? [], arguments: request.arguments ?? [] };
+  const isSeenWhole = guard.profile === 'eval' && !mayRunUnseenCode(guard, permit.subject);
+  const program = { source, options: request.options?.words ?? [], arguments: request.arguments ?? [], isSeenWhole };
   return startConfined(guard, { program, stdio, umask, superviseExec: execSupervisor(guard, origin) }, origin);
 };
 

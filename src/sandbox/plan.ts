@@ -16,6 +16,7 @@ import { type Cgroup, cgroupParents, planCgroup } from './limits/cgroup.js';
 import { type Limits, limitsOf, rlimitSteps } from './limits/limits.js';
 import { bubblewrapArguments, mountSteps, type Stage } from './mount-plan.js';
 import type { Part } from './part.js';
+import { PRELOAD_FILES, preloadArguments } from './preload-library.js';
 import type { SandboxRequest } from './request.js';
 import { findBash, findBubblewrap } from './requirements.js';
 import { Memo } from './scan/memo.js';
@@ -59,11 +60,12 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
   const limits = limitsOf(boundary, profile);
   const cgroup = session?.budget.cgroup ?? planCgroup(cgroupParents(hostEnv), limits);
 
+  const options = [...bubblewrapArguments(stageOf(request, trees), enclosure), ...preloadArguments()];
   const variables = Object.entries(request.env).map(([name, value]) => `${name}=${value}`);
   const steps: Step[] = [
     ...cgroup.steps,
     ...(session ? [['stage-proc', session.procStage] as const, ['linger'] as const] : []),
-    ['bubblewrap', bubblewrap, ...bubblewrapArguments(stageOf(request, trees), enclosure), '--', ...INIT_COMMAND],
+    ['bubblewrap', bubblewrap, ...options, '--', ...INIT_COMMAND],
     ...(terminal ? [[`${terminal}-terminal`] as const] : []),
     ...(umask === undefined ? [] : [['umask', umask] as const]),
     ...rlimitSteps(limits, profile, session?.budget.firstCore),
@@ -100,7 +102,7 @@ export function planMounts(request: SandboxRequest, { trees, limits }: LaunchPla
   requireFewEnoughMounts(found);
   const workTrees = workTreesIn(found.indexes.values());
   const git = gitView(hostGitSettings(places, request.hostEnv), workTrees, [...found.hidden.keys()], memo);
-  const parts: Part[] = [{ etcFiles: git.files }, ...(request.parts ?? [])];
+  const parts: Part[] = [{ etcFiles: PRELOAD_FILES }, { etcFiles: git.files }, ...(request.parts ?? [])];
   memo.save();
 
   const logout = isLoginShell(program) && look(join(privateDirs(places).home, '.bash_logout'));

@@ -7,7 +7,7 @@ import { sha256 } from '../base/hash.js';
 import { readText } from '../base/look.js';
 import { brokenHelper, nativeDirectory } from '../base/native.js';
 
-export function openPreload(name: 'judged-script.so' | 'judged-input.so'): number {
+export function openPreload(name: 'judged-script.so' | 'judged-input.so' | 'preload.so'): number {
   const path = join(nativeDirectory, name);
   const built = readText(join(nativeDirectory, 'fingerprint'))?.split('\n');
   if (!unlessUnreachable(() => built?.includes(`${sha256(readFileSync(path))} ${name}`))) throw brokenHelper(name);

@@ -16,6 +16,8 @@ export interface BashProgram {
   source: { from: 'argument' | 'file' | 'stdin'; text: Uint8Array } | { from: 'terminal' };
   /** $0, $1 and so on. For a file, $0 is its name. */
   arguments: string[];
+  /** In the eval profile: the verdict has seen all that bash will run, so bash can fork only for its last program. */
+  isSeenWhole?: boolean;
 }
 
 export interface SandboxRequest extends Scope {
