@@ -1,0 +1,49 @@
+// Stand-ins: what a command sees in place of a secret. One has the secret's length, vendor's prefix, separators and
+// kind of characters, and nothing else of it: `ghp_4f2astandinstandin…`. It is the same in every command.
+import { sha256 } from '../base/hash.js';
+
+/** A vendor's mark, or a few short words before a long random part. */
+const PREFIX =
+  /^(?:A[KS]IA|AIza|eyJ|github_pat_|sk-(?:ant-[a-z]{3,5}\d\d-|proj-)?|gl[a-z]{2,4}-|xox[a-z]-|pypi-|(?:[a-z]{2,8}[_-]){1,2}(?=[A-Za-z0-9]{16}))(?=.{16})/;
+const SEPARATOR = /[-_.:]|=(?==*$)/g;
+
+/** The first whose characters suffice is used. */
+const FILLERS: [RegExp, string][] = [
+  [/^\d*$/, '7826346'],
+  [/^[\da-f]*$/, '57a11d'],
+  [/^[\dA-F]*$/, '57A11D'],
+  [/^[\dA-Z]*$/, 'STANDIN'],
+  [/^/, 'standin'],
+];
+
+/** The characters that tell the stand-ins of two variables apart. */
+const TAG_LENGTH = 4;
+const SHORTEST_BODY = TAG_LENGTH + 8;
+
+export function standInFor(variable: string, value: string): string {
+  const prefix = PREFIX.exec(value)?.[0] ?? '';
+  const shape = value.slice(prefix.length);
+  const body = shape.replace(SEPARATOR, '');
+  const [, filler = ''] = FILLERS.find(([characters]) => characters.test(body)) ?? [];
+  const radix = /^\d+$/.test(filler) ? 10 : 16;
+  const tag = Number.parseInt(sha256(variable).slice(0, 12), 16).toString(radix).slice(-TAG_LENGTH);
+  const fill = (/[A-Z]/.test(filler) ? tag.toUpperCase() : tag).padEnd(Math.max(body.length, SHORTEST_BODY), filler);
+  if (body.length < SHORTEST_BODY) return prefix + fill;
+  let used = 0;
+  return prefix + shape.replace(new RegExp(`(${SEPARATOR.source})|.`, 'gs'), (_, kept) => kept ?? fill[used++]);
+}
+
+/** Whether a token is a stand-in, by itself or as a part of Basic authentication. Such a one is no secret. */
+export function isStandIn(token: string): boolean {
+  const isFilled = (text: string): boolean => {
+    const body = text.replace(PREFIX, '').replace(SEPARATOR, '');
+    const rest = body.slice(TAG_LENGTH);
+    return body.length >= SHORTEST_BODY && FILLERS.some(([, filler]) => rest === ''.padEnd(rest.length, filler));
+  };
+  return isFilled(token) || isFilled(basicPassword(token));
+}
+
+function basicPassword(token: string): string {
+  const [user = '', ...password] = Buffer.from(token, 'base64').toString().split(':');
+  return password.join(':') || user;
+}
