@@ -33,6 +33,17 @@ export function standInFor(variable: string, value: string): string {
   return prefix + shape.replace(new RegExp(`(${SEPARATOR.source})|.`, 'gs'), (_, kept) => kept ?? fill[used++]);
 }
 
+/** A shorter value could be any word, so it cannot be looked for in other text. */
+export const SHORTEST_SECRET = 8;
+
+/** The variables, with the stand-in as `variable` and wherever another holds the value. */
+export function withStandIn(env: Record<string, string>, variable: string, value: string): Record<string, string> {
+  const standIn = standInFor(variable, value);
+  const others = value.length < SHORTEST_SECRET ? [] : Object.entries(env);
+  const replaced = others.map(([name, text]) => [name, text.replaceAll(value, standIn)]);
+  return { ...env, ...Object.fromEntries(replaced), [variable]: standIn };
+}
+
 /** Whether a token is a stand-in, by itself or as a part of Basic authentication. Such a one is no secret. */
 export function isStandIn(token: string): boolean {
   const isFilled = (text: string): boolean => {
