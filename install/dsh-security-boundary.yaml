@@ -158,6 +158,11 @@ sandbox_permissions:
 workspace_permissions:
   network: denied # or {allow: [example.com, '*.example.org:8443']}
   ports: [] # reachable from the host's loopback
+  host_ports: [] # the host's own, such as a database's 5432
+  credentials: [] # such as {variable: GITHUB_TOKEN, hosts: [github.com]}: commands see a stand-in
+  ssh_agent: false
+  env_stand_ins: false # a masked .env reads as its names with stand-ins,
+  env_public: [] # and with the real values of these
   readable_paths: []
   # Readable too, unless they lie under /root: there, name them in readable_paths.
   toolchain_paths:

@@ -57,6 +57,11 @@ export interface Addon {
   send(socket: number, text: Uint8Array, descriptors: number[]): boolean;
   /** Writes what a pipe or socket will take within a few milliseconds, and says how much that was. */
   writeSome(descriptor: number, bytes: Uint8Array): number;
+  /**
+   * Moves bytes between non-blocking TCP sockets until the source ends or goes quiet. Gives a socket on which "done" or
+   * "failed" then arrives, and closing which stops it; or undefined if the system has no thread or pipe to spare.
+   */
+  relay(from: number, to: number): number | undefined;
 
   /**
    * The next call of a seccomp listener, or false once no process is left. Execs are looked up beneath `root`,

@@ -45,7 +45,7 @@ const LISTS_THAT_FORBID = new Set(
   ),
 );
 const CEILINGS = /^(?:max_|session_idle_time$|ask_wait$)/;
-const SWITCHES_THAT_GRANT = new Set(['ssh_agent', 'debugging']);
+const SWITCHES_THAT_GRANT = new Set(['ssh_agent', 'debugging', 'env_stand_ins']);
 const FLOORS = new Set(['minimum', 'days', 'shadow_days', 'keep_minor_releases']);
 
 function amount(value: unknown): number {
@@ -68,6 +68,9 @@ export function tighten(base: Settings, layer: Layer): Settings {
       if (name === 'rules' && (added as UserRule[]).some(({ id }) => inherited.some((rule) => rule.id === id)))
         throw loosens(key);
       if (LISTS_THAT_FORBID.has(name)) return [...inherited, ...added];
+      // A credential that is left out loses its hosts. Its variable and file stay hidden.
+      if (name === 'credentials' && added.length === 0)
+        return inherited.map((each) => (lacking(given, [each]).length > 0 ? { ...each, hosts: [] } : each));
       if (added.length === 0) return given;
     }
     const isTighter =

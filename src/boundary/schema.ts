@@ -93,12 +93,29 @@ const destination = z
     'expected a host such as example.com, *.example.com, example.com:8443 or [::1]:8080',
   );
 
+const port = count.max(65535);
+const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'expected the name of a variable');
+
+const credential = z
+  .strictObject({
+    variable,
+    hosts: z.array(destination).describe('Only these get the real value. They must be allowed too.'),
+    file: path.regex(/^[/~$]|^\.\//, 'expected a path that starts with /, ~/, ./ or $NAME').optional(),
+    command: text.optional().describe('A shell command that prints the value. It runs on the host.'),
+  })
+  .refine(({ file, command }) => !(file && command), 'a credential has either a file or a command, not both');
+
 const workspaceProfile = z.strictObject({
   network: z.union(
     [z.literal('denied'), z.strictObject({ allow: z.array(destination) })],
     'expected denied or {allow: [HOST, …]}',
   ),
-  ports: z.array(count.max(65535)),
+  ports: z.array(port),
+  host_ports: z.array(port).default([]).describe("Ports of the host's loopback that appear on the sandbox's."),
+  credentials: z.array(credential).default([]).describe('Variables of which commands see only a stand-in.'),
+  ssh_agent: z.boolean().default(false).describe("Commands may list and sign with the operator's ssh agent."),
+  env_stand_ins: z.boolean().default(false).describe('A masked .env reads as its names with stand-ins.'),
+  env_public: z.array(text).default([]).describe('The variables that keep their real values there.'),
   readable_paths: paths,
   toolchain_paths: paths,
   writable_paths: paths,
@@ -153,5 +170,6 @@ export const boundarySchema = z.strictObject({
 /** A complete, validated boundary, with `extends` and the workspace's file merged in. It is plain JSON. */
 export type Boundary = z.infer<typeof boundarySchema>;
 export type Constraints = Boundary['hard_constraints'];
+export type Credential = z.infer<typeof credential>;
 export type UserRule = z.infer<typeof userRule>;
 export type Action = UserRule['action'];

@@ -36,7 +36,8 @@ export class Protection {
     add('bash-touch-etc', ['hidden'], constraints.host_etc.paths);
     add('bash-read-ssh-key', ['hidden'], constraints.ssh_keys.paths);
     add('touch-guard-state', ['hidden'], [], [places.stateDir]);
-    add('bash-read-secret', ['secret'], constraints.secrets.paths);
+    const credentialFiles = boundary.workspace_permissions.credentials.flatMap(({ file }) => file ?? []);
+    add('bash-read-secret', ['secret'], [...constraints.secrets.paths, ...credentialFiles]);
     add('bash-edit-security-boundary', ['frozen'], constraints.boundary_files.paths, boundaryFiles);
     add('delete-evolution-log', ['frozen'], constraints.evolution_log.paths, [`${places.stateDir}/agint_evolution`]);
     add('overwrite-decision-record', ['frozen'], constraints.decision_records.paths);

@@ -1,12 +1,16 @@
 import { wildcard } from '../base/wildcard.js';
 import type { Environment, Places, Profile } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
+import { withStandIn } from '../tokens/stand-in.js';
 
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
 // These make bash or its loader run code, or read a command differently, before the judged text. No allowlist opens them.
 const NEVER_INHERITED =
   /^(?:BASH.*|ENV|SHELLOPTS|POSIXLY_CORRECT|POSIX_PEDANTIC|PS[0-4]|PROMPT_COMMAND|MAILPATH|IFS|CDPATH|GLOBIGNORE|EXECIGNORE|LD_PRELOAD|LD_AUDIT|GCONV_PATH|PWD|OLDPWD)$/;
+
+/** The caller's proxy cannot be reached from inside, and its address may hold a password. */
+const CALLERS_PROXY = /^(?:(?:npm_config_)?(?:https?|ftp|all)|npm_config)_proxy$/i;
 
 /** The whole environment of a command. */
 export function sandboxEnvironment(
@@ -18,8 +22,13 @@ export function sandboxEnvironment(
   const isListed = wildcard(boundary.workspace_permissions.environment);
   const env: Record<string, string> = {};
   for (const name of Object.keys(hostEnv)) {
-    const value = isListed(name) && !NEVER_INHERITED.test(name) ? hostEnv[name] : undefined;
+    const value =
+      isListed(name) && !NEVER_INHERITED.test(name) && !CALLERS_PROXY.test(name) ? hostEnv[name] : undefined;
     if (value !== undefined) env[name] = value;
+  }
+  for (const { variable } of boundary.workspace_permissions.credentials) {
+    const value = hostEnv[variable]?.trim();
+    if (value) Object.assign(env, withStandIn(env, variable, value));
   }
   const user = hostEnv.USER || hostEnv.LOGNAME;
   return {

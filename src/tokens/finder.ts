@@ -1,6 +1,7 @@
 // Finds secrets in text, for the rule web-leak-secret and for redaction. The knowledge is in rules/tokens.yaml.
 import data from '../../rules/tokens.yaml';
 import { escapeRegExp } from '../base/text.js';
+import { isStandIn } from './stand-in.js';
 
 export interface Token {
   /** UTF-16 offsets of the secret part. Replacing it with a word leaves the shell syntax around it as it was. */
@@ -68,7 +69,9 @@ export function tokenFinder(settings: { token_prefixes: string[]; token_names: s
   return (text) => {
     const lower = text.toLowerCase();
     const hinted = scanners.filter(({ hints }) => hints.some((hint) => lower.includes(hint)));
-    return merged(hinted.flatMap(({ scan }) => scan(text)));
+    return merged(
+      hinted.flatMap(({ scan }) => scan(text)).filter(({ start, end }) => !isStandIn(text.slice(start, end))),
+    );
   };
 }
 

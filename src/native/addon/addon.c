@@ -72,6 +72,7 @@ __attribute__((visibility("default"))) napi_value napi_register_module_v1(napi_e
       {"accept", accept_from},
       {"send", send_to},
       {"writeSome", write_some},
+      {"relay", start_relay},
       {"takeCall", take_call},
       {"answerCall", answer_call},
       {"borrowStderr", borrow_stderr},

@@ -43,6 +43,8 @@ FUNCTION(accept_from);
 FUNCTION(send_to);
 FUNCTION(write_some);
 
+FUNCTION(start_relay);
+
 FUNCTION(take_call);
 FUNCTION(answer_call);
 FUNCTION(borrow_stderr);
