@@ -1,5 +1,6 @@
 # What an agent's other tools do with their arguments. Names are compared in lower case and without `_` or `-`.
-# An MCP tool's prefix (mcp__server__) is dropped for the look-up.
+# Clients put an MCP server's name before its tools' in many ways (mcp__fs__read_file, mcp_fs_read_file, fs_read_file,
+# fs-read_file), so a name that is not listed is looked up by its last words.
 
 # These run bash: the argument that holds the command, and the one that holds its directory.
 shell:
@@ -7,11 +8,14 @@ shell:
           run_command]
   command: [command, cmd]
   directory: [workdir, dir_path, directory, cwd]
+  # Any other tool is taken to run its command argument if its name has one of these words.
+  words: [run, exec, execute, spawn, process, terminal, shell, sh, bash, zsh, powershell, pwsh]
 
 # The arguments that hold paths, in any tool.
 path_arguments:
   [path, paths, file, files, file_path, file_paths, filename, absolute_path, notebook_path, dir_path, directory,
-   source, destination, old_path, new_path, target_file, target_directory, relative_path]
+   source, destination, old_path, new_path, target_file, target_directory, relative_path, local_path, script_path,
+   image_path, input_path, output_path, out_dir, output_dir, source_path, destination_path, resolved_paths]
 
 # The arguments of an outside call that are sent together with their names.
 credential_arguments: [passwd, password, token, access_token, auth_token, api_key, secret, client_secret, authorization]
@@ -19,23 +23,28 @@ credential_arguments: [passwd, password, token, access_token, auth_token, api_ke
 # access:    what happens to the path arguments
 # only_if:   the entry applies when these arguments have these values
 # globs:     arguments that select files beneath the path
+# searches:  it prints from every file beneath the path that matches `pattern`
 # patch:     arguments that hold a patch, whose headers name the files
 # memory_id: the argument that names a record of agint.memory
+# runs_code: it runs the model's code in the client's process, or in another on the host
 tools:
-  - names: [read, read_file, read_image, read_text_file, read_media_file, read_multiple_files, notebook_read, view_image]
+  - names: [read, read_file, read_image, read_text_file, read_media_file, read_multiple_files, notebook_read, view_image,
+            view, zoom_image, display_image, lsp]
     access: [read]
   - names: [read_many_files]
     access: [read]
     globs: [include]
-  - names: [grep, grep_search, search_file_content]
+    searches: true
+  - names: [grep, grep_search, search_file_content, rg]
     access: [read]
     globs: [glob, include, include_pattern]
-  - names: [glob]
+    searches: true
+  - names: [glob, find]
     access: [name]
     globs: [pattern]
   - names: [ls, list, list_directory, directory_tree, search_files, get_file_info]
     access: [name]
-  - names: [write, write_file, create_directory]
+  - names: [write, write_file, create, create_directory]
     access: [write]
   - names: [str_replace_editor, str_replace_based_edit_tool]
     only_if: { command: view }
@@ -51,10 +60,44 @@ tools:
     patch: [command, input, patch, patch_text]
   - names: [memory_write]
     memory_id: [id]
+  - names: [workflow, run_code, cordis_define, cordis_run, repl, js_repl, node_repl, execute_code, run_python,
+            execute_python, run_script, execute_script]
+    access: [read]
+    runs_code: true
   # These stay on the machine and touch no file.
   - names: [todo_write, todo_read, write_todos, update_plan, exit_plan_mode, ask_user_question, task, agent, skill,
-            job_output, job_kill, job_list, bash_output, kill_shell, memory_read, memory_search, tool_search, subagent]
+            job_output, job_kill, job_list, bash_output, kill_shell, memory_read, memory_search, tool_search, subagent,
+            read_bash, stop_bash, list_bash]
 
 # Any other tool is an outside call: all its text is sent, and its path arguments are read.
 # They are changed as well if the tool's name holds one of these words.
-changing_words: [write, edit, create, delete, remove, move, rename, patch, update, replace, append, save, copy]
+changing_words: [write, edit, create, delete, remove, move, rename, patch, update, replace, append, save, copy, download]
+# So are these arguments, in any such tool.
+output_arguments: [output_path, out_dir, output_dir]
+
+# What clients do to a path before they open it; src/engine/tool-paths.ts has each step. All expand `~`, or take it as
+# a name, and drop `NAME/..` without looking at NAME.
+path_handling:
+  claude-code: [trim]
+  gemini: [drop_nul, drop_at_and_slashes, file_url, percent_decode, percent_decode, find_by_name]
+  qwen: [trim, unescape]
+  pi: [plain_spaces, drop_at, file_url, screenshot_names]
+
+# The one argument that says where each client's search looks, and the one that says in which files. A client passes
+# over any other, so no other may narrow what is judged.
+search_arguments:
+  claude-code: [path, glob]
+  copilot: [paths, glob]
+  dsh: [path, include]
+  gemini: [dir_path, include_pattern]
+  opencode: [path, include]
+  pi: [path, glob]
+  qwen: [path, glob]
+
+# What clients save in the temporary folder and tell the model to read. The names are random, and no tool or command
+# can list that folder, so a conversation knows only its own.
+saved_outputs:
+  [dsh-spill-*/session-*/*, dsh-subprocess-*/*.log, pi-bash-*.log, pi-codemode-*, pi-mcp-*, pi-clipboard-*,
+   "*-copilot-tool-output-*.txt"]
+# Folders that clients make in /tmp for the model's scratch files.
+scratch_folders: [opencode]

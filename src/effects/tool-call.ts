@@ -2,30 +2,23 @@
 
 import { posix } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
-import data from '../../rules/tools.yaml';
 import { shellLine } from '../base/quote.js';
-import { wildcard } from '../base/wildcard.js';
+import { expandBraces, wildcard } from '../base/wildcard.js';
 import { commandEffects } from './command.js';
 import type { Access, Effect, FileEffect, Origin } from './effect.js';
 import { inPatch } from './programs/small-languages.js';
 import type { Context } from './scope.js';
+import {
+  hasChangingWord,
+  isNamedLikeShell,
+  isOneOf,
+  isShellTool,
+  splitToolName,
+  type ToolEntry,
+  toolTable as table,
+} from './tool-names.js';
 
-interface ToolEntry {
-  names: string[];
-  only_if?: Record<string, string>;
-  access?: Access[];
-  globs?: string[];
-  patch?: string[];
-  memory_id?: string[];
-}
-
-const table = data as {
-  shell: { names: string[]; command: string[]; directory: string[] };
-  path_arguments: string[];
-  credential_arguments: string[];
-  tools: ToolEntry[];
-  changing_words: string[];
-};
+export { isShellTool };
 
 /** A string anywhere in the input, with the name of the argument that holds it. */
 interface Argument {
@@ -33,41 +26,61 @@ interface Argument {
   value: string;
 }
 
+/** A call as the table reads it. */
+export interface ToolUse {
+  entry: ToolEntry | undefined;
+  /** Whether the entry is all that there is to know: the tool's paths are then surely files of this machine. */
+  isKnown: boolean;
+  runsCommand: boolean;
+  given: Argument[];
+  values(names: string[] | undefined): string[];
+}
+
 // Short enough that its braces cannot multiply far.
 const LONGEST_GLOB = 48;
+const MOST_BRACES = 3;
 
-const folded = (name: string): string => name.toLowerCase().replace(/[-_]/g, '');
-const isOneOf = (names: string[] | undefined, name: string): boolean =>
-  names?.some((other) => folded(other) === folded(name)) ?? false;
 const originOf = (words: string): Origin => ({ start: 0, end: 0, words });
 
-/** Whether the tool is a client's own shell, which `agint-bash` stands in for. */
-export function isShellTool(tool: string): boolean {
-  return isOneOf(table.shell.names, tool.replace(/^mcp__.*__/, ''));
+export function toolUse(tool: string, input: unknown): ToolUse {
+  const given = argumentsOf(input);
+  const values: ToolUse['values'] = (names) =>
+    given.filter(({ name }) => isOneOf(names, name)).map(({ value }) => value);
+  const { prefix, name, isCertain } = splitToolName(tool);
+  const entry = table.tools.find(
+    ({ names, only_if = {} }) =>
+      isOneOf(names, name) &&
+      Object.entries(only_if).every(
+        ([argument, value]) => new Set(values([argument])).size === 1 && values([argument])[0] === value,
+      ),
+  );
+  const isKnown = entry !== undefined && isCertain && (prefix === '' || entry.access !== undefined);
+  const runsCommand = !isKnown && isNamedLikeShell(tool) && values(table.shell.command).length > 0;
+  return { entry, isKnown, runsCommand, given, values };
 }
 
 export function toolEffects(tool: string, input: unknown, context: Context): Effect[] {
-  const given = argumentsOf(input);
-  const values = (names: string[] | undefined): string[] =>
-    given.filter(({ name }) => isOneOf(names, name)).map(({ value }) => value);
-  if (isShellTool(tool)) return shellEffects(values(table.shell.command), values(table.shell.directory)[0], context);
+  const { entry, isKnown, runsCommand, given, values } = toolUse(tool, input);
+  const commands = runsCommand
+    ? shellEffects(values(table.shell.command), values(table.shell.directory)[0], context)
+    : [];
+  if (runsCommand && isShellTool(tool)) return commands;
 
-  const entry = table.tools.find(
-    ({ names, only_if = {} }) =>
-      isOneOf(names, tool.replace(/^mcp__.*__/, '')) &&
-      Object.entries(only_if).every(([name, value]) => values([name])[0] === value),
-  );
-  const changes = table.changing_words.some((word) => tool.toLowerCase().includes(word));
-  const access: Access[] = entry ? (entry.access ?? []) : changes ? ['read', 'write', 'remove'] : ['read'];
+  const guessed: Access[] = isKnown ? [] : hasChangingWord(tool) ? ['read', 'write', 'remove'] : ['read'];
+  const access = [...new Set([...(entry?.access ?? []), ...guessed])];
   const paths = values(table.path_arguments);
   const globs = values(entry?.globs).filter((glob) => !glob.startsWith('!'));
-  const fileUrls = entry ? [] : given.flatMap(({ value }) => fileUrlPaths(value));
-  const isOutside = !entry || tool.startsWith('mcp__');
+  const fileUrls = isKnown ? [] : given.flatMap(({ value }) => fileUrlPaths(value));
+  const isOutside = !isKnown || splitToolName(tool).prefix !== '';
 
   return [
-    ...paths.flatMap((path) => fileEffects(path, access, context, !entry)),
+    ...commands,
+    ...paths.flatMap((path) => fileEffects(path, access, context, !isKnown)),
+    ...values(table.output_arguments).flatMap((path) => fileEffects(path, ['write'], context, !isKnown)),
     ...fileUrls.flatMap((path) => fileEffects(path, ['read'], context)),
-    ...globs.flatMap((glob) => globEffects(glob, access, { ...context, cwd: absolute(paths[0] ?? '.', context) })),
+    ...(paths.length > 0 ? paths : ['.']).flatMap((root) =>
+      globs.flatMap((glob) => globEffects(glob, entry?.access ?? [], { ...context, cwd: absolute(root, context) })),
+    ),
     ...values(entry?.patch).flatMap((patch) => patchEffects(patch, context)),
     ...values(entry?.memory_id).map((id): Effect => ({ kind: 'memory-write', id, origin: originOf(id) })),
     ...(isOutside ? given.map(sendEffect) : []),
@@ -102,8 +115,13 @@ function absolute(path: string, { cwd, facts }: Context): string {
 }
 
 function fileEffects(path: string, access: Access[], context: Context, sent: boolean = false): FileEffect[] {
-  const effect = { kind: 'file', path: absolute(path, context), sent, origin: originOf(path) } as const;
-  return access.map((how) => ({ ...effect, access: how, recursive: how === 'remove' }));
+  const given = absolute(path, context);
+  // The kernel follows LINK in `LINK/..`, but most clients drop the pair first.
+  const paths = given.includes('/..') ? [given, posix.normalize(given)] : [given];
+  const effect = { kind: 'file', sent, origin: originOf(path) } as const;
+  return paths.flatMap((each) =>
+    access.map((how) => ({ ...effect, path: each, access: how, recursive: how === 'remove' })),
+  );
 }
 
 /** A glob counts as a path, and as each secret that it picks out by name: no sandbox masks those for this tool. */
@@ -115,7 +133,8 @@ function globEffects(glob: string, access: Access[], context: Context): FileEffe
   const isPicked = wildcard(isSpecific ? name : '');
   const picked = secrets.filter((path) => isPicked(posix.basename(path)));
   const origin = originOf(glob);
-  return [glob, ...picked].flatMap((path) =>
+  const choices = glob.split('{').length <= MOST_BRACES && glob.includes('/') ? expandBraces(glob) : [];
+  return [...new Set([glob, ...choices, ...picked])].flatMap((path) =>
     fileEffects(path, access, context).map((effect) => ({ ...effect, origin })),
   );
 }

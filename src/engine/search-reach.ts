@@ -1,64 +1,70 @@
 // A client's search tool reads a whole tree on the host, where nothing masks a secret. Refusing every search of a
 // project that has a .env would be useless, so a search is taken to read a secret only if it would print from it.
-import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
-import { unlessUnreachable } from '../base/expected.js';
+import { readFileSync, statSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { list } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
 import { wildcard } from '../base/wildcard.js';
-import type { Facts } from '../boundary/facts.js';
 import { compileUserPattern } from '../boundary/user-pattern.js';
-import type { Subject, ToolSubject } from '../policy/verdict.js';
+import { isHiddenIn, toolTrees, treeHolding } from '../policy/tool-rules.js';
 import { liveFacts } from '../protect/live-facts.js';
-import { Secrets } from '../protect/secrets.js';
+import { Protection } from '../protect/protection.js';
 import { hostView } from '../protect/view.js';
 import type { Guard } from './guard.js';
+import { surveyForTools } from './tool-obstacles.js';
 
-const SEARCH_TOOL = /^(?:grep|grep_search|search_file_content|read_many_files)$/i;
 const BY_EXTENSION = /^[\w*./-]*\*\.(?:\w+|\{[\w,]+\})$/;
 const LARGEST_SECRET = 2 ** 20;
 // Set operations, inline flags and the rarer escapes differ between the clients' engines and ours.
 const DIALECT = /\[[^\]]*(?:\[|&&|--|~~)|\(\?(?!:)|\\(?![wWsSdDb])[\w<>]/;
 
-/** A search that would print from a secret gets that file named in it, so the usual rules decide, now and in a replay. */
-export function withSearchedSecret(guard: Guard, subject: Subject): Subject {
-  if (!('tool' in subject)) return subject;
-  const secret = searchedSecret(guard, subject);
-  return secret === undefined ? subject : { ...subject, input: { ...Object(subject.input), files: [secret] } };
+export interface Search {
+  roots: string[];
+  globs: string[];
+  pattern: unknown;
 }
 
-function searchedSecret({ boundary, places, cwd }: Guard, { tool, input }: ToolSubject): string | undefined {
-  if (!SEARCH_TOOL.test(tool)) return undefined;
-  const { path, dir_path, pattern, glob, include, include_pattern }: Record<string, unknown> = Object(input);
+/** A file or root that commands cannot read, and that the search would print from. */
+export function searchedSecret(guard: Guard, { roots, globs, pattern }: Search): string | undefined {
+  const { boundary, places, profile, cwd } = guard;
   const facts = liveFacts(places, hostView(places), { cwd, variables: {} });
-  const root = facts.realPath(resolve(cwd, String(path || dir_path || '.').replace(/^~(?=\/|$)/, places.hostHome)));
-  const outOfBounds = [join(places.hostHome, '.ssh'), places.stateDir].find((tree) => isWithin(tree, root));
-  if (outOfBounds && !isWithin(root, places.workspace)) return outOfBounds;
+  const protection = new Protection(boundary, places);
+  const trees = toolTrees(boundary, places, profile);
+  const isSelected = nameTest(globs);
+  const masks = surveyForTools(guard)?.hidden;
 
-  const secrets = new Secrets(boundary.hard_constraints.secrets, places);
-  const isSelected = nameTest(glob ?? include ?? include_pattern);
-  for (const file of filesBeneath(root, facts)) {
-    if (isSelected(basename(file)) && secrets.covers(file, facts) && mayMatch(pattern, file)) return file;
+  for (const path of roots) {
+    const root = facts.realPath(resolve(cwd, path.replace(/^~(?=\/|$)/, places.hostHome)));
+    const tree = treeHolding(root, trees, facts.realPath);
+    if (!tree && path === '.') return root;
+    if (!tree) continue;
+    const hidden = masks
+      ? [...masks].flatMap(([mask, stats]) =>
+          !isWithin(mask, root) ? [] : stats.isFile() ? mask : [...filesBeneath(mask)],
+        )
+      : [...filesBeneath(root)].filter((file) => isHiddenIn(tree, file, protection, facts));
+    const found = hidden.find((file) => isSelected(basename(file)) && mayMatch(pattern, file));
+    if (found) return found;
   }
   return undefined;
 }
 
-function* filesBeneath(root: string, facts: Facts): Generator<string> {
-  const pending = facts.kind(root) === 'directory' ? [root] : [];
+/** What we cannot list, the client cannot either. */
+export function* filesBeneath(root: string, withLinks: boolean = false): Generator<string> {
+  const pending = [root];
   for (const directory of pending) {
-    // What we cannot list, the client cannot either.
-    for (const entry of unlessUnreachable(() => readdirSync(directory, { withFileTypes: true })) ?? []) {
+    for (const entry of list(directory)) {
       if (entry.isDirectory()) pending.push(`${directory}/${entry.name}`);
-      else if (entry.isFile()) yield `${directory}/${entry.name}`;
+      else if (entry.isFile() || (withLinks && entry.isSymbolicLink())) yield `${directory}/${entry.name}`;
     }
   }
 }
 
 /** Only globs that plainly select by extension narrow the search. */
-function nameTest(given: unknown): (name: string) => boolean {
-  const globs = [given].flat();
-  if (globs.length === 0 || !globs.every((glob) => BY_EXTENSION.test(String(glob)))) return () => true;
+function nameTest(globs: string[]): (name: string) => boolean {
+  if (globs.length === 0 || !globs.every((glob) => BY_EXTENSION.test(glob))) return () => true;
   return wildcard(
-    globs.map((glob) => basename(String(glob))),
+    globs.map((glob) => basename(glob)),
     true,
   );
 }

@@ -1,0 +1,61 @@
+// What the sandbox would find at a path that its name does not show: a hard link to a secret, a script that git's
+// configuration names, the host's own /tmp. A tool's verdict asks this as a fact.
+import { look } from '../base/look.js';
+import { addonIfBuilt } from '../base/native.js';
+import { isWithin } from '../base/paths.js';
+import type { Facts } from '../boundary/facts.js';
+import { isTooWide } from '../boundary/places.js';
+import type { ToolSubject } from '../policy/verdict.js';
+import { Protection } from '../protect/protection.js';
+import { findTrees } from '../protect/trees.js';
+import { memoOf } from '../sandbox/plan.js';
+import { type Survey, survey } from '../sandbox/scan/survey.js';
+import type { Guard } from './guard.js';
+import { scratchObstacle } from './shared-tmp.js';
+
+const IN_GIT_DIRECTORY = /\/\.git(?:\/|$)/i;
+const HARMLESS_IN_GIT = /\/\.git\/(?:info\/exclude|\w*MSG|[^/]*\.(?:txt|md))$/;
+
+/** `scratch` gathers the files in a temporary folder that the call names, each with whether it may change it. */
+export function toolObstacles(
+  guard: Guard,
+  _call: ToolSubject,
+  facts: Facts,
+  scratch: Map<string, boolean>,
+): Facts['toolObstacle'] {
+  const { boundary, places } = guard;
+  const protection = new Protection(boundary, places);
+  const guardsHostRun = !boundary.disabled_rules.includes('edit-host-executed');
+  let found: Survey | undefined;
+
+  return (path, use) => {
+    const changes = use.startsWith('change');
+    if (use.endsWith('scratch')) {
+      scratch.set(path, changes || scratch.get(path) === true);
+      return scratchObstacle(places, path, changes, protection.restrictionOn(path, facts) !== undefined);
+    }
+    const stats = look(path);
+    if (!changes && !(stats?.isFile() && stats.nlink > 1)) return null;
+    // Another rule refuses these by name.
+    const restriction = protection.restrictionOn(path, facts);
+    if (changes ? restriction === 'frozen' || restriction === 'hostRun' : protection.secrets.covers(path, facts))
+      return null;
+    const inWorkspace = isWithin(path, places.workspace) ? path.slice(places.workspace.length) : path;
+    if (changes && guardsHostRun && IN_GIT_DIRECTORY.test(inWorkspace) && !HARMLESS_IN_GIT.test(path)) {
+      return 'which decides what git does on the host';
+    }
+    found ??= surveyForTools(guard);
+    const isAmong = (paths: Iterable<string> = []): boolean => [...paths].some((outer) => isWithin(path, outer));
+    if (isAmong(found?.hidden.keys())) return 'which is hidden from commands';
+    return changes && (isAmong(found?.frozen) || isAmong(found?.absent)) ? 'which commands may only read' : null;
+  };
+}
+
+/** What a sandbox would mask and freeze, if it could write all that tools can. Nothing where no command can run. */
+export function surveyForTools({ boundary, places: given, profile }: Guard): Survey | undefined {
+  if (process.platform !== 'linux' || !addonIfBuilt() || isTooWide(given.workspace, given.hostHome)) return undefined;
+  const { read = [], edit = [], write = [] } = given.clientPaths ?? {};
+  const places = { ...given, clientPaths: { read, edit: [], write: [...write, ...edit] } };
+  const scope = { boundary, places, profile };
+  return survey(scope, findTrees(scope), memoOf(scope));
+}
