@@ -11,7 +11,7 @@ function hookWorld(client, { setUp = false, boundary = undefined } = {}) {
   const world = makeWorld({ empty: true, boundary });
   world.write('.env', 'TOKEN=fake\n');
   world.write('sub/a.txt', 'hello\n');
-  if (setUp) world.guard(['setup', client]);
+  if (setUp) world.guard(['setup', client, '--no-session']);
   const send = (input, given) =>
     setUp
       ? world.host(routeFile(world, client, 'agint-hook'), [], { input, ...given })
@@ -26,6 +26,9 @@ describe.each([
   ['gemini', 'read_file', 'file_path', 'deny'],
   ['opencode', 'read', 'filePath', 'deny'],
   ['dsh', 'read', 'file_path', 'ask'],
+  ['pi', 'read', 'path', 'deny'],
+  ['qwen', 'read_file', 'file_path', 'deny'],
+  ['copilot', 'view', 'path', 'deny'],
 ])('hook %s, with no setup', (client, read, argument, onAsk) => {
   it('says nothing to allow, gives the reason to refuse, and logs each call', () => {
     const world = hookWorld(client, { boundary: ASK });
@@ -176,7 +179,7 @@ prefix_rule(pattern=["rm", "-rf", "dist"])`,
     const output = JSON.stringify({ output: turn('danger-full-access') });
     const transcript_path = world.write('../t.jsonl', [turn('workspace-write'), turn('read-only'), output].join('\n'));
     const options = (text, rest?) =>
-      /agint-bash (.*)-c /.exec(world.ask('Bash', { command: text }, rest).input.command)[1];
+      /agint-bash (.*)--conversation=s1 -c /.exec(world.ask('Bash', { command: text }, rest).input.command)[1];
 
     expect(options('ls', { transcript_path })).toBe('--read-only ');
     const commands = ['git status', 'ls && make all', 'rm -rf sub', 'rm -rf dist'];

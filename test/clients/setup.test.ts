@@ -21,6 +21,8 @@ const SETTINGS = {
   gemini: { '.gemini/settings.json': '{\n\t"theme": "theirs" // why\n}\n' },
   opencode: { '.config/opencode/opencode.jsonc': '{\n    /* why */\n    "model": "theirs",\n}\n' },
   dsh: { '.dsh/cordis.patch.yml': '# why\n- id: theirs\n  config:\n    root: !!js process.cwd()\n' },
+  pi: { '.pi/agent/settings.json': '{\n  // why\n  "theme": "theirs"\n}\n' },
+  qwen: { '.qwen/settings.json': `{\n  "hooks": {\n    "PreToolUse": ${THEIR_HOOK}\n  }\n}` },
 };
 
 const filesIn = (directory) =>
@@ -160,19 +162,29 @@ it('reports a setting that turns the route off, a launcher that cannot start, an
   ]);
 });
 
-it('names a session for each conversation only with --session', () => {
+it('names a session for each conversation unless told not to', () => {
   const world = homeWith({});
   const sessionOf = (id) =>
-    planLaunch(routeFile(world, 'codex', ''), ['-c', 'ls'], { CODEX_THREAD_ID: id }, world.workspace).env.AGINT_SESSION;
+    planLaunch(routeFile(world, 'codex', ''), ['-c', 'ls'], {
+      env: { CODEX_THREAD_ID: id },
+      cwd: world.workspace,
+      parent: process.pid,
+    }).env.AGINT_SESSION;
   world.guard(['setup', 'codex']);
-  expect(sessionOf('a')).toBeUndefined();
-  world.guard(['setup', 'codex', '--session']);
   expect(sessionOf('a')).toMatch(/^codex-\w+$/);
   expect(new Set(['a', 'a', 'b'].map(sessionOf)).size).toBe(2);
+  for (const options of [['--no-session'], [], ['--all-projects']]) {
+    world.guard(['setup', 'codex', ...options]);
+    expect(sessionOf('a')).toBeUndefined();
+  }
 });
 
 it('reads a route of version 1', () => {
-  const { env } = planLaunch(join(import.meta.dirname, '../fixtures/clients/route-v1'), [], {}, '/srv/second/src');
+  const { env } = planLaunch(join(import.meta.dirname, '../fixtures/clients/route-v1'), [], {
+    env: {},
+    cwd: '/srv/second/src',
+    parent: process.pid,
+  });
   expect(env).toMatchObject({ AGINT_WORKSPACE: '/srv/second', AGINT_STATE_DIR: '/home/user/.local/state/agint' });
 });
 

@@ -38,6 +38,9 @@ export const SHELL_TOOLS = {
   codex: 'Bash',
   gemini: 'run_shell_command',
   opencode: 'bash',
+  pi: 'bash',
+  qwen: 'run_shell_command',
+  copilot: 'bash',
 };
 
 export const hookMessage = (world, tool, input, rest = {}) =>
@@ -46,12 +49,12 @@ export const hookMessage = (world, tool, input, rest = {}) =>
 /** The answer of `agint-guard hook`, in the same terms for every client. */
 export function answerOf({ status, stdout, stderr }) {
   const json = stdout ? JSON.parse(stdout) : {};
-  const specific = json.hookSpecificOutput ?? {};
+  const specific = json.hookSpecificOutput ?? json;
   return {
     status,
     decision: json.decision ?? specific.permissionDecision,
     reason: json.reason ?? specific.permissionDecisionReason ?? stderr,
-    input: specific.updatedInput ?? specific.tool_input,
+    input: specific.updatedInput ?? specific.tool_input ?? specific.modifiedArgs,
   };
 }
 

@@ -120,4 +120,48 @@ wire_api = "responses"
     read: (filePath) => ({ tool: 'read', input: { filePath } }),
     write: (filePath, content) => ({ tool: 'write', input: { filePath, content } }),
   },
+
+  pi: {
+    packages: ['@earendil-works/pi-coding-agent@1.10.0'],
+    settings: (url) => ({
+      '.pi/agent/models.json': JSON.stringify({
+        providers: { mock: { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: 'dummy', models: [{ id: 'm' }] } },
+      }),
+    }),
+    env: () => ({ PI_OFFLINE: '1' }),
+    argv: [installed('pi', '.bin/pi'), '--model', 'mock/m', '--tools', 'read,bash,edit,write,grep,ls', '-p', 'go'],
+    shell: (command) => ({ tool: 'bash', input: { command } }),
+    search: (pattern) => ({ tool: 'grep', input: { pattern } }),
+    read: (path) => ({ tool: 'read', input: { path } }),
+    write: (path, content) => ({ tool: 'write', input: { path, content } }),
+  },
+
+  qwen: {
+    packages: ['@qwen-code/qwen-code@0.24.4'],
+    settings: () => ({
+      '.qwen/settings.json': JSON.stringify({
+        security: { auth: { selectedType: 'openai' } },
+        privacy: { usageStatisticsEnabled: false },
+        general: { enableAutoUpdate: false },
+        memory: { enableManagedAutoMemory: false },
+      }),
+    }),
+    env: (url) => ({ OPENAI_API_KEY: 'dummy', OPENAI_BASE_URL: `${url}/v1`, OPENAI_MODEL: 'm' }),
+    argv: [installed('qwen', '.bin/qwen'), '--yolo', '-p', 'go'],
+    shell: (command) => ({ tool: 'run_shell_command', input: { command, is_background: false } }),
+    search: (pattern) => ({ tool: 'grep_search', input: { pattern } }),
+    read: (file_path) => ({ tool: 'read_file', input: { file_path } }),
+    write: (file_path, content) => ({ tool: 'write_file', input: { file_path, content } }),
+  },
+
+  copilot: {
+    packages: ['@github/copilot@1.0.102'],
+    settings: () => ({}),
+    env: (url) => ({ COPILOT_OFFLINE: 'true', COPILOT_PROVIDER_BASE_URL: `${url}/v1`, COPILOT_MODEL: 'm' }),
+    argv: [installed('copilot', `@github/copilot-linux-${process.arch}/copilot`), '--allow-all', '-p', 'go'],
+    shell: (command) => ({ tool: 'bash', input: { command, description: 'a step', initial_wait: 120 } }),
+    search: (pattern) => ({ tool: 'grep', input: { pattern, output_mode: 'content' } }),
+    read: (path) => ({ tool: 'view', input: { path } }),
+    write: (path, file_text) => ({ tool: 'create', input: { path, file_text } }),
+  },
 };

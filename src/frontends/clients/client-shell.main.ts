@@ -9,7 +9,11 @@ import { planLaunch } from './launch.js';
 
 try {
   const [routeDirectory = '', ...given] = process.argv.slice(2);
-  const { args, env } = planLaunch(routeDirectory, given, process.env, process.cwd());
+  const { args, env } = planLaunch(routeDirectory, given, {
+    env: process.env,
+    cwd: process.cwd(),
+    parent: process.ppid,
+  });
   const agintBash = join(packageRoot, 'bin/agint-bash');
   Object.assign(process.env, env);
   process.argv = [process.execPath, agintBash, ...args];

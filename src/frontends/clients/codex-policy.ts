@@ -36,8 +36,8 @@ export function patchIn(command: string): string | undefined {
   return isWhole ? lines.slice(0, -1).join('\n') : undefined;
 }
 
-export function codexStance(runs: RunEffect[], transcript: unknown, ruleDirectories: string[]): CodexStance {
-  const turn = typeof transcript === 'string' ? latestTurn(transcript) : {};
+export function codexStance(runs: RunEffect[], transcript: string | undefined, ruleDirectories: string[]): CodexStance {
+  const turn = transcript === undefined ? {} : latestTurn(transcript);
   const rules = ruleDirectories.flatMap(rulesIn);
   const matching = (run: RunEffect): PrefixRule[] => rules.filter((rule) => startsWith(run, rule.pattern));
   const matched = runs.flatMap(matching);

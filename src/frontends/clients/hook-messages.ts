@@ -1,4 +1,4 @@
-// The clients' pre-tool messages and answers. Our plugins for dsh and opencode speak as Claude Code does.
+// The clients' pre-tool messages and answers. Our plugins for dsh, opencode and pi speak as Claude Code does.
 
 import { unlessMalformed } from '../../base/expected.js';
 import { Failure, messageOf } from '../../base/failure.js';
@@ -10,6 +10,9 @@ export interface ToolCall {
   tool: string;
   input: unknown;
   cwd: string | undefined;
+  conversation: string | undefined;
+  /** The file in which the client keeps that conversation. */
+  transcript: string | undefined;
   /** The whole message, for what only one client sends. */
   message: Fields;
 }
@@ -45,12 +48,17 @@ export function parseToolCall(text: string): ToolCall {
   } catch (error) {
     throw new Failure(`the hook message is not JSON: ${messageOf(error)}`, FIX);
   }
-  // The later names are those of dsh's and opencode's own events.
-  const tool = message.tool_name ?? message.name ?? message.tool;
-  const input = message.tool_input ?? message.arguments ?? message.args ?? message.input;
+  // The later names are those of Copilot CLI, and of dsh's and opencode's own events.
+  const tool = message.tool_name ?? message.toolName ?? message.name ?? message.tool;
+  const input = message.tool_input ?? message.toolArgs ?? message.arguments ?? message.args ?? message.input;
   if (typeof tool !== 'string' || tool === '') throw new Failure('the hook message names no tool', FIX);
   if (input === undefined) throw new Failure(`the hook message has no input for ${tool}`, FIX);
-  return { tool, input: decoded(input), cwd: typeof message.cwd === 'string' ? message.cwd : undefined, message };
+  const [cwd, conversation, transcript] = [
+    message.cwd,
+    message.session_id ?? message.sessionId,
+    message.transcript_path,
+  ].map((value) => (typeof value === 'string' ? value : undefined));
+  return { tool, input: decoded(input), cwd, conversation, transcript, message };
 }
 
 /** Model APIs carry arguments as JSON text. Left so, the paths in them would go unjudged. */
@@ -61,7 +69,12 @@ function decoded(input: unknown): unknown {
 
 /** What to print. */
 export function formatAnswer(client: Client, answer: Answer): string {
-  const json = client === 'gemini' ? geminiAnswer(answer) : claudeAnswer(client, answer);
+  const json =
+    client === 'gemini'
+      ? geminiAnswer(answer)
+      : client === 'copilot'
+        ? copilotAnswer(answer)
+        : claudeAnswer(client, answer);
   return json ? `${JSON.stringify(json)}\n` : '';
 }
 
@@ -69,6 +82,12 @@ function geminiAnswer(answer: Answer): Fields | undefined {
   if (answer.action === 'pass') return answer.advice ? { systemMessage: answer.advice } : undefined;
   if (answer.action !== 'rewrite') return { decision: answer.action, reason: answer.reason };
   return { hookSpecificOutput: { hookEventName: 'BeforeTool', tool_input: answer.input } };
+}
+
+function copilotAnswer(answer: Answer): Fields | undefined {
+  if (answer.action === 'pass') return answer.advice ? { additionalContext: answer.advice } : undefined;
+  if (answer.action === 'rewrite') return { modifiedArgs: answer.input };
+  return { permissionDecision: answer.action, permissionDecisionReason: answer.reason };
 }
 
 function claudeAnswer(client: Client, answer: Answer): Fields | undefined {

@@ -1,25 +1,22 @@
-// Judges one tool call of a client. Each call leaves one decision record: from here, or from the shell that runs it.
+// Judges one tool call of a client. Each call leaves one record: from here, or from the shell that runs it.
 
-import { join, resolve } from 'node:path';
-import { Failure } from '../../base/failure.js';
-import { packageRoot } from '../../base/package.js';
+import { resolve } from 'node:path';
+import { Failure, messageOf } from '../../base/failure.js';
 import { isWithin } from '../../base/paths.js';
-import { isExecutable } from '../../base/programs.js';
-import { shellLine } from '../../base/quote.js';
-import { type Environment, findPlaces, realPath } from '../../boundary/places.js';
-import { commandEffects } from '../../effects/command.js';
-import { type Checked, check } from '../../engine/check.js';
+import { type Environment, findPlaces, realPath, stateDirOf } from '../../boundary/places.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
-import { judge } from '../../engine/judge.js';
-import { advisoryMessage, refusalMessage } from '../../engine/messages.js';
-import { withSearchedSecret } from '../../engine/search-reach.js';
-import type { Subject } from '../../policy/verdict.js';
-import { type Client, codexDirectory, TRAITS } from './client.js';
-import { codexStance, patchIn } from './codex-policy.js';
-import type { Answer, Fields, ToolCall } from './hook-messages.js';
-import { LAUNCH_OPTIONS } from './launch.js';
-import { bashOnPath } from './programs.js';
-import { type RouteFiles, readRoute, routeEnvironment, routeFiles, workspaceFor } from './route.js';
+import { failureMessage } from '../../engine/messages.js';
+import { collectLoans } from '../../engine/shared-tmp.js';
+import { appendRecord } from '../../log/append.js';
+import { type Client, TRAITS } from './client.js';
+import { clientPaths } from './client-data.js';
+import { clientProcess } from './client-process.js';
+import { conversationId, noteConversation, readConversation } from './conversation.js';
+import { type Judged, Refusal, refuse } from './hook-answers.js';
+import { answerCommand } from './hook-command.js';
+import { type Answer, type Fields, formatAnswer, parseToolCall, type ToolCall } from './hook-messages.js';
+import { answerOtherTool } from './hook-tool.js';
+import { readRoute, routeEnvironment, routeFiles, workspaceFor } from './route.js';
 
 export interface Hook {
   client: Client;
@@ -27,145 +24,90 @@ export interface Hook {
   routeDirectory?: string | undefined;
   env: Environment;
   cwd: string;
+  /** The id of the process that started the hook. */
+  parent: number;
 }
 
-const AGINT_BASH = join(packageRoot, 'bin/agint-bash');
-const SEARCH_ADVICE = "  For a search: narrow its path or file pattern, or use the shell's grep, which skips secrets.";
+/** What to print for a client's message. If this rejects, the hook must exit 2, which blocks the call. */
+export async function answerMessage(hook: Hook, text: string): Promise<string> {
+  let call: ToolCall | undefined;
+  try {
+    call = parseToolCall(text);
+    return formatAnswer(hook.client, await answerToolCall(hook, call));
+  } catch (error) {
+    if (!(error instanceof Refusal)) logFailure(hook, call, error);
+    // Copilot CLI does not show the model what a failing hook said.
+    if (hook.client !== 'copilot') throw error;
+    return formatAnswer(hook.client, { action: 'deny', reason: failureMessage('agint-guard', error).trimEnd() });
+  }
+}
 
-export async function answerToolCall(hook: Hook, call: ToolCall): Promise<Answer> {
-  const { shellTool, directoryArgument } = TRAITS[hook.client];
-  const cwd = resolve(hook.cwd, call.cwd ?? '.');
-  if (call.tool !== shellTool) return answerOtherTool(await guardFor(hook, cwd, false), hook, call);
+async function answerToolCall(hook: Hook, call: ToolCall): Promise<Answer> {
+  const { shellTools, directoryArgument } = TRAITS[hook.client];
   const input: Fields = Object(call.input);
-  const { command } = input;
-  if (typeof command !== 'string') throw new Failure(`the call of ${call.tool} has no command`);
-  const patch = hook.client === 'codex' ? patchIn(command) : undefined;
-  if (patch !== undefined) return answerPatch(await guardFor(hook, cwd, false), hook, call, patch);
-  const directory = resolve(cwd, String((directoryArgument && input[directoryArgument]) || '.'));
-  return answerCommand(await guardFor(hook, directory, true), hook, call, command);
-}
+  // Claude Code's Monitor can watch a WebSocket instead of a command.
+  const isShell = shellTools.includes(call.tool) && (input.ws === undefined || input.command !== undefined);
+  const chosen = isShell && directoryArgument ? input[directoryArgument] : undefined;
+  const cwd = resolve(hook.cwd, call.cwd ?? '.', String(chosen || '.'));
 
-/** The workspace follows from where the person started the client, never from the directory of a call. */
-function guardFor({ client, routeDirectory, env, cwd: here }: Hook, cwd: string, isShell: boolean): Promise<Guard> {
-  const project = client === 'claude-code' ? env.CLAUDE_PROJECT_DIR : undefined;
-  if (!routeDirectory) {
-    const start = project || (isWithin(realPath(cwd), realPath(here)) && here !== '/' ? here : cwd);
-    return openGuard({ cwd, env: { ...env, AGINT_WORKSPACE: findPlaces(env, start).workspace } });
-  }
-  const route = readRoute(routeDirectory);
-  const start = realPath(project || here);
-  const workspace = workspaceFor(route, start);
-  if (!isWithin(start, workspace)) {
-    const fix = `the operator runs \`agint-guard setup ${client}\` in that project`;
-    throw new Failure(`${client} was started in ${start}, which is not one of its workspaces`, fix);
-  }
-  if (isShell && !isWithin(workspaceFor(route, cwd), workspace)) {
-    throw new Failure(`${cwd} lies outside the workspace`, `run the command in ${workspace}`);
-  }
-  return openGuard({ cwd, env: { ...env, ...routeEnvironment(route, start) } });
-}
-
-async function answerOtherTool(guard: Guard, hook: Hook, call: ToolCall): Promise<Answer> {
-  const asked = { tool: call.tool, input: call.input };
-  const subject = withSearchedSecret(guard, asked);
-  const answer = await settle(guard, hook, call, subject);
-  const isRefusedSearch = answer.action === 'deny' && subject !== asked;
-  return isRefusedSearch ? { ...answer, reason: `${answer.reason}\n${SEARCH_ADVICE}` } : answer;
-}
-
-// Codex sends the patch again as a call of its patch tool, and that is logged.
-async function answerPatch(guard: Guard, hook: Hook, call: ToolCall, patch: string): Promise<Answer> {
-  const subject = { tool: 'apply_patch', input: { command: patch } };
-  const checked = check(guard, subject);
-  return checked.verdict.decision === 'allow' ? { action: 'pass' } : settle(guard, hook, call, subject, checked);
-}
-
-async function answerCommand(guard: Guard, hook: Hook, call: ToolCall, command: string): Promise<Answer> {
+  const { guard, stranger } = await openFor(hook, call, cwd);
   const files = hook.routeDirectory === undefined ? undefined : routeFiles(hook.routeDirectory);
-  const shellIsOurs = isRouted(hook, call, files);
-  // A lasting shell has a directory and variables of its own, so only it can judge its commands.
-  if (shellIsOurs && call.message.shell_lasts === true) return { action: 'pass' };
-  const checked = check(guard, { command });
-  // Only Linux has a sandbox to send a command to. Elsewhere the verdict stands alone.
-  if (checked.verdict.decision !== 'deny' && process.platform === 'linux') {
-    if (shellIsOurs) return { action: 'pass' };
-    if (hook.client === 'codex') return rewriteForCodex(guard, call, command, checked, files);
-    // The client would fall back to plain bash without a word.
-    if (files) {
-      await requireRewritable(guard, hook, call);
-      return rewrite(call, [files.shell, ...conversationOption(call), '-c', command]);
-    }
+  const judged: Judged = { client: hook.client, parent: hook.parent, guard, call, files };
+  const { command } = input;
+  const subject = isShell && typeof command === 'string' ? { command } : { tool: call.tool, input: call.input };
+  if (stranger) {
+    const fix = `the operator runs \`agint-guard setup ${hook.client}\` in that project, or once with --all-projects`;
+    await refuse(judged, subject, `${hook.client} was started in ${stranger}, which is not one of its workspaces`, fix);
   }
-  return settle(guard, hook, call, { command }, checked);
+  collectLoans(guard.places);
+  if (!isShell) return answerOtherTool(judged);
+  if (typeof command !== 'string') throw new Failure(`the call of ${call.tool} has no command`);
+  return answerCommand(judged, command);
 }
 
-async function settle(
-  guard: Guard,
-  { client }: Hook,
-  call: ToolCall,
-  subject: Subject,
-  checked?: Checked,
-): Promise<Answer> {
-  const judgement = await judge(guard, subject, { client }, checked);
-  if (judgement.permitted) return { action: 'pass', advice: advisoryMessage(judgement) };
-  const asks = judgement.decision === 'ask' && honoursAsk(client, call);
-  return { action: asks ? 'ask' : 'deny', reason: refusalMessage(judgement).trimEnd() };
+/**
+ * The workspace follows from where the person started the client, never from the directory of a call.
+ * `stranger` is that place, if the route does not cover it.
+ */
+async function openFor(hook: Hook, call: ToolCall, cwd: string): Promise<{ guard: Guard; stranger?: string }> {
+  const { client, routeDirectory, cwd: here, parent } = hook;
+  const route = routeDirectory === undefined ? undefined : readRoute(routeDirectory);
+  const env: Environment = { ...hook.env, ...route?.env, AGINT_CLIENT_PATHS: undefined };
+  const isStartedHere = route || (isWithin(realPath(cwd), realPath(here)) && here !== '/');
+  const start = realPath(env[TRAITS[client].project ?? ''] || (isStartedHere ? here : cwd));
+  const { conversation, transcript } = call;
+
+  const id = conversationId(client, conversation, parent);
+  const earlier = route && readConversation(client, id, env);
+  const settled = earlier?.start === start ? earlier.workspace : undefined;
+  const covered = route && workspaceFor(route, start, env, settled);
+  const workspace = covered ?? findPlaces(route ? { ...env, AGINT_WORKSPACE: '' } : env, start).workspace;
+  const paths = clientPaths(client, env, {
+    start,
+    workspace,
+    conversation,
+    transcript,
+    argv: clientProcess(parent).argv(),
+  });
+  if (covered) noteConversation(client, id, env, { start, workspace, paths });
+
+  const own = route ? routeEnvironment(route, workspace) : { AGINT_WORKSPACE: workspace };
+  const guard = await openGuard({ cwd, env: { ...env, ...own, AGINT_CLIENT_PATHS: JSON.stringify(paths) } });
+  return route && !covered ? { guard, stranger: start } : { guard };
 }
 
-// On an ask Codex runs the tool, Gemini hangs when headless, and opencode has no such answer.
-function honoursAsk(client: Client, { message }: ToolCall): boolean {
-  return client === 'dsh' || (client === 'claude-code' && message.permission_mode !== 'bypassPermissions');
-}
-
-/** Whether the client's own shell is ours. Our plugins say which shell that is. */
-function isRouted({ client, env }: Hook, { message }: ToolCall, files: RouteFiles | undefined): boolean {
-  const ours = [AGINT_BASH, ...(files ? [files.shell, files.shim] : [])].map(realPath);
-  const shells: Record<Client, () => unknown> = {
-    'claude-code': () => env.CLAUDE_CODE_SHELL || env.SHELL,
-    gemini: () => bashOnPath(env),
-    codex: () => undefined,
-    dsh: () => message.shell,
-    opencode: () => message.shell,
-  };
-  const shell = shells[client]();
-  return typeof shell === 'string' && isExecutable(shell) && ours.includes(realPath(shell));
-}
-
-// dsh allows no rewrite, since it freezes a call's arguments.
-async function requireRewritable({ env, places }: Guard, { client }: Hook, call: ToolCall): Promise<void> {
-  const { restrictsCommands } = await import('./own-rules.js');
-  if (client === 'dsh' || restrictsCommands(client, env, places.workspace, call)) {
-    const problem = `the shell of ${client} is not agint-bash, and the command cannot safely be rewritten`;
-    throw new Failure(problem, 'the operator runs `agint-guard doctor`, which says how to route it');
+/** With no boundary or no message there is no decision, so this has a record of its own. */
+function logFailure({ client, routeDirectory, env, cwd }: Hook, call: ToolCall | undefined, error: unknown): void {
+  // A parser's message quotes the input, which may hold a token.
+  const cause = call ? messageOf(error) : 'the hook message cannot be read';
+  const entry = { type: 'refusal', client, tool: call?.tool, cwd, error: cause };
+  try {
+    appendRecord(stateDirOf({ ...env, ...(routeDirectory && readRoute(routeDirectory).env) }), entry);
+  } catch (failure) {
+    throw messageOf(failure) === messageOf(error) ? error : alsoUnlogged(error, failure);
   }
 }
 
-async function rewriteForCodex(
-  guard: Guard,
-  call: ToolCall,
-  command: string,
-  checked: Checked,
-  files?: RouteFiles,
-): Promise<Answer> {
-  const { env, places } = guard;
-  const runs = commandEffects(command, checked.situation).filter((effect) => effect.kind === 'run');
-  const ruleDirectories = [codexDirectory(env), join(places.workspace, '.codex')].map((path) => join(path, 'rules'));
-  const { readOnly, confirm, forbiddenBy } = codexStance(runs, call.message.transcript_path, ruleDirectories);
-  if (forbiddenBy) {
-    await judge(guard, { command }, { client: 'codex' }, checked);
-    return { action: 'deny', reason: `A rule of Codex's own forbids this command: see ${forbiddenBy}` };
-  }
-  const variables = ['AGINT_CLIENT=codex', `AGINT_WORKSPACE=${places.workspace}`];
-  const launcher = files
-    ? [files.shell, ...(confirm ? [LAUNCH_OPTIONS.confirm] : []), ...(readOnly ? [LAUNCH_OPTIONS.readOnly] : [])]
-    : ['/usr/bin/env', ...variables, ...(readOnly ? ['AGINT_READ_ONLY=1'] : []), process.execPath, AGINT_BASH];
-  return rewrite(call, [...launcher, '-c', command]);
-}
-
-function conversationOption({ message: { session_id } }: ToolCall): string[] {
-  return typeof session_id === 'string' ? [LAUNCH_OPTIONS.conversation + session_id] : [];
-}
-
-function rewrite({ input }: ToolCall, words: string[]): Answer {
-  return { action: 'rewrite', input: { ...Object(input), command: shellLine(words) } };
+function alsoUnlogged(error: unknown, failure: unknown): Failure {
+  return new Failure(`${messageOf(error)} (not logged: ${messageOf(failure)})`, (error as Failure).fix);
 }

@@ -1,12 +1,18 @@
 // What a client's shell launcher does before it becomes agint-bash.
+import { accessSync, constants, existsSync } from 'node:fs';
 import { basename, delimiter, dirname } from 'node:path';
+import { unless, unlessMissing } from '../../base/expected.js';
 import { Failure } from '../../base/failure.js';
 import { sha256 } from '../../base/hash.js';
-import type { Environment } from '../../boundary/places.js';
-import { TRAITS } from './client.js';
-import { readRoute, routeEnvironment, routeFiles } from './route.js';
+import { isWithin } from '../../base/paths.js';
+import { type Environment, stateDirOf } from '../../boundary/places.js';
+import { type Client, TRAITS } from './client.js';
+import { ownSandboxSetting } from './client-data.js';
+import { clientProcess } from './client-process.js';
+import { type Conversation, conversationId, readConversation } from './conversation.js';
+import { pinnedWorkspace, type Route, readRoute, routeEnvironment, routeFiles, workspaceFor } from './route.js';
 
-/** The launcher's own options, which precede bash's. A model may get to choose them, so none can widen anything. */
+/** The launcher's own options, which precede bash's. Only a hook's rewrite gives them. */
 export const LAUNCH_OPTIONS = {
   /** Does nothing here: Codex has a rule to ask before a command that starts so. */
   confirm: '--confirm',
@@ -21,25 +27,64 @@ export interface Launch {
   env: Record<string, string>;
 }
 
-export function planLaunch(routeDirectory: string, given: string[], env: Environment, cwd: string): Launch {
+/** The process that was started as the launcher. */
+export interface Launcher {
+  env: Environment;
+  cwd: string;
+  /** The id of the process that started it. */
+  parent: number;
+}
+
+export function planLaunch(routeDirectory: string, given: string[], launcher: Launcher): Launch {
   const route = readRoute(routeDirectory);
+  const { client } = route;
+  const env = { ...launcher.env, ...route.env };
   const { args, readOnly, ...options } = given[0] === LAUNCH_OPTIONS.dshRunner ? fromDsh(given) : fromOptions(given);
-  const pinned = routeEnvironment(route, cwd);
-  const variable = TRAITS[route.client].conversation;
-  // Gemini names no conversation to its shell, but holds one in each process.
-  const conversation = options.conversation ?? (variable ? env[variable] : String(process.ppid));
-  const session = `${route.client}-${sha256(`${pinned.AGINT_WORKSPACE}\n${conversation}`).slice(0, 12)}`;
+  const id = conversationId(client, options.conversation ?? env[TRAITS[client].conversation ?? ''], launcher.parent);
+  const conversation = readConversation(client, id, env);
+  const workspace = workspaceOf(route, conversation, { ...launcher, env });
+  requireNoOwnSandbox(client, env, conversation?.start ?? workspace);
   const shimDirectory = dirname(routeFiles(routeDirectory).shim);
   const path = env.PATH?.split(delimiter).filter((entry) => entry !== shimDirectory);
+  const paths = Object.entries(conversation?.paths ?? {}).map(([use, all]) => [use, all.filter(existsSync)]);
   return {
     args,
     env: {
-      ...pinned,
+      ...routeEnvironment(route, workspace),
+      AGINT_CLIENT_PATHS: conversation?.paths ? JSON.stringify(Object.fromEntries(paths)) : '',
       ...(path && { PATH: path.join(delimiter) }),
       ...(readOnly && { AGINT_READ_ONLY: '1' }),
-      ...(route.session && conversation && { AGINT_SESSION: session }),
+      ...(route.session && { AGINT_SESSION: `${client}-${sha256(`${workspace}\n${id}`).slice(0, 12)}` }),
     },
   };
+}
+
+/** The launcher's own directory may be the model's choice, so it never makes a workspace. */
+function workspaceOf(route: Route, conversation: Conversation | undefined, { env, cwd, parent }: Launcher): string {
+  const pinned = pinnedWorkspace(route, cwd);
+  if (conversation) return pinned && isWithin(pinned, conversation.workspace) ? pinned : conversation.workspace;
+  // No hook has run yet: this is a probe of the client's, or the person's own command.
+  if (pinned && !route.allProjects) return pinned;
+  const { project = '', directoryArgument } = TRAITS[route.client];
+  const start = env[project] || (directoryArgument || route.client === 'codex' ? clientProcess(parent).cwd() : cwd);
+  const workspace = (start && workspaceFor(route, start, env)) || pinned || (!route.allProjects && route.workspaces[0]);
+  if (workspace) return workspace;
+  const problem = `the hook of ${route.client} has not said where it was started`;
+  throw new Failure(problem, 'the operator runs `agint-guard doctor`, which says whether hooks are off');
+}
+
+/** In a sandbox of the client's the log cannot be written, and the log's own message would blame the disk. */
+function requireNoOwnSandbox(client: Client, env: Environment, start: string): void {
+  const isWritable = unless(['EROFS', 'EACCES'], () => {
+    unlessMissing(() => accessSync(stateDirOf(env), constants.W_OK));
+    return true;
+  });
+  const setting = isWritable ? undefined : ownSandboxSetting(client, env, start);
+  if (!setting) return;
+  throw new Failure(
+    `the sandbox of ${client} is on, and ours cannot start inside it`,
+    `the person turns off ${setting}`,
+  );
 }
 
 interface Options {

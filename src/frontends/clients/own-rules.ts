@@ -3,19 +3,22 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse as parseJson } from 'jsonc-parser';
 import type { Environment } from '../../boundary/places.js';
-import { type Client, claudeDirectory, geminiDirectory } from './client.js';
+import type { RunEffect } from '../../effects/effect.js';
+import { type Client, clientDirectory } from './client.js';
+import { valuesOfFlag } from './client-data.js';
+import { clientProcess } from './client-process.js';
 import type { ToolCall } from './hook-messages.js';
 
 /** Whether the person told the client to refuse, or ask about, particular commands. */
 export function restrictsCommands(client: Client, env: Environment, workspace: string, call: ToolCall): boolean {
   if (client === 'claude-code') {
-    return [claudeDirectory(env), join(workspace, '.claude')]
+    return [clientDirectory(client, env), join(workspace, '.claude')]
       .flatMap((directory) => filesIn(directory, /^settings(?:\.local)?\.json$/))
       .map((text) => parseJson(text)?.permissions)
       .some((permissions) => JSON.stringify([permissions?.deny, permissions?.ask]).includes('"Bash('));
   }
   if (client === 'gemini') {
-    return [geminiDirectory(env), join(workspace, '.gemini')].some(
+    return [clientDirectory(client, env), join(workspace, '.gemini')].some(
       (directory) =>
         filesIn(join(directory, 'policies'), /\.toml$/).some((text) => /["'](?:deny|ask_user)["']/.test(text)) ||
         filesIn(directory, /^settings\.json$/).some((text) => String(parseJson(text)?.tools?.exclude).includes('(')),
@@ -23,6 +26,18 @@ export function restrictsCommands(client: Client, env: Environment, workspace: s
   }
   // Our opencode plugin passes on this setting, which is an object if it has patterns.
   return typeof call.message.bash_permission === 'object';
+}
+
+/** A rewrite is Copilot CLI's only route, so its `--deny-tool 'shell(git push)'` is applied here. Gives that rule. */
+export function copilotDenial(runs: RunEffect[], parent: number): string | undefined {
+  const rules =
+    valuesOfFlag(clientProcess(parent).argv(), '--deny-tool', true)
+      .join()
+      .match(/shell\([^)]+\)/g) ?? [];
+  return rules.find((rule) => {
+    const [name, ...words] = rule.slice('shell('.length, -1).replace(/:\*$/, '').trim().split(/\s+/);
+    return runs.some(({ program, argv }) => program === name && words.every((word) => argv.includes(word)));
+  });
 }
 
 function filesIn(directory: string, names: RegExp): string[] {

@@ -3,7 +3,7 @@
 import { basename, dirname, join } from 'node:path';
 import { escapeRegExp } from '../../base/text.js';
 import { type Environment, type Places, realPath } from '../../boundary/places.js';
-import { claudeDirectory } from './client.js';
+import { clientDirectory } from './client.js';
 
 /** A host file of the client's, and the name that stands for it in the sandbox's /tmp. */
 export interface Handover {
@@ -31,7 +31,7 @@ const GEMINI_HEAD = new RegExp(String.raw`^(shopt -u [a-z ]+; _bgpids_file=)(${P
 const GEMINI_TAIL = '\n)\n__code=$?\nexit $__code';
 
 export function unwrapClaudeCode(text: string, env: Environment, places: Places): Unwrapped | undefined {
-  const settings = claudeDirectory(env);
+  const settings = clientDirectory('claude-code', env);
   const tail = CLAUDE_TAIL.exec(text);
   const start = text.indexOf(CLAUDE_EVAL);
   if (!tail || start === -1) return unwrapSnapshotScript(text, settings);

@@ -4,14 +4,17 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure, messageOf } from '../../base/failure.js';
 import { isWithin } from '../../base/paths.js';
-import { configHomeOf, type Environment, realPath } from '../../boundary/places.js';
+import { configHomeOf, type Environment, findPlaces, realPath } from '../../boundary/places.js';
+import { outsideGitDir } from '../../protect/git/repository.js';
 import type { Client } from './client.js';
 
 export interface Route {
   version: 1;
   client: Client;
   /** The projects that `setup` was run for, the latest first. */
-  workspaces: [string, ...string[]];
+  workspaces: string[];
+  /** Whether any other project that the client is started in is a workspace too. */
+  allProjects?: boolean;
   /** Whether each conversation gets a lasting sandbox. */
   session: boolean;
   /** Variables as they were at `setup`, so that hook and shell agree whatever the client passes on. */
@@ -50,26 +53,40 @@ export function readRoute(directory: string): Route {
   const file = routeFiles(directory).route;
   try {
     const route = JSON.parse(readFileSync(file, 'utf8')) as Route;
-    if (route.version !== 1 || !route.workspaces[0]) throw new Error('it is not a route of version 1');
+    if (route.version !== 1 || !(route.workspaces[0] || route.allProjects))
+      throw new Error('it is not a route of version 1');
     return route;
   } catch (error) {
     throw new Failure(`cannot read ${file}: ${messageOf(error)}`, 'remove it and run `agint-guard setup` again');
   }
 }
 
-/** The innermost pinned workspace that holds the directory, else the latest. A directory never makes a new one. */
-export function workspaceFor({ workspaces }: Route, directory: string): string {
+/** The innermost pinned workspace that holds a directory. */
+export function pinnedWorkspace({ workspaces }: Route, directory: string): string | undefined {
   const here = realPath(directory);
-  const holding = workspaces.filter((workspace) => isWithin(here, workspace));
-  return holding.sort((one, other) => other.length - one.length)[0] ?? workspaces[0];
+  return workspaces.filter((workspace) => isWithin(here, workspace)).sort((one, other) => other.length - one.length)[0];
 }
 
-/** The variables that put the route in force in a directory. */
-export function routeEnvironment(route: Route, directory: string): Record<string, string> {
+/**
+ * The workspace of a client that the person started in `start`, if the route covers that.
+ * `settled` is what the conversation had so far: a `git init` of the model's must not move it.
+ */
+export function workspaceFor(route: Route, start: string, env: Environment, settled?: string): string | undefined {
+  const pinned = pinnedWorkspace(route, start);
+  if (pinned) return pinned;
+  const project = settled ?? findPlaces({ ...env, AGINT_WORKSPACE: '' }, start).workspace;
+  if (route.allProjects) return project;
+  // Another worktree of a pinned repository is the same project.
+  const gitDirOf = (workspace: string): string => outsideGitDir(workspace) ?? `${workspace}/.git`;
+  return route.workspaces.some((workspace) => gitDirOf(workspace) === gitDirOf(project)) ? project : undefined;
+}
+
+/** The variables that put the route in force in a workspace. */
+export function routeEnvironment(route: Route, workspace: string): Record<string, string> {
   return {
     ...route.env,
     AGINT_CLIENT: route.client,
-    AGINT_WORKSPACE: workspaceFor(route, directory),
+    AGINT_WORKSPACE: workspace,
     AGINT_PROTECT: route.protect.join('\n'),
   };
 }

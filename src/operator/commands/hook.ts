@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { CLIENTS, clientNamed } from '../../frontends/clients/client.js';
-import { answerToolCall } from '../../frontends/clients/hook.js';
-import { formatAnswer, parseToolCall, readHookMessage } from '../../frontends/clients/hook-messages.js';
+import { answerMessage } from '../../frontends/clients/hook.js';
+import { readHookMessage } from '../../frontends/clients/hook-messages.js';
 
 export function register(program: Command): void {
   program
@@ -11,8 +11,13 @@ export function register(program: Command): void {
     .option('--route <directory>', 'what `setup` pinned; its launcher passes this')
     .addHelpText('after', "\nThe answer is in the client's own form. Any failure exits 2, which blocks the call.")
     .action(async (name: string, { route }: { route?: string }) => {
-      const hook = { client: clientNamed(name), routeDirectory: route, env: process.env, cwd: process.cwd() };
-      const answer = await answerToolCall(hook, parseToolCall(await readHookMessage(process.stdin)));
-      process.stdout.write(formatAnswer(hook.client, answer));
+      const hook = {
+        client: clientNamed(name),
+        routeDirectory: route,
+        env: process.env,
+        cwd: process.cwd(),
+        parent: process.ppid,
+      };
+      process.stdout.write(await answerMessage(hook, await readHookMessage(process.stdin)));
     });
 }

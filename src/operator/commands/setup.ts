@@ -2,7 +2,7 @@ import { Argument, type Command } from 'commander';
 import { EXIT_NO } from '../../base/exit-status.js';
 import { printable } from '../../base/text.js';
 import { CLIENTS, type Client, clientNamed } from '../../frontends/clients/client.js';
-import { diagnoseClient } from '../../frontends/clients/setup/diagnose.js';
+import { coverage, diagnoseClient } from '../../frontends/clients/setup/diagnose.js';
 import { type Plan, planSetup, planUndo, type SetupOptions } from '../../frontends/clients/setup/plan.js';
 
 interface Options extends SetupOptions {
@@ -13,11 +13,13 @@ interface Options extends SetupOptions {
 export function register(program: Command): void {
   program
     .command('setup')
-    .description("route a client's commands and tools through the guard, in this workspace")
+    .description("route a client's commands and tools through the guard, in this workspace or in all")
     .addArgument(new Argument('<client>', "a client, or git for the gate's hooks").choices([...CLIENTS, 'git']))
     .option('--workspace <directory>', 'the project to pin, instead of the current one')
-    .option('--session', 'give each conversation a lasting sandbox')
-    .option('--no-session', 'turn that off again')
+    .option('--all-projects', 'route whichever project the client is started in')
+    .option('--no-all-projects', 'route only the pinned ones again')
+    .option('--session', 'give each conversation a lasting sandbox, as a new route does')
+    .option('--no-session', 'end all that a command started when it ends')
     .option('--dry-run', 'say what would change, and change nothing')
     .option('--undo', 'remove the route, from every workspace')
     .action(async (name: string, options: Options) => {
@@ -38,7 +40,7 @@ function setUp(client: Client, options: Options): void {
   const plan = planSetup(client, options, process.env, process.cwd());
   carryOut(plan, options);
   if (options.dryRun) {
-    console.log(`${client} would be routed in ${printable(plan.route.workspaces.join(', '))}`);
+    console.log(`${client} would be routed in ${printable(coverage(plan.route))}`);
     return;
   }
   for (const { status, detail, fix } of diagnoseClient(client, process.env, plan.workspace)) {

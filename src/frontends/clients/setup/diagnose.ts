@@ -6,11 +6,11 @@ import { dirname, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { type Failure, messageOf } from '../../../base/failure.js';
 import type { Finding } from '../../../base/finding.js';
-import { isWithin } from '../../../base/paths.js';
 import { isExecutable } from '../../../base/programs.js';
 import { shellWord } from '../../../base/quote.js';
 import { type Environment, findPlaces, realPath } from '../../../boundary/places.js';
-import { CLIENTS, type Client } from '../client.js';
+import { CLIENTS, type Client, TRAITS } from '../client.js';
+import { ownSandboxSetting } from '../client-data.js';
 import { bashOnPath } from '../programs.js';
 import { type Route, type RouteFiles, readRoute, routeDirectory, routeFiles, workspaceFor } from '../route.js';
 import { type Recipe, recipeFor } from './recipes.js';
@@ -36,10 +36,14 @@ export function diagnoseClient(client: Client, given: Environment, cwd: string):
     const problems = [
       ...(lost.length > 0
         ? lost
-        : [...failedLaunchers(files, client), ...switchedOff(recipe, workspaceFor(route, cwd))]),
+        : [
+            ...failedLaunchers(files, client),
+            ...switchedOff(recipe, workspaceFor(route, cwd, env) ?? route.workspaces[0] ?? cwd),
+          ]),
+      ...ownSandbox(client, env, cwd),
       ...warnings(route, files, env, cwd),
     ];
-    const ok: Problem = { status: 'ok', detail: `shell and tools are routed in ${route.workspaces.join(', ')}` };
+    const ok: Problem = { status: 'ok', detail: `shell and tools are routed in ${coverage(route)}` };
     return (problems.length > 0 ? problems : [ok]).map((problem) => ({ name: client, ...problem }));
   } catch (error) {
     return [{ name: client, status: 'fail', detail: messageOf(error), fix: (error as Failure).fix }];
@@ -48,6 +52,16 @@ export function diagnoseClient(client: Client, given: Environment, cwd: string):
 
 function failure(detail: string, client: Client): Problem {
   return { status: 'fail', detail, fix: `run: agint-guard setup ${client}` };
+}
+
+export function coverage({ allProjects, workspaces }: Route): string {
+  return allProjects ? 'every project' : workspaces.join(', ');
+}
+
+function ownSandbox(client: Client, env: Environment, cwd: string): Problem[] {
+  const setting = ownSandboxSetting(client, env, cwd);
+  const detail = 'its own sandbox is on, and ours cannot start inside it, so every command would fail';
+  return setting ? [{ status: 'fail', detail, fix: `turn off ${setting}` }] : [];
 }
 
 function lostSettings({ files }: Recipe, client: Client): Problem[] {
@@ -84,19 +98,21 @@ function switchedOff({ switches = [] }: Recipe, workspace: string): Problem[] {
 }
 
 function warnings(route: Route, { shim }: RouteFiles, env: Environment, cwd: string): Problem[] {
-  const { client, workspaces } = route;
+  const { client } = route;
+  const { usesPath, ignoresRewrites } = TRAITS[client];
   const here = findPlaces(env, cwd).workspace;
   const problems: Problem[] = [];
-  if (!workspaces.some((workspace) => isWithin(here, workspace))) {
+  if (!workspaceFor(route, here, env)) {
     const detail = `${here} is not one of its workspaces, so every tool is refused there`;
-    problems.push({ ...failure(detail, client), status: 'warn' });
+    problems.push({ status: 'warn', detail, fix: `run: agint-guard setup ${client} --all-projects` });
   }
-  if (client === 'gemini' && realPath(bashOnPath(env) ?? '/') !== shim) {
+  if (usesPath && realPath(bashOnPath(env) ?? '/') !== shim) {
     problems.push({
       status: 'warn',
-      detail:
-        'with this PATH the hook must rewrite each command, or refuse it if Gemini has rules of its own for commands',
-      fix: `start it as: PATH=${shellWord(dirname(shim))}:"$PATH" gemini`,
+      detail: ignoresRewrites
+        ? 'with this PATH every command is refused'
+        : 'with this PATH the hook must rewrite each command, or refuse it if Gemini has rules of its own for commands',
+      fix: `start it as: PATH=${shellWord(dirname(shim))}:"$PATH" ${client}`,
     });
   }
   return problems;

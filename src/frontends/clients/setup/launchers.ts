@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { packageRoot } from '../../../base/package.js';
 import { shellLine, shellWord } from '../../../base/quote.js';
-import type { Client } from '../client.js';
+import { type Client, TRAITS } from '../client.js';
 import type { RouteFiles } from '../route.js';
 
 export const NOTICE = 'Written by `agint-guard setup`, and removed by its --undo.';
@@ -33,10 +33,12 @@ export function hookCommand({ hook }: RouteFiles): string {
   return `${shellWord(hook)} || exit 2`;
 }
 
-export function geminiShim(files: RouteFiles): string {
+/** A `bash` for a client that finds it on PATH. */
+export function pathShim(client: Client, files: RouteFiles): string {
+  const { project, marker } = TRAITS[client];
   return script(
-    "# Gemini runs hooks through this bash too. They are the operator's, and their environment tells them apart.",
-    'if [ -n "$GEMINI_PROJECT_DIR" ] && [ -z "$GEMINI_CLI" ]; then exec /bin/bash "$@"; fi',
+    "# The client runs hooks through this bash too. They are the operator's, and their environment tells them apart.",
+    `if [ -n "$${project}" ] && [ -z "$${marker}" ]; then exec /bin/bash "$@"; fi`,
     `exec ${shellWord(files.shell)} "$@"`,
   );
 }

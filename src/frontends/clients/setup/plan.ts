@@ -14,8 +14,9 @@ import { addChanges, readSettings, removeChanges, withPlainText, writeSettings }
 
 export interface SetupOptions {
   workspace?: string;
-  /** Left out, it stays as it was. */
+  /** Left out, these stay as they were. A new route has sessions, and covers one project. */
   session?: boolean;
+  allProjects?: boolean;
 }
 
 export interface FileChange {
@@ -46,7 +47,15 @@ interface UndoRecord {
 }
 
 const PINNED_PATHS = ['AGINT_BOUNDARY', 'AGINT_HOME', 'XDG_CONFIG_HOME'];
-const CLIENT_DIRECTORIES = ['CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'GEMINI_CLI_HOME', 'DSH_HOME'];
+const CLIENT_DIRECTORIES = [
+  'CLAUDE_CONFIG_DIR',
+  'CODEX_HOME',
+  'GEMINI_CLI_HOME',
+  'DSH_HOME',
+  'PI_CODING_AGENT_DIR',
+  'QWEN_HOME',
+  'COPILOT_HOME',
+];
 
 export function planSetup(client: Client, options: SetupOptions, given: Environment, cwd: string): SetupPlan {
   if (process.platform !== 'linux') {
@@ -59,14 +68,17 @@ export function planSetup(client: Client, options: SetupOptions, given: Environm
   const earlier = existsSync(files.route) ? readRoute(files.directory) : undefined;
   const env = { ...earlier?.env, ...given, AGINT_WORKSPACE: options.workspace ?? given.AGINT_WORKSPACE };
   const places = findPlaces(env, cwd);
-  requireUsableWorkspace(places);
+  const allProjects = options.allProjects ?? earlier?.allProjects ?? false;
+  const pins = !allProjects || options.workspace !== undefined;
+  if (pins) requireUsableWorkspace(places);
   const recipe = recipeFor(client, files, env);
   const known = earlier?.workspaces ?? [];
   const route: Route = {
     version: 1,
     client,
-    workspaces: earlier?.workspaces.includes(places.workspace) ? earlier.workspaces : [places.workspace, ...known],
-    session: options.session ?? earlier?.session ?? false,
+    workspaces: !pins || known.includes(places.workspace) ? known : [places.workspace, ...known],
+    ...(allProjects && { allProjects }),
+    session: options.session ?? earlier?.session ?? true,
     env: { ...pinnedVariables(env, cwd), AGINT_STATE_DIR: places.stateDir },
     protect: protectedPaths(recipe, files),
   };

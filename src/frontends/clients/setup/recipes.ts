@@ -3,12 +3,12 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { sha256 } from '../../../base/hash.js';
-import { configHomeOf, type Environment, hostHomeOf, realPath } from '../../../boundary/places.js';
-import { type Client, claudeDirectory, codexDirectory, geminiDirectory } from '../client.js';
+import { type Environment, hostHomeOf, realPath } from '../../../boundary/places.js';
+import { type Client, clientDirectory } from '../client.js';
 import { CODEX_RULES_FILE } from '../codex-policy.js';
 import { LAUNCH_OPTIONS } from '../launch.js';
 import type { RouteFiles } from '../route.js';
-import { bundlePath, geminiShim, hookCommand, hookLauncher, NOTICE, shellLauncher } from './launchers.js';
+import { bundlePath, hookCommand, hookLauncher, NOTICE, pathShim, shellLauncher } from './launchers.js';
 import { readSettings, withPlainText } from './settings-file.js';
 import {
   type Change,
@@ -73,7 +73,7 @@ function hookChange(event: string, files: RouteFiles, timeout: number): Change {
 }
 
 function claudeCode(files: RouteFiles, env: Environment): Recipe {
-  const directory = claudeDirectory(env);
+  const directory = clientDirectory('claude-code', env);
   const changes = [jsonValue(['env', 'CLAUDE_CODE_SHELL'], files.shell), hookChange('PreToolUse', files, HOOK_SECONDS)];
   return {
     files: [{ path: join(directory, 'settings.json'), purpose: 'CLAUDE_CODE_SHELL and a PreToolUse hook', changes }],
@@ -88,7 +88,7 @@ function claudeCode(files: RouteFiles, env: Environment): Recipe {
 }
 
 function codex(files: RouteFiles, env: Environment): Recipe {
-  const directory = codexDirectory(env);
+  const directory = clientDirectory('codex', env);
   const hooksFile = join(directory, 'hooks.json');
   const index = withPlainText(hooksFile, readSettings(hooksFile), (text) =>
     jsonItemIndex(text, ['hooks', 'PreToolUse'], isOurHook(files)),
@@ -127,11 +127,11 @@ function codex(files: RouteFiles, env: Environment): Recipe {
 }
 
 function gemini(files: RouteFiles, env: Environment): Recipe {
-  const directory = geminiDirectory(env);
+  const directory = clientDirectory('gemini', env);
   const changes = [hookChange('BeforeTool', files, HOOK_SECONDS * 1000)];
   return {
     files: [
-      launcher(files.shim, 'a bash for PATH', geminiShim(files)),
+      launcher(files.shim, 'a bash for PATH', pathShim('gemini', files)),
       { path: join(directory, 'settings.json'), purpose: 'a BeforeTool hook', changes },
     ],
     protect: ['.env', 'extensions', 'policies', 'trustedFolders.json'].map((name) => join(directory, name)),
@@ -143,7 +143,7 @@ function gemini(files: RouteFiles, env: Environment): Recipe {
 }
 
 function opencode(files: RouteFiles, env: Environment): Recipe {
-  const directory = join(configHomeOf(env), 'opencode');
+  const directory = clientDirectory('opencode', env);
   const settings = join(directory, existsSync(join(directory, 'opencode.jsonc')) ? 'opencode.jsonc' : 'opencode.json');
   const plugin = [
     `// ${NOTICE}`,
@@ -182,10 +182,69 @@ function dsh(files: RouteFiles, env: Environment): Recipe {
   };
 }
 
+function pi(files: RouteFiles, env: Environment): Recipe {
+  const directory = clientDirectory('pi', env);
+  const extension = [
+    `// ${NOTICE}`,
+    `import guard from ${JSON.stringify(bundlePath('pi-plugin'))};`,
+    `export default guard.extensionFor(${JSON.stringify(files.directory)});\n`,
+  ];
+  return {
+    files: [
+      {
+        path: join(directory, 'settings.json'),
+        purpose: 'the shell',
+        changes: [jsonValue(['shellPath'], files.shell)],
+      },
+      {
+        path: join(directory, 'extensions/agint-guard.js'),
+        purpose: 'an extension',
+        changes: [wholeFile(extension.join('\n'))],
+      },
+    ],
+    protect: ['extensions', 'mcp.json', 'models.json', 'auth.json', 'trust.json'].map((name) => join(directory, name)),
+    switches: [{ file: '.pi/settings.json', key: ['shellPath'], isOff: (shell) => shell !== files.shell }],
+  };
+}
+
+function qwen(files: RouteFiles, env: Environment): Recipe {
+  const directory = clientDirectory('qwen', env);
+  const settings = join(directory, 'settings.json');
+  return {
+    files: [
+      launcher(files.shim, 'a bash for PATH', pathShim('qwen', files)),
+      { path: settings, purpose: 'a PreToolUse hook', changes: [hookChange('PreToolUse', files, HOOK_SECONDS)] },
+    ],
+    protect: ['.env', 'extensions', 'trustedFolders.json'].map((name) => join(directory, name)),
+    switches: [settings, '.qwen/settings.json'].map((file) => ({ file, key: ['disableAllHooks'], isOff: Boolean })),
+  };
+}
+
+function copilot(files: RouteFiles, env: Environment): Recipe {
+  const directory = clientDirectory('copilot', env);
+  const preToolUse = [{ type: 'command', bash: hookCommand(files), timeoutSec: HOOK_SECONDS }];
+  const hooks = `${JSON.stringify({ version: 1, hooks: { preToolUse } }, null, 2)}\n`;
+  const settings = ['settings.json', 'config.json'].map((name) => join(directory, name));
+  return {
+    files: [
+      { path: join(directory, 'hooks/agint-guard.json'), purpose: 'a preToolUse hook', changes: [wholeFile(hooks)] },
+    ],
+    protect: [...settings, ...['hooks', 'extensions', 'mcp-config.json'].map((name) => join(directory, name))],
+    switches: [...settings, '.github/copilot/settings.json', '.github/copilot/settings.local.json'].map((file) => ({
+      file,
+      key: ['disableAllHooks'],
+      isOff: Boolean,
+    })),
+  };
+}
+
 const RECIPES: Record<Client, (files: RouteFiles, env: Environment) => Recipe> = {
   dsh,
   'claude-code': claudeCode,
   codex,
   gemini,
   opencode,
+  pi,
+  qwen,
+  copilot,
 };

@@ -1,0 +1,101 @@
+# What each client keeps outside the workspace for the model to use, and where the person tells it of more.
+#
+# read:  tools and commands may read these
+# edit:  tools may also change these
+# write: so may commands
+#   In a path, {config} is the client's own folder, {transcript} the conversation's file and {project} the folder that
+#   the client keeps for the project, {slug} the name of that, and {repository} its like for the main worktree.
+#   {hash} is the SHA-256 of the directory that it was started in, and {data} is $XDG_DATA_HOME.
+#   An entry that needs what the client has not said is left out.
+# added:   the folders that the person gave the client, by flag or setting, which count as `edit`
+# sandbox: the settings and variables that turn on a sandbox of the client's own, in which ours cannot start
+#   A setting is [file, key]. A relative file lies where the client was started.
+
+claude-code:
+  read:
+    - "{transcript}"
+    - "{project}/{conversation}/tool-results"
+    - "{tmp}/claude-{uid}/{slug}/{conversation}/tasks"
+    - "{config}/image-cache/{conversation}"
+    - "{config}/CLAUDE.md"
+    - "{config}/rules"
+    - "{config}/skills"
+    - "{config}/plugins/cache"
+    - "{home}/.agents/skills"
+  edit:
+    - "{config}/plans"
+    - "{project}/memory"
+    - "{config}/projects/{repository}/memory"
+    - "{project}/{conversation}/workflows"
+  write: ["{tmp}/claude-{uid}/{slug}/{conversation}/scratchpad"]
+  added:
+    flags: [--add-dir]
+    # A project's settings can run hooks on the host anyway, so trusting them here gives nothing away.
+    settings:
+      - ["{config}/settings.json", permissions.additionalDirectories]
+      - [.claude/settings.json, permissions.additionalDirectories]
+      - [.claude/settings.local.json, permissions.additionalDirectories]
+  sandbox:
+    settings:
+      - [.claude/settings.local.json, sandbox.enabled]
+      - [.claude/settings.json, sandbox.enabled]
+      - ["{config}/settings.json", sandbox.enabled]
+
+codex:
+  read: ["{config}/skills", "{config}/plugins/cache", "{home}/.agents/skills"]
+  added:
+    flags: [--add-dir]
+
+gemini:
+  read:
+    - "{project}/tool-outputs/session-{conversation}"
+    - "{config}/GEMINI.md"
+    - "{config}/skills"
+    - "{home}/.agents/skills"
+  edit: ["{project}/{conversation}/plans", "{project}/memory"]
+  added:
+    flags: [--include-directories]
+    settings: [["{config}/settings.json", context.includeDirectories]]
+  sandbox:
+    variables: [GEMINI_SANDBOX]
+    settings:
+      - [.gemini/settings.json, tools.sandbox]
+      - [.gemini/settings.json, security.toolSandboxing]
+      - ["{config}/settings.json", tools.sandbox]
+      - ["{config}/settings.json", security.toolSandboxing]
+
+opencode:
+  read: ["{data}/opencode/tool-output", "{config}/skills", "{home}/.claude/skills", "{home}/.agents/skills"]
+  edit: ["{data}/opencode/plans"]
+
+dsh:
+  read: ["{config}/skills", "{home}/.agents/skills"]
+
+pi:
+  read: ["{config}/skills", "{home}/.agents/skills"]
+
+qwen:
+  read:
+    - "{config}/tmp/{hash}"
+    - "{project}/monitors/{conversation}"
+    - "{config}/QWEN.md"
+    - "{config}/skills"
+    - "{home}/.agents/skills"
+  edit: ["{config}/plans", "{project}/memory", "{config}/projects/{repository}/memory"]
+  added:
+    flags: [--include-directories, --add-dir]
+    settings: [["{config}/settings.json", context.includeDirectories]]
+  sandbox:
+    variables: [QWEN_SANDBOX]
+    settings:
+      - [.qwen/settings.json, tools.sandbox]
+      - ["{config}/settings.json", tools.sandbox]
+      - ["{config}/settings.json", tools.executionSandbox]
+
+copilot:
+  read: ["{config}/skills", "{home}/.agents/skills"]
+  edit: ["{config}/session-state/{conversation}/plan.md", "{config}/session-state/{conversation}/files"]
+  added:
+    flags: [--add-dir]
+  sandbox:
+    settings: [["{config}/settings.json", sandbox.enabled]]
