@@ -128,6 +128,24 @@ rules:
     reason: The guard's keys, approvals and caches are out of bounds.
     advice: The operator can read the log with `agint-guard log show`.
 
+  - id: tool-outside-sandbox
+    code: TOOL_OUTSIDE_SANDBOX
+    reason: A file tool may read and change only what a command may.
+    advice: Work in the workspace, or ask the operator to add the path to workspace_permissions.readable_paths or
+      writable_paths.
+
+  - id: tool-runs-command
+    code: TOOL_RUNS_COMMAND
+    reason: This tool would run the command outside the sandbox.
+    advice: Use the shell tool. If this one runs nothing on this machine, the operator can list the rule in
+      disabled_rules.
+
+  - id: tool-runs-code
+    code: TOOL_RUNS_CODE
+    action: ask
+    reason: This tool runs code outside the sandbox.
+    advice: Put the code in a file and run that with the shell tool, or have the operator approve the call.
+
   - id: bash-unparseable
     code: UNPARSEABLE
     reason: The command cannot be judged, so it does not run.

@@ -2,7 +2,7 @@
 
 import { check as checkWith } from './engine/check.js';
 import { type GuardOptions, openGuard } from './engine/guard.js';
-import { withSearchedSecret } from './engine/search-reach.js';
+import { withReachedFiles } from './engine/tool-paths.js';
 import { type CapturedRun, type CaptureOptions, runCaptured } from './frontends/capture.js';
 import type { ToolSubject, Verdict } from './policy/verdict.js';
 
@@ -16,7 +16,7 @@ export type RunResult = CapturedRun;
 /** The verdict on a command or on another tool's call. Runs nothing and logs nothing. */
 export async function check(subject: string | ToolSubject, options: CheckOptions = {}): Promise<Verdict> {
   const guard = await openGuard(options);
-  return checkWith(guard, typeof subject === 'string' ? { command: subject } : withSearchedSecret(guard, subject))
+  return checkWith(guard, typeof subject === 'string' ? { command: subject } : withReachedFiles(guard, subject))
     .verdict;
 }
 

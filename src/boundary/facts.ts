@@ -24,6 +24,8 @@ export interface Facts {
   hasDecisionRecord(storageFile: string, id: string): boolean;
   /** Whether the text repeats a line of one of the files that these boundary patterns match. */
   quotesFile(text: string, patterns: string[]): boolean;
+  /** What, beyond its name, keeps an agent's own tool from this real path, for people; or null. Scratch lies in /tmp. */
+  toolObstacle(path: string, use: `${'read' | 'change'}${'' | ' scratch'}`): string | null;
 }
 
 /** The answers that one verdict used, keyed by the question. */

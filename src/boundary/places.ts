@@ -32,7 +32,12 @@ export interface Places {
   foldsCase?: boolean;
   /** The name by which the caller reached the workspace, if that is by way of a symlink, and where it leads. */
   workspaceLink?: [name: string, real: string];
+  /** From AGINT_CLIENT_PATHS, which a client's route sets. */
+  clientPaths?: ClientPaths;
 }
+
+/** A client's working files, and the folders that the person gave it. Commands read all; tools also change `edit`. */
+export type ClientPaths = Record<'read' | 'edit' | 'write', string[]>;
 
 /** Visible and read-only in every sandbox. */
 export const SYSTEM_TREES: readonly string[] = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/opt'];
@@ -88,6 +93,7 @@ export function findPlaces(env: Environment, cwd: string): Places {
     boundaryFiles: [],
     protectedFiles: (env.AGINT_PROTECT ?? '').split('\n').filter(isAbsolute).map(realPath),
     links: {},
+    clientPaths: env.AGINT_CLIENT_PATHS ? JSON.parse(env.AGINT_CLIENT_PATHS) : undefined,
     workspaceLink: linkInto(workspace, [env.PWD, cwd, env.AGINT_WORKSPACE]),
   };
 }

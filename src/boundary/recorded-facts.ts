@@ -33,11 +33,12 @@ function factsFrom(answer: (question: string, ask: (facts: Facts) => Answer) => 
     findBeneath: method('findBeneath'),
     hasDecisionRecord: method('hasDecisionRecord'),
     quotesFile: method('quotesFile'),
+    toolObstacle: method('toolObstacle'),
   };
 }
 
 // Nearly every answer to these is null, so only the others are worth a place in the record.
-const NULL_UNLESS_RECORDED = /^(?:shellFunction|alias) /;
+const NULL_UNLESS_RECORDED = /^(?:shellFunction|alias|toolObstacle) /;
 
 /** Facts that ask `live` each question once, and keep the answers in `recorded`. */
 export function recordingFacts(live: Facts): { facts: Facts; recorded: RecordedFacts } {

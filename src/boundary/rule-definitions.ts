@@ -6,6 +6,8 @@ export interface RuleDefinition {
   code: string;
   constraint?: keyof Constraints;
   red_line?: boolean;
+  /** Left out, it denies. */
+  action?: UserRule['action'];
   reason: string;
   advice: string;
   examples?: UserRule['examples'];

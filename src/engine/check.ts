@@ -11,12 +11,15 @@ import { visibleTrees } from '../protect/trees.js';
 import { hostView, sandboxView, type View } from '../protect/view.js';
 import { sandboxEnvironment } from '../sandbox/environment.js';
 import type { Guard } from './guard.js';
+import { toolObstacles } from './tool-obstacles.js';
 
 export interface Checked {
   verdict: Verdict;
   situation: Situation;
   /** The facts that have been asked of the situation so far. */
   recorded: RecordedFacts;
+  /** The files in /tmp that a tool's call names, each with whether it may change it. */
+  scratch?: Map<string, boolean>;
 }
 
 interface Inside {
@@ -50,16 +53,23 @@ function logicalDirectory({ places: { workspace, workspaceLink }, cwd }: Guard):
 /** The verdict alone: nothing runs and nothing is logged. `shell` overrides the state that a new shell would have. */
 export function check(guard: Guard, subject: Subject, shell: Partial<ShellState> = {}): Checked {
   const cwd = shell.cwd ?? guard.cwd;
-  const { facts, recorded } = recordingFacts(factsFor(guard, subject, { ...shell, cwd }));
+  const scratch = new Map<string, boolean>();
+  const { facts, recorded } = recordingFacts(factsFor(guard, subject, { ...shell, cwd }, scratch));
   const situation = { cwd, profile: guard.profile, facts };
-  return { verdict: decide(guard.policy, subject, situation), situation, recorded };
+  return { verdict: decide(guard.policy, subject, situation), situation, recorded, scratch };
 }
 
-function factsFor(guard: Guard, subject: Subject, shell: Partial<ShellState> & { cwd: string }): Facts {
+function factsFor(
+  guard: Guard,
+  subject: Subject,
+  shell: Partial<ShellState> & { cwd: string },
+  scratch: Map<string, boolean>,
+): Facts {
   const { places } = guard;
-  const runsOnHost = 'tool' in subject && !isShellTool(subject.tool);
-  const { view, variables } = runsOnHost
-    ? { view: hostView(places), variables: { HOME: places.hostHome } }
-    : insideOf(guard);
+  if ('tool' in subject && !isShellTool(subject.tool)) {
+    const facts = liveFacts(places, hostView(places), { variables: { HOME: places.hostHome }, ...shell });
+    return { ...facts, toolObstacle: toolObstacles(guard, subject, facts, scratch) };
+  }
+  const { view, variables } = insideOf(guard);
   return liveFacts(places, view, { ...shell, variables: shell.variables ?? variables });
 }

@@ -11,6 +11,7 @@ import { Protection, type RulePaths } from '../protect/protection.js';
 import { visibleTrees } from '../protect/trees.js';
 import { tokenFinder } from '../tokens/finder.js';
 import { evidence, fileEvidence, type Matcher, runEvidence, type Scene, type TouchedFile } from './scene.js';
+import { toolMatchers } from './tool-rules.js';
 import type { Evidence } from './verdict.js';
 
 const isDirectory = (facts: Facts, path: string) => (): boolean => facts.kind(path) === 'directory';
@@ -209,6 +210,7 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
     ...freezing('edit-l0-frozen', (paths) => unchangeable(paths, places, scratchTest(boundary, places))),
     ...freezing('edit-host-executed', (paths) => hostExecuted(paths, places)),
     'touch-guard-state': on(isFile, () => guardState(protection.ofRule('delete-evolution-log').patterns, places)),
+    ...toolMatchers(boundary, protection),
     'bash-unparseable': (scene) => causes(scene, 'unparseable'),
     'eval-no-fork': (scene) => (scene.profile === 'eval' ? causes(scene, 'fork') : []),
   };

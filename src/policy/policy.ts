@@ -28,7 +28,7 @@ export function buildPolicy(boundary: Boundary, places: Places): Policy {
   const matchers = constraintMatchers(boundary, places);
   crossCheck(Object.keys(boundary.hard_constraints), ruleDefinitions, Object.keys(matchers));
   const generated = ruleDefinitions.map(
-    (rule): Rule => ({ ...rule, action: 'deny', match: matchers[rule.id] as Matcher }),
+    (rule): Rule => ({ action: 'deny', ...rule, match: matchers[rule.id] as Matcher }),
   );
   const listed = boundary.rules.map(
     (rule): Rule => ({

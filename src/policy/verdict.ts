@@ -50,6 +50,9 @@ export interface RuleMatch {
   evidence: Evidence[];
 }
 
+/** Stands for a rule in the record of a call that a client's hook refused whatever the boundary said. */
+export const ROUTE_RULE = 'client-route';
+
 export type Decision = 'allow' | 'ask' | 'deny';
 
 export interface Verdict {

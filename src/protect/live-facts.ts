@@ -88,6 +88,7 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     variable: (name) => own(shell.variables, name),
     shellFunction: (name) => own(shell.functions, name),
     alias: (name) => own(shell.aliases, name),
+    toolObstacle: () => null,
     realPath,
     kind,
     entries(directory) {

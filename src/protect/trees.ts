@@ -43,11 +43,18 @@ export function visibleTrees(boundary: Boundary, places: Places, profile: Profil
   return [
     ...trees(toolchain_paths, false).filter(({ path }) => !isWithin(path, '/root')),
     ...trees(readable_paths, false),
+    ...(profile === 'workspace' ? clientTrees(places) : []),
     { path: places.workspace, writable: profile === 'workspace' },
     ...(profile === 'workspace'
       ? trees(writable_paths, true)
       : trees(boundary.sandbox_permissions.writable_paths, true)),
   ];
+}
+
+function clientTrees({ clientPaths }: Places): VisibleTree[] {
+  return Object.entries(clientPaths ?? {}).flatMap(([use, paths]) =>
+    paths.map((path) => ({ path, writable: use === 'write' })),
+  );
 }
 
 export function findTrees({ boundary, places, profile, readOnly }: Scope): Trees {

@@ -10,6 +10,7 @@ import { check, insideOf } from '../../engine/check.js';
 import type { Guard } from '../../engine/guard.js';
 import { judge } from '../../engine/judge.js';
 import { refusalMessage } from '../../engine/messages.js';
+import { TOOL_REACH_RULE } from '../../policy/tool-rules.js';
 import { liveFacts } from '../../protect/live-facts.js';
 
 /** Far past what can be judged: reading stops here, and the verdict refuses the text. */
@@ -27,7 +28,8 @@ export async function readScript(guard: Guard, name: string, client: string | nu
   const refusalOf = async (path: string): Promise<Script | undefined> => {
     const reading = { tool: 'read', input: { path } };
     const checked = check(guard, reading);
-    if (checked.verdict.decision !== 'deny') return undefined;
+    // The caller, not a model, names a script, so it may lie anywhere.
+    if (!checked.verdict.rules.some(({ id, action }) => action === 'deny' && id !== TOOL_REACH_RULE)) return undefined;
     return { problem: refusalMessage(await judge(guard, reading, { client }, checked)) };
   };
   const path = resolve(guard.cwd, name);

@@ -6,7 +6,7 @@ import { Failure, messageOf } from '../../base/failure.js';
 import { check } from '../../engine/check.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
 import { failureMessage } from '../../engine/messages.js';
-import { withSearchedSecret } from '../../engine/search-reach.js';
+import { withReachedFiles } from '../../engine/tool-paths.js';
 import { explainVerdict } from '../../frontends/cli/explain.js';
 import type { Subject, Verdict } from '../../policy/verdict.js';
 import { commandOf } from '../words.js';
@@ -49,7 +49,7 @@ async function checkBatch(guard: Guard): Promise<void> {
 
 function answer(guard: Guard, line: string, number: number): Verdict {
   try {
-    return check(guard, withSearchedSecret(guard, parseSubject(line))).verdict;
+    return check(guard, withReachedFiles(guard, parseSubject(line))).verdict;
   } catch (error) {
     const reason = `line ${number}: ${messageOf(error)}`;
     process.stderr.write(failureMessage('agint-guard', reason));

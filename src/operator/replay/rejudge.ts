@@ -12,7 +12,7 @@ import { type DecisionEntry, type LogRecord, subjectOf } from '../../log/entries
 import { ruleBehindChange } from '../../log/view/summary.js';
 import { decide } from '../../policy/decide.js';
 import { buildPolicy, type Policy, type Rule } from '../../policy/policy.js';
-import type { Decision, RuleMatch, Verdict } from '../../policy/verdict.js';
+import { type Decision, ROUTE_RULE, type RuleMatch, type Verdict } from '../../policy/verdict.js';
 
 type DecisionRecord = LogRecord<DecisionEntry>;
 
@@ -42,6 +42,7 @@ export class Rejudge {
   }
 
   changeOf(record: DecisionRecord): Change | undefined {
+    if (record.rules[0]?.id === ROUTE_RULE) return undefined;
     try {
       const change = this.#compare(record, this.candidate);
       // If the placeholders alone change the verdict, the change says nothing about the boundary.

@@ -7,7 +7,7 @@ import { askHook } from './ask-hook.js';
 interface Execution {
   name: string;
   arguments: unknown;
-  agent?: { session: { header: { cwd?: string } } };
+  agent?: { session: { header: { id?: string; cwd?: string } } };
 }
 
 type Gate = { kind: 'allow' } | { kind: 'ask' | 'deny'; reason: string };
@@ -41,6 +41,7 @@ export function apply(context: Context, config?: { route?: string }): void {
     const answer = await askHook(hook, project, {
       tool_name: call.name,
       tool_input: call.arguments ?? {},
+      session_id: call.agent?.session.header.id,
       shell: files?.shell,
       shell_lasts: shells?.terminalIsOurs,
     });
