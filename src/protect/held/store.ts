@@ -1,0 +1,125 @@
+// Changes that were held back, because the host would act on them, until the operator applies or rejects them.
+// Each is a directory in the state directory, with a record and the proposed content.
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { unlessMalformed, unlessMissing } from '../../base/expected.js';
+import { Failure } from '../../base/failure.js';
+import { writePrivateFile } from '../../base/files.js';
+import { sha256 } from '../../base/hash.js';
+import { list, look } from '../../base/look.js';
+import { fsPath } from '../../base/names.js';
+import { ABSENT, digestOf, type Entry, readEntry, writeEntry } from './entry.js';
+
+const FORMAT = 1;
+
+export interface Proposal {
+  /** Absolute, with no symlink among its directories. */
+  path: string;
+  workspace: string;
+  /** What the path was to become. */
+  proposed: Entry;
+  /** Set if a command may have made the change, and so may the operator. */
+  inDoubt?: boolean;
+}
+
+export interface HeldChange extends Proposal {
+  /** It follows from the path and both contents, so an approval is of exactly what was shown. */
+  id: string;
+  time: string;
+  /** A digest of what stayed in place. Old quarantines have none. */
+  base?: string;
+  keptAt: string;
+}
+
+const heldDirectory = (stateDir: string): string => `${stateDir}/held`;
+const idOf = (...parts: unknown[]): string => `h${sha256(JSON.stringify(parts)).slice(0, 11)}`;
+
+/** Records the change durably, and leaves the path alone. `inPlace` is what it will hold meanwhile. */
+export function hold(stateDir: string, proposal: Proposal, inPlace?: Entry): HeldChange {
+  const { path, proposed } = proposal;
+  const base = digestOf(inPlace ?? readEntry(path) ?? ABSENT);
+  const id = idOf(path, digestOf(proposed), proposed.kind === 'file' && proposed.mode, base);
+  const directory = `${heldDirectory(stateDir)}/${id}`;
+  const record = { ...proposal, id, time: new Date().toISOString(), base };
+  const put = (name: string, content: string | Buffer): void => {
+    const draft = `${directory}/${name}.${process.pid}`;
+    writeFileSync(draft, content, { mode: 0o600, flush: true });
+    renameSync(draft, `${directory}/${name}`);
+  };
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
+  if (proposed.kind === 'file') put('content', proposed.content);
+  put('record.json', JSON.stringify({ format: FORMAT, ...record, proposed: { ...proposed, content: undefined } }));
+  return { ...record, keptAt: `${directory}/${proposed.kind === 'file' ? 'content' : 'record.json'}` };
+}
+
+/** Oldest first. */
+export function heldChanges(stateDir: string): HeldChange[] {
+  const held = list(heldDirectory(stateDir)).flatMap(({ name }) => read(`${heldDirectory(stateDir)}/${name}`) ?? []);
+  return [...oldQuarantines(stateDir), ...held].sort((one, other) => one.time.localeCompare(other.time));
+}
+
+/** The paths of which a change has been held back since that time. It reads no content. */
+export function pathsHeldSince(stateDir: string, since: number): Set<string> {
+  const records = list(heldDirectory(stateDir)).map(({ name }) => `${heldDirectory(stateDir)}/${name}/record.json`);
+  const recent = records.filter((file) => (look(file)?.ctimeMs ?? 0) >= since);
+  return new Set(recent.flatMap((file) => readRecord(file)?.path ?? []));
+}
+
+/** Makes the change, unless that would overwrite what has been saved since. */
+export function applyHeld(stateDir: string, change: HeldChange): void {
+  const { id, path, proposed, base, keptAt } = change;
+  const now = readEntry(path);
+  if (!now || ![base ?? digestOf(now), digestOf(proposed)].includes(digestOf(now))) {
+    throw new Failure(
+      `${path} has changed since ${id} was held back`,
+      `merge ${keptAt} into it by hand, then run: agint-guard reject ${id}`,
+    );
+  }
+  writePrivateFile(receiptOf(stateDir, path, proposed), '');
+  writeEntry(path, proposed);
+  rejectHeld(stateDir, change);
+}
+
+export function rejectHeld(stateDir: string, { id, base, keptAt }: HeldChange): void {
+  rmSync(base === undefined ? fsPath(keptAt) : `${heldDirectory(stateDir)}/${id}`, { recursive: true, force: true });
+}
+
+/** A command that was running when the operator applied a change must not take it out again. */
+export function wasAppliedSince(stateDir: string, path: string, entry: Entry, since: number): boolean {
+  return (look(receiptOf(stateDir, path, entry))?.ctimeMs ?? 0) >= since;
+}
+
+function receiptOf(stateDir: string, path: string, entry: Entry): string {
+  return `${stateDir}/held-applied/${idOf(path, digestOf(entry))}`;
+}
+
+function readRecord(file: string): (Omit<HeldChange, 'keptAt'> & { format: number }) | undefined {
+  return unlessMalformed(() => unlessMissing(() => JSON.parse(readFileSync(file, 'utf8'))));
+}
+
+// The record is written last, so a change without one was never taken out of its tree.
+function read(directory: string): HeldChange | undefined {
+  const stored = readRecord(`${directory}/record.json`);
+  if (!stored) return undefined;
+  const { format, ...record } = stored;
+  if (format !== FORMAT) throw new Failure(`${directory} was written by a later release`, 'upgrade agint-bash');
+  if (record.proposed.kind !== 'file') return { ...record, keptAt: `${directory}/record.json` };
+  const keptAt = `${directory}/content`;
+  const content = unlessMissing(() => readFileSync(keptAt));
+  return content && { ...record, proposed: { ...record.proposed, content }, keptAt };
+}
+
+/** Earlier releases moved files to quarantine/TIME-PID/, under their full paths, and noted no workspace. */
+function oldQuarantines(stateDir: string): HeldChange[] {
+  return list(`${stateDir}/quarantine`).flatMap(({ name: batch }) => {
+    const root = `${stateDir}/quarantine/${batch}`;
+    const beneath = (path: string): HeldChange[] => {
+      const keptAt = root + path;
+      if (look(keptAt)?.isDirectory()) return list(keptAt).flatMap(({ name }) => beneath(`${path}/${name}`));
+      const proposed = readEntry(keptAt);
+      if (!path || !proposed || proposed.kind === 'absent') return [];
+      const id = idOf(keptAt, digestOf(proposed));
+      return [{ id, time: batch.slice(0, 24), path, workspace: '', proposed, inDoubt: true, keptAt }];
+    };
+    return beneath('');
+  });
+}
