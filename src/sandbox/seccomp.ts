@@ -27,6 +27,13 @@ const [LOAD, RETURN, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT] = [0x20, 0x06, 0x15, 0x3
 const [NUMBER_FIELD, ARCHITECTURE_FIELD, FIRST_ARGUMENT] = [0, 4, 16];
 const CLONE_THREAD = 0x10000;
 const CLONE_EXIT_SIGNAL = 0xff;
+/** O_WRONLY, O_RDWR, O_CREAT and O_TRUNC. */
+const OPENS_TO_WRITE = 0o1103;
+/** A filter cannot see the flags of openat2. src/native/preload/retry.c hides that these can be interrupted. */
+const ALWAYS_HELD = [
+  ...['execve', 'execveat', 'creat', 'openat2', 'truncate', 'mknod', 'mknodat'],
+  ...['rename', 'renameat', 'renameat2', 'link', 'linkat', 'symlink', 'symlinkat'],
+];
 
 const verdict = (value: number): Block => [[RETURN, 0, 0, value]];
 const failWith = (errno: number): Block => verdict(0x50000 + errno);
@@ -73,10 +80,9 @@ function compile(target: Architecture, blocks: Map<string, Block>, usual: Block,
 
 /** The calls that the supervisor is asked about. A refusal by the other filter outranks these. */
 export function heldCalls(target: Architecture, profile: Profile, sharesProcessGroup: boolean): Instruction[] {
-  const blocks = new Map([
-    ['execve', HOLD],
-    ['execveat', HOLD],
-  ]);
+  const blocks = new Map(ALWAYS_HELD.map((name) => [name, HOLD]));
+  blocks.set('open', byArgument(1, IF_ANY_BIT, [OPENS_TO_WRITE], HOLD, ALLOW));
+  blocks.set('openat', byArgument(2, IF_ANY_BIT, [OPENS_TO_WRITE], HOLD, ALLOW));
   if (profile === 'eval') {
     blocks.set('fork', HOLD).set('vfork', HOLD);
     blocks.set('clone', byArgument(0, IF_ANY_BIT, [CLONE_THREAD], ALLOW, HOLD));

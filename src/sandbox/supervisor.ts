@@ -1,15 +1,18 @@
-// Answers the system calls that the kernel holds: every exec, and in the eval profile every fork.
+// Answers the system calls that the kernel holds: every exec, the writes that a part watches, and in the eval profile
+// every fork.
 
-import { close, readFileSync, readlinkSync, write } from 'node:fs';
+import { close, closeSync, readFileSync, readlinkSync, write } from 'node:fs';
 import { constants } from 'node:os';
 import { PROCESS_GONE, unless } from '../base/expected.js';
 import { messageOf } from '../base/failure.js';
-import { addon, type HeldCall } from '../base/native.js';
+import { addon, type FileCall, type HeldCall } from '../base/native.js';
 import { printable } from '../base/text.js';
 import type { ExecSubject } from '../policy/verdict.js';
 import type { Views } from './launch.js';
+import type { Part } from './part.js';
 import type { SandboxOutcome, SandboxRequest } from './request.js';
 import { architecture } from './seccomp.js';
+import { watchedNames, writesOf } from './writes.js';
 
 const [LET_IT_RUN, RETURN_ZERO] = [-1, 0];
 const MOST_PROGRAMS = 64;
@@ -22,8 +25,14 @@ export interface Supervisor {
   stop(): void;
 }
 
-export function supervise(request: SandboxRequest, views: Views, signalGroup: (signal: number) => void): Supervisor {
+export function supervise(
+  request: SandboxRequest,
+  views: Views,
+  { parts, journal }: { parts: Part[]; journal: number },
+  signalGroup: (signal: number) => void,
+): Supervisor {
   const { listener, root } = views;
+  const watchers = parts.flatMap(({ writes }) => writes ?? []);
   const programs = new Set<string>();
   let execCount = 0;
   let bashStarted = false;
@@ -35,9 +44,9 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
   };
 
   // The write may block until the reader, who could be this very process, has made room.
-  const refuse = (call: HeldCall, message: string): void => {
-    const stderr = addon().borrowStderr(processOf(call.pid));
-    const fail = (): void => answer(call, constants.errno.EPERM);
+  const refuse = (call: HeldCall, message: string, errno: number = constants.errno.EPERM): void => {
+    const stderr = message ? addon().borrowStderr(processOf(call.pid)) : undefined;
+    const fail = (): void => answer(call, errno);
     if (stderr === undefined) fail();
     else write(stderr, message, () => close(stderr, fail));
   };
@@ -49,16 +58,17 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
       else refuse(call, refusal ?? '');
     };
     const verdict = request.superviseExec(subject, cwd, call.pid);
-    if (verdict instanceof Promise) verdict.then(settle, (error: unknown) => settle(unjudged(error)));
+    if (verdict instanceof Promise) verdict.then(settle).catch((error: unknown) => refuse(call, unjudged(error)));
     else settle(verdict);
   };
 
-  const onExec = (call: HeldCall & { executable: string }): void => {
+  const onExec = (call: Extract<HeldCall, { executable: string }>): void => {
     const { executable, argv, cwd, pid } = call;
     // `env` only passes control on, as in `#!/usr/bin/env python3`.
     const isSecondProgram = request.profile === 'eval' && execCount > 0 && !ENV.includes(programOf(pid));
     const forks = isSecondProgram ? 'a second program' : undefined;
     consult(call, { executable, argv, forks }, cwd, () => {
+      if (!stopped) for (const part of parts) part.beforeExec?.({ executable, argv }, cwd, pid);
       answer(call, LET_IT_RUN);
       execCount++;
       if (programs.size < MOST_PROGRAMS) programs.add(executable.slice(0, LONGEST_PROGRAM));
@@ -75,18 +85,37 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
     forkedInPlace = true;
   };
 
+  const onFileCall = (call: HeldCall & FileCall): void => {
+    const writes = writesOf(call, call.pid, root);
+    for (const watcher of watchers) {
+      for (const held of writes) {
+        const reply = watcher.before(held);
+        if (!reply) continue;
+        if ('errno' in reply) refuse(call, reply.message ?? '', reply.errno);
+        else {
+          if (!addon().answerWithFile(listener, call.id, reply.descriptor, call.flags)) refuse(call, '');
+          closeSync(reply.descriptor);
+        }
+        return;
+      }
+    }
+    answer(call, LET_IT_RUN);
+  };
+
   const onKillGroup = (call: HeldCall): void => {
     const inCallersGroup = groupOf(call.pid) === groupOf(process.pid);
     answer(call, inCallersGroup ? RETURN_ZERO : LET_IT_RUN);
     if (inCallersGroup && call.secondArgument > 0) signalGroup(call.secondArgument);
   };
 
-  const watcher = addon().watch(listener, () => {
-    const call = addon().takeCall(listener, bashStarted ? root : -1);
-    if (call === false) stop();
-    if (!call) return;
+  const { receiver, queue } = addon().startReceiver(listener, root, journal, watchedNames(watchers));
+  const queueWatcher = addon().watch(queue, () => {
+    const call = addon().takeCall(receiver, bashStarted ? 1 : 0);
+    if (call === 'quiet') for (const part of parts) part.onQuiet?.();
+    if (typeof call !== 'object') return;
     try {
       if (!bashStarted) answer(call, LET_IT_RUN);
+      else if (call.kind !== undefined) onFileCall(call);
       else if (call.executable !== undefined) onExec(call);
       else if (call.number === architecture().calls.kill) onKillGroup(call);
       else onFork(call);
@@ -97,8 +126,10 @@ export function supervise(request: SandboxRequest, views: Views, signalGroup: (s
   });
 
   function stop(): void {
-    if (!stopped) addon().unwatch(watcher);
+    if (stopped) return;
     stopped = true;
+    addon().unwatch(queueWatcher);
+    addon().stopReceiver(receiver);
   }
   return { summary: () => ({ programs: [...programs], execCount }), stop };
 }

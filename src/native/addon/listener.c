@@ -1,145 +1,170 @@
-// The supervisor's side of a seccomp listener: take a held system call, read what an exec would run, and answer.
-#include <limits.h>
-#include <linux/seccomp.h>
+// The supervisor's side of a seccomp listener. A thread of its own receives each held call at once, lets through the
+// file calls whose names cannot matter, and queues the rest for JavaScript, which takes and answers them.
+#include <fnmatch.h>
 #include <poll.h>
-#include <stdio.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <sys/uio.h>
 
-#include "addon.h"
+#include "held-call.h"
 
-enum { PAGE = 4096, LONGEST_ARGUMENT = 128 * 1024, MOST_ARGUMENT_BYTES = 6 * 1024 * 1024, LET_IT_RUN = -1 };
+enum { LET_IT_RUN = -1, SWAPS_NAMES = 1 << 1 };
 
-// Another process's memory, read a page at a time.
+// As struct seccomp_notif_addfd, which older headers lack.
 typedef struct {
-  pid_t pid;
-  uint64_t start;
-  char page[PAGE];
-} Memory;
+  uint64_t id;
+  uint32_t flags, ours, theirs, their_flags;
+} NewDescriptor;
+#define ADD_DESCRIPTOR _IOW('!', 3, NewDescriptor)
 
-static int read_byte(Memory *memory, uint64_t address) {
-  uint64_t start = address - address % PAGE;
-  if (start != memory->start || start == 0) {
-    struct iovec here = {memory->page, PAGE}, there = {(void *)start, PAGE};
-    if (process_vm_readv(memory->pid, &here, 1, &there, 1, 0) != PAGE) return -1;
-    memory->start = start;
-  }
-  return (unsigned char)memory->page[address % PAGE];
-}
+typedef struct {
+  int listener, root;
+  // JavaScript's end of the queue, and the thread's. A notification without a process says that a period has ended.
+  int taken, queued;
+  pthread_t thread;
+  Activity activity;
+  // Globs in which only `*` is special, each ended by NUL, and then an empty one.
+  char names[];
+} Receiver;
 
-// The length of the string, or -1 and errno.
-static ssize_t read_string(Memory *memory, uint64_t address, char *text, size_t size) {
-  for (size_t length = 0; length < size; length++) {
-    int byte = read_byte(memory, address + length);
-    if (byte < 0) return -1;
-    if ((text[length] = byte) == '\0') return length;
-  }
-  errno = E2BIG;
-  return -1;
-}
-
-// The functions below return 0, or the error with which the exec is to fail.
-
-static int read_arguments(napi_env env, pid_t pid, uint64_t address, napi_value list) {
-  static _Thread_local char text[LONGEST_ARGUMENT];
-  Memory pointers = {.pid = pid}, strings = {.pid = pid};
-  for (size_t index = 0, total = 0; address != 0; index++) {
-    uint64_t pointer = 0;
-    for (int i = 0; i < 8; i++) {
-      int byte = read_byte(&pointers, address++);
-      if (byte < 0) return errno;
-      pointer |= (uint64_t)byte << 8 * i;
-    }
-    if (pointer == 0) break;
-    ssize_t length = read_string(&strings, pointer, text, sizeof text);
-    if (length < 0) return errno;
-    if ((total += length + 1 + sizeof pointer) > MOST_ARGUMENT_BYTES) return E2BIG;
-    napi_set_element(env, list, index, from_text(env, text, length));
-  }
-  return 0;
-}
-
-static int read_link(pid_t pid, const char *name, char target[PATH_MAX]) {
-  char link[64];
-  snprintf(link, sizeof link, "/proc/%d/%s", pid, name);
-  ssize_t length = readlink(link, target, PATH_MAX - 1);
-  if (length < 0) return errno;
-  target[length] = '\0';
-  return 0;
-}
-
-static const char *after(const char *text, const char *prefix) {
-  return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
-// Finds the file as the process would: `base` is its entry in /proc for the directory that `path` starts from.
-static int open_executable(int root, pid_t pid, const char *base, const char *path) {
-  char full[2 * PATH_MAX + 64], directory[PATH_MAX] = "";
-  const char *rest;
-  if (*path == '\0') snprintf(full, sizeof full, "/proc/%d/%s", pid, base);
-  else if ((rest = after(path, "/proc/self/"))) snprintf(full, sizeof full, "/proc/%d/%s", pid, rest);
-  else if ((rest = after(path, "/dev/fd/"))) snprintf(full, sizeof full, "/proc/%d/fd/%s", pid, rest);
-  else {
-    if (*path != '/' && (errno = read_link(pid, base, directory))) return -1;
-    snprintf(full, sizeof full, "%s/%s", directory, path);
-    return open_path(root, full, 0, INSIDE_ROOT);
-  }
-  return open(full, O_PATH | O_CLOEXEC);
-}
-
-static int read_exec(napi_env env, int root, const struct seccomp_notif *held, napi_value call) {
-  const bool at = held->data.nr == SYS_execveat;
-  const int directory = at ? (int)held->data.args[0] : AT_FDCWD;
-  char path[PATH_MAX], name[32] = "cwd";
-  if (read_string(&(Memory){.pid = held->pid}, held->data.args[at], path, sizeof path) < 0) return errno;
-  if (*path == '\0' && !at) return ENOENT;
-  if (directory != AT_FDCWD) snprintf(name, sizeof name, "fd/%d", directory);
-
-  int file = open_executable(root, held->pid, name, path);
-  if (file < 0) return errno;
-  struct stat found;
-  bool runnable = fstat(file, &found) == 0 && S_ISREG(found.st_mode) && (found.st_mode & 0111);
-  snprintf(name, sizeof name, "fd/%d", file);
-  int error = runnable ? read_link(getpid(), name, path) : EACCES;
-  close(file);
-  if (error) return error;
-  napi_set_named_property(env, call, "executable", from_text(env, path, strlen(path)));
-
-  if ((error = read_link(held->pid, "cwd", path))) return error;
-  napi_set_named_property(env, call, "cwd", from_text(env, path, strlen(path)));
-  napi_value list;
-  napi_create_array(env, &list);
-  napi_set_named_property(env, call, "argv", list);
-  return read_arguments(env, held->pid, held->data.args[at + 1], list);
-}
-
-static void answer(int listener, uint64_t id, int error) {
-  struct seccomp_notif_resp response = {.id = id};
+static void answer(int listener, uint64_t id, int error, int result) {
+  struct seccomp_notif_resp response = {.id = id, .val = result};
   if (error == LET_IT_RUN) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   else response.error = -error;
   // Any other failure means that the caller is gone.
   while (ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response) < 0 && errno == EINTR) continue;
 }
 
+// Takes the path apart.
+static bool has_name_among(char *path, const char *globs) {
+  char *rest;
+  for (const char *name = strtok_r(path, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+    for (const char *glob = globs; *glob; glob += strlen(glob) + 1) {
+      if (*glob != '*' && (*glob | 0x20) != (*name | 0x20)) continue;
+      if (fnmatch(glob, name, FNM_CASEFOLD | FNM_NOESCAPE) == 0) return true;
+    }
+  }
+  return false;
+}
+
+// The kernel has its own error for a call that cannot be read.
+static bool may_matter(const Receiver *receiver, const struct seccomp_notif *held) {
+  FileCall call;
+  if (read_file_call(receiver->root, held, &call) != 0) return false;
+  if (call.source_is_directory || has_name_among(call.path, receiver->names)) return true;
+  return call.kind == RENAME && ((call.flags & SWAPS_NAMES) || has_name_among(call.source, receiver->names));
+}
+
+static void *receive_calls(void *argument) {
+  Receiver *receiver = argument;
+  struct pollfd sources[] = {{receiver->listener, POLLIN, 0}, {receiver->queued, POLLIN, 0}};
+  while (!sources[1].revents) {
+    struct seccomp_notif held = {0};
+    // There is no harm in dropping this one when the queue is full.
+    if (check_activity(&receiver->activity)) send(receiver->queued, &held, sizeof held, MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (poll(sources, 2, time_to_check(&receiver->activity)) <= 0) continue;
+    if (sources[0].revents & POLLHUP) sources[0].fd = -1; // no process is left
+    if (sources[0].revents != POLLIN || ioctl(receiver->listener, SECCOMP_IOCTL_NOTIF_RECV, &held) < 0) continue;
+
+    const bool is_file_call = kind_of(held.data.nr) != NO_FILE_CALL;
+    if (is_file_call && !note_file_call(&receiver->activity, &held)) answer(receiver->listener, held.id, ENOMEM, 0);
+    else if (is_file_call && !may_matter(receiver, &held)) answer(receiver->listener, held.id, LET_IT_RUN, 0);
+    else if (send(receiver->queued, &held, sizeof held, MSG_NOSIGNAL) < 0) answer(receiver->listener, held.id, errno, 0);
+  }
+  return NULL;
+}
+
+static void end_receiver(void *argument) {
+  Receiver *receiver = argument;
+  shutdown(receiver->taken, SHUT_RDWR);
+  close(receiver->taken);
+  pthread_join(receiver->thread, NULL);
+  close(receiver->queued);
+  free(receiver->activity.calls);
+  free(receiver);
+}
+
+static Receiver *to_receiver(napi_env env, napi_value value) {
+  void *receiver = NULL;
+  napi_get_value_external(env, value, &receiver);
+  return receiver;
+}
+
+FUNCTION(start_receiver) {
+  ARGUMENTS(4);
+  size_t length;
+  const char *names = to_bytes(env, arguments[3], &length);
+  int ends[2];
+  Receiver *receiver = calloc(1, sizeof *receiver + length + 2);
+  if (!receiver || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) return free(receiver), throw_errno(env);
+  *receiver = (Receiver){to_int(env, arguments[0]), to_int(env, arguments[1]), ends[0], ends[1]};
+  receiver->activity.journal = to_int(env, arguments[2]);
+  memcpy(receiver->names, names, length);
+
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const int error = pthread_create(&receiver->thread, NULL, receive_calls, receiver);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (error) {
+    close(ends[0]);
+    close(ends[1]);
+    free(receiver);
+    return errno = error, throw_errno(env);
+  }
+  napi_add_env_cleanup_hook(env, end_receiver, receiver); // a worker thread may end while it supervises
+  napi_value result, handle;
+  napi_create_object(env, &result);
+  napi_create_external(env, receiver, NULL, NULL, &handle);
+  napi_set_named_property(env, result, "receiver", handle);
+  napi_set_named_property(env, result, "queue", from_int(env, ends[0]));
+  return result;
+}
+
+FUNCTION(stop_receiver) {
+  ARGUMENTS(1);
+  napi_remove_env_cleanup_hook(env, end_receiver, to_receiver(env, arguments[0]));
+  end_receiver(to_receiver(env, arguments[0]));
+  return NULL;
+}
+
+static napi_value from_bytes(napi_env env, const char *text) {
+  napi_value buffer = NULL;
+  void *data;
+  if (napi_create_buffer(env, strlen(text), &data, &buffer) == 0) memcpy(data, text, strlen(text));
+  return buffer;
+}
+
+static int describe_file_call(napi_env env, int root, const struct seccomp_notif *held, napi_value described) {
+  static const char *const KINDS[] = {"", "open", "truncate", "rename", "link", "symlink", "node"};
+  FileCall call;
+  if (read_file_call(root, held, &call) != 0) return LET_IT_RUN;
+  napi_set_named_property(env, described, "kind", from_text(env, KINDS[call.kind], strlen(KINDS[call.kind])));
+  napi_set_named_property(env, described, "path", from_bytes(env, call.path));
+  napi_set_named_property(env, described, "source", from_bytes(env, call.source));
+  napi_set_named_property(env, described, "flags", from_int(env, call.flags));
+  napi_set_named_property(env, described, "mode", from_int(env, call.mode));
+  return 0;
+}
+
 FUNCTION(take_call) {
   ARGUMENTS(2);
-  const int listener = to_int(env, arguments[0]), root = to_int(env, arguments[1]);
-  struct pollfd ready = {.fd = listener, .events = POLLIN};
-  struct seccomp_notif held = {0};
-  if (poll(&ready, 1, 0) <= 0) return NULL;
-  if (ready.revents & POLLHUP) return from_bool(env, false);
-  if (!(ready.revents & POLLIN) || ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &held) < 0) return NULL;
+  const Receiver *receiver = to_receiver(env, arguments[0]);
+  struct seccomp_notif held;
+  if (recv(receiver->taken, &held, sizeof held, MSG_DONTWAIT) != sizeof held) return NULL;
+  if (held.pid == 0) return from_text(env, "quiet", 5);
 
   napi_value call, id;
   napi_create_object(env, &call);
-  if (root >= 0 && (held.data.nr == SYS_execve || held.data.nr == SYS_execveat)) {
-    int error = read_exec(env, root, &held, call);
-    if (error) answer(listener, held.id, error);
-    // If the caller has died, its id may be another process's by now, and what was read means nothing.
-    if (error || ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &held.id) < 0) return NULL;
-  }
+  const bool is_exec = held.data.nr == SYS_execve || held.data.nr == SYS_execveat;
+  int error = 0;
+  if (is_exec && to_int(env, arguments[1])) error = read_exec(env, receiver->root, &held, call);
+  else if (kind_of(held.data.nr) != NO_FILE_CALL) error = describe_file_call(env, receiver->root, &held, call);
+  if (error) answer(receiver->listener, held.id, error, 0);
+  // If the caller has died, its id may be another process's by now, and what was read means nothing.
+  if (error || ioctl(receiver->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &held.id) < 0) return NULL;
   napi_create_bigint_uint64(env, held.id, &id);
   napi_set_named_property(env, call, "id", id);
   napi_set_named_property(env, call, "pid", from_int(env, held.pid));
@@ -148,12 +173,28 @@ FUNCTION(take_call) {
   return call;
 }
 
+static uint64_t to_id(napi_env env, napi_value value) {
+  uint64_t id = 0;
+  napi_get_value_bigint_uint64(env, value, &id, &(bool){0});
+  return id;
+}
+
 FUNCTION(answer_call) {
   ARGUMENTS(3);
-  uint64_t id = 0;
-  napi_get_value_bigint_uint64(env, arguments[1], &id, &(bool){0});
-  answer(to_int(env, arguments[0]), id, to_int(env, arguments[2]));
+  answer(to_int(env, arguments[0]), to_id(env, arguments[1]), to_int(env, arguments[2]), 0);
   return NULL;
+}
+
+FUNCTION(answer_with_file) {
+  ARGUMENTS(4);
+  const int listener = to_int(env, arguments[0]);
+  NewDescriptor added = {to_id(env, arguments[1]), .ours = to_int(env, arguments[2])};
+  added.their_flags = to_int(env, arguments[3]) & O_CLOEXEC;
+  int theirs;
+  do theirs = ioctl(listener, ADD_DESCRIPTOR, &added);
+  while (theirs < 0 && errno == EINTR);
+  if (theirs >= 0) answer(listener, added.id, 0, theirs);
+  return from_bool(env, theirs >= 0);
 }
 
 FUNCTION(borrow_stderr) {
