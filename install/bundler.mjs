@@ -10,6 +10,7 @@ export const root = join(import.meta.dirname, '..');
 // These are large and seldom needed, so each has a file of its own, which is read only then.
 export const SEPARATE_PACKAGES = {
   acorn: 'acorn',
+  diff: 'diff',
   ipaddr: 'ipaddr.js',
   mcp: './mcp-sdk.js',
   picomatch: 'picomatch',

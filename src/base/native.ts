@@ -7,10 +7,20 @@ import { packageRoot } from './package.js';
 
 /** A system call that the kernel holds until it is answered. An exec comes with what it would run. */
 export type HeldCall = { id: bigint; pid: number; number: number; secondArgument: number } & (
-  | { executable: string; argv: string[]; cwd: string }
-  | { executable?: undefined }
+  | { kind?: undefined; executable: string; argv: string[]; cwd: string }
+  | FileCall
+  | { kind?: undefined; executable?: undefined }
 );
 
+export interface FileCall {
+  kind: 'open' | 'truncate' | 'rename' | 'link' | 'symlink' | 'node';
+  path: Buffer;
+  source: Buffer;
+  flags: number;
+  mode: number;
+}
+
+export type Receiver = { readonly brand: 'Receiver' };
 export type Watcher = { readonly brand: 'Watcher' };
 
 /** The functions of src/native/addon. Descriptors that they return close on exec. */
@@ -64,10 +74,22 @@ export interface Addon {
   relay(from: number, to: number): number | undefined;
 
   /**
-   * The next call of a seccomp listener, or false once no process is left. Execs are looked up beneath `root`,
-   * unless it is -1; one that cannot be read or names no program is failed here.
+   * Starts a thread that receives a seccomp listener's calls. It lets through each file call that has none of the
+   * NUL-ended `names` in its paths, and queues the rest. Paths are looked up beneath `root`.
    */
-  takeCall(listener: number, root: number): HeldCall | undefined | false;
+  startReceiver(listener: number, root: number, journal: number, names: Buffer): { receiver: Receiver; queue: number };
+  stopReceiver(receiver: Receiver): void;
+  /** Answers an open with a copy of our descriptor. False if it is still unanswered, as before Linux 5.9. */
+  answerWithFile(listener: number, id: bigint, descriptor: number, flags: number): boolean;
+  /** A file in memory, to which writes append. */
+  openJournal(): number;
+  /** Whether it is certain that no process can write to this file without opening it. */
+  hasNoWriter(descriptor: number): boolean;
+  /**
+   * The next queued call, or 'quiet' when all file calls have finished. If execs are read, one that cannot be, or
+   * names no program, is failed here.
+   */
+  takeCall(receiver: Receiver, readsExecs: 0 | 1): HeldCall | 'quiet' | undefined;
   /** Makes the call fail with `errno`, return 0 without running (0), or run (-1). */
   answerCall(listener: number, id: bigint, errno: number): void;
   /** A copy of a process's stderr, if it has one. */

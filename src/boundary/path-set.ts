@@ -17,6 +17,8 @@ export class PathSet {
   readonly #patterns: Pattern[];
   readonly #workspace: string;
   readonly #foldsCase: boolean;
+  /** The last name of each pattern, as a glob. */
+  readonly lastNames: string[];
   /** A quick test on the last name alone. False means no match. */
   readonly mayEndWith: (name: string) => boolean;
 
@@ -30,10 +32,8 @@ export class PathSet {
     ];
     const asGlob = (step: Step = null): string =>
       typeof step === 'string' ? step.replace(/[\\*?[{]/g, '?') : (step?.glob ?? '*');
-    this.mayEndWith = nameGlob(
-      this.#patterns.map(({ steps }) => asGlob(steps.at(-1))),
-      this.#foldsCase,
-    );
+    this.lastNames = this.#patterns.map(({ steps }) => asGlob(steps.at(-1)));
+    this.mayEndWith = nameGlob(this.lastNames, this.#foldsCase);
   }
 
   /** Whether the absolute `path` itself matches. `isDirectory` is asked only when it matters. */

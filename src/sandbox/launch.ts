@@ -45,7 +45,7 @@ export interface Launch {
 
 export interface Launched {
   /** Gives the steps that lay out the files, for which bash waits, and the stdin of the plan's `bereaved` program. */
-  layOut(steps: Step[], will: string): void;
+  layOut(steps: Step[], cleanupInput: number): void;
   /** Signals bash, or the sandbox's part of our process group. */
   signal(whom: 'signal' | 'group', signal: number): void;
   stop(): void;
@@ -174,11 +174,11 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
   });
 
   const launched: Launched = {
-    layOut(steps, will) {
+    layOut(steps, cleanupInput) {
       needsSweep = true;
-      const files = [encodeSteps(steps), Buffer.from(will)].map((bytes) => native.memoryFile(bytes));
-      const sent = native.send(lifeline, Buffer.from('l\0'), files);
-      files.forEach(closeDescriptor);
+      const layout = native.memoryFile(encodeSteps(steps));
+      const sent = native.send(lifeline, Buffer.from('l\0'), [layout, cleanupInput]);
+      closeSync(layout);
       if (!sent) send(lifeline, 's');
     },
     signal: (whom, signal) => void (hearing && send(reports, `${whom} ${signal}`)),

@@ -1,6 +1,8 @@
 // A feature's share in a sandbox's life. plan.ts lists the parts, and start.ts calls them.
+import type { ExecSubject } from '../policy/verdict.js';
 import type { Views } from './launch.js';
 import type { Step } from './steps.js';
+import type { WriteWatcher } from './writes.js';
 
 export interface Quarantined {
   path: string;
@@ -23,6 +25,11 @@ export interface Part {
   steps?: Step[];
   /** Before each later command of a sandbox that lasts: the steps that bring it up to date. The stage has gone. */
   renew?(views: Views): Step[];
+  writes?: WriteWatcher;
+  /** Runs when an exec has been allowed, while the kernel still holds it. */
+  beforeExec?(exec: ExecSubject, cwd: string, pid: number): void;
+  /** Every call that may have written a file has finished. */
+  onQuiet?(): void;
   /** After each command, and from time to time while jobs run. */
   settle?(): Partial<Settlement>;
   /** When no process is left, after the last `settle`. */

@@ -10,6 +10,7 @@ import { findTrees, type Scope, type Trees } from '../protect/trees.js';
 import { carriedFromEtc, madeUpEtc } from './etc.js';
 import { hostGitSettings } from './git/host-settings.js';
 import { gitView } from './git/view.js';
+import { hostRunPart } from './host-run/part.js';
 import { type Invocation, isLoginShell } from './invocation.js';
 import { INIT_COMMAND } from './launch.js';
 import { type Cgroup, cgroupParents, planCgroup } from './limits/cgroup.js';
@@ -24,7 +25,7 @@ import { type Survey, survey } from './scan/survey.js';
 import { architecture, heldCalls, refusedCalls } from './seccomp.js';
 import type { Step } from './steps.js';
 import type { TerminalUse } from './streams.js';
-import { type Baseline, takeBaseline, workTreesIn } from './sweep.js';
+import { workTreesIn } from './sweep.js';
 
 /** The kernel allows a namespace 100,000 mounts. */
 const MOST_MOUNTS = 50_000;
@@ -42,7 +43,8 @@ export interface MountPlan {
   steps: Step[];
   parts: Part[];
   found: Survey;
-  baseline: Baseline;
+  /** The stdin of the sweep that follows the supervisor's death. */
+  journal: number;
 }
 
 export function memoOf({ places }: Scope): Memo {
@@ -120,7 +122,8 @@ export function planMounts(request: SandboxRequest, { trees, limits }: LaunchPla
     sharedMemoryBytes: limits.memoryBytes + 2 ** 26,
     isRoot: process.getuid?.() === 0,
   });
-  return { steps, parts, found, baseline: takeBaseline(request, trees, found, startedAt) };
+  const hostRun = hostRunPart(request, trees, found, startedAt);
+  return { steps, parts: [hostRun, ...parts], found, journal: hostRun.journal };
 }
 
 function requireFewEnoughMounts({ hidden, frozen, pinned }: Survey): void {

@@ -2,7 +2,6 @@
 
 import { constants } from 'node:os';
 import { deferred } from '../base/deferred.js';
-import { UNWRITABLE, unless } from '../base/expected.js';
 import { exposedSecrets, thawedPaths } from './exposure.js';
 import { bashInvocation } from './invocation.js';
 import { type Launch, type Launched, launch, revisit, type Views } from './launch.js';
@@ -18,7 +17,6 @@ import { requireLinux, startFailure } from './requirements.js';
 import { survey } from './scan/survey.js';
 import { openStreams, terminalAmong, terminalUse } from './streams.js';
 import { type Supervisor, supervise } from './supervisor.js';
-import { sweep } from './sweep.js';
 
 const KILLED = constants.signals.SIGKILL;
 
@@ -55,11 +53,7 @@ function run(
   let struck: LimitName | undefined;
   let stopped = false;
 
-  const settle = (): Settlement => {
-    const swept = unless(UNWRITABLE, () => sweep(baseline, found.search, found.indexes));
-    const quarantined = swept ?? [{ path: request.places.workspace, keptAt: null }];
-    return joinSettlements([{ quarantined }, ...parts.map((part) => part.settle?.() ?? {})]);
-  };
+  const settle = (): Settlement => joinSettlements(parts.map((part) => part.settle?.() ?? {}));
   const stop = (): void => {
     stopped = true;
     launched.stop();
@@ -97,7 +91,7 @@ function run(
 
   const launched = launch(plan, {
     ready(views) {
-      const supervisor = supervise(request, views, (signal) => launched.signal('group', signal));
+      const supervisor = supervise(request, views, { parts, journal }, (signal) => launched.signal('group', signal));
       inside = { views, supervisor, leaveBudget: session?.budget.admit(views, strike) };
     },
     ended(status, leftBehind) {
@@ -116,7 +110,7 @@ function run(
       cgroup.directories.forEach(removeCgroup);
     },
   });
-  const { found, baseline, parts } = layOut(request, prepared, launched);
+  const { parts, journal } = layOut(request, prepared, launched);
   const watchdog = startWatchdog(limits, cgroup, () => (inside && !session ? [inside.views] : []), strike);
 
   const renew = (): Renewal => {
@@ -144,9 +138,8 @@ function run(
 
 function layOut(request: SandboxRequest, prepared: LaunchPlan, launched: Launched): MountPlan {
   try {
-    const { boundary, places } = request;
     const mounts = planMounts(request, prepared);
-    launched.layOut(mounts.steps, JSON.stringify({ boundary, places, baseline: mounts.baseline }));
+    launched.layOut(mounts.steps, mounts.journal);
     return mounts;
   } catch (error) {
     launched.dismiss();

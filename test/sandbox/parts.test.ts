@@ -47,7 +47,8 @@ describe.each(['x64', 'arm64'])('the filters for %s', (name) => {
     const refused = [...Object.values(policy.refused).flat(), ...denied_syscalls];
     const held = ['execve', 'execveat', 'clone', 'fork', 'vfork'];
     expect(giving(refusedCalls(target, 'workspace', boundary), EPERM)).toEqual(known(refused));
-    expect(giving(heldCalls(target, 'eval', false), 'hold')).toEqual(known(held));
+    const naming = 'creat openat2 truncate mknod mknodat rename renameat renameat2 link linkat symlink symlinkat';
+    expect(giving(heldCalls(target, 'eval', false), 'hold')).toEqual(known([...held, ...naming.split(' ')]));
     expect(giving(refusedCalls(target, 'eval', boundary), 'allow')).toEqual(
       known([...allowed_syscalls, ...runtime_syscalls, ...held]),
     );

@@ -45,6 +45,11 @@ FUNCTION(write_some);
 
 FUNCTION(start_relay);
 
+FUNCTION(start_receiver);
+FUNCTION(stop_receiver);
+FUNCTION(answer_with_file);
+FUNCTION(open_journal);
+FUNCTION(has_no_writer);
 FUNCTION(take_call);
 FUNCTION(answer_call);
 FUNCTION(borrow_stderr);
