@@ -28,6 +28,12 @@ hard_constraints:
     except_virtualenvs: [.env]
     # These directories are library code. Other secrets inside them stay secret.
     except_directories: [node_modules/**/secrets, site-packages/**/secrets]
+    # What packages ship in these trees is no secret.
+    except_dependencies: ["node_modules/[!.]*/", site-packages/*/, dist-packages/*/, vendor/bundle/]
+    # Nor is what a command wrote itself, until the host changes it.
+    except_own: true
+    # Content that git holds is not masked, but a command line that names it is still refused.
+    except_committed: true
 
   recursive_removal: # bash-rm-rf-root
     paths: [/, "~"]

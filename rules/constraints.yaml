@@ -146,6 +146,11 @@ rules:
     reason: This tool runs code outside the sandbox.
     advice: Put the code in a file and run that with the shell tool, or have the operator approve the call.
 
+  - id: write-beside-workspace
+    code: OUTSIDE_WORKSPACE
+    reason: The workspace's parent is not in the sandbox, so this would land in a private directory instead.
+    advice: Write inside the workspace, or ask the operator to run `agint-guard allow write FOLDER`.
+
   - id: bash-unparseable
     code: UNPARSEABLE
     reason: The command cannot be judged, so it does not run.

@@ -30,9 +30,14 @@ git_config:
       subcommand: submodule
       arguments: ["{add,init,--init}"]
 
+# For a write to a path that no writable tree holds.
+outside:
+  text: Outside the workspace only /tmp and the private home can be written. Use a folder inside the workspace (for a
+    worktree, `git worktree add .worktrees/NAME`), or the operator can run `agint-guard allow write FOLDER`.
+
 # Its paths are those of hard_constraints.secrets.
 secret:
-  text: A secret that exists cannot be changed or removed from the sandbox (bash-read-secret). If it is only a fixture,
+  text: A secret of the host's cannot be changed or removed from the sandbox (bash-read-secret). If it is only a fixture,
     the operator can list it, or its directory, under hard_constraints.secrets.except.
   matches:
     - access: [write, remove]

@@ -57,6 +57,7 @@ git:
     rm:
       operands: remove
       when: { -r: { recursive: true }, --cached -n --dry-run: { operands: name } }
+    worktree: { subcommands: { add: { options: { text: -b -B --reason }, leading: [write], operands: text } } }
     mv: { operands: move, last: destination }
     checkout:
       options: { text: -b -B --orphan }

@@ -50,6 +50,14 @@ export function list(directory: string): Dirent[] {
   return (look(directory) && unlessUnreachable(() => listOrThrow(directory))) ?? [];
 }
 
+/** Everything but directories, at any depth. */
+export function filesBeneath(directory: string): string[] {
+  return list(directory).flatMap((entry) => {
+    const path = `${directory}/${entry.name}`;
+    return entry.isDirectory() ? filesBeneath(path) : path;
+  });
+}
+
 /** The content of a regular file of at most `limit` bytes. */
 export function readRegular(path: string, limit: number = MEBIBYTE): Buffer | undefined {
   const fits = (stats: Stats | undefined): boolean => stats?.isFile() === true && stats.size <= limit;

@@ -30,6 +30,8 @@ function factsFrom(answer: (question: string, ask: (facts: Facts) => Answer) => 
     kind: method('kind'),
     entries: method('entries'),
     holdsOnlyCertificates: method('holdsOnlyCertificates'),
+    isOwn: method('isOwn'),
+    secretOrigin: method('secretOrigin'),
     findBeneath: method('findBeneath'),
     hasDecisionRecord: method('hasDecisionRecord'),
     quotesFile: method('quotesFile'),
@@ -38,7 +40,7 @@ function factsFrom(answer: (question: string, ask: (facts: Facts) => Answer) => 
 }
 
 // Nearly every answer to these is null, so only the others are worth a place in the record.
-const NULL_UNLESS_RECORDED = /^(?:shellFunction|alias|toolObstacle) /;
+const NULL_UNLESS_RECORDED = /^(?:shellFunction|alias|isOwn|secretOrigin|toolObstacle) /;
 
 /** Facts that ask `live` each question once, and keep the answers in `recorded`. */
 export function recordingFacts(live: Facts): { facts: Facts; recorded: RecordedFacts } {

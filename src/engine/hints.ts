@@ -1,9 +1,13 @@
 import data from '../../rules/hints.yaml';
+import { isWithin } from '../base/paths.js';
 import type { UserRule } from '../boundary/schema.js';
 import type { Rule } from '../policy/policy.js';
+import { fileEvidence, type Matcher } from '../policy/scene.js';
 import { userRuleMatcher } from '../policy/user-rules.js';
 import type { CommandSubject } from '../policy/verdict.js';
 import type { ShellState } from '../protect/live-facts.js';
+import { findTrees, treeOf } from '../protect/trees.js';
+import { scaffoldOf } from '../sandbox/astray.js';
 import { check } from './check.js';
 import type { Guard } from './guard.js';
 
@@ -12,7 +16,9 @@ interface Hint {
   matches: Partial<UserRule>[];
 }
 
-const hints = data as Record<'network' | 'git_config' | 'secret', Hint>;
+const hints = data as Record<'network' | 'git_config' | 'outside' | 'secret', Hint>;
+
+const HINT = { id: 'hint', code: 'HINT', action: 'advisory', advice: '' } as const;
 
 // A hint is not worth a second walk of a long script.
 const LONGEST_COMMAND = 8192;
@@ -31,14 +37,35 @@ export function failureHints(guard: Guard, subject: CommandSubject, shell?: Part
   const { boundary, places, profile } = guard;
   const rulesOf = ({ text, matches }: Hint, more: Partial<UserRule> = {}): Rule[] =>
     matches.map((match) => {
-      const rule = { id: 'hint', code: 'HINT', action: 'advisory', reason: text, advice: '' } as const;
+      const rule = { ...HINT, reason: text };
       return { ...rule, match: userRuleMatcher({ ...rule, ...match, ...more }, places) };
     });
   const rules = [
     ...(profile === 'workspace' && boundary.workspace_permissions.network === 'denied' ? rulesOf(hints.network) : []),
     ...rulesOf(hints.git_config),
+    { ...HINT, reason: hints.outside.text, match: writesOutside(guard) },
     ...rulesOf(hints.secret, { paths: boundary.hard_constraints.secrets.paths }),
   ];
   const { verdict } = check({ ...guard, policy: { ...guard.policy, rules } }, subject, shell);
   return [...new Set(verdict.rules.map(({ reason }) => `agint-bash: note: ${reason}\n`))].join('');
+}
+
+function writesOutside(guard: Guard): Matcher {
+  const trees = findTrees(guard);
+  const { sandboxHome } = guard.places;
+  const scaffold = scaffoldOf(guard, trees);
+  const isWritable = (path: string): boolean => {
+    const [innermost] = [scaffold, sandboxHome, '/tmp', '/var/tmp', '/dev', '/proc']
+      .flatMap((tree) => (tree && isWithin(path, tree) ? tree : []))
+      .sort((a, b) => b.length - a.length);
+    return treeOf(trees.shown, path) !== undefined || (innermost !== undefined && innermost !== scaffold);
+  };
+  return ({ files, profile }) =>
+    fileEvidence(
+      files.filter(
+        ({ effect, target }) =>
+          profile === 'workspace' && effect.access === 'write' && !target.includes('…') && !isWritable(target),
+      ),
+      (name) => name,
+    );
 }

@@ -25,7 +25,7 @@ export function outcomeLogger(
   notify: (message: string) => void,
 ): (outcome: Logged) => void {
   const started = Date.now();
-  return ({ status, signal, limit, programs, execCount, quarantined, error }) => {
+  return ({ status, signal, limit, programs, execCount, quarantined, masksOpened, error }) => {
     const entry: OutcomeEntry = {
       type: 'outcome',
       of: record,
@@ -36,6 +36,7 @@ export function outcomeLogger(
       programs,
       execCount,
       quarantined: quarantined?.length ? quarantined : undefined,
+      masksOpened: masksOpened?.length ? masksOpened : undefined,
       error,
     };
     try {

@@ -39,7 +39,7 @@ export function searchedSecret(guard: Guard, { roots, globs, pattern }: Search):
     if (!tree && path === '.') return root;
     if (!tree) continue;
     const hidden = masks
-      ? [...masks].flatMap(([mask, stats]) =>
+      ? [...masks].flatMap(([mask, { stats }]) =>
           !isWithin(mask, root) ? [] : stats.isFile() ? mask : [...filesBeneath(mask)],
         )
       : [...filesBeneath(root)].filter((file) => isHiddenIn(tree, file, protection, facts));

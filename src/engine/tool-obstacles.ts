@@ -52,10 +52,10 @@ export function toolObstacles(
 }
 
 /** What a sandbox would mask and freeze, if it could write all that tools can. Nothing where no command can run. */
-export function surveyForTools({ boundary, places: given, profile }: Guard): Survey | undefined {
+export function surveyForTools({ boundary, places: given, profile, env }: Guard): Survey | undefined {
   if (process.platform !== 'linux' || !addonIfBuilt() || isTooWide(given.workspace, given.hostHome)) return undefined;
   const { read = [], edit = [], write = [] } = given.clientPaths ?? {};
   const places = { ...given, clientPaths: { read, edit: [], write: [...write, ...edit] } };
-  const scope = { boundary, places, profile };
+  const scope = { boundary, places, profile, hostEnv: env };
   return survey(scope, findTrees(scope), memoOf(scope));
 }

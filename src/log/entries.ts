@@ -61,6 +61,8 @@ export interface OutcomeEntry {
   execCount: number;
   /** What the command created that the host would have run, and where it was moved. */
   quarantined?: { path: string; keptAt: string | null }[];
+  /** The hidden files whose masks it opened. */
+  masksOpened?: string[];
   /** Our own failure, when the command could not be started. */
   error?: string;
 }

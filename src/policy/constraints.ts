@@ -8,6 +8,7 @@ import { type Places, SYSTEM_TREES } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 import type { Effect, FileEffect, RunEffect } from '../effects/effect.js';
 import { Protection, type RulePaths } from '../protect/protection.js';
+import type { Secrets } from '../protect/secrets.js';
 import { visibleTrees } from '../protect/trees.js';
 import { tokenFinder } from '../tokens/finder.js';
 import { evidence, fileEvidence, type Matcher, runEvidence, type Scene, type TouchedFile } from './scene.js';
@@ -69,14 +70,39 @@ function unchangeable({ patterns, literals }: RulePaths, places: Places, excused
 function secretReads(protection: Protection): Matcher {
   const { secrets } = protection;
   const { patterns } = protection.ofRule('bash-read-secret');
-  return ({ files, facts }) =>
-    fileEvidence(files, (name, { access, recursive, noFollow }) => {
+  return (scene) =>
+    fileEvidence(scene.files, (name, effect) => {
+      const { facts, subject } = scene;
+      const { access, recursive, noFollow } = effect;
       if (access !== 'read' && access !== 'any') return undefined;
-      if (secrets.covers(name, facts)) return name;
-      // A search or copy of a tree meets the sandbox's masks, but a rename would carry the secrets away from them.
-      const isRenamed = recursive && noFollow && isRealDirectory(name, facts);
+      if (secrets.covers(name, facts)) return !isMadeBefore(effect, name, secrets, scene) && name;
+      // A command's rename takes the masks along. A tool's happens on the host, where nothing follows the secrets.
+      const isRenamed = 'tool' in subject && recursive && noFollow && isRealDirectory(name, facts);
       return isRenamed && facts.findBeneath(name, patterns).find((path) => secrets.covers(path, facts));
     });
+}
+
+/** Whether the file does not exist yet, and the same command makes it, or its secret folder, before this access. */
+function isMadeBefore(effect: FileEffect, name: string, secrets: Secrets, { files, facts }: Scene): boolean {
+  const position = files.findIndex((file) => file.effect === effect);
+  const makesIt = ({ effect: { access }, target }: TouchedFile): boolean =>
+    access === 'write' &&
+    (isWithin(target, name) || (isWithin(name, target) && secrets.paths.covers(target, () => true)));
+  return secrets.exceptsOwn && files.slice(0, position).some(makesIt) && facts.kind(name) === null;
+}
+
+/** Directly beneath the private $HOME or /tmp, what lies beside the workspace cannot be made read-only. */
+function writesBesideWorkspace(boundary: Boundary, places: Places): Matcher {
+  const { workspace, sandboxHome } = places;
+  const parent = posix.dirname(workspace);
+  const shown = parent === sandboxHome || parent === '/tmp' ? visiblePaths(boundary, places) : undefined;
+  const climbsOut = ({ effect: { access, path }, target }: TouchedFile): boolean =>
+    access === 'write' &&
+    isWithin(path, workspace) &&
+    /\/\.\.(?:\/|$)/.test(path) &&
+    !shown?.some((tree) => isWithin(target, tree));
+  return ({ subject, files }) =>
+    shown && 'command' in subject ? fileEvidence(files.filter(climbsOut), (name) => name) : [];
 }
 
 function recursiveRemovals(paths: PathSet): Matcher {
@@ -211,6 +237,7 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
     ...freezing('edit-host-executed', (paths) => hostExecuted(paths, places)),
     'touch-guard-state': on(isFile, () => guardState(protection.ofRule('delete-evolution-log').patterns, places)),
     ...toolMatchers(boundary, protection),
+    'write-beside-workspace': on(isChange, () => writesBesideWorkspace(boundary, places)),
     'bash-unparseable': (scene) => causes(scene, 'unparseable'),
     'eval-no-fork': (scene) => (scene.profile === 'eval' ? causes(scene, 'fork') : []),
   };

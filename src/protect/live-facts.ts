@@ -6,6 +6,8 @@ import { resolveSymlinks } from '../base/symlinks.js';
 import type { Facts, FileKind } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
 import type { Places } from '../boundary/places.js';
+import { KnownSecrets } from './known-secrets.js';
+import { OwnFiles } from './own-files.js';
 import { isOnlyCertificates } from './secrets.js';
 import type { View } from './view.js';
 
@@ -28,6 +30,8 @@ const SHORTEST_QUOTE = 12;
 /** Answers from the real file system. Make one for each verdict: it remembers what it has seen. */
 export function liveFacts(places: Places, view: View, shell: ShellState): Facts {
   const kinds = new Map<string, FileKind | null>();
+  const ownFiles = new OwnFiles(places, false);
+  let knownSecrets: KnownSecrets | undefined;
   const listings = new Map<string, Dirent[]>();
 
   const kind = (path: string): FileKind | null =>
@@ -100,6 +104,15 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
         : [];
     },
     holdsOnlyCertificates: (path) => isOnlyCertificates(text(path)),
+    isOwn(path) {
+      if (kind(path) === null || realPath(path) !== path) return null;
+      // Only commands write in the private directories.
+      return view.onHost(path) !== path && view.isListable(path) ? true : ownFiles.has(path) || null;
+    },
+    secretOrigin(path) {
+      knownSecrets ??= new KnownSecrets(places);
+      return knownSecrets.originOf(path) ?? null;
+    },
     findBeneath(directory, patterns) {
       const found: string[] = [];
       for (const path of matchesBeneath(directory, new PathSet(patterns, places)))

@@ -73,9 +73,11 @@ export function findTrees({ boundary, places, profile, readOnly }: Scope): Trees
   const standIns: string[] = [];
   for (const { path, writable } of wanted) {
     const isMadeOnDemand = writable && profile === 'eval';
-    if (!isMadeOnDemand && !existsSync(path)) continue;
+    const isCreated = writable && !readOnly && everWritable.includes(path);
+    if (!isMadeOnDemand && !isCreated && !existsSync(path)) continue;
     const real = path === workspace ? path : realPath(path);
     requireNoPlantedLink(path, real, everWritable);
+    if (isCreated && !isMadeOnDemand && !look(real) && !forbidden.covers(real, () => true)) createWritablePath(real);
     if (isMadeOnDemand && !makeOwnDirectory(path, real, places.tmpDir)) {
       standIns.push(path);
     } else if (real !== '/' && look(real) && !forbidden.covers(real, () => true)) {
@@ -99,6 +101,11 @@ export function findTrees({ boundary, places, profile, readOnly }: Scope): Trees
 /** The innermost tree that holds a path. */
 export function treeOf(trees: readonly VisibleTree[], path: string): VisibleTree | undefined {
   return trees.findLast((tree) => isWithin(path, tree.path));
+}
+
+function createWritablePath(path: string): void {
+  if (unless(UNWRITABLE, () => mkdirSync(path, { recursive: true }) ?? path)) return;
+  throw new Failure(`${path} is in writable_paths, but cannot be created`, 'create it, or take it out of the boundary');
 }
 
 // A command that could choose where such a link leads could choose what the next one sees and writes.

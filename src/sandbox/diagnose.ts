@@ -12,14 +12,12 @@ import { listed } from '../base/wording.js';
 import { isTooWide, type Profile } from '../boundary/places.js';
 import { findTrees } from '../protect/trees.js';
 import { sandboxEnvironment } from './environment.js';
-import { gitView } from './git/view.js';
 import { cgroupParents } from './limits/cgroup.js';
 import { memoOf } from './plan.js';
 import type { SandboxRequest } from './request.js';
 import { findBubblewrap, requireLinux } from './requirements.js';
 import { survey } from './scan/survey.js';
 import { startSandbox } from './start.js';
-import { workTreesIn } from './sweep.js';
 
 type Subject = Pick<SandboxRequest, 'boundary' | 'places' | 'hostEnv'>;
 type Result = Omit<Finding, 'name'>;
@@ -96,12 +94,10 @@ function limits({ hostEnv }: Subject): Result {
   };
 }
 
-function secrets({ boundary, places }: Subject): Result {
-  const scope = { boundary, places, profile: 'workspace' } as const;
-  const memo = memoOf(scope);
-  const { hidden, indexes } = survey(scope, findTrees(scope), memo);
-  const view = gitView({ settings: [], ignored: '' }, workTreesIn(indexes.values()), [...hidden.keys()], memo);
-  const tracked = [...view.tracked.keys()];
+function secrets(subject: Subject): Result {
+  const scope = { ...subject, profile: 'workspace' } as const;
+  const { hidden, ...found } = survey(scope, findTrees(scope), memoOf(scope));
+  const tracked = [...found.committed, ...found.tracked.keys()];
   if (tracked.length === 0) return ok(`${hidden.size} masked, none of them tracked by git`);
   return {
     status: 'warn',

@@ -8,12 +8,18 @@ import { parentOf } from '../base/names.js';
 import type { Views } from './launch.js';
 import { identityOf } from './scan/hard-links.js';
 
-const within = ({ root }: Views, path: string): string => `/proc/self/fd/${root}${path}`;
+/** How this process reaches a path of the sandbox's. */
+export function insidePath({ root }: Views, path: string): string {
+  return `/proc/self/fd/${root}${path}`;
+}
 
 /** Those of the host's secrets that the sandbox sees as they are. */
-export function exposedSecrets(views: Views, hidden: Map<string, Stats>): Map<string, Stats> {
-  const isExposed = ([path, stats]: [string, Stats]): boolean => {
-    const seen = stats.isSocket() ? undefined : look(within(views, path));
+export function exposedSecrets<Hidden extends { stats: Stats }>(
+  views: Views,
+  hidden: Map<string, Hidden>,
+): Map<string, Hidden> {
+  const isExposed = ([path, { stats }]: [string, Hidden]): boolean => {
+    const seen = stats.isSocket() ? undefined : look(insidePath(views, path));
     return seen !== undefined && identityOf(seen) === identityOf(stats);
   };
   return new Map([...hidden].filter(isExposed));
@@ -23,7 +29,7 @@ export function exposedSecrets(views: Views, hidden: Map<string, Stats>): Map<st
 export function thawedPaths(views: Views, frozen: string[]): string[] {
   const mountOf = (path: string): string | undefined =>
     unlessUnreachable(() =>
-      withDescriptor(within(views, path), O_PATH, (descriptor) => {
+      withDescriptor(insidePath(views, path), O_PATH, (descriptor) => {
         return /^mnt_id:.*/m.exec(readText(`/proc/self/fdinfo/${descriptor}`) ?? '')?.[0];
       }),
     );

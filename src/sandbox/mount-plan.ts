@@ -5,16 +5,12 @@ import type { Profile } from '../boundary/places.js';
 import type { Trees } from '../protect/trees.js';
 import type { Enclosure } from './enclosure.js';
 import { HOSTNAME } from './etc.js';
-import type { GitView } from './git/view.js';
 import type { Survey } from './scan/survey.js';
-import type { Step } from './steps.js';
+import { STAGE, type Step } from './steps.js';
 
-export const STAGE = '/.agint';
-const MASKS = `${STAGE}/masks`;
-const [MASK_FILE, MASK_DIRECTORY] = [`${MASKS}/file`, `${MASKS}/directory`];
+const BLANKS = `${STAGE}/blanks`;
+const [BLANK_FILE, BLANK_DIRECTORY] = [`${BLANKS}/file`, `${BLANKS}/directory`];
 const DEVICES = ['null', 'zero', 'full', 'random', 'urandom', 'tty'];
-/** A comment in most formats, so that a program that loads `.env` carries on and a reader learns why. */
-export const MASK_TEXT = '# agint-bash: the security boundary hides this file (bash-read-secret).\n';
 
 export interface Stage {
   /** Each system tree that exists, with its target if it is a symlink. */
@@ -24,7 +20,7 @@ export interface Stage {
   privateDir: string;
 }
 
-export interface Layout extends Pick<Survey, 'hidden' | 'frozen' | 'pinned'> {
+export interface Layout extends Pick<Survey, 'frozen' | 'pinned'> {
   profile: Profile;
   trees: Trees;
   home: string;
@@ -33,7 +29,9 @@ export interface Layout extends Pick<Survey, 'hidden' | 'frozen' | 'pinned'> {
   carriedFromEtc: string[];
   etcFiles: Record<string, string>;
   partSteps: Step[];
-  tracked: GitView['tracked'];
+  maskSteps: Step[];
+  /** See `scaffoldOf`. */
+  scaffold: string | undefined;
   sharedMemoryBytes: number;
   isRoot: boolean;
 }
@@ -64,8 +62,8 @@ export function mountSteps(layout: Layout): Step[] {
   };
   const own = (path: string, name: string): Step =>
     profile === 'eval' ? ['directory', path] : ['graft', path, `${STAGE}/private/${name}`];
+  const scaffolds = layout.scaffold && profile !== 'eval' ? [layout.scaffold] : [];
   const outermostFirst = (a: Step, b: Step): number => String(a[1]).length - String(b[1]).length;
-  const masks = maskSteps(layout);
 
   return [
     ...Object.entries(layout.etcFiles).map(([path, text]): Step => ['file', path, text]),
@@ -75,36 +73,36 @@ export function mountSteps(layout: Layout): Step[] {
     ...[
       own('/tmp', 'tmp'),
       own(layout.home, 'home'),
+      ...scaffolds.flatMap((path): Step[] => [
+        ['directory', path],
+        ['graft', path, path],
+      ]),
       ...trees.shown.map(({ path, writable }): Step => ['graft', path, staged(path, writable)]),
       ...trees.standIns.map((path): Step => ['graft', path, `${STAGE}/private/eval`]),
     ].sort(outermostFirst),
 
-    ['tmpfs', MASKS, 'mode=755'],
-    ...masks.make,
-    ['seal', MASKS],
+    ['tmpfs', BLANKS, 'mode=755'],
+    ['file', BLANK_FILE, ''],
+    ['directory', BLANK_DIRECTORY],
+    ['seal', BLANKS],
     ...frozen.map((path): Step => ['cover', path, staged(path, false)]),
-    ...masks.apply,
+    ...layout.maskSteps,
+    ...layout.maskedInHome.map((path): Step => ['cover', path, BLANK_FILE]),
     ...layout.partSteps,
     ...trees.aliases.map(([name, real]): Step => ['alias', name, real]),
     // The kernel will not rename or remove a name that is a mount point in any view of its directory. Mounting in the
     // staged view leaves the real one whole, so files still move freely in and out of a pinned directory.
     ...[...pinned]
-      .map(([path, isDirectory]): Step => ['cover', staged(path, false), isDirectory ? MASK_DIRECTORY : MASK_FILE])
+      .map(([path, isDirectory]): Step => ['cover', staged(path, false), isDirectory ? BLANK_DIRECTORY : BLANK_FILE])
       .sort(outermostFirst)
       .reverse(),
-    ['cover', STAGE, MASK_DIRECTORY],
+    ['cover', STAGE, BLANK_DIRECTORY],
 
     ...(profile === 'eval' ? [] : [['tmpfs', '/dev/shm', `mode=1777,size=${layout.sharedMemoryBytes}`] as const]),
     // Root owns the host's devices and the kernel's settings even without a capability.
     ...(layout.isRoot ? DEVICES.map((name): Step => ['seal', `/dev/${name}`]) : []),
-    ...['/dev', '/proc', '/'].map((path): Step => ['seal', path]),
+    ...[...scaffolds, '/dev', '/proc', '/'].map((path): Step => ['seal', path]),
   ];
-}
-
-/** Masks more in a sandbox that is already running. */
-export function furtherMaskSteps(hidden: Layout['hidden']): Step[] {
-  const { make, apply } = maskSteps({ hidden, tracked: new Map(), maskedInHome: [] });
-  return [['tmpfs', STAGE, 'mode=755'], ...make, ['seal', STAGE], ...apply];
 }
 
 /** Makes paths read-only again in a sandbox that is already running. */
@@ -113,31 +111,4 @@ export function refreezeSteps(paths: string[]): Step[] {
     ['cover', path, path],
     ['seal', path],
   ]);
-}
-
-function maskSteps({ hidden, tracked, maskedInHome }: Pick<Layout, 'hidden' | 'tracked' | 'maskedInHome'>): {
-  make: Step[];
-  apply: Step[];
-} {
-  const make: Step[] = [
-    ['file', MASK_FILE, MASK_TEXT],
-    ['directory', MASK_DIRECTORY],
-  ];
-  const apply = maskedInHome.map((path): Step => ['cover', path, MASK_FILE]);
-  for (const [path, stats] of hidden) {
-    // The index may be out of date, or forged: a file is no directory, and nothing lies in it.
-    const files = (tracked.get(path) ?? []).filter((file) =>
-      stats.isDirectory() ? file.path !== path : file.path === path && file.mode >> 12 === 0o10,
-    );
-    const own = `${MASKS}/${apply.length}`;
-    apply.push(['cover', path, files.length > 0 ? own : stats.isDirectory() ? MASK_DIRECTORY : MASK_FILE]);
-    for (const { path: file, mode, size, seconds, nanoseconds, target } of files) {
-      const at = own + file.slice(path.length);
-      const text = MASK_TEXT.padEnd(Math.min(size, 2 ** 16), '\n');
-      if (target !== undefined) make.push(['symlink', at, target]);
-      else if (mode >> 12 === 0o10) make.push(['file', at, text, mode & 0o755, size, seconds, nanoseconds]);
-      else make.push(['directory', at]);
-    }
-  }
-  return { make, apply };
 }

@@ -1,6 +1,7 @@
 // A feature's share in a sandbox's life. plan.ts lists the parts, and start.ts calls them.
 import type { ExecSubject } from '../policy/verdict.js';
 import type { Views } from './launch.js';
+import type { Survey } from './scan/survey.js';
 import type { Step } from './steps.js';
 import type { WriteWatcher } from './writes.js';
 
@@ -16,6 +17,8 @@ export interface Settlement {
   quarantined: Quarantined[];
   /** Sentences for stderr: where the sandbox made the command differ from plain bash. */
   notes: string[];
+  /** The hidden files whose masks the command opened. */
+  masksOpened?: string[];
 }
 
 export interface Part {
@@ -23,6 +26,10 @@ export interface Part {
   etcFiles?: Record<string, string>;
   /** Carried out once the trees are in place and protected, while the stage can still be reached. */
   steps?: Step[];
+  /** When the files are laid out, and nothing has run yet. */
+  start?(views: Views): void;
+  /** Before each later command of a sandbox that lasts: how things stand now. */
+  surveyed?(found: Survey): void;
   /** Before each later command of a sandbox that lasts: the steps that bring it up to date. The stage has gone. */
   renew?(views: Views): Step[];
   writes?: WriteWatcher;
@@ -39,6 +46,7 @@ export interface Part {
 export function joinSettlements(all: Partial<Settlement>[]): Settlement {
   return {
     quarantined: all.flatMap(({ quarantined = [] }) => quarantined),
+    masksOpened: all.flatMap(({ masksOpened = [] }) => masksOpened),
     notes: [...new Set(all.flatMap(({ notes = [] }) => notes))],
   };
 }

@@ -7,14 +7,18 @@ import { packageRoot } from '../base/package.js';
 import { SYSTEM_TREES } from '../boundary/places.js';
 import { privateDirs, workspaceStateDir } from '../boundary/private-dirs.js';
 import { findTrees, type Scope, type Trees } from '../protect/trees.js';
+import { savedInPrivateHome, scaffoldOf } from './astray.js';
+import { Authorship } from './authorship.js';
 import { carriedFromEtc, madeUpEtc } from './etc.js';
 import { hostGitSettings } from './git/host-settings.js';
-import { gitView } from './git/view.js';
+import { Shadows } from './git/shadows.js';
+import { gitFiles } from './git/view.js';
 import { hostRunPart } from './host-run/part.js';
 import { type Invocation, isLoginShell } from './invocation.js';
 import { INIT_COMMAND } from './launch.js';
 import { type Cgroup, cgroupParents, planCgroup } from './limits/cgroup.js';
 import { type Limits, limitsOf, rlimitSteps } from './limits/limits.js';
+import { Masks } from './masks.js';
 import { bubblewrapArguments, mountSteps, type Stage } from './mount-plan.js';
 import type { Part } from './part.js';
 import { PRELOAD_FILES, preloadArguments } from './preload-library.js';
@@ -25,7 +29,6 @@ import { type Survey, survey } from './scan/survey.js';
 import { architecture, heldCalls, refusedCalls } from './seccomp.js';
 import type { Step } from './steps.js';
 import type { TerminalUse } from './streams.js';
-import { workTreesIn } from './sweep.js';
 
 /** The kernel allows a namespace 100,000 mounts. */
 const MOST_MOUNTS = 50_000;
@@ -42,6 +45,7 @@ export interface LaunchPlan {
 export interface MountPlan {
   steps: Step[];
   parts: Part[];
+  masks: Masks;
   found: Survey;
   /** The stdin of the sweep that follows the supervisor's death. */
   journal: number;
@@ -102,9 +106,18 @@ export function planMounts(request: SandboxRequest, { trees, limits }: LaunchPla
   const memo = memoOf(request);
   const found = survey(request, trees, memo);
   requireFewEnoughMounts(found);
-  const workTrees = workTreesIn(found.indexes.values());
-  const git = gitView(hostGitSettings(places, request.hostEnv), workTrees, [...found.hidden.keys()], memo);
-  const parts: Part[] = [{ etcFiles: PRELOAD_FILES }, { etcFiles: git.files }, ...(request.parts ?? [])];
+  const masks = new Masks(places);
+  const shadows = new Shadows(request, trees);
+  shadows.surveyed(found);
+  const parts: Part[] = [
+    { etcFiles: PRELOAD_FILES },
+    { etcFiles: gitFiles(hostGitSettings(places, request.hostEnv)) },
+    masks,
+    shadows,
+    new Authorship(found, trees),
+    savedInPrivateHome(request),
+    ...(request.parts ?? []),
+  ];
   memo.save();
 
   const logout = isLoginShell(program) && look(join(privateDirs(places).home, '.bash_logout'));
@@ -117,13 +130,14 @@ export function planMounts(request: SandboxRequest, { trees, limits }: LaunchPla
     carriedFromEtc: carriedFromEtc(),
     etcFiles: Object.assign(madeUpEtc(places.sandboxHome), ...parts.map(({ etcFiles }) => etcFiles)),
     partSteps: parts.flatMap(({ steps = [] }) => steps),
-    tracked: git.tracked,
+    maskSteps: masks.cover(found.hidden),
+    scaffold: scaffoldOf(request, trees),
     // Over the limit by more than the kernel's counters lag, so that filling it is seen as the limit striking.
     sharedMemoryBytes: limits.memoryBytes + 2 ** 26,
     isRoot: process.getuid?.() === 0,
   });
   const hostRun = hostRunPart(request, trees, found, startedAt);
-  return { steps, parts: [hostRun, ...parts], found, journal: hostRun.journal };
+  return { steps, parts: [hostRun, ...parts], masks, found, journal: hostRun.journal };
 }
 
 function requireFewEnoughMounts({ hidden, frozen, pinned }: Survey): void {

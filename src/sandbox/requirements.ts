@@ -61,6 +61,8 @@ export function startFailure(complaints: string, appArmorRestricts: boolean = re
       'run agint-bash outside that sandbox; under WSL 2, turn off networkingMode=mirrored',
     );
   }
+  if (complaints.includes('cannot mask'))
+    return failure('the folder of a secret moved while it was set up', 'try again');
   if (complaints.includes('cgroup')) return failure('its cgroup cannot be set up', 'set AGINT_CGROUP=none');
   if (complaints.includes('cannot change into')) {
     return failure('the current directory is not visible in it', 'change into the workspace, or set AGINT_WORKSPACE');

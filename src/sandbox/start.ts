@@ -9,7 +9,7 @@ import { removeCgroup } from './limits/cgroup.js';
 import type { LimitName } from './limits/limits.js';
 import { exceededLimit } from './limits/usage.js';
 import { startWatchdog } from './limits/watchdog.js';
-import { furtherMaskSteps, refreezeSteps } from './mount-plan.js';
+import { refreezeSteps } from './mount-plan.js';
 import { joinSettlements, type Settlement } from './part.js';
 import { type LaunchPlan, type MountPlan, memoOf, planLaunch, planMounts } from './plan.js';
 import type { OwnSandbox, Renewal, SandboxOutcome, SandboxRequest } from './request.js';
@@ -91,6 +91,7 @@ function run(
 
   const launched = launch(plan, {
     ready(views) {
+      for (const part of parts) part.start?.(views);
       const supervisor = supervise(request, views, { parts, journal }, (signal) => launched.signal('group', signal));
       inside = { views, supervisor, leaveBudget: session?.budget.admit(views, strike) };
     },
@@ -110,7 +111,7 @@ function run(
       cgroup.directories.forEach(removeCgroup);
     },
   });
-  const { parts, journal } = layOut(request, prepared, launched);
+  const { parts, masks, journal } = layOut(request, prepared, launched);
   const watchdog = startWatchdog(limits, cgroup, () => (inside && !session ? [inside.views] : []), strike);
 
   const renew = (): Renewal => {
@@ -120,10 +121,13 @@ function run(
     const [hidden, frozen] = [exposedSecrets(views, now.hidden), thawedPaths(views, now.frozen)];
     const steps = [
       ...refreezeSteps(frozen),
-      ...(hidden.size > 0 ? furtherMaskSteps(hidden) : []),
+      ...(hidden.size > 0 ? masks.cover(hidden) : []),
       ...parts.flatMap((part) => part.renew?.(views) ?? []),
     ];
-    return { hidden: [...hidden.keys()], frozen, succeeded: steps.length === 0 || revisit(views, steps) };
+    for (const part of parts) part.surveyed?.(now);
+    const succeeded = steps.length === 0 || revisit(views, steps);
+    if (hidden.size > 0) masks.start(views);
+    return { hidden: [...hidden.keys()], frozen, succeeded };
   };
 
   return {

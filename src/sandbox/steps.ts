@@ -1,6 +1,9 @@
 import { Failure } from '../base/failure.js';
 import { toBytes } from '../base/names.js';
 
+/** Where bubblewrap leaves the host's trees for the launcher, which hides it before anything runs. */
+export const STAGE = '/.agint';
+
 /** One instruction for the launcher in src/native/launcher: its name, then its words. */
 export type Step = readonly [name: string, ...words: (string | number)[]];
 

@@ -40,10 +40,6 @@ export interface Baseline {
   trusted: string[] | null;
 }
 
-export function workTreesIn(indexes: Iterable<TreeIndex>): string[] {
-  return [...indexes].flatMap(({ found }) => found.filter((path) => path.endsWith('/.git')).map(parentOf));
-}
-
 export function takeBaseline({ boundary, places }: Scope, trees: Trees, survey: Survey, startedAt: number): Baseline {
   const baseline: Baseline = {
     startedAt,

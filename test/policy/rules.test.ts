@@ -132,7 +132,8 @@ test('the shipped exceptions to secrets hold', async () => {
   for (const path of ['tool/.env/pyvenv.cfg', 'node_modules/a/secrets/index.js']) world.write(path, '');
   const { rules } = await judgeIn(world);
   expect(rules('source tool/.env/bin/activate; cat node_modules/a/secrets/index.js')).toEqual([]);
-  expect(rules('cat node_modules/a/secrets/a.key')).toEqual(['bash-read-secret']);
+  expect(rules('cat node_modules/a/secrets/a.key')).toEqual([]);
+  expect(rules('cat node_modules/.cache/a.key')).toEqual(['bash-read-secret']);
 });
 
 test('with the workspace and home under /root, only the workspace is open', () => {

@@ -125,7 +125,9 @@ wire_api = "responses"
     packages: ['@earendil-works/pi-coding-agent@1.10.0'],
     settings: (url) => ({
       '.pi/agent/models.json': JSON.stringify({
-        providers: { mock: { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: 'dummy', models: [{ id: 'm' }] } },
+        providers: {
+          mock: { baseUrl: `${url}/v1`, api: 'openai-completions', apiKey: 'dummy', models: [{ id: 'm' }] },
+        },
       }),
     }),
     env: () => ({ PI_OFFLINE: '1' }),

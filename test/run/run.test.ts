@@ -148,8 +148,8 @@ test.each([
 
 test('a tree that is excepted from the secrets can be removed', () => {
   const world = makeWorld({ empty: true });
-  world.write('node_modules/tls/test/server.key', 'fixture');
-  expect(world.bash('rm -rf node_modules').status).toBe(1);
-  world.setBoundary('hard_constraints: {secrets: {except: [node_modules/]}}');
-  expect([world.bash('rm -rf node_modules').status, world.exists('node_modules')]).toEqual([0, false]);
+  world.write('fixtures/tls/server.key', 'fixture');
+  expect(world.bash('rm -rf fixtures').status).toBe(1);
+  world.setBoundary('hard_constraints: {secrets: {except: [fixtures/]}}');
+  expect([world.bash('rm -rf fixtures').status, world.exists('fixtures')]).toEqual([0, false]);
 });

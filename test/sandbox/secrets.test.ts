@@ -20,31 +20,40 @@ describe.each(users)('as $name', (user) => {
       put vault/token; ln -s ../vault src/secrets
       put $'caf\\xe9/.env'; put 'odd
 name/x.key'
-      put node_modules/a/secrets/index.js; put node_modules/a/secrets/real.key
+      put node_modules/a/secrets/index.js; put node_modules/a/secrets/real.key; put node_modules/own.key
       put py/.env/pyvenv.cfg; put .env.sample; ln -s ../.env.sample etc/.env`,
     );
-    const readable = ['node_modules/a/secrets/index.js', 'py/.env/pyvenv.cfg', '.env.sample', 'etc/.env'].map(finds);
+    const readable = [
+      'node_modules/a/secrets/real.key',
+      'node_modules/a/secrets/index.js',
+      'py/.env/pyvenv.cfg',
+      '.env.sample',
+      'etc/.env',
+    ].map(finds);
     const controls = [...readable, 'grep -q CERTIFICATE certs/ca.pem', 'test -f .env', 'grep -r PORT .'];
     const hidden = [
       ...['.env', 'notes.txt', 'a', 'secrets', 'certs', 'hard', 'src', 'hard-key', '.env.live', 'settings', 'vault'],
-      ...['caf*', 'odd*', 'node_modules/a/secrets/real.key', '~/.ssh/', '~/keys', '/.agint'],
+      ...['caf*', 'odd*', 'node_modules/own.key', '~/.ssh/', '~/keys', '/.agint'],
       ...['/proc/self/root$PWD/.env', '/proc/1/root$PWD/.env', '/proc/1/cwd/$PWD/.env'],
     ].map(finds);
-    const moves = ['mv .env moved', 'ln .env linked', 'mv certs .env.template', 'rm .env.live', 'echo > .env'];
+    const moves = ['mv .env moved', 'ln .env linked', 'rm .env.live', 'echo > .env'];
     expect(succeeding(world, [...controls, ...hidden, ...moves])).toEqual(controls);
     expect(world.read('.env')).toBe('API_KEY=CANARY\n');
   });
 
-  test('a secret is masked from the next command on, however it came to be', () => {
+  test("a secret of the host's is masked from the next command on, however it came to be", () => {
     const world = makeWorld({ user });
-    expect(script(world, 'echo CANARY > made.key; cat made.key').stdout).toBe('CANARY\n');
+    expect(script(world, 'echo MINE > made.key; cat made.key').stdout).toBe('MINE\n');
     onHost(
       world,
       `mkdir -p a/b/new/deep; echo CANARY > a/b/new/deep/.env; touch -r README.md a/b
       mv a/b/c a/moved; ln -s ../moved a/b/c; cat certs/id.pem >> certs/ca.pem`,
     );
     const { stdout, stderr } = script(world, 'grep -rl CANARY * ; cat a/moved/d/.env.production');
-    expect({ stdout, stderr }).toEqual({ stdout: expect.stringMatching(/^#.*bash-read-secret.*\n$/), stderr: '' });
+    expect({ stdout, stderr }).toEqual({
+      stdout: expect.stringMatching(/^#.*bash-read-secret.*\n$/),
+      stderr: expect.stringMatching(/^agint-bash: note: .*a\/b\/new\/deep\/.env.*\n$/),
+    });
   });
 
   test("the host's /etc, /root, home and state are absent, even inside a visible tree", () => {

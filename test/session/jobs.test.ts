@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { describe, expect, test } from 'vitest';
-import { MASK_TEXT } from '../../src/sandbox/mount-plan.js';
+import { MASK_TEXT } from '../../src/sandbox/masks.js';
 import { EVENTUALLY } from '../sandbox/support.js';
 import { agintBash, agintGuard, packageDir, users } from '../support/world.js';
 import { serve, sessionWorld, sleeper } from './support.js';

@@ -50,22 +50,31 @@ static int make_path(char *path, bool directory) {
   return fd;
 }
 
-// directory PATH
-static void make_directory(char **words) { close(make_path(words[0], true)); }
+static void set_time(int handle, char **words) {
+  if (!words[0]) return;
+  const struct timespec time = {number(words[0]), number(words[1])}, times[] = {time, time};
+  require(utimensat(AT_FDCWD, name_of(handle).text, times, 0) == 0, "set", "a file's time");
+}
 
-// file PATH TEXT [MODE SIZE SECONDS NANOSECONDS]
+// directory PATH [SECONDS NANOSECONDS]
+static void make_directory(char **words) {
+  int handle = make_path(words[0], true);
+  set_time(handle, words + 1);
+  close(handle);
+}
+
+// file PATH TEXT [SECONDS NANOSECONDS]
 static void make_file(char **words) {
   int handle = make_path(words[0], false), fd = open(name_of(handle).text, O_WRONLY);
   ssize_t length = strlen(words[1]);
   require(fd >= 0 && write(fd, words[1], length) == length, "write", words[0]);
-  if (words[2]) {
-    const struct timespec time = {number(words[4]), number(words[5])}, times[] = {time, time};
-    bool set = !fchmod(fd, number(words[2])) && !ftruncate(fd, number(words[3])) && !futimens(fd, times);
-    require(set, "write", words[0]);
-  }
+  set_time(handle, words + 2);
   close(fd);
   close(handle);
 }
+
+// link PATH SOURCE, both in a file system of our own.
+static void make_link(char **words) { require(link(words[1], words[0]) == 0, "create", words[0]); }
 
 // symlink PATH TARGET
 static void make_symlink(char **words) {
@@ -110,6 +119,20 @@ static void cover(char **words) {
   bind_handles(source, target, words[0]);
 }
 
+// mask PATH SOURCE FOLDER: the same, in the directory whose inode is FOLDER. If another is there, the file has moved.
+static void mask(char **words) {
+  struct stat found;
+  char *slash = strrchr(words[0], '/'), *folder_path = strndup(words[0], slash - words[0] + (slash == words[0]));
+  int folder = handle_on(folder_path);
+  errno = ESTALE;
+  require(folder >= 0 && fstat(folder, &found) == 0 && (double)found.st_ino == strtod(words[2], NULL), "mask", words[0]);
+  int target = open_path(folder, slash + 1, O_NOFOLLOW, WITHOUT_SYMLINKS);
+  require(target >= 0 || errno == ENOENT, "protect", words[0]);
+  if (target >= 0) bind_handles(handle_on(words[1]), target, words[0]);
+  close(folder);
+  free(folder_path);
+}
+
 // tmpfs PATH OPTIONS
 static void mount_tmpfs(char **words) {
   int target = make_path(words[0], true);
@@ -131,6 +154,7 @@ static const struct {
 } ACTIONS[] = {
     {"cover", cover}, {"graft", graft},       {"file", make_file},       {"directory", make_directory},
     {"seal", seal},   {"tmpfs", mount_tmpfs}, {"symlink", make_symlink}, {"alias", make_alias},
+    {"link", make_link}, {"mask", mask},
 };
 
 int run_mounts(int link) {

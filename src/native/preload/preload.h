@@ -2,7 +2,6 @@
 // and no defence: a program that goes without it is confined just the same.
 #pragma once
 #undef _FORTIFY_SOURCE
-#include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -22,11 +21,9 @@
     (__typeof__(&replace_##name))(next ? next : (next = dlsym(RTLD_NEXT, #name))); \
   })
 
-// While `redirects_paths` is set, each path that is opened, renamed or linked goes through `redirect_path`, which
-// returns the path itself, or another that it has put in `buffer`. Both are weak, for another file to define.
-extern bool redirects_paths;
-const char *redirect_path(int directory, const char *path, char buffer[PATH_MAX]);
-
-// Other programs are spared the buffer, since a signal handler's stack can be small.
-#define REDIRECT(directory, path) \
-  if (redirects_paths && path) path = redirect_path(directory, path, alloca(PATH_MAX))
+// Inside git, these take the place of the C library's functions: see git-view.c.
+extern bool in_git;
+int git_open(const char *path, int flags, int mode);
+int git_rename(const char *from, const char *to);
+int git_symlink(const char *text, const char *path);
+int attributes_with_masks(const char *path);

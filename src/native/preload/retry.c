@@ -12,9 +12,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-__attribute__((weak)) bool redirects_paths;
-__attribute__((weak)) const char *redirect_path(int directory, const char *path, char buffer[PATH_MAX]) { return path; }
-
 // A call that succeeds leaves errno as it found it.
 #define RETRY_IF(condition, failure, call)                                         \
   for (const int before = errno;; errno = before) {                                \
@@ -90,7 +87,6 @@ static bool never_waits(int directory, const char *path, int flags) {
 static int flags_of(const char *mode) { return strchr(mode, '+') ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY; }
 
 #define RETRY_OPEN(directory, flags, failure, call) \
-  REDIRECT(directory, path);                        \
   RETRY_IF(never_waits(directory, path, flags), failure, call)
 
 #define DECLARE_MODE                                                                          \
@@ -103,14 +99,14 @@ static int flags_of(const char *mode) { return strchr(mode, '+') ? O_RDWR : *mod
 #define REPLACE_OPENERS(bits)                                                                                   \
   REPLACE(int, open##bits, const char *path, int flags, ...) {                                                  \
     DECLARE_MODE;                                                                                               \
-    RETRY_OPEN(AT_FDCWD, flags, -1, NEXT(open##bits)(path, flags, mode));                                       \
+    RETRY_OPEN(AT_FDCWD, flags, -1, in_git ? git_open(path, flags, mode) : NEXT(open##bits)(path, flags, mode));\
   }                                                                                                             \
   REPLACE(int, openat##bits, int directory, const char *path, int flags, ...) {                                 \
     DECLARE_MODE;                                                                                               \
     RETRY_OPEN(directory, flags, -1, NEXT(openat##bits)(directory, path, flags, mode));                         \
   }                                                                                                             \
   REPLACE(int, __open##bits##_2, const char *path, int flags) {                                                 \
-    RETRY_OPEN(AT_FDCWD, flags, -1, NEXT(__open##bits##_2)(path, flags));                                       \
+    RETRY_OPEN(AT_FDCWD, flags, -1, in_git ? git_open(path, flags, 0) : NEXT(__open##bits##_2)(path, flags));   \
   }                                                                                                             \
   REPLACE(int, __openat##bits##_2, int directory, const char *path, int flags) {                                \
     RETRY_OPEN(directory, flags, -1, NEXT(__openat##bits##_2)(directory, path, flags));                         \
@@ -119,10 +115,11 @@ static int flags_of(const char *mode) { return strchr(mode, '+') ? O_RDWR : *mod
     RETRY_OPEN(AT_FDCWD, O_WRONLY, -1, NEXT(creat##bits)(path, mode));                                          \
   }                                                                                                             \
   REPLACE(FILE *, fopen##bits, const char *path, const char *mode) {                                            \
+    const int attributes = *mode == 'r' ? attributes_with_masks(path) : -1;                                     \
+    if (attributes >= 0) return fdopen(attributes, mode);                                                       \
     RETRY_OPEN(AT_FDCWD, flags_of(mode), NULL, NEXT(fopen##bits)(path, mode));                                  \
   }                                                                                                             \
   REPLACE(FILE *, freopen##bits, const char *path, const char *mode, FILE *stream) {                            \
-    REDIRECT(AT_FDCWD, path);                                                                                   \
     if (path && !never_waits(AT_FDCWD, path, flags_of(mode))) return NEXT(freopen##bits)(path, mode, stream);   \
     WITHOUT_SIGNALS(NEXT(freopen##bits)(path, mode, stream));                                                   \
   }                                                                                                             \
@@ -152,28 +149,21 @@ REPLACE(int, forkpty, int *master, char *name, const void *settings, const void 
 
 // Making names.
 
-#define RETRY_BETWEEN(from_directory, to_directory, call) \
-  REDIRECT(from_directory, from);                         \
-  REDIRECT(to_directory, to);                             \
-  RETRY(call)
-
-REPLACE(int, rename, const char *from, const char *to) { RETRY_BETWEEN(AT_FDCWD, AT_FDCWD, NEXT(rename)(from, to)); }
+REPLACE(int, rename, const char *from, const char *to) { RETRY(in_git ? git_rename(from, to) : NEXT(rename)(from, to)); }
 REPLACE(int, renameat, int here, const char *from, int there, const char *to) {
-  RETRY_BETWEEN(here, there, NEXT(renameat)(here, from, there, to));
+  RETRY(NEXT(renameat)(here, from, there, to));
 }
 REPLACE(int, renameat2, int here, const char *from, int there, const char *to, unsigned flags) {
-  RETRY_BETWEEN(here, there, NEXT(renameat2)(here, from, there, to, flags));
+  RETRY(NEXT(renameat2)(here, from, there, to, flags));
 }
-REPLACE(int, link, const char *from, const char *to) { RETRY_BETWEEN(AT_FDCWD, AT_FDCWD, NEXT(link)(from, to)); }
+REPLACE(int, link, const char *from, const char *to) { RETRY(NEXT(link)(from, to)); }
 REPLACE(int, linkat, int here, const char *from, int there, const char *to, int flags) {
-  RETRY_BETWEEN(here, there, NEXT(linkat)(here, from, there, to, flags));
+  RETRY(NEXT(linkat)(here, from, there, to, flags));
 }
 REPLACE(int, symlink, const char *text, const char *path) {
-  REDIRECT(AT_FDCWD, path);
-  RETRY(NEXT(symlink)(text, path));
+  RETRY(in_git ? git_symlink(text, path) : NEXT(symlink)(text, path));
 }
 REPLACE(int, symlinkat, const char *text, int directory, const char *path) {
-  REDIRECT(directory, path);
   RETRY(NEXT(symlinkat)(text, directory, path));
 }
 REPLACE(int, mkfifo, const char *path, mode_t mode) { RETRY(NEXT(mkfifo)(path, mode)); }

@@ -13,8 +13,7 @@ export interface TrackedFile {
   path: string;
   mode: number;
   size: number;
-  seconds: number;
-  nanoseconds: number;
+  oid: string;
 }
 
 /** The tracked files at or beneath these paths, which begin at the top of the work tree. */
@@ -33,7 +32,12 @@ export function trackedFiles({ gitDir, commonDir }: Repository, paths: string[])
       if (!isWanted(`/${name}`) || /(?:^|\/)\.{0,2}(?:\/|$)/.test(name)) return;
       const field = (offset: number): number => index.readUInt32BE(at + offset);
       const path = fromBytes(Buffer.from(name, 'latin1'));
-      found.set(path, { path, mode: field(24), size: field(36), seconds: field(8), nanoseconds: field(12) % 1e9 });
+      found.set(path, {
+        path,
+        mode: field(24),
+        size: field(36),
+        oid: index.toString('hex', at + 40, at + (isSha256 ? 72 : 60)),
+      });
     });
   }
   return [...found.values()];

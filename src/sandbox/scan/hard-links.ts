@@ -1,6 +1,6 @@
 // A protected file may have other names.
 import type { Stats } from 'node:fs';
-import { list, look } from '../../base/look.js';
+import { filesBeneath, look } from '../../base/look.js';
 import type { Search } from '../../protect/search.js';
 import { CURRENT_DIRECTORY, linkCount, stampAt, stampPaths } from './stamps.js';
 
@@ -11,15 +11,9 @@ export function identityOf({ dev, ino }: Stats): string {
 /** The identities of the files, at or beneath these paths, that also have a name elsewhere. */
 export function linkedElsewhere(paths: Iterable<[string, Stats]>): Set<string> {
   const linked: Stats[] = [];
-  const beneath: string[] = [];
-  const collect = (directory: string): void => {
-    for (const entry of list(directory)) {
-      if (entry.isDirectory()) collect(`${directory}/${entry.name}`);
-      else beneath.push(`${directory}/${entry.name}`);
-    }
-  };
+  let beneath: string[] = [];
   for (const [path, stats] of paths) {
-    if (stats.isDirectory()) collect(path);
+    if (stats.isDirectory()) beneath = beneath.concat(filesBeneath(path));
     else if (stats.nlink > 1) linked.push(stats);
   }
   const stamps = stampPaths(CURRENT_DIRECTORY, beneath);

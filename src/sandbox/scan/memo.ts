@@ -17,17 +17,17 @@ export class Memo {
     this.#file = file;
   }
 
-  /** `question` stands for all that the answer depends on beside the file. */
-  about<T>(path: string, question: string, find: () => T): T {
+  /** `question` stands for all that the answer depends on beside the file. One answer is kept for each topic. */
+  about<T>(path: string, question: string, find: () => T, topic = ''): T {
     this.#stored ??=
       unlessMalformed(() => JSON.parse(unlessUnreachable(() => readFileSync(this.#file, 'utf8')) ?? '{}') as Entries) ??
       {};
     const taken = stampPaths(CURRENT_DIRECTORY, [path]);
     const stamp = `${taken.toString('base64')} ${question}`;
-    const stored = this.#stored[path];
+    const stored = this.#stored[topic + path];
     const entry = stored?.stamp === stamp ? stored : { stamp, answer: find() };
     if (entry === stored || this.#isReliable(taken, path)) {
-      this.#used[path] = entry;
+      this.#used[topic + path] = entry;
       this.#learnt ||= entry !== stored;
     }
     return entry.answer as T;

@@ -9,22 +9,38 @@ import { addon } from '../../base/native.js';
 import { isWithin } from '../../base/paths.js';
 import type { FileKind } from '../../boundary/facts.js';
 import type { PathSet } from '../../boundary/path-set.js';
-import { SYSTEM_TREES } from '../../boundary/places.js';
+import { type Environment, SYSTEM_TREES } from '../../boundary/places.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { hostRunGitFiles } from '../../protect/git/repository.js';
+import { KnownSecrets } from '../../protect/known-secrets.js';
+import { OwnFiles } from '../../protect/own-files.js';
 import { Protection, type Restriction } from '../../protect/protection.js';
 import { type Search, searchFor } from '../../protect/search.js';
 import { isOnlyCertificates } from '../../protect/secrets.js';
 import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
+import { findBubblewrap } from '../requirements.js';
 import { identityOf, linkedElsewhere, searchForIdentities } from './hard-links.js';
 import type { Memo } from './memo.js';
+import { chooseMasks, type SecretMasks } from './secret-masks.js';
 import { currentIndex, type TreeIndex } from './tree-index.js';
 
 const LARGEST_CERTIFICATES = 64 * 2 ** 20;
 
+export interface Hidden {
+  stats: Stats;
+  /** The inode of the directory that held it when it was found. */
+  folder: number;
+  /** What it reads as, if not the usual comment. */
+  text?: string;
+}
+
 export interface Survey {
   /** To be masked. None lies within another. */
-  hidden: Map<string, Stats>;
+  hidden: Map<string, Hidden>;
+  /** The files that git tracks at or beneath a masked secret. */
+  tracked: SecretMasks['tracked'];
+  /** Secrets by name that are left open, because git holds their content. */
+  committed: SecretMasks['committed'];
   /** To be read-only. None lies within another. */
   frozen: string[];
   /** Not to be renamed or removed, each with whether it is a directory. */
@@ -36,7 +52,7 @@ export interface Survey {
   indexes: Map<string, TreeIndex>;
 }
 
-export function survey(scope: Scope, trees: Trees, memo: Memo): Survey {
+export function survey(scope: Scope & { hostEnv: Environment }, trees: Trees, memo: Memo): Survey {
   const protection = new Protection(scope.boundary, scope.places);
   const search = searchFor(protection);
   const indexOf = (root: string, search: Search, kind: string): TreeIndex =>
@@ -44,13 +60,30 @@ export function survey(scope: Scope, trees: Trees, memo: Memo): Survey {
   const directories = trees.roots.filter((root) => look(root)?.isDirectory());
   const indexes = new Map(directories.map((root) => [root, indexOf(root, search, 'index')]));
 
-  const found = new Protected(trees, protection, memo);
+  const known = new KnownSecrets(scope.places);
+  const found = new Protected(trees, protection, known, memo);
+  for (const path of known.origins.keys()) if (treeOf(trees.shown, path)) found.classify(path);
   for (const { found: paths, closed } of indexes.values()) {
     for (const path of paths) found.classify(path);
     for (const path of closed) found.hide(trace(path, parentOf(path)));
   }
   for (const { path } of trees.shown) found.classifyTree(path);
   found.addFixedPaths(scope);
+
+  const writable = trees.shown.flatMap((tree) => (tree.writable ? tree.path : []));
+  const { masked, tracked, committed } = chooseMasks(found.secrets, {
+    secrets: protection.secrets,
+    own: new OwnFiles(scope.places),
+    workTrees: workTreesIn(indexes.values()),
+    objects: {
+      bubblewrap: () => findBubblewrap(scope.hostEnv, [scope.places.workspace, ...writable]),
+      isVisible: (directory) => treeOf(trees.shown, directory) !== undefined,
+    },
+    memo,
+  });
+  for (const [path, stats] of masked) found.hidden.set(path, stats);
+  // A sandbox that shows fewer trees must not make the others' secrets forgotten.
+  known.remember(found.movable(masked.keys()), (tree) => trees.roots.includes(tree));
 
   const keys = trace(`${scope.places.hostHome}/.ssh`, scope.places.hostHome);
   const secrets = [...found.hidden].filter(([path]) => !isWithin(path, scope.places.stateDir));
@@ -65,10 +98,18 @@ export function survey(scope: Scope, trees: Trees, memo: Memo): Survey {
       else if (frozenFiles.has(identity)) found.freeze(other);
     }
   }
-  return { ...found.result(), protection, search, indexes };
+  return { ...found.result(), tracked, committed, protection, search, indexes };
+}
+
+export function workTreesIn(indexes: Iterable<TreeIndex>): string[] {
+  return [...indexes].flatMap(({ found }) => found.filter((path) => path.endsWith('/.git')).map(parentOf));
 }
 
 class Protected {
+  /** What has a secret's name. Its content decides whether it is hidden. */
+  readonly secrets = new Map<string, Stats>();
+  readonly #folders = new Map<string, Stats | undefined>();
+  readonly #known: KnownSecrets;
   readonly hidden = new Map<string, Stats>();
   /** The frozen things whose hard links are to be found. */
   readonly linkable = new Map<string, Stats>();
@@ -79,7 +120,8 @@ class Protected {
   readonly #patterns: Record<Restriction, PathSet> & Pick<Protection, 'secrets'>;
   readonly #memo: Memo;
 
-  constructor(trees: Trees, protection: Protection, memo: Memo) {
+  constructor(trees: Trees, protection: Protection, known: KnownSecrets, memo: Memo) {
+    this.#known = known;
     this.#trees = trees;
     const [hidden, frozen] = [protection.paths('hidden'), protection.paths('frozen')];
     const [hostRun, kept] = [protection.paths('hostRun'), protection.paths('kept')];
@@ -90,10 +132,13 @@ class Protected {
   /** Takes a path that the search found. */
   classify(path: string): void {
     const { secrets, hidden, frozen, hostRun, kept } = this.#patterns;
+    if (this.secrets.has(path)) return;
+    this.#folderOf(path); // before the file is looked at, so that a move in between shows
     const target = trace(path, parentOf(path));
     const isDirectory = (): boolean => target.stats?.isDirectory() === true;
-    const isSecret = secrets.paths.matches(path, isDirectory) && this.#isSecret(path, target);
-    if (isSecret || hidden.matches(path, isDirectory) || isLiveSocket(target)) this.hide(target);
+    const isNamed = this.#known.origins.has(path) || secrets.paths.matches(path, isDirectory);
+    if (isNamed && this.#isSecret(path, target)) this.#addSecret(target);
+    if (hidden.matches(path, isDirectory) || isLiveSocket(target)) this.hide(target);
     else if (frozen.matches(path, isDirectory)) this.freeze(target, true);
     else if (hostRun.matches(path, isDirectory)) this.freeze(target);
     else if (kept.matches(path, isDirectory)) this.#pinTraced(target);
@@ -105,8 +150,8 @@ class Protected {
     const target = trace(path, path);
     const isDirectory = (): boolean => target.stats?.isDirectory() === true;
     const outer = treeOf(this.#trees.shown, parentOf(path));
-    if (this.#isSecret(path, target)) this.hide(target);
-    else if (frozen.covers(path, isDirectory) || hostRun.covers(path, isDirectory)) this.freeze(target);
+    if (this.#isSecret(path, target)) this.#addSecret(target);
+    if (frozen.covers(path, isDirectory) || hostRun.covers(path, isDirectory)) this.freeze(target);
     else if (outer?.writable) this.#pinTraced(target);
   }
 
@@ -118,7 +163,7 @@ class Protected {
         return tree || SYSTEM_TREES.some((system) => isWithin(path, system)) ? [trace(path, tree?.path)] : [];
       });
     for (const path of secrets.paths.fixedPaths()) {
-      for (const target of traced([path])) if (this.#isSecret(path, target)) this.hide(target);
+      for (const target of traced([path])) if (this.#isSecret(path, target)) this.#addSecret(target);
     }
     for (const target of traced(hidden.fixedPaths())) this.hide(target);
     for (const target of traced(frozen.fixedPaths())) this.freeze(target, true);
@@ -128,13 +173,38 @@ class Protected {
   }
 
   hide(target: Trace): void {
+    if (!this.#canBeMasked(target)) return;
+    this.hidden.set(target.real, target.stats);
+    this.#pinTraced(target);
+  }
+
+  /** Those of the secrets whose folders a command could rename, here or in another sandbox. */
+  movable(secrets: Iterable<string>): Parameters<KnownSecrets['remember']>[0] {
+    return [...secrets].flatMap((path) => {
+      const [tree, folder] = [this.#trees.roots.find((root) => isWithin(path, root)), this.#folderOf(path)];
+      return tree && folder && parentOf(path).length > tree.length ? { path, folder, tree } : [];
+    });
+  }
+
+  #folderOf(path: string): Stats | undefined {
+    const folder = parentOf(path);
+    if (!this.#folders.has(folder)) this.#folders.set(folder, look(folder));
+    return this.#folders.get(folder);
+  }
+
+  /** Only the folder of a secret that is known by its own name can be followed, so any other is pinned. */
+  #addSecret(target: Trace): void {
+    if (!this.#canBeMasked(target)) return;
+    this.secrets.set(target.real, target.stats);
+    if (target.links.length > 0) this.#pinTraced(target);
+  }
+
+  #canBeMasked(target: Trace): target is Trace & { stats: Stats } {
     const { real, stats, links } = target;
     const isVisible = treeOf(this.#trees.shown, real) || (links.length === 0 && real !== '/');
     // A link that is named like a secret does not make one of a whole tree.
     const holdsTree = links.length > 0 && this.#trees.shown.some(({ path }) => isWithin(path, real));
-    if (!stats || stats.isSymbolicLink() || !isVisible || holdsTree) return;
-    this.hidden.set(real, stats);
-    this.#pinTraced(target);
+    return stats !== undefined && !stats.isSymbolicLink() && Boolean(isVisible) && !holdsTree;
   }
 
   freeze(target: Trace, withContents = false): void {
@@ -150,7 +220,11 @@ class Protected {
     const isBeneath = (path: string, test: (outer: string) => boolean): boolean =>
       path !== '/' && (test(parentOf(path)) || isBeneath(parentOf(path), test));
     return {
-      hidden: new Map([...this.hidden].filter(([path]) => !isBeneath(path, (outer) => this.hidden.has(outer)))),
+      hidden: new Map(
+        [...this.hidden]
+          .filter(([path]) => !isBeneath(path, (outer) => this.hidden.has(outer)))
+          .map(([path, stats]) => [path, { stats, folder: this.#folderOf(path)?.ino ?? 0 }]),
+      ),
       frozen: [...this.#frozen].filter((path) => !this.hidden.has(path) && !isBeneath(path, isCovered)),
       pinned: new Map([...this.#pinned].filter(([path]) => !isCovered(path) && !isBeneath(path, isCovered))),
       absent: [...this.#absent].filter((path) => !isBeneath(path, isCovered)),
@@ -186,7 +260,8 @@ class Protected {
       this.#memo.about(target.real, 'certificates', () =>
         isOnlyCertificates(readRegular(target.real, LARGEST_CERTIFICATES)?.toString() ?? ''),
       );
-    const covers = (name: string): boolean => secrets.covers(name, { kind, holdsOnlyCertificates });
+    const secretOrigin = (asked: string): string | null => this.#known.originOf(asked) ?? null;
+    const covers = (name: string): boolean => secrets.coversName(name, { kind, holdsOnlyCertificates, secretOrigin });
     // `.env` may be a link to `.env.example`.
     const leadsToException = (): boolean =>
       target.real !== path && secrets.paths.matches(target.real, () => false) && !covers(target.real);

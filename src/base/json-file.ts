@@ -1,0 +1,22 @@
+// Small private files of JSON that several commands read and change at once.
+import { constants, mkdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { writePrivateFile } from './files.js';
+import { look, withDescriptor } from './look.js';
+import { addon } from './native.js';
+
+export type Table<Entry> = Record<string, Entry>;
+
+export function readTable<Entry>(file: string): Table<Entry> {
+  return look(file) ? JSON.parse(readFileSync(file, 'utf8')) : {};
+}
+
+/** Sets these entries, or removes those that are undefined, and leaves the others as another process left them. */
+export function updateTable<Entry>(file: string, changes: Map<string, Entry | undefined>): void {
+  if (changes.size === 0) return;
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  withDescriptor(`${file}.lock`, constants.O_RDWR | constants.O_CREAT, (lock) => {
+    addon().lockFile(lock);
+    writePrivateFile(file, JSON.stringify({ ...readTable(file), ...Object.fromEntries(changes) }));
+  });
+}

@@ -1,0 +1,284 @@
+// How git sees protected files. Other programs are left alone.
+//   A mask is left out of listings and cannot be opened, nor can a copy of one, so none gets into an object.
+//   A work-tree file that the kernel will not let git remove or create is diverted to a shadow, so that a checkout,
+//   merge or stash finishes. From then on git sees the shadow. src/sandbox/git/shadows.ts is the host's half.
+// A shadow is named after the hash of its path. NAME.path says that it is in force: without NAME, the file is absent.
+#include "preload.h"
+
+#include <dirent.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define SHADOWS "/etc/agint/shadows/"
+#define MASKS "/etc/agint/masks/"
+#define HASH_START 0xcbf29ce484222325
+
+// As in src/sandbox/masks.ts.
+static const char MASK_TEXT[] = "# agint-bash: the security boundary hides this file (bash-read-secret).\n";
+enum { MASK_NANOSECONDS = 999999937 };
+
+// A masked file reads as whatever the index has for it.
+static const char MASK_FILTER[] = "'filter.agint-masked.clean=git cat-file blob :0:%f' "
+                                  "'filter.agint-masked.smudge=cat' 'filter.agint-masked.required=true'";
+
+bool in_git;
+static char **arguments;
+static char cwd[PATH_MAX];
+static uint64_t cwd_hash;
+
+// A "1" at the hash of each member, so that most paths cost no system call.
+typedef struct {
+  char *marks;
+  size_t size;
+} Filter;
+static Filter shadowed, masked_names;
+
+static int open_at(int directory, const char *path, int flags, int mode) {
+  return syscall(SYS_openat, directory, path, flags, mode);
+}
+
+static int look(int directory, const char *path, struct stat *found) {
+  return fstatat(directory, path, found, AT_SYMLINK_NOFOLLOW);
+}
+
+static Filter map_filter(const char *path) {
+  int fd = open_at(AT_FDCWD, path, O_RDWR | O_CLOEXEC, 0), access = fd < 0 ? PROT_READ : PROT_READ | PROT_WRITE;
+  if (fd < 0) fd = open_at(AT_FDCWD, path, O_RDONLY | O_CLOEXEC, 0);
+  off_t size = lseek(fd, 0, SEEK_END);
+  char *marks = size > 0 ? mmap(NULL, size, access, MAP_SHARED, fd, 0) : MAP_FAILED;
+  if (fd >= 0) close(fd);
+  return marks == MAP_FAILED ? (Filter){0} : (Filter){marks, size};
+}
+
+static bool may_hold(Filter filter, uint64_t hash) { return filter.size && filter.marks[hash % filter.size] == '1'; }
+
+static uint64_t hash_more(uint64_t hash, const char *text, size_t length) {
+  while (length--) hash = (hash ^ (unsigned char)*text++) * 0x100000001b3;
+  return hash;
+}
+
+static uint64_t hash_of(const char *path, size_t length) {
+  while (length > 0 && path[length - 1] == '/') length--;
+  if (length == 1 && *path == '.') return cwd_hash;
+  return hash_more(*path == '/' ? HASH_START : hash_more(cwd_hash, "/", 1), path, length);
+}
+
+typedef struct {
+  char text[sizeof SHADOWS + 32];
+} Name;
+
+static Name name_of(uint64_t hash, const char *suffix) {
+  Name name;
+  snprintf(name.text, sizeof name.text, SHADOWS "%016llx%s", (unsigned long long)hash, suffix);
+  return name;
+}
+
+static bool has_shadow(uint64_t hash) { return may_hold(shadowed, hash) && access(name_of(hash, ".path").text, F_OK) == 0; }
+
+static const char *shown_as(const char *path, Name *shadow) {
+  if (!in_git || !path) return path;
+  uint64_t hash = hash_of(path, strlen(path));
+  if (!has_shadow(hash)) return path;
+  *shadow = name_of(hash, "");
+  return shadow->text;
+}
+#define SHOWN(path) shown_as(path, &(Name){0})
+
+// Git works from the top of its work tree, so that is where the directory is when it matters.
+static void learn_directory(void) {
+  const int before = errno;
+  if (!getcwd(cwd, sizeof cwd)) *cwd = '\0';
+  cwd_hash = hash_more(HASH_START, cwd, strlen(cwd));
+  errno = before;
+}
+
+// After a call has failed: whether that was because the file is protected, in which case it now has an empty shadow.
+static bool divert(const char *path) {
+  const int error = errno;
+  const char *slash = strrchr(path, '/');
+  bool is_protected = error == EBUSY || error == EROFS || error == EPERM ||
+                      (error == ENOENT && slash && has_shadow(hash_of(path, slash - path)));
+  bool in_work_tree = *path != '/' && strncmp(path, "../", 3) && strncmp(path, ".git/", 5) && !strstr(path, "/.git/");
+  uint64_t hash = hash_of(path, strlen(path));
+  int fd = in_git && is_protected && in_work_tree && shadowed.size && access(".", W_OK) == 0 && access(".git", F_OK) == 0
+               ? open_at(AT_FDCWD, name_of(hash, ".path").text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)
+               : -1;
+  errno = error;
+  if (fd < 0) return false;
+  dprintf(fd, "%s/%s", cwd, path);
+  close(fd);
+  shadowed.marks[hash % shadowed.size] = '1';
+  return true;
+}
+
+static bool is_mask(const struct stat *found) {
+  return found->st_mtim.tv_nsec == MASK_NANOSECONDS && !S_ISLNK(found->st_mode);
+}
+
+static bool was_given(const char *word) {
+  for (char **argument = arguments + 1; *argument; argument++) {
+    const char *slash = strrchr(*argument, '/');
+    if (strcmp(slash ? slash + 1 : *argument, word) == 0) return true;
+  }
+  return false;
+}
+
+// Why git must not read this file of the work tree, if there is a reason.
+static const char *objection_to(int fd, bool is_shadow) {
+  struct stat found;
+  char text[sizeof MASK_TEXT - 1];
+  if (fstat(fd, &found) < 0 || !S_ISREG(found.st_mode)) return NULL;
+  if (is_mask(&found) || (pread(fd, text, sizeof text, 0) == sizeof text &&
+                          memcmp(text, MASK_TEXT, sizeof text) == 0)) {
+    return "it is the mask of a secret, or a copy of one (bash-read-secret). Remove the copy, or have git ignore it";
+  }
+  // No editor sees the shadow, so nobody would notice its conflict markers.
+  if (!is_shadow || !(was_given("add") || was_given("stage") || was_given("commit"))) return NULL;
+  char *content = mmap(NULL, found.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+  if (content == MAP_FAILED) return NULL;
+  bool has_conflict = memmem(content, found.st_size, "\n=======", 8) && memmem(content, found.st_size, "<<<<<<< ", 8);
+  munmap(content, found.st_size);
+  return has_conflict ? "it is protected and has a conflict. Take a side with `git checkout --ours` or `--theirs`, or abort" : NULL;
+}
+
+// The repository's own info/attributes, followed by the lines for its masked files; or -1 if it has none.
+int attributes_with_masks(const char *path) {
+  const char *name = in_git && path ? strstr(path, "info/attributes") : NULL;
+  int ours = name && !name[strlen("info/attributes")] ? open_at(AT_FDCWD, name_of(cwd_hash, ".attributes").text, O_RDONLY, 0) : -1;
+  if (ours < 0) return -1;
+  int theirs = open_at(AT_FDCWD, path, O_RDONLY, 0), both = memfd_create("attributes", MFD_CLOEXEC);
+  while (theirs >= 0 && sendfile(both, theirs, NULL, 1 << 30) > 0) continue;
+  // Without these lines git would take a stand-in's empty bytes for content.
+  if (write(both, "\n", 1) != 1 || sendfile(both, ours, NULL, 1 << 30) < 0) abort();
+  lseek(both, 0, SEEK_SET);
+  close(ours);
+  if (theirs >= 0) close(theirs);
+  return both;
+}
+
+int git_open(const char *path, int flags, int mode) {
+  int fd = (flags & O_ACCMODE) == O_RDONLY ? attributes_with_masks(path) : -1;
+  if (fd >= 0) return fd;
+  Name shadow;
+  const char *shown = shown_as(path, &shadow);
+  fd = open_at(AT_FDCWD, shown, flags, mode);
+  if (fd < 0 && (flags & O_CREAT) && shown == path && divert(path)) return git_open(path, flags, mode);
+  const char *objection = fd >= 0 && (flags & O_ACCMODE) == O_RDONLY && !strstr(path, ".git/") ? objection_to(fd, shown != path) : NULL;
+  if (!objection) return fd;
+  close(fd);
+  dprintf(STDERR_FILENO, "agint-bash: note: Git may not read %s: %s.\n", path, objection);
+  errno = EACCES;
+  return -1;
+}
+
+int git_symlink(const char *text, const char *path) {
+  int result = symlinkat(text, AT_FDCWD, SHOWN(path));
+  return result < 0 && divert(path) ? symlinkat(text, AT_FDCWD, SHOWN(path)) : result;
+}
+
+// A rename to or from a shadow would cross file systems, so it fails, and `git mv` with it.
+int git_rename(const char *from, const char *to) { return renameat(AT_FDCWD, SHOWN(from), AT_FDCWD, SHOWN(to)); }
+
+REPLACE(int, unlink, const char *path) {
+  int result = NEXT(unlink)(SHOWN(path));
+  return result < 0 && in_git && errno != ENOENT && divert(path) ? 0 : result;
+}
+
+REPLACE(int, mkdir, const char *path, mode_t mode) {
+  int result = NEXT(mkdir)(SHOWN(path), mode);
+  return result < 0 && in_git && divert(path) ? NEXT(mkdir)(SHOWN(path), mode) : result;
+}
+
+REPLACE(int, chdir, const char *path) {
+  int result = NEXT(chdir)(path);
+  if (in_git) learn_directory();
+  return result;
+}
+
+REPLACE(ssize_t, readlink, const char *path, char *text, size_t size) { return NEXT(readlink)(SHOWN(path), text, size); }
+
+// Before glibc 2.33, lstat was a macro for __lxstat.
+#define REPLACE_LOOKERS(bits)                                                                               \
+  REPLACE(int, lstat##bits, const char *path, void *found) { return NEXT(lstat##bits)(SHOWN(path), found); } \
+  REPLACE(int, __lxstat##bits, int version, const char *path, void *found) {                                \
+    return NEXT(__lxstat##bits)(version, SHOWN(path), found);                                               \
+  }                                                                                                         \
+  REPLACE(struct dirent *, readdir##bits, DIR *directory) {                                                 \
+    struct dirent *entry;                                                                                   \
+    do entry = NEXT(readdir##bits)(directory);                                                              \
+    while (entry && in_git && is_left_out(dirfd(directory), entry->d_name));                                \
+    return entry;                                                                                           \
+  }
+
+// The hash of each directory that git has open, by its descriptor.
+static uint64_t directory_hashes[1024];
+
+REPLACE(DIR *, opendir, const char *path) {
+  DIR *directory = NEXT(opendir)(path);
+  if (in_git && directory) directory_hashes[dirfd(directory) % 1024] = hash_of(path, strlen(path));
+  return directory;
+}
+
+static bool cleans_ignored_files(void) {
+  bool found = false;
+  for (char **word = arguments + 1; *word; word++) found |= (*word)[0] == '-' && (*word)[1] != '-' && strpbrk(*word, "xX");
+  return found && was_given("clean");
+}
+
+static bool is_left_out(int directory, const char *name) {
+  const int before = errno;
+  struct stat found;
+  uint64_t hash = hash_more(hash_more(directory_hashes[directory % 1024], "/", 1), name, strlen(name));
+  bool is_gone = has_shadow(hash) && look(AT_FDCWD, name_of(hash, "").text, &found) < 0;
+  // One that git was given by name stays in sight, so that adding it fails rather than doing nothing.
+  bool is_hidden = may_hold(masked_names, hash_more(HASH_START, name, strlen(name))) &&
+                   look(directory, name, &found) == 0 && is_mask(&found) && !was_given(name);
+  if (is_hidden && cleans_ignored_files()) dprintf(STDERR_FILENO, "agint-bash: note: Git leaves the secret %s alone.\n", name);
+  errno = before;
+  return is_gone || is_hidden;
+}
+
+REPLACE_LOOKERS()
+REPLACE_LOOKERS(64)
+
+static bool looks_empty(int parent, const char *path) {
+  DIR *directory = fdopendir(open_at(parent, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC, 0));
+  bool is_empty = directory;
+  for (struct dirent *entry; is_empty && (entry = replace_readdir(directory));) {
+    is_empty = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..") || looks_empty(dirfd(directory), entry->d_name);
+  }
+  if (directory) closedir(directory);
+  return is_empty;
+}
+
+// `git clean`, which `git stash -u` runs, leaves a folder that holds masks as it would one that holds ignored files.
+REPLACE(int, rmdir, const char *path) {
+  int result = NEXT(rmdir)(SHOWN(path));
+  if (result == 0 || !in_git || errno != ENOTEMPTY || !was_given("clean")) return result;
+  return looks_empty(AT_FDCWD, path) ? 0 : (errno = ENOTEMPTY, -1);
+}
+
+__attribute__((constructor)) static void start(int count, char **given) {
+  const char *name = program_invocation_short_name;
+  if (strncmp(name, "git", 3) != 0 || (name[3] && name[3] != '-')) return;
+  const int before = errno;
+  arguments = given;
+  shadowed = map_filter(SHADOWS "filter");
+  masked_names = map_filter(MASKS "names");
+  learn_directory();
+  in_git = true;
+  const char *settings = getenv("GIT_CONFIG_PARAMETERS");
+  char *more;
+  if (access(SHADOWS "has-masks", F_OK) == 0 && !(settings && strstr(settings, MASK_FILTER)) &&
+      asprintf(&more, "%s%s%s", settings ?: "", settings && *settings ? " " : "", MASK_FILTER) > 0) {
+    setenv("GIT_CONFIG_PARAMETERS", more, 1);
+  }
+  errno = before;
+}
