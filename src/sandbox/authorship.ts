@@ -166,7 +166,7 @@ export class Authorship implements Part {
         const path = `${linkTarget(`/proc/self/fd/${descriptor}`)}/${name}`;
         read.push([
           file,
-          content ? { path, content, inode: stats.ino, byGit: file.byGit } : undefined,
+          content ? { path, content, inode: stats?.ino, byGit: file.byGit } : undefined,
           () => files.delete(name),
         ]);
       }
