@@ -1,44 +1,95 @@
 // Where a permitted command runs: on its own, with a network, or in a session.
 import { networkSettings } from '../network/settings.js';
-import type { RunningSandbox, SandboxRequest } from '../sandbox/request.js';
+import type { RunningSandbox, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
 import { startSandbox } from '../sandbox/start.js';
 import { insideOf } from './check.js';
 import type { Guard } from './guard.js';
-import type { Runner } from './request.js';
+import type { Permit, Request } from './request.js';
+import type { Sessions } from './session/sessions.js';
 import { execSupervisor, type Origin } from './supervise.js';
 import { mayRunUnseenCode } from './unseen-code.js';
 
-/** What a session's process needs to judge the execs of a command's jobs as the command's own were. It is plain JSON. */
-export interface Judging extends Omit<Origin, 'notify'> {
-  guard: Omit<Guard, 'policy' | 'shadow'>;
-}
-
-export const inNewSandbox: Runner = (guard, request, permit) => {
-  const { source, stdio, umask, client, notify } = request;
-  const origin = { permit, client, notify };
-  const isSeenWhole = guard.profile === 'eval' && !mayRunUnseenCode(guard, permit.subject);
-  const program = { source, options: request.options?.words ?? [], arguments: request.arguments ?? [], isSeenWhole };
-  return startConfined(guard, { program, stdio, umask, superviseExec: execSupervisor(guard, origin) }, origin);
-};
+const MOST_PROGRAMS = 64;
 
 /** What a sandbox needs beside what the guard says. */
-export type Particulars = Pick<SandboxRequest, 'program' | 'stdio' | 'superviseExec'> & Partial<SandboxRequest>;
+export type Particulars = Pick<SandboxRequest, 'program' | 'stdio'> &
+  Partial<Pick<SandboxRequest, 'boundary' | 'env' | 'extraDescriptors' | 'umask'>>;
+
+/** What the daemon adds for its callers. */
+export interface Residence extends Pick<SandboxRequest, 'starter'> {
+  sessions?: Sessions;
+}
+
+export type Tally = Pick<SandboxOutcome, 'programs' | 'execCount'>;
+
+/** These two are for the interactive shell, whose one sandbox serves many commands. */
+export interface Confined extends RunningSandbox {
+  /** From now on, execs are judged as this command's. */
+  attribute(guard: Guard, origin: Origin): void;
+  /** The execs since then. */
+  tally(): Tally;
+}
+
+export function inNewSandbox(guard: Guard, request: Request, permit: Permit, residence?: Residence): Promise<Confined> {
+  const { source, stdio, umask, client, notify } = request;
+  const isSeenWhole = guard.profile === 'eval' && !mayRunUnseenCode(guard, permit.subject);
+  const program = { source, options: request.options?.words ?? [], arguments: request.arguments ?? [], isSeenWhole };
+  return startConfined(guard, { program, stdio, umask }, { permit, client, notify }, residence);
+}
 
 /** The eval profile has no network and leaves nothing behind, so it never joins a session. */
-export async function startConfined(guard: Guard, particulars: Particulars, origin: Origin): Promise<RunningSandbox> {
+export function joinsSession({ session, profile }: Guard): boolean {
+  return session !== null && profile !== 'eval';
+}
+
+export async function startConfined(
+  guard: Guard,
+  particulars: Particulars,
+  origin: Origin,
+  { sessions, ...resident }: Residence = {},
+): Promise<Confined> {
+  if (joinsSession(guard) && !sessions)
+    return (await import('./session/join.js')).joinSession(guard, particulars, origin);
   const { boundary, places, profile, cwd, readOnly, env: hostEnv } = guard;
   const env = { ...insideOf(guard).variables, ...particulars.env };
-  const request: SandboxRequest = { boundary, places, profile, cwd, readOnly, hostEnv, ...particulars, env };
-  const { permit, client, notify } = origin;
-  const record = permit?.judgement.record;
-  if (guard.session !== null && profile !== 'eval') {
-    const { policy: _policy, shadow: _shadow, ...plain } = guard;
-    const judging: Judging = { guard: plain, permit, client };
-    const { startInSession } = await import('./session/join.js');
-    return startInSession(guard.session, request, { record, judging }, notify);
-  }
+  // Once a session's command has returned, its jobs speak to the session.
+  const voice = { notify: origin.notify };
+  const { superviseExec, ...execs } = supervision(guard, origin, voice);
+  const request: SandboxRequest = {
+    ...{ boundary, places, profile, cwd, readOnly, hostEnv, superviseExec },
+    ...{ ...particulars, ...resident, env },
+  };
+  const record = origin.permit?.judgement.record;
+  if (joinsSession(guard) && sessions) return { ...(await sessions.start(guard, request, record, voice)), ...execs };
   const network = networkSettings(boundary, profile);
-  if (!network) return startSandbox(request);
+  if (!network) return { ...(await startSandbox(request)), ...execs };
   const { startWithNetwork } = await import('./session/network.js');
-  return startWithNetwork(request, network, record, notify);
+  return { ...(await startWithNetwork(request, network, record, origin.notify)), ...execs };
+}
+
+function supervision(
+  guard: Guard,
+  origin: Origin,
+  voice: Pick<Origin, 'notify'>,
+): Pick<Confined, 'attribute' | 'tally'> & Pick<SandboxRequest, 'superviseExec'> {
+  const notify = (message: string): void => voice.notify(message);
+  let judgeExec = execSupervisor(guard, { ...origin, notify });
+  let ran = { programs: new Set<string>(), execCount: 0 };
+  return {
+    superviseExec(exec, cwd, pid) {
+      const count = (refusal: string | undefined): string | undefined => {
+        if (refusal === undefined) ran.execCount++;
+        if (refusal === undefined && ran.programs.size < MOST_PROGRAMS) ran.programs.add(exec.executable);
+        return refusal;
+      };
+      const verdict = judgeExec(exec, cwd, pid);
+      return verdict instanceof Promise ? verdict.then(count) : count(verdict);
+    },
+    attribute(newGuard, newOrigin) {
+      voice.notify = newOrigin.notify;
+      judgeExec = execSupervisor(newGuard, { ...newOrigin, notify });
+      ran = { programs: new Set(), execCount: 0 };
+    },
+    tally: () => ({ ...ran, programs: [...ran.programs] }),
+  };
 }

@@ -2,8 +2,9 @@
 
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { unless, unlessMissing } from '../base/expected.js';
-import { addon, brokenHelper, nativeDirectory } from '../base/native.js';
+import { unless } from '../base/expected.js';
+import { Failure } from '../base/failure.js';
+import { addon, brokenHelper, isWholeProgram, nativeDirectory } from '../base/native.js';
 import { encodeSteps, type Step } from './steps.js';
 
 const LAUNCHER = join(nativeDirectory, 'agint-launcher');
@@ -33,6 +34,13 @@ export interface LaunchEvents {
   gone(complaints: string): void;
 }
 
+/** Another process that starts the launcher, so that the sandbox inherits its terminal, limits and cgroup. */
+export interface Starter {
+  pid: number;
+  /** False if it has gone. */
+  spawn(descriptors: number[]): boolean;
+}
+
 export interface Launch {
   steps: Step[];
   /** Our descriptors, by the number that bash gets. */
@@ -41,10 +49,11 @@ export interface Launch {
   joined: number[];
   /** A terminal for bubblewrap to give a name inside. */
   terminal: number | undefined;
+  starter?: Starter;
 }
 
 export interface Launched {
-  /** Gives the steps that lay out the files, for which bash waits, and the stdin of the plan's `bereaved` program. */
+  /** Gives the steps that lay out the files, for which bash waits, and the stdin of the `on-parent-exit` program. */
   layOut(steps: Step[], cleanupInput: number): void;
   /** Signals bash, or the sandbox's part of our process group. */
   signal(whom: 'signal' | 'group', signal: number): void;
@@ -53,7 +62,7 @@ export interface Launched {
   dismiss(): void;
 }
 
-export function launch({ steps, passed, joined, terminal }: Launch, events: LaunchEvents): Launched {
+export function launch({ steps, passed, joined, terminal, starter }: Launch, events: LaunchEvents): Launched {
   const native = addon();
   const theirs: number[] = [];
   const ours: number[] = [];
@@ -74,8 +83,10 @@ export function launch({ steps, passed, joined, terminal }: Launch, events: Laun
       ...steps,
       ...[...passed.keys()].map((number): Step => ['pass', number]),
       ...joined.map((): Step => ['join']),
+      // A session's jobs outlast their caller.
+      ...(starter && steps.some(([name]) => name === 'linger') ? [['detach'] as const] : []),
     ]);
-    const keeper = native.spawn(Buffer.from(`${LAUNCHER}\0`), [
+    const descriptors = [
       farLifeline,
       terminal ?? lend(openSync('/dev/null', 'w')),
       farReports,
@@ -83,8 +94,9 @@ export function launch({ steps, passed, joined, terminal }: Launch, events: Laun
       lend(openLauncher()),
       ...passed.values(),
       ...joined,
-    ]);
-    return converse(keeper, lifeline, reports, events);
+    ];
+    if (starter && !starter.spawn(descriptors)) throw new Failure('the caller has gone');
+    return converse(starter ? undefined : spawnLauncher(descriptors), lifeline, reports, events);
   } catch (error) {
     ours.forEach(closeDescriptor);
     throw error;
@@ -100,17 +112,21 @@ export function revisit({ mounts }: Views, steps: Step[]): boolean {
   const [near, far] = native.socketPair();
   try {
     native.send(near, Buffer.from('n\0'), [mounts]);
-    native.reap(native.spawn(Buffer.from(`${LAUNCHER}\0`), [far, far, far, plan]));
+    native.reap(spawnLauncher([far, far, far, plan]));
     return native.receive(near)?.text === 'go';
   } finally {
     [near, far, plan].forEach(closeDescriptor);
   }
 }
 
-function openLauncher(): number {
-  const descriptor = unlessMissing(() => openSync(LAUNCHER, 'r'));
-  if (descriptor === undefined) throw brokenHelper('agint-launcher');
-  return descriptor;
+/** Starts the launcher with these descriptors as its 0, 1, 2… */
+export function spawnLauncher(descriptors: number[]): number {
+  return addon().spawn(Buffer.from(`${LAUNCHER}\0`), descriptors);
+}
+
+export function openLauncher(): number {
+  if (!isWholeProgram(LAUNCHER)) throw brokenHelper('agint-launcher');
+  return openSync(LAUNCHER, 'r');
 }
 
 function closeDescriptor(descriptor: number): void {
@@ -128,11 +144,12 @@ process.on('exit', () => {
   }
 });
 
-function converse(keeper: number, lifeline: number, reports: number, events: LaunchEvents): Launched {
+/** `keeper` is its process id, if it is our child. */
+function converse(keeper: number | undefined, lifeline: number, reports: number, events: LaunchEvents): Launched {
   const native = addon();
   const received: number[] = [];
   let complaints = '';
-  let [hearing, keeperLives, dismissed, needsSweep] = [true, true, false, false];
+  let [isListening, keeperLives, dismissed, needsSweep] = [true, true, false, false];
   // The other end may have gone, which its watcher is about to find.
   const send = (socket: number, text: string): void =>
     void unless(['EPIPE', 'ECONNRESET', 'EAGAIN'], () => writeSync(socket, text));
@@ -141,12 +158,12 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
     if (!keeperLives) return;
     send(lifeline, letter);
     // One whose sandbox is not swept yet must outlive us, in order to see to that.
-    if (letter === 'd' || !needsSweep) ending.set(keeper, launched.dismiss);
+    if (keeper !== undefined && (letter === 'd' || !needsSweep)) ending.set(keeper, launched.dismiss);
   };
 
-  const stopHearing = (): void => {
-    if (!hearing) return;
-    hearing = false;
+  const stopListening = (): void => {
+    if (!isListening) return;
+    isListening = false;
     native.unwatch(reportWatcher);
     closeSync(reports);
   };
@@ -157,7 +174,7 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
     const [listener = -1, root = -1, mounts = -1, sharedFiles = -1, sharedSegments] = message.descriptors;
     received.push(...message.descriptors);
     if (message.text === '') {
-      stopHearing();
+      stopListening();
       events.gone(complaints.trim());
     } else if (report === '@ready') events.ready?.({ listener, root, mounts, sharedFiles, sharedSegments });
     else if (report !== '@ended') complaints += message.text;
@@ -169,6 +186,7 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
     keeperLives = false;
     native.unwatch(lifelineWatcher);
     closeSync(lifeline);
+    if (keeper === undefined) return;
     ending.delete(keeper);
     native.reap(keeper);
   });
@@ -181,12 +199,12 @@ function converse(keeper: number, lifeline: number, reports: number, events: Lau
       closeSync(layout);
       if (!sent) send(lifeline, 's');
     },
-    signal: (whom, signal) => void (hearing && send(reports, `${whom} ${signal}`)),
+    signal: (whom, signal) => void (isListening && send(reports, `${whom} ${signal}`)),
     stop: () => void (dismissed || order('s')),
     dismiss() {
       if (dismissed) return;
       dismissed = true;
-      stopHearing();
+      stopListening();
       // The last of these takes the sandbox's mounts down with it, which the caller need not wait for.
       setImmediate(() => received.forEach(closeDescriptor));
       order('d');

@@ -10,6 +10,8 @@ import type { SandboxRequest, Stream } from './request.js';
 export interface Streams {
   /** Our descriptors, by the number that bash gets, stdin first. */
   passed: Map<number, number>;
+  /** Adds one that was opened for the occasion. */
+  pass(number: number, descriptor: number): void;
   /** Closes those of `passed` that were opened for the occasion. */
   release(): void;
   /** Our ends of the pipes that were asked for. */
@@ -36,7 +38,23 @@ export function terminalAmong(stdio: readonly Stream[]): number | undefined {
 }
 
 export async function openStreams(request: SandboxRequest, { sealed, preloads }: Invocation): Promise<Streams> {
-  const { stdio, extraDescriptors = {} } = request;
+  const streams = await openStdio(request);
+  try {
+    if (sealed) streams.pass(sealed.descriptor, addon().memoryFile(sealed.bytes));
+    if (preloads) streams.pass(LIBRARY_DESCRIPTOR, openPreload('judged-script.so'));
+    return streams;
+  } catch (error) {
+    streams.release();
+    for (const pipe of streams.pipes) pipe?.destroy();
+    throw error;
+  }
+}
+
+/** Only those that the caller asked for. */
+export async function openStdio({
+  stdio,
+  extraDescriptors = {},
+}: Pick<SandboxRequest, 'stdio' | 'extraDescriptors'>): Promise<Streams> {
   for (const descriptor of [...stdio, ...Object.values(extraDescriptors)]) {
     if (typeof descriptor === 'number' && fstatSync(descriptor).isDirectory()) {
       throw new Failure('a standard stream is a directory, which would lead out of the sandbox', 'redirect a file');
@@ -61,10 +79,9 @@ export async function openStreams(request: SandboxRequest, { sealed, preloads }:
     return null;
   });
   for (const [number, descriptor] of Object.entries(extraDescriptors)) passed.set(Number(number), descriptor);
-  if (sealed) pass(sealed.descriptor, addon().memoryFile(sealed.bytes));
-  if (preloads) pass(LIBRARY_DESCRIPTOR, openPreload('judged-script.so'));
   return {
     passed,
+    pass,
     pipes,
     release() {
       for (const descriptor of opened) closeSync(descriptor);

@@ -9,6 +9,7 @@ print(open(f'/proc/self/task/{os.getpid()}/children').read().split())`;
 
 test.each([
   ['exits', 'true', ''],
+  ['dies of a signal', 'kill $$', ''],
   ['has a network', 'true', 'workspace_permissions: {network: {allow: [example.com]}}'],
 ])('a command that %s leaves no process for another to reap', (_, command, boundary) => {
   const world = makeWorld({ empty: true, boundary });

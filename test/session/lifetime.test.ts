@@ -20,7 +20,7 @@ test('when its process is killed its jobs die, and the next command cleans up an
   world.in('a', `${job.command} &`);
   const running = await world.begin('a', 'echo; sleep 900');
   process.kill(world.sessions()[0].pid, 'SIGKILL');
-  expect(await running.ended).toMatchObject({ status: 125, stderr: expect.stringContaining('the session died') });
+  expect(await running.ended).toMatchObject({ status: 125, stderr: expect.stringContaining('the daemon died') });
   await expect.poll(job.lives, EVENTUALLY).toBe(false);
   expect(world.in('a', 'echo new')).toMatchObject({ stdout: 'new\n', stderr: expect.stringContaining('it died') });
   expect(world.in('a', 'true').stderr).toBe('');

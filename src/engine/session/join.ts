@@ -1,171 +1,152 @@
-// Running a command in a session, from the caller's side. The session's process starts the sandbox and stays with it.
-import { type SpawnOptions, spawn } from 'node:child_process';
+// Running a judged command in a session, from a process other than the daemon: the library, a script, a terminal.
 import { closeSync } from 'node:fs';
-import { join } from 'node:path';
+import { constants } from 'node:os';
 import { deferred } from '../../base/deferred.js';
 import { Failure } from '../../base/failure.js';
 import { addon } from '../../base/native.js';
-import { packageRoot, packageVersion } from '../../base/package.js';
+import { spawnLauncher } from '../../sandbox/launch.js';
 import { joinSettlements } from '../../sandbox/part.js';
-import type { RunningSandbox, SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
-import { findBash, requireLinux } from '../../sandbox/requirements.js';
-import { terminalAmong } from '../../sandbox/streams.js';
-import { unjudged } from '../../sandbox/supervisor.js';
-import { type Channel, openChannel, takeText } from './channel.js';
+import type { RunningSandbox, SandboxOutcome } from '../../sandbox/request.js';
+import { requireLinux } from '../../sandbox/requirements.js';
+import { openStdio, terminalAmong } from '../../sandbox/streams.js';
+import type { Confined, Particulars, Tally } from '../confine.js';
+import { connectToDaemon, errorsPath } from '../daemon/address.js';
+import { Channel, closeAll, takeBytes } from '../daemon/channel.js';
 import {
-  CANCELLING,
+  type Attribution,
+  type Call,
   type CallerMessage,
-  type Inquiry,
-  type JobOrigin,
-  type RunOrder,
-  type SessionMessage,
-  type SessionSettings,
-  termsOf,
-} from './protocol.js';
-import { connectTo, socketPath } from './sockets.js';
-import { openSessionStreams, type SessionStreams } from './streams.js';
+  type DaemonMessage,
+  type Join,
+  PROTOCOL,
+} from '../daemon/protocol.js';
+import type { Guard } from '../guard.js';
+import type { Origin } from '../supervise.js';
 
-type ToSession = Channel<CallerMessage, SessionMessage>;
+type ToDaemon = Channel<CallerMessage, DaemonMessage>;
 
-/** A session that is just ending takes no command, and the next try starts a new one. */
+/** A daemon that is just ending takes no command, and the next try starts a new one. */
 const MOST_TRIES = 5;
-/** How long the output of a command that was cut short waits for a caller that does not read. */
-const PATIENCE_MS = 1000;
 
-export async function startInSession(
-  name: string,
-  request: SandboxRequest,
-  origin: JobOrigin,
-  notify: (message: string) => void,
-): Promise<RunningSandbox> {
+export async function joinSession(guard: Guard, particulars: Particulars, origin: Origin): Promise<Confined> {
   requireLinux();
-  const { boundary, places, hostEnv } = request;
-  const settings = { name, terms: termsOf(boundary, packageVersion()), boundary, places, hostEnv };
-  const order = orderFor(request, settings.terms, origin);
-  const streams = openSessionStreams(request.stdio);
-  const descriptors = [...streams.descriptors, ...Object.values(request.extraDescriptors ?? {})];
+  const { stdio, extraDescriptors = {}, program, ...rest } = particulars;
+  const { source } = program;
+  const join: Join = {
+    type: 'join',
+    protocol: PROTOCOL,
+    ...attributionOf(guard, origin),
+    particulars: {
+      ...rest,
+      umask: rest.umask ?? process.umask(),
+      program: { ...program, source: { from: 'terminal' } },
+    },
+    extraNumbers: Object.keys(extraDescriptors).map(Number),
+    source: 'text' in source ? { from: source.from, base64: Buffer.from(source.text).toString('base64') } : undefined,
+  };
+  const { passed, pipes, release } = await openStdio(particulars);
+  const [stdin = null, stdout = null, stderr = null] = pipes;
   try {
-    for (let tries = 0; tries < MOST_TRIES; tries++) {
-      const socket = connectTo(socketPath(places, name), (listener) => startSessionProcess(settings, listener));
-      const channel = socket === undefined ? undefined : await submit(openChannel(socket), order, descriptors);
-      if (channel) return attend(channel, request, streams, notify);
-    }
-    throw new Failure(`the session ${name} does not start`, 'run `agint-guard doctor`, or unset AGINT_SESSION');
+    const atTerminal = terminalAmong(stdio) !== undefined && source.from !== 'terminal';
+    const sandbox = await attend(await submit(guard, join, [...passed.values()]), origin, atTerminal);
+    return { ...sandbox, stdin, stdout, stderr, finished: sandbox.finished.finally(() => stdin?.destroy()) };
   } catch (error) {
-    streams.finish(() => undefined);
-    streams.stdin?.destroy();
+    for (const pipe of pipes) pipe?.destroy();
     throw error;
   } finally {
-    streams.release();
+    release();
   }
 }
 
-function orderFor(request: SandboxRequest, terms: string, origin: JobOrigin): RunOrder {
-  const { program, stdio: _stdio, superviseExec: _superviseExec, extraDescriptors = {}, ...plain } = request;
-  const { source, ...rest } = program;
-  const base64 = 'text' in source ? Buffer.from(source.text).toString('base64') : '';
-  return {
-    type: 'run',
-    terms,
-    request: { umask: process.umask(), ...plain },
-    program: { ...rest, from: source.from, base64 },
-    extraNumbers: Object.keys(extraDescriptors).map(Number),
-    origin,
-  };
+function attributionOf(
+  { policy: _policy, shadow: _shadow, ...guard }: Guard,
+  { permit, client, shell }: Origin,
+): Attribution {
+  return { guard, origin: { permit, client, shell } };
 }
 
-/**
- * It gets none of the caller's streams, and no variable that could make Node load a file of the workspace. Bash starts
- * it and exits, so that a client that kills a command's whole process tree does not take the session along.
- */
-function startSessionProcess(settings: SessionSettings, listener: number): void {
-  const input = addon().memoryFile(Buffer.from(JSON.stringify(settings)));
-  const program = [process.execPath, join(packageRoot, 'dist', 'bundle', 'session.cjs')];
-  const options: SpawnOptions = { stdio: [input, 'ignore', 'ignore', listener], detached: true, cwd: '/', env: {} };
-  // An error shows as a session that does not answer.
-  spawn(findBash(), ['--norc', '-c', '"$@" <&0 &', 'bash', ...program], options).on('error', () => undefined);
-  closeSync(input);
+/** Settles once a daemon has taken the command, which is not offered to any other after that. */
+async function submit({ places, env, session }: Guard, join: Join, descriptors: number[]): Promise<ToDaemon> {
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    const socket = connectToDaemon(places.stateDir, env.AGINT_DAEMON_IDLE);
+    if (socket === undefined) continue;
+    const channel: ToDaemon = new Channel(socket);
+    const answer = await new Promise<DaemonMessage | undefined>((resolve) => {
+      channel.onClose = () => resolve(undefined);
+      channel.onMessage = resolve;
+      channel.send(join, descriptors);
+    });
+    if (answer?.type === 'taken') return channel;
+    channel.close();
+    if (answer?.type === 'failed') throw new Failure(answer.problem, answer.fix);
+  }
+  const fix = `see ${errorsPath(places.stateDir)}, run \`agint-guard doctor\`, or unset AGINT_SESSION`;
+  throw new Failure(`the daemon, which the session ${session} needs, does not start`, fix);
 }
 
-/** Gives the channel back once the command has started, or nothing if the session ended without starting it. */
-function submit(channel: ToSession, order: RunOrder, descriptors: number[]): Promise<ToSession | undefined> {
-  return new Promise((resolve, reject) => {
-    channel.onClose = () => resolve(undefined);
-    channel.onMessage = (message) => {
-      if (message.type === 'started') return resolve(channel);
-      channel.close();
-      if (message.type === 'failed') reject(new Failure(message.problem, message.fix));
-    };
-    channel.send(order, descriptors);
-  });
-}
+/** Settles when the sandbox has started. */
+async function attend(
+  channel: ToDaemon,
+  origin: Origin,
+  atTerminal: boolean,
+): Promise<Omit<Confined, 'stdin' | 'stdout' | 'stderr'>> {
+  const started = deferred<void>();
+  const ended = deferred<{ outcome: SandboxOutcome; tally: Tally }>();
+  let { notify } = origin;
+  let lastTally: Tally = { programs: [], execCount: 0 };
 
-function attend(
-  channel: ToSession,
-  request: SandboxRequest,
-  streams: SessionStreams,
-  notify: (message: string) => void,
-): RunningSandbox {
-  const ended = deferred<SandboxOutcome>();
-  const cutShort = deferred<void>();
-  const atTerminal = terminalAmong(request.stdio) !== undefined && request.program.source.from !== 'terminal';
-  const stopSharingTerminal = atTerminal ? shareTerminal(channel) : undefined;
-
-  channel.onMessage = async (message) => {
-    if (message.type === 'exec') channel.send({ type: 'verdict', refusal: await verdictOn(request, message) });
-    else if (message.type === 'notice') notify(message.text);
+  channel.onMessage = (message, descriptors) => {
+    if (message.type === 'print') notify(takeBytes(descriptors.pop() as number).toString());
+    // The launcher detaches itself at once.
+    else if (message.type === 'spawn') addon().reap(spawnLauncher(descriptors));
+    else if (message.type === 'started') started.resolve();
     else if (message.type === 'failed') ended.reject(new Failure(message.problem, message.fix));
-    else if (message.type === 'finished') ended.resolve(message.outcome);
+    else if (message.type === 'finished') ended.resolve(message.result as Awaited<typeof ended.promise>);
+    closeAll(descriptors);
   };
   channel.onClose = () =>
-    ended.reject(new Failure('the session died, and the command with it', 'the next command starts a new session'));
-
-  const finished = ended.promise.finally(() => {
-    stopSharingTerminal?.();
-    const delivered = streams.finish((pipes) => channel.send({ type: 'leave' }, pipes));
-    channel.close();
-    streams.stdin?.destroy();
-    return delivered;
-  });
-  const patienceEnds = ended.promise.then(({ limit }) => (limit ? undefined : cutShort.promise));
-  patienceEnds.then(() => setTimeout(streams.abandon, PATIENCE_MS).unref(), streams.abandon);
+    ended.reject(new Failure('the daemon died, and the command with it', 'the next command starts a new session'));
 
   const signal: RunningSandbox['signal'] = (name, whom) => {
-    if (CANCELLING.includes(name)) cutShort.resolve();
     const isFromKeyboard = atTerminal && (name === 'SIGINT' || name === 'SIGQUIT');
-    channel.send({ type: 'signal', name, whom: isFromKeyboard ? 'group' : whom });
+    channel.send({ type: 'signal', number: constants.signals[name], whom: isFromKeyboard ? 'group' : whom });
   };
-  const { stdin, stdout, stderr } = streams;
+  const stopSharingTerminal = atTerminal ? shareTerminal(signal) : undefined;
+  const finished = ended.promise
+    .then(({ outcome, tally }) => {
+      lastTally = tally;
+      return outcome;
+    })
+    .finally(() => {
+      stopSharingTerminal?.();
+      channel.close();
+    });
+  await Promise.race([started.promise, finished]);
   return {
-    ...{ stdin, stdout, stderr, signal, finished },
+    signal,
+    finished,
     stop: () => signal('SIGKILL'),
-    settle: () => inquire(channel, 'settle') ?? joinSettlements([]),
-    renew: () => inquire(channel, 'renew') ?? { hidden: [], frozen: [], succeeded: false },
+    settle: () => call(channel, { method: 'settle' }) ?? joinSettlements([]),
+    renew: () => call(channel, { method: 'renew' }) ?? { hidden: [], frozen: [], succeeded: false },
+    tally: () => call(channel, { method: 'tally' }) ?? lastTally,
+    attribute(guard, newOrigin) {
+      notify = newOrigin.notify;
+      if (!call(channel, { method: 'attribute', ...attributionOf(guard, newOrigin) })) signal('SIGKILL');
+    },
   };
-}
-
-async function verdictOn(
-  request: SandboxRequest,
-  { exec, cwd, pid }: Extract<SessionMessage, { type: 'exec' }>,
-): Promise<string | undefined> {
-  try {
-    return await request.superviseExec(exec, cwd, pid);
-  } catch (error) {
-    return unjudged(error);
-  }
 }
 
 /** Waits for the answer, as the same call on a sandbox of our own would. One that has ended has nothing to tell. */
-function inquire<T>(channel: ToSession, about: Inquiry): T | null {
+function call<T>(channel: ToDaemon, request: Call): T | null {
   const [read, write] = addon().pipe();
-  channel.send({ type: 'inquiry', about }, [write]);
+  channel.send({ type: 'call', ...request }, [write]);
   closeSync(write);
-  return JSON.parse(takeText(read) || 'null');
+  return JSON.parse(takeBytes(read).toString() || 'null');
 }
 
 /** The command is not in our process group, so what the terminal does to us is passed on. Returns how to stop that. */
-function shareTerminal(channel: ToSession): () => void {
-  const pass = (name: NodeJS.Signals): void => void channel.send({ type: 'signal', name, whom: 'group' });
+function shareTerminal(signal: RunningSandbox['signal']): () => void {
+  const pass = (name: NodeJS.Signals): void => signal(name, 'group');
   const suspend = (): void => {
     pass('SIGSTOP');
     process.kill(process.pid, 'SIGSTOP');

@@ -1,12 +1,8 @@
 // Unix sockets that keep messages apart and carry descriptors, which Node's own cannot. None of them ever blocks.
-#include <limits.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/un.h>
 
 #include "addon.h"
-
-enum { PATIENCE_MS = 5 };
 
 static int attach_to(napi_env env, napi_value path, __typeof__(connect) attach) {
   struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -52,16 +48,11 @@ FUNCTION(send_to) {
   return from_bool(env, send_message(to_int(env, arguments[0]), to_bytes(env, arguments[1], &length), fds, count) > 0);
 }
 
-// Making the descriptor non-blocking would do so for every process that shares it.
-FUNCTION(write_some) {
-  ARGUMENTS(2);
-  size_t length, written = 0;
-  const char *bytes = to_bytes(env, arguments[1], &length);
-  struct pollfd target = {.fd = to_int(env, arguments[0]), .events = POLLOUT};
-  while (written < length && poll(&target, 1, PATIENCE_MS) > 0) {
-    ssize_t step = write(target.fd, bytes + written, length - written < PIPE_BUF ? length - written : PIPE_BUF);
-    if (step >= 0) written += step;
-    else if (errno != EAGAIN && errno != EINTR) return throw_errno(env);
+FUNCTION(peer_of) {
+  ARGUMENTS(1);
+  struct ucred peer;
+  if (getsockopt(to_int(env, arguments[0]), SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0) {
+    return throw_errno(env);
   }
-  return from_int(env, written);
+  return from_ints(env, (int[]){peer.pid, peer.uid}, 2);
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -17,7 +18,6 @@
 
 #include "launcher.h"
 
-enum { ABOVE_ALL_TARGETS = 100 };
 enum { FILTER_NEW_LISTENER = 1 << 3, FILTER_WAIT_KILLABLE = 1 << 5, LISTENER_WAKE_ON_SAME_CPU = 1 };
 #define LISTENER_SET_FLAGS _IOW('!', 4, uint64_t)
 
@@ -63,10 +63,14 @@ static void lower_limit(int resource, rlim_t value) {
 
 // Gives bash the descriptors that the plan passes, and no others. Returns where REPORTS now is.
 static int place_descriptors(void) {
-  int reports = fcntl(REPORTS, F_DUPFD_CLOEXEC, ABOVE_ALL_TARGETS), copies[ABOVE_ALL_TARGETS], count = 0;
+  // Each goes by way of a copy above them all, and no higher, since the caller may allow few open files.
+  int above = FIRST_PASSED + MOST_DESCRIPTORS, copies[MOST_DESCRIPTORS], count = 0;
+  EACH_STEP(step, "pass") above = MAX(above, number(step->words[0]) + 1);
+  const int reports = fcntl(REPORTS, F_DUPFD_CLOEXEC, above);
   EACH_STEP(step, "pass") {
-    copies[count] = fcntl(FIRST_PASSED + count, F_DUPFD_CLOEXEC, ABOVE_ALL_TARGETS);
-    require(copies[count++] >= 0, "pass", "a descriptor");
+    const int copy = fcntl(FIRST_PASSED + count, F_DUPFD_CLOEXEC, above);
+    require(copy >= 0 && count < MOST_DESCRIPTORS, "pass", "a descriptor");
+    copies[count++] = copy;
   }
   for (int fd = 0; fd < FIRST_PASSED + count; fd++) close(fd);
   count = 0;

@@ -48,10 +48,10 @@ static void become_bubblewrap(int link, int namespace) {
   require(false, "run", command[0]);
 }
 
-// Stdin for the `bereaved` program.
-static int will = -1;
+// Stdin for the program that cleans up if the supervisor dies.
+static int cleanup_input = -1;
 
-// The files' layout is planned while bubblewrap starts, and comes as an order with the will.
+// The files' layout is planned while bubblewrap starts, and comes as an order together with that input.
 static char next_order(int link) {
   char order;
   int files[MOST_DESCRIPTORS], count;
@@ -63,7 +63,7 @@ static char next_order(int link) {
     read_plan(files[0]);
     _exit(run_mounts(link));
   }
-  will = files[1];
+  cleanup_input = files[1];
   return order;
 }
 
@@ -110,11 +110,33 @@ static void remove_cgroup(const char *directory) {
   for (int tries = 0; rmdir(directory) < 0 && errno == EBUSY && tries < 200; tries++) usleep(10000);
 }
 
+// Goes on as a process that its starter need not wait for, and that is no part of the starter's process tree.
+static void detach(void) {
+  pid_t child = fork();
+  require(child >= 0, "fork", "the launcher");
+  if (child > 0) _exit(0);
+}
+
+// The daemon gets its listening socket as stdin, and nothing else that its first caller had open.
+int run_daemon(void) {
+  char **command = find_step("daemon");
+  close_from(PLAN);
+  setsid();
+  detach();
+  // Callers now learn this process's id as their peer's.
+  require(listen(STDIN_FILENO, SOMAXCONN) == 0 && chdir("/") == 0, "start", "the daemon");
+  umask(022);
+  execv(command[0], command);
+  require(false, "run", command[0]);
+  return 1;
+}
+
 int run_keeper(void) {
   int passed = 0, joined = 0, link[2];
   EACH_STEP(step, "pass") passed++;
   EACH_STEP(step, "join") joined++;
   close_from(FIRST_PASSED + passed + joined);
+  if (find_step("detach")) detach();
   if (!find_step("share-terminal")) setsid();
   require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "become", "a subreaper");
   require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) == 0, "make", "a socket");
@@ -132,7 +154,7 @@ int run_keeper(void) {
   while (!is_final(order)) order = next_order(link[0]);
   EACH_STEP(step, "cgroup") remove_cgroup(step->words[0]);
 
-  char **bereaved = find_step("bereaved");
-  if (order == SUPERVISOR_DIED && bereaved && dup2(will, STDIN_FILENO) == 0) execv(bereaved[0], bereaved);
+  char **cleanup = find_step("on-parent-exit");
+  if (order == SUPERVISOR_DIED && cleanup && dup2(cleanup_input, STDIN_FILENO) == 0) execv(cleanup[0], cleanup);
   return 0;
 }

@@ -50,6 +50,7 @@ void read_plan(int fd) {
 
 int main(int argc, char **argv) {
   read_plan(PLAN);
+  if (argc == 1 && find_step("daemon")) return run_daemon();
   if (argc == 1) return find_step("revisit") ? run_mounts(LIFELINE) : run_keeper();
   return strcmp(argv[1], "init") == 0 ? run_init() : run_holder();
 }

@@ -3,7 +3,7 @@ import { EXIT_NO } from '../../base/exit-status.js';
 import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { findPlaces, stateDirOf } from '../../boundary/places.js';
-import { type LiveSession, listSessions } from '../../engine/session/control.js';
+import { type LiveSession, listSessions } from '../../engine/daemon/control.js';
 
 export function register(program: Command): void {
   const session = program.command('session').description('list or stop lasting sandboxes');

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { printable } from '../../base/text.js';
 import { stateDirOf } from '../../boundary/places.js';
-import { listSessions } from '../../engine/session/control.js';
+import { listDaemons } from '../../engine/daemon/control.js';
 import { CLIENTS } from '../../frontends/clients/client.js';
 import { routeDirectory } from '../../frontends/clients/route.js';
 import { planUndo } from '../../frontends/clients/setup/plan.js';
@@ -11,16 +11,19 @@ import { planUndo } from '../../frontends/clients/setup/plan.js';
 export function register(program: Command): void {
   program
     .command('uninstall')
-    .description("undo every client's route and stop every session, so that the package can go; the log is kept")
+    .description(
+      "undo every client's route and stop the daemon and every session, so that the package can go; the log is kept",
+    )
     .action(async () => {
       const { env } = process;
       const stateDir = stateDirOf(env);
       const routed = CLIENTS.filter((client) => existsSync(routeDirectory(client, env)));
       for (const plan of routed.map((client) => planUndo(client, env))) plan.apply();
-      const sessions = await listSessions(stateDir);
-      await Promise.all(sessions.map((session) => session.stop()));
+      const daemons = await listDaemons(stateDir);
+      const sessions = daemons.flatMap((daemon) => daemon.sessions);
+      await Promise.all(daemons.map((daemon) => daemon.stop()));
       rmSync(join(stateDir, 'cache'), { recursive: true, force: true });
-      console.log(`Routes undone: ${routed.join(', ') || 'none'}. Sessions stopped: ${sessions.length}.
+      console.log(`Routes undone: ${routed.join(', ') || 'none'}. Sessions stopped: ${sessions.length}.${daemons.length > 0 ? ' The daemon is stopped.' : ''}
 The log stays in ${printable(stateDir)}, and your boundary files where they are.
 In a repository with the gate's hooks, run: agint-guard setup git --undo
 Then remove the package: npm uninstall --global agint-bash`);

@@ -34,9 +34,10 @@ const OWN_PROCESSES = 2;
 
 const read = (file: string): string => unless([...UNREACHABLE, 'ENODEV'], () => readFileSync(file, 'utf8')) ?? '';
 
-export function cgroupParents(env: Environment): CgroupParents {
+/** `pid` is the process that will start the launcher. */
+export function cgroupParents(env: Environment, pid: number = process.pid): CgroupParents {
   if (env.AGINT_CGROUP === 'none') return { version: 2, directories: {} };
-  const own = read('/proc/self/cgroup');
+  const own = read(`/proc/${pid === process.pid ? 'self' : pid}/cgroup`);
   const pathOf = (controller: string): string | undefined =>
     own
       .split('\n')
