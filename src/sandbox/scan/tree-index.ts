@@ -1,15 +1,9 @@
 // Finds the entries of a tree that matter. A process that runs one command scans the tree; one that comes back watches it.
 import type { Search } from '../../protect/search.js';
-import { rescan, type StampedIndex, storedIndex } from './stamped-index.js';
-import { WatchedIndex } from './watched-index.js';
+import { rescan, storedIndex } from './stamped-index.js';
+import { type TreeIndex, WatchedIndex } from './watched-index.js';
 
-export interface TreeIndex {
-  found: string[];
-  /** The directories whose content could not be learnt. */
-  closed: string[];
-  /** The latest scan, from which the next one starts. */
-  stamped: StampedIndex;
-}
+export type { TreeIndex };
 
 const MOST_TREES = 64;
 const KEPT_FOR_MS = 30 * 60_000;

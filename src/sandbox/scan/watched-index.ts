@@ -4,7 +4,14 @@ import { isWithin } from '../../base/paths.js';
 import { type Change, ChangeFeed } from '../../base/watch.js';
 import type { Search } from '../../protect/search.js';
 import { directoriesOf, entriesOf, rescan, type StampedIndex } from './stamped-index.js';
-import type { TreeIndex } from './tree-index.js';
+
+export interface TreeIndex {
+  found: string[];
+  /** The directories whose content could not be learnt. */
+  closed: string[];
+  /** The latest scan, from which the next one starts. */
+  stamped: StampedIndex;
+}
 
 export class WatchedIndex {
   readonly #root: string;
