@@ -44,6 +44,11 @@ export class Connection {
     };
   }
 
+  /** The id of the process that started the caller. */
+  get parent(): number {
+    return this.traits?.parent ?? 0;
+  }
+
   /** False if the caller has given up waiting, and is doing the work itself. */
   take(failureStatus: number): boolean {
     this.isTaken = this.channel.send({ type: 'taken', failureStatus });

@@ -4,8 +4,7 @@ import { EXIT_USAGE } from '../../base/exit-status.js';
 import { failureMessage } from '../../engine/messages.js';
 import type { Ending } from '../cli/serve.js';
 import { clientNamed } from '../clients/client.js';
-import { answerToolCall } from '../clients/hook.js';
-import { formatAnswer, parseToolCall } from '../clients/hook-messages.js';
+import { answerMessage } from '../clients/hook.js';
 import { LONGEST_TEXT, type NativeCall, type Offer } from './call.js';
 import type { Connection } from './connection.js';
 
@@ -13,13 +12,13 @@ export async function offerHook(connection: Connection, { cwd, args, env }: Nati
   const [command, name = '', option, routeDirectory] = args;
   const isPlain = args.length === 2 || (args.length === 4 && option === '--route' && routeDirectory?.startsWith('/'));
   if (command !== 'hook' || !isPlain) return 'not a hook';
-  const hook = { client: clientNamed(name), routeDirectory, env, cwd };
+  const hook = { client: clientNamed(name), routeDirectory, env, cwd, parent: connection.parent };
   const [input] = await connection.ask('read-all');
   const text = input === undefined ? undefined : takeShortText(input);
   if (text === undefined) return 'long text';
   const serve = async (): Promise<Ending> => {
     try {
-      connection.say(formatAnswer(hook.client, await answerToolCall(hook, parseToolCall(text))), 1);
+      connection.say(await answerMessage(hook, text), 1);
       return 0;
     } catch (error) {
       connection.say(failureMessage('agint-guard', error));

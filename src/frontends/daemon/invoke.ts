@@ -59,9 +59,9 @@ async function offerFor(
   }
 }
 
-function throughLauncher(call: NativeCall, { traits }: Connection): NativeCall {
+function throughLauncher(call: NativeCall, { parent }: Connection): NativeCall {
   const [routeDirectory = '', ...given] = call.args;
-  const { args, env } = planLaunch(routeDirectory, given, call.env, call.cwd, traits?.parent);
+  const { args, env } = planLaunch(routeDirectory, given, { env: call.env, cwd: call.cwd, parent });
   const rawArgs = call.rawArgs.slice(call.rawArgs.length - args.length);
   return { cwd: call.cwd, args, env: { ...call.env, ...env }, rawArgs };
 }
