@@ -18,6 +18,7 @@ const QUICK_TO_LOAD = ['-nostartfiles', '-Wl,-z,noseparate-code,-z,norelro,-z,la
 const TARGETS = {
   'addon.node': { from: 'addon/', attempts: [[...LIBRARY, '-pthread']] },
   'agint-launcher': { from: 'launcher/', attempts: [['-static'], []] },
+  'agint-client': { from: 'client/', attempts: [['-static'], []] },
   'judged-script.so': { from: 'judged-script', attempts: [LIBRARY] },
   'judged-input.so': { from: 'judged-input', attempts: [LIBRARY] },
   'preload.so': { from: 'preload/', attempts: [[...LIBRARY, ...QUICK_TO_LOAD, '-Wl,--no-as-needed', '-ldl']] },

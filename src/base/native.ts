@@ -65,8 +65,10 @@ export interface Addon {
   accept(listener: number): number | undefined;
   /** Sends NUL-ended text of up to 4,096 bytes, with up to 16 descriptors. False if the other end is gone or full. */
   send(socket: number, text: Uint8Array, descriptors: number[]): boolean;
-  /** Writes what a pipe or socket will take within a few milliseconds, and says how much that was. */
-  writeSome(descriptor: number, bytes: Uint8Array): number;
+  /** The process at the other end. Its id is 0 if it lies outside our PID namespace. */
+  peerOf(socket: number): [pid: number, uid: number];
+  /** A pipe that a thread copies to this pipe or socket, and the socket for the orders in output-relay.c. */
+  relayOutput(target: number): [pipe: number, control: number];
   /**
    * Moves bytes between non-blocking TCP sockets until the source ends or goes quiet. Gives a socket on which "done" or
    * "failed" then arrives, and closing which stops it; or undefined if the system has no thread or pipe to spare.

@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { EXIT_USAGE } from '../base/exit-status.js';
 import { errorCode } from '../base/failure.js';
 import { packageVersion } from '../base/package.js';
+import { startDaemonIfAsked } from '../engine/daemon/first-use.js';
 import { failureMessage } from '../engine/messages.js';
 
 // Loaded by name, so that a hook does not pay for the gate's parser or the MCP SDK.
@@ -18,11 +19,13 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
   ['mcp', () => import('./commands/mcp.js')],
   ['gate', () => import('./commands/gate.js')],
   ['session', () => import('./commands/session.js')],
+  ['daemon', () => import('./commands/daemon.js')],
   ['completion', () => import('./commands/completion.js')],
   ['uninstall', () => import('./commands/uninstall.js')],
 ]);
 
 async function main(args: string[]): Promise<void> {
+  await startDaemonIfAsked(process.env);
   const program = new Command('agint-guard')
     .description("The operator's tool for agint-bash.")
     .version(`agint-guard ${packageVersion()}`)

@@ -64,7 +64,7 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
   const writable = trees.shown.filter((tree) => tree.writable).map(({ path }) => path);
   const bubblewrap = findBubblewrap(hostEnv, [places.workspace, ...writable]);
   const limits = limitsOf(boundary, profile);
-  const cgroup = session?.budget.cgroup ?? planCgroup(cgroupParents(hostEnv), limits);
+  const cgroup = session?.budget.cgroup ?? planCgroup(cgroupParents(hostEnv, request.starter?.pid), limits);
 
   const options = [...bubblewrapArguments(stageOf(request, trees), enclosure), ...preloadArguments()];
   const variables = Object.entries(request.env).map(([name, value]) => `${name}=${value}`);
@@ -81,7 +81,7 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
     ['environment', ...invocation.variables, ...variables],
     ['bash', findBash(), ...invocation.argv],
     ['grace', GRACE_MS],
-    ['bereaved', process.execPath, join(packageRoot, 'dist', 'bundle', 'sweep.cjs')],
+    ['on-parent-exit', process.execPath, join(packageRoot, 'dist', 'bundle', 'sweep.cjs')],
   ];
   return { steps, limits, cgroup, trees };
 }

@@ -3,6 +3,7 @@ import type { Environment } from '../boundary/places.js';
 import type { ExecSubject } from '../policy/verdict.js';
 import type { Scope } from '../protect/trees.js';
 import type { Enclosure } from './enclosure.js';
+import type { Starter } from './launch.js';
 import type { LimitName } from './limits/limits.js';
 import type { Part, Settlement } from './part.js';
 
@@ -36,6 +37,7 @@ export interface SandboxRequest extends Scope {
   enclosure?: Enclosure;
   /** Defaults to our own. */
   umask?: number;
+  starter?: Starter;
   /** Judges an exec. Returns the refusal to show on the program's stderr, or undefined to let it run. */
   superviseExec(exec: ExecSubject, cwd: string, pid: number): string | undefined | Promise<string | undefined>;
 }

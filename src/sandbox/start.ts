@@ -28,7 +28,13 @@ export async function startSandbox(request: SandboxRequest): Promise<OwnSandbox>
   const [stdin = null, stdout = null, stderr = null] = pipes;
   try {
     const joined = request.enclosure?.namespaces ?? [];
-    const plan = { steps: prepared.steps, passed, joined, terminal: terminalAmong(request.stdio) };
+    const plan = {
+      steps: prepared.steps,
+      passed,
+      joined,
+      terminal: terminalAmong(request.stdio),
+      starter: request.starter,
+    };
     return { stdin, stdout, stderr, ...run(request, prepared, plan, stdin) };
   } catch (error) {
     for (const pipe of pipes) pipe?.destroy();

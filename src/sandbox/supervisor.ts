@@ -103,7 +103,7 @@ export function supervise(
   };
 
   const onKillGroup = (call: HeldCall): void => {
-    const inCallersGroup = groupOf(call.pid) === groupOf(process.pid);
+    const inCallersGroup = groupOf(call.pid) === groupOf(request.starter?.pid ?? process.pid);
     answer(call, inCallersGroup ? RETURN_ZERO : LET_IT_RUN);
     if (inCallersGroup && call.secondArgument > 0) signalGroup(call.secondArgument);
   };

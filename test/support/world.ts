@@ -28,6 +28,9 @@ export function makeWorld({ user = self, empty = false, boundary = undefined } =
     HOME: home,
     LANG: 'C.UTF-8',
     AGINT_STATE_DIR: stateDir,
+    // Each world would have a daemon of its own. AGINT_TEST_DAEMON=on runs the whole suite that way.
+    AGINT_DAEMON: process.env.AGINT_TEST_DAEMON ?? 'off',
+    AGINT_DAEMON_IDLE: '3s',
   };
   const handOver = () => user.ids.uid && execFileSync('chown', ['-hR', `${user.ids.uid}:${user.ids.gid}`, root]);
   const options = (given) => ({ cwd: workspace, ...user.ids, ...given, env: { ...env, ...given?.env } });

@@ -3,6 +3,7 @@ import { readFileSync, writeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { unless } from '../../base/expected.js';
 import { Failure } from '../../base/failure.js';
+import { startDaemonIfAsked } from '../../engine/daemon/first-use.js';
 import { currentDirectory } from '../../engine/guard.js';
 import { confirmAtTerminal } from './confirm.js';
 import { type Caller, type Ending, serveInvocation } from './serve.js';
@@ -42,8 +43,11 @@ function end(ending: Ending): never {
   if (typeof ending === 'number') process.exit(ending);
   // Removing a signal's last listener restores its default action, also for those that Node ignores.
   if (ending !== 'SIGKILL') process.on(ending, () => undefined).removeAllListeners(ending);
-  process.kill(process.pid, ending);
+  // Last of all, so that other listeners can still reap their children.
+  process.on('exit', () => process.kill(process.pid, ending));
   process.exit(128 + constants.signals[ending]);
 }
 
-serveInvocation(self).then(end);
+startDaemonIfAsked(process.env)
+  .then(() => serveInvocation(self))
+  .then(end);

@@ -6,7 +6,7 @@ import type { Environment } from '../../boundary/places.js';
 import { execute } from '../../engine/execute.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
 import { failureMessage } from '../../engine/messages.js';
-import type { Request } from '../../engine/request.js';
+import type { Request, Runner } from '../../engine/request.js';
 import { callingClient } from '../clients/client.js';
 import { clientRoute } from '../clients/shell-route.js';
 import { isTerminal } from './confirm.js';
@@ -31,6 +31,8 @@ export interface Caller extends Pick<Request, 'umask' | 'confirm' | 'onStart'> {
   args: string[];
   env: Environment;
   stdio: [number, number, number];
+  /** The daemon's way of starting a command for this caller. */
+  runner?: Runner;
   cwd(): string;
   /** An argument exactly as it was given. */
   bytesOf(index: number): Buffer;
@@ -66,7 +68,7 @@ async function dispatch(caller: Caller): Promise<Ending> {
   const confirm = client ? undefined : caller.confirm;
   const run = async (source: Request['source'], given: string[], shown?: string): Promise<Ending> => {
     const request = { source, options, arguments: given, shown, client, confirm, stdio, umask, onStart, notify: say };
-    const { exitCode, signal } = await execute(guard, request);
+    const { exitCode, signal } = await execute(guard, request, caller.runner);
     return signal ?? exitCode;
   };
 

@@ -1,9 +1,9 @@
 // One lasting bash in one sandbox.
 import { closeSync } from 'node:fs';
 import type { Boundary } from '../../boundary/schema.js';
-import { type Particulars, startConfined } from '../../engine/confine.js';
+import { type Confined, type Particulars, startConfined } from '../../engine/confine.js';
 import type { Guard } from '../../engine/guard.js';
-import type { RunningSandbox, SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
+import type { SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
 import { Channel, type Order, PRELOAD, type Reply } from './channel.js';
 import { type Snapshot, snapshotOf } from './state.js';
 
@@ -11,7 +11,7 @@ import { type Snapshot, snapshotOf } from './state.js';
 const UNTIMED = { max_execution_time: '3650d' };
 const HANGUP_GRACE_MS = 1000;
 
-export interface BashRequest extends Pick<SandboxRequest, 'stdio' | 'superviseExec'> {
+export interface BashRequest extends Pick<SandboxRequest, 'stdio'> {
   options: string[];
   arguments: string[];
   client: string | null;
@@ -31,7 +31,7 @@ export class LastingBash {
   #end: unknown;
 
   private constructor(
-    readonly sandbox: RunningSandbox,
+    readonly sandbox: Confined,
     private readonly channel: Channel,
   ) {
     void sandbox.finished
@@ -46,12 +46,11 @@ export class LastingBash {
 
   /** Settles when bash is at its first prompt. */
   static async start(guard: Guard, request: BashRequest, notify: (message: string) => void): Promise<LastingBash> {
-    const { options, arguments: given, stdio, superviseExec, client } = request;
+    const { options, arguments: given, stdio, client } = request;
     const channel = new Channel();
     const firstReport = channel.nextReply();
     const plan: Particulars = {
       stdio,
-      superviseExec,
       boundary: untimed(guard.boundary),
       // Bash prints its first prompt by itself.
       env: { PS1: '', LD_PRELOAD: PRELOAD },

@@ -8,35 +8,26 @@ import type { Guard } from '../../engine/guard.js';
 import { judge } from '../../engine/judge.js';
 import { refusalMessage, settlementMessage } from '../../engine/messages.js';
 import type { Permit, Request } from '../../engine/request.js';
-import { execSupervisor } from '../../engine/supervise.js';
 import { limitsOf } from '../../sandbox/limits/limits.js';
-import type { RunningCommand, RunningSandbox, SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
+import type { RunningCommand, RunningSandbox, SandboxOutcome } from '../../sandbox/request.js';
 import { BashEnded, type BashRequest, LastingBash } from './bash.js';
 import type { Console } from './console.js';
 import { defaultPrompt } from './prompt.js';
 import { restoration, type Snapshot } from './state.js';
 
-const MOST_PROGRAMS = 64;
-
-export interface ExecutorSettings extends Omit<BashRequest, 'stdio' | 'superviseExec'> {
+export interface ExecutorSettings extends Omit<BashRequest, 'stdio'> {
   /** Whether the caller's PS1, PS2 and PROMPT_COMMAND count, as they do for a bash that reads no start-up file. */
   inheritsPrompt: boolean;
 }
 
 export class Executor {
   bash!: LastingBash;
-  /** The latest command's, which also judges the execs of jobs and of what bash runs at its prompt. */
-  #supervise: SandboxRequest['superviseExec'];
-  #ran = { programs: new Set<string>(), execCount: 0 };
   readonly #say = (message: string): void => this.io.say(message);
 
   constructor(
-    guard: Guard,
     private readonly io: Console,
     private readonly settings: ExecutorSettings,
-  ) {
-    this.#supervise = execSupervisor(guard, { client: settings.client, notify: this.#say });
-  }
+  ) {}
 
   async start(guard: Guard): Promise<void> {
     await this.#launch(guard);
@@ -58,43 +49,40 @@ export class Executor {
 
   /** Gives bash a permitted command. `text` is that command, with any notice that has to be printed from within. */
   run(guard: Guard, { client, shell, notify }: Request, permit: Permit, text: string): RunningCommand {
-    this.#supervise = execSupervisor(guard, { permit, client, shell, notify });
+    // The latest command also answers for the execs of jobs, and of what bash runs at its prompt.
+    this.bash.sandbox.attribute(guard, { permit, client, shell, notify });
     return { ...this.bash.sandbox, finished: this.#finish(guard, text) };
   }
 
   async #finish(guard: Guard, text: string): Promise<SandboxOutcome> {
     const { bash, settings } = this;
     const limits = limitsOf(guard.boundary, guard.profile);
-    const ran = { programs: new Set<string>(), execCount: 0 };
-    this.#ran = ran;
     let limit: SandboxOutcome['limit'];
     const strike = (): void => {
       limit = { name: 'time', value: limits.spelt.time };
       bash.sandbox.stop();
     };
     const timer = setTimeout(strike, Math.min(limits.timeMs, LONGEST_DELAY_MS));
-    const execs = (): Pick<SandboxOutcome, 'programs' | 'execCount'> => ({ ...ran, programs: [...ran.programs] });
     try {
       // A person who is typing into an editor has not hung.
       await this.io.attend(bash.run(text), bash, () => settings.client === null && timer.refresh());
-      return { status: bash.state.status, signal: null, leftBehind: 0, ...bash.sandbox.settle(), ...execs() };
+      return {
+        status: bash.state.status,
+        signal: null,
+        leftBehind: 0,
+        ...bash.sandbox.settle(),
+        ...bash.sandbox.tally(),
+      };
     } catch (error) {
       if (!(error instanceof BashEnded)) throw error;
-      return { ...error.outcome, ...(limit && { limit }), leftBehind: 0, ...execs() };
+      return { ...error.outcome, ...(limit && { limit }), leftBehind: 0, ...bash.sandbox.tally() };
     } finally {
       clearTimeout(timer);
     }
   }
 
   async #launch(guard: Guard): Promise<void> {
-    const superviseExec: SandboxRequest['superviseExec'] = async (exec, cwd, pid) => {
-      const refusal = await this.#supervise(exec, cwd, pid);
-      if (refusal !== undefined) return refusal;
-      this.#ran.execCount++;
-      if (this.#ran.programs.size < MOST_PROGRAMS) this.#ran.programs.add(exec.executable);
-      return undefined;
-    };
-    const request = { ...this.settings, stdio: this.io.stdio, superviseExec };
+    const request = { ...this.settings, stdio: this.io.stdio };
     this.bash = await LastingBash.start(guard, request, this.#say);
   }
 

@@ -63,7 +63,7 @@ class Shell {
     private readonly io: Console,
     private readonly settings: ShellSettings,
   ) {
-    this.#executor = new Executor(guard, io, settings);
+    this.#executor = new Executor(io, settings);
     this.#reader = new CommandReader(io);
     this.#hasPerson = io.isTerminal && settings.client === null;
   }

@@ -41,7 +41,8 @@ FUNCTION(listen_at);
 FUNCTION(connect_to);
 FUNCTION(accept_from);
 FUNCTION(send_to);
-FUNCTION(write_some);
+FUNCTION(peer_of);
+FUNCTION(relay_output);
 
 FUNCTION(start_relay);
 

@@ -41,6 +41,7 @@ enum { ANY_GROUP = -1 };
 int visit_descendants(int signal, pid_t group);
 
 int run_keeper(void);
+int run_daemon(void);
 int run_mounts(int link);
 int run_init(void);
 int run_holder(void);

@@ -8,6 +8,7 @@ import { type Guard, openGuard } from '../../engine/guard.js';
 import { diagnoseClients } from '../../frontends/clients/setup/diagnose.js';
 import { diagnoseLog } from '../../log/diagnose.js';
 import { diagnoseSandbox } from '../../sandbox/diagnose.js';
+import { diagnoseDaemon } from './daemon.js';
 
 export function register(program: Command): void {
   program
@@ -36,6 +37,7 @@ async function diagnose(guard: Guard): Promise<Finding[]> {
     ...workspace,
     ...(await examine('sandbox', () => diagnoseSandbox({ boundary, places, hostEnv: env }))),
     ...(await examine('log', () => diagnoseLog(places.stateDir))),
+    ...(await examine('daemon', () => diagnoseDaemon(env))),
     ...(await examine('clients', () => diagnoseClients(env, cwd))),
   ];
 }

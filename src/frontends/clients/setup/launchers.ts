@@ -1,7 +1,9 @@
 // The scripts that clients start. They name Node and this package by full path, so no PATH has a say.
 import { join } from 'node:path';
+import { nativeDirectory } from '../../../base/native.js';
 import { packageRoot } from '../../../base/package.js';
 import { shellLine, shellWord } from '../../../base/quote.js';
+import { type Environment, stateDirOf } from '../../../boundary/places.js';
 import { type Client, TRAITS } from '../client.js';
 import type { RouteFiles } from '../route.js';
 
@@ -16,16 +18,24 @@ function script(...lines: string[]): string {
 }
 
 // A project's .env can reach a client's environment, and must not get to load code into the guard.
-function nodeScript(args: string[]): string {
-  return script('unset NODE_OPTIONS NODE_PATH', `exec ${shellLine([process.execPath, ...args])} "$@"`);
+// The native client asks the daemon, which it finds by the state directory, or else becomes Node.
+function nodeScript(program: string, args: string[], env: Environment): string {
+  const client = shellWord(join(nativeDirectory, 'agint-client'));
+  const command = `${shellLine([process.execPath, ...args])} "$@"`;
+  return script(
+    'unset NODE_OPTIONS NODE_PATH',
+    `export AGINT_STATE_DIR=${shellWord(stateDirOf(env))}`,
+    `[ -x ${client} ] && [ -s ${client} ] && exec ${client} ${program} ${command}`,
+    `exec ${command}`,
+  );
 }
 
-export function shellLauncher({ directory }: RouteFiles): string {
-  return nodeScript([bundlePath('client-shell'), directory]);
+export function shellLauncher({ directory }: RouteFiles, env: Environment): string {
+  return nodeScript('client-shell', [bundlePath('client-shell'), directory], env);
 }
 
-export function hookLauncher(client: Client, { directory }: RouteFiles): string {
-  return nodeScript([join(packageRoot, 'bin/agint-guard'), 'hook', client, '--route', directory]);
+export function hookLauncher(client: Client, { directory }: RouteFiles, env: Environment): string {
+  return nodeScript('agint-guard', [join(packageRoot, 'bin/agint-guard'), 'hook', client, '--route', directory], env);
 }
 
 /** Clients run the tool if a hook fails with any status but 2, as it would with Node or this package gone. */

@@ -49,8 +49,8 @@ const HOOK_SECONDS = 600;
 export function recipeFor(client: Client, files: RouteFiles, env: Environment): Recipe {
   const recipe = RECIPES[client](files, env);
   const launchers = [
-    launcher(files.shell, 'the shell launcher', shellLauncher(files)),
-    launcher(files.hook, 'the hook launcher', hookLauncher(client, files)),
+    launcher(files.shell, 'the shell launcher', shellLauncher(files, env)),
+    launcher(files.hook, 'the hook launcher', hookLauncher(client, files, env)),
   ];
   return { ...recipe, files: [...launchers, ...recipe.files].map((file) => ({ ...file, path: resolve(file.path) })) };
 }
