@@ -53,14 +53,14 @@ export function readChange(checkout: Checkout, objects: Objects, range: Range): 
     throw new Failure('no change is named', 'give --base REV, such as --base origin/main, or --staged');
   }
   const tip = range.staged ? checkout.resolve('HEAD^{commit}') : revisionOf(checkout, range.head ?? 'HEAD');
-  const head = range.staged || tip === undefined ? checkout.ask('write-tree') : tip;
+  const head = range.staged || tip === undefined ? checkout.query('write-tree') : tip;
   const base =
     range.base === undefined
       ? (tip ?? objects.line(['hash-object', '-t', 'tree', '--stdin']))
       : revisionOf(checkout, range.base);
 
   const fork = tip && objects.mergeBase(base, tip);
-  if (tip && !fork && checkout.ask('rev-parse', '--is-shallow-repository') === 'true') {
+  if (tip && !fork && checkout.query('rev-parse', '--is-shallow-repository') === 'true') {
     throw new Failure('this clone is too shallow to show where the head left the base', 'run: git fetch --unshallow');
   }
   const [before, after] = [new Tree(objects, fork ?? base), new Tree(objects, head)];

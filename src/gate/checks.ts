@@ -1,8 +1,8 @@
 import { gateChecks } from '../boundary/rule-definitions.js';
 import type { Constraints } from '../boundary/schema.js';
+import { l0Frozen, migrationPlan, shadowPeriod } from './checks/approvals.js';
 import { dependencyAudit } from './checks/dependencies.js';
 import { deployRate, phaseOrder, skippedValidation } from './checks/deployment.js';
-import { l0Frozen, migrationPlan, shadowPeriod } from './checks/human-veto.js';
 import { pluginContract, regressionCases } from './checks/plugins.js';
 import { redLines } from './checks/red-lines.js';
 import { changeSize } from './checks/size.js';
@@ -34,11 +34,22 @@ function findingsOf({ constraint }: Check, objections: Objection[] = []): Findin
   return objections.map((objection) => ({ check: `${gateChecks[constraint]}`, ...objection }));
 }
 
+async function changeFindings(proposal: Proposal, selected: readonly Check[]): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const check of selected) findings.push(...findingsOf(check, await check.ofChange?.(proposal)));
+  return findings;
+}
+
+/** The findings that signatures and a shadow period would leave standing. */
+export function findingsBeyondApproval(proposal: Proposal): Promise<Finding[]> {
+  const others = checks.filter(({ constraint }) => constraint !== 'l0_change' && constraint !== 'shadow_period');
+  return changeFindings(proposal, others);
+}
+
 /** Runs every check of a change, and records the result. */
 export async function judgeChange(proposal: Proposal): Promise<Finding[]> {
   const { change, constraintsHash: constraints, places } = proposal;
-  const findings: Finding[] = [];
-  for (const check of checks) findings.push(...findingsOf(check, await check.ofChange?.(proposal)));
+  const findings = await changeFindings(proposal, checks);
   record(places.stateDir, { type: 'gate', ...subjectOf(change), ...change.revisions, constraints, findings });
   return findings;
 }

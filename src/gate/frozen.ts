@@ -4,7 +4,8 @@ import { coveredBy, type Proposal } from './proposal.js';
 import { declarationStructure } from './structure/declarations.js';
 import { fileStructure } from './structure/file.js';
 import { markdownStructure } from './structure/markdown.js';
-import { parseJavaScript } from './structure/syntax-tree.js';
+import { markedDeclarations } from './structure/markers.js';
+import { isJavaScript, parseJavaScript } from './structure/syntax-tree.js';
 import type { Tree } from './tree.js';
 
 type FrozenFile = Constraints['l0_frozen']['files'][number];
@@ -22,31 +23,68 @@ interface Part {
   structureIn(tree: Tree): string;
 }
 
-const known = new WeakMap<Proposal, FrozenChange[]>();
+const cache = new WeakMap<Proposal, FrozenChange[]>();
 
 /** The frozen parts whose structure the change alters. Several checks ask, and the search covers the whole tree. */
 export function frozenChanges(proposal: Proposal): FrozenChange[] {
-  const changes = known.get(proposal) ?? findFrozenChanges(proposal);
-  known.set(proposal, changes);
+  const changes = cache.get(proposal) ?? findFrozenChanges(proposal);
+  cache.set(proposal, changes);
   return changes;
 }
 
 function findFrozenChanges(proposal: Proposal): FrozenChange[] {
+  const listed = changesToListedParts(proposal);
+  const isNew = ({ description }: FrozenChange): boolean => !listed.some((other) => other.description === description);
+  return [...listed, ...changesToMarkedParts(proposal).filter(isNew)];
+}
+
+function changesToListedParts(proposal: Proposal): FrozenChange[] {
   const { change, constraints } = proposal;
-  const { before, after } = change;
   return constraints.l0_frozen.files.flatMap((frozen) => {
     // A declaration can change through what it imports, while its own file stays as it is.
-    const entries = [...touchedEntries(change), ...(frozen.declarations ? before.entries() : [])];
+    const entries = [...touchedEntries(change), ...(frozen.declarations ? change.before.entries() : [])];
     const paths = new Set(entries.filter(coveredBy(proposal, [frozen.path])).map(({ path }) => path));
     return [...paths].flatMap((path) =>
-      partsOf(frozen, path, before).flatMap(({ name, structureIn }) => {
-        const [old, now] = [structureIn(before), structureIn(after)];
-        if (old === now) return [];
-        const happening = old === '' ? 'is added' : now === '' ? 'is removed, moved or no longer readable' : 'changes';
-        return { path, description: `${name} ${happening}`, redLine: frozen.red_line === true && old !== '' };
+      partsOf(frozen, path, change.before).flatMap((part) => {
+        const description = describeChange(part, proposal);
+        return description ? { path, description, redLine: frozen.red_line === true } : [];
       }),
     );
   });
+}
+
+/** Markers count as the base has them, and also as they were where the head left it. A patch's own do not. */
+function changesToMarkedParts(proposal: Proposal): FrozenChange[] {
+  const { base, before, after } = proposal.change;
+  const { tag, paths } = proposal.constraints.l0_frozen.markers;
+  const isCovered = coveredBy(proposal, paths);
+  const files = before.read(before.entries().filter((entry) => isJavaScript(entry.path) && isCovered(entry)));
+  return files.flatMap(({ path }) => {
+    const markedIn = (tree: Tree): Set<string> => markedDeclarations(tree.text(path) ?? '', tag);
+    const [marked, stillMarked] = [markedIn(before), markedIn(after)];
+    return [...new Set([...marked, ...markedIn(base)])].flatMap((name) => {
+      const part = declarationPart(path, name);
+      const lostMarker = marked.has(name) && !stillMarked.has(name) && `${part.name} loses its ${tag} marker`;
+      const description = describeChange(part, proposal) ?? lostMarker;
+      return description ? { path, description, redLine: false } : [];
+    });
+  });
+}
+
+/** Undefined if the part stays as it is, or is created: a part is frozen from its first version on. */
+function describeChange({ name, structureIn }: Part, { change }: Proposal): string | undefined {
+  const [old, now] = [structureIn(change.before), structureIn(change.after)];
+  // On a branch that is older than the part, creating it would replace the base's version.
+  const frozen = old || (now && structureIn(change.base));
+  if (frozen === '' || frozen === now) return undefined;
+  return `${name} ${now === '' ? 'is removed, moved or no longer readable' : 'changes'}`;
+}
+
+function declarationPart(path: string, name: string): Part {
+  return {
+    name: `${name} in ${path}`,
+    structureIn: (tree) => declarationStructure(path, name, (file) => tree.text(file)),
+  };
 }
 
 /** A file that does not parse, or a document without the named part, is frozen whole. */
@@ -55,11 +93,7 @@ function partsOf({ declarations, table, section }: FrozenFile, path: string, bef
   const text = before.text(path);
   if (text === undefined && before.entry(path)) return [whole];
   if (declarations) {
-    if (!parseJavaScript(text ?? '')) return [whole];
-    return declarations.map((name) => ({
-      name: `${name} in ${path}`,
-      structureIn: (tree) => declarationStructure(path, name, (file) => tree.text(file)),
-    }));
+    return parseJavaScript(text ?? '') ? declarations.map((name) => declarationPart(path, name)) : [whole];
   }
   const structureIn = (tree: Tree): string => markdownStructure(tree.text(path) ?? '', { table, section }) ?? '';
   const names = [table && `table ${table}`, section && `the section "${section}"`].filter(Boolean);

@@ -28,8 +28,8 @@ export interface HookOptions {
 const [BEGIN, END] = ['# agint-guard gate: begin', '# agint-guard gate: end'];
 const BLOCK = new RegExp(`^${BEGIN}\n.*?^${END}\n`, 'ms');
 const SHELL_SCRIPT = /^#![^\n]*\b(?:ba|da|k|z)?sh\b[^\n\r]*\n/;
-const MOVED_ASIDE = '.before-agint';
-const STAND_IN = `#!/bin/sh\n[ ! -x "$0${MOVED_ASIDE}" ] || exec "$0${MOVED_ASIDE}" "$@"\n`;
+const BACKUP_SUFFIX = '.before-agint';
+const FORWARDING_HOOK = `#!/bin/sh\n[ ! -x "$0${BACKUP_SUFFIX}" ] || exec "$0${BACKUP_SUFFIX}" "$@"\n`;
 
 export function installGitHooks({ cwd, env = process.env, dryRun = false, undo = false }: HookOptions): HookChange[] {
   const directory = new Checkout({ cwd, env }).path('hooks');
@@ -80,17 +80,17 @@ function editableScript(path: string): string | undefined {
 function planInstallation(path: string, block: string): (() => void) | undefined {
   const script = editableScript(path);
   const bytes = Buffer.from(block).toString('latin1');
-  const wanted = (script ?? STAND_IN).replace(BLOCK, '').replace(SHELL_SCRIPT, (firstLine) => firstLine + bytes);
+  const wanted = (script ?? FORWARDING_HOOK).replace(BLOCK, '').replace(SHELL_SCRIPT, (firstLine) => firstLine + bytes);
   if (wanted === script) return undefined;
   const mustMove = script === undefined && isPresent(path);
-  if (mustMove && isPresent(path + MOVED_ASIDE)) {
+  if (mustMove && isPresent(path + BACKUP_SUFFIX)) {
     throw new Failure(
-      `${path} must be moved aside, and ${path}${MOVED_ASIDE} is in the way`,
+      `${path} must be moved aside, and ${path}${BACKUP_SUFFIX} is in the way`,
       'remove the one that you do not need',
     );
   }
   return () => {
-    if (mustMove) renameSync(path, path + MOVED_ASIDE);
+    if (mustMove) renameSync(path, path + BACKUP_SUFFIX);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, wanted, { encoding: 'latin1', mode: 0o755 });
   };
@@ -100,8 +100,8 @@ function planRemoval(path: string): (() => void) | undefined {
   const script = editableScript(path);
   if (script === undefined || !BLOCK.test(script)) return undefined;
   const rest = script.replace(BLOCK, '');
-  if (rest !== STAND_IN) return () => writeFileSync(path, rest, 'latin1');
-  return () => (isPresent(path + MOVED_ASIDE) ? renameSync(path + MOVED_ASIDE, path) : rmSync(path));
+  if (rest !== FORWARDING_HOOK) return () => writeFileSync(path, rest, 'latin1');
+  return () => (isPresent(path + BACKUP_SUFFIX) ? renameSync(path + BACKUP_SUFFIX, path) : rmSync(path));
 }
 
 /** What a commit is about to add. A first commit is no change to anything, and a merge is judged when it is pushed. */
@@ -117,9 +117,9 @@ export function rangesOfPush(host: Host, remote: string, input: string): Range[]
     const [, head, , known] = line.split(' ');
     if (!head || !checkout.resolve(`${head}^{commit}`)) return []; // a deletion
     const isForward =
-      checkout.resolve(`${known}^{commit}`) && checkout.ask('rev-list', '-1', `${known}`, `^${head}`) === '';
+      checkout.resolve(`${known}^{commit}`) && checkout.query('rev-list', '-1', `${known}`, `^${head}`) === '';
     if (isForward) return { base: known, head };
-    const unpublished = checkout.ask('rev-list', '--boundary', head, '--not', `--remotes=${remote}`);
+    const unpublished = checkout.query('rev-list', '--boundary', head, '--not', `--remotes=${remote}`);
     const [, base] = /^-(\w+)/m.exec(unpublished) ?? [];
     return base ? { base, head } : [];
   });

@@ -9,8 +9,8 @@ import { type Host, hostProgram } from './host.js';
 
 const LARGEST_OUTPUT = 256 * 1024 * 1024;
 const WHOLE_CLONE = 'the gate needs a whole clone: fetch without --depth and --filter';
-const RUN_NOTHING = ['-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null', '-c', 'core.commitGraph=false'];
-const TRUE_HISTORY = { GIT_NO_REPLACE_OBJECTS: '1', GIT_GRAFT_FILE: '/dev/null/none', GIT_ALLOW_PROTOCOL: '' };
+const NO_HOOKS = ['-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null', '-c', 'core.commitGraph=false'];
+const UNALTERED_HISTORY = { GIT_NO_REPLACE_OBJECTS: '1', GIT_GRAFT_FILE: '/dev/null/none', GIT_ALLOW_PROTOCOL: '' };
 
 interface Call {
   input?: string;
@@ -39,17 +39,18 @@ export class Checkout {
   }
 
   #git(args: string[]): Result {
-    const env = { ...this.#host.env, ...TRUE_HISTORY };
+    const env = { ...this.#host.env, ...UNALTERED_HISTORY };
     return spawnSync(this.program, args, { cwd: this.#host.cwd, env, maxBuffer: LARGEST_OUTPUT });
   }
 
-  ask(...args: string[]): string {
-    return lineOf(outputOf(this.#git([...RUN_NOTHING, ...args])));
+  query(...args: string[]): string {
+    return lineOf(outputOf(this.#git([...NO_HOOKS, ...args])));
   }
 
   /** The object that a revision names, if it names one. */
   resolve(revision: string): string | undefined {
-    const result = this.#git([...RUN_NOTHING, 'rev-parse', '--verify', '--quiet', '--end-of-options', revision]);
+    const result = this.#git([...NO_HOOKS, 'rev-parse', '--verify', '--quiet', '--end-of-options', revision]);
+    if (result.error) throw result.error;
     const id = lineOf(result.stdout);
     return result.status === 0 && /^[0-9a-f]+$/.test(id) ? id : undefined;
   }
@@ -61,8 +62,8 @@ export class Checkout {
 
   /** The top of the work tree, or the git directory where there is none. */
   root(): string {
-    const hasWorkTree = this.ask('rev-parse', '--is-inside-work-tree') === 'true';
-    return realPath(this.ask('rev-parse', hasWorkTree ? '--show-toplevel' : '--absolute-git-dir'));
+    const hasWorkTree = this.query('rev-parse', '--is-inside-work-tree') === 'true';
+    return realPath(this.query('rev-parse', hasWorkTree ? '--show-toplevel' : '--absolute-git-dir'));
   }
 }
 
@@ -77,7 +78,7 @@ export class Objects {
     this.#program = checkout.program;
     this.#directory = scratch;
     this.#env = { GIT_DIR: scratch, GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1' };
-    const format = checkout.ask('rev-parse', '--show-object-format');
+    const format = checkout.query('rev-parse', '--show-object-format');
     this.read(['init', '--quiet', '--bare', '--template=', `--object-format=${format}`]);
     mkdirSync(join(scratch, 'info'));
     this.#env = {
@@ -138,15 +139,21 @@ export class Objects {
 
   /** The start of a blob of any size. */
   sample(id: string, length: number): Buffer {
-    return this.#git(['cat-file', 'blob', id], { limit: length }).stdout.subarray(0, length);
+    const result = this.#git(['cat-file', 'blob', id], { limit: length });
+    const isCutShort = errorCode(result.error) === 'ENOBUFS';
+    return (isCutShort ? result.stdout : outputOf(result, WHOLE_CLONE)).subarray(0, length);
   }
 
+  /** Undefined if the two share no history, as when one is a bare tree. */
   mergeBase(one: string, other: string): string | undefined {
-    return lineOf(this.#git(['merge-base', one, other]).stdout) || undefined;
+    const result = this.#git(['merge-base', one, other]);
+    const isTree = (id: string): boolean => this.line(['cat-file', '-t', id]) === 'tree';
+    if (result.status === 1 || (result.status !== 0 && [one, other].some(isTree))) return undefined;
+    return lineOf(outputOf(result, WHOLE_CLONE));
   }
 
   /** Those of the revisions that hold `path`. */
-  holding(revisions: string[], path: string): Set<string> {
+  revisionsWith(revisions: string[], path: string): Set<string> {
     const input = revisions.map((revision) => `${revision}:${path.replaceAll('\n', ' ')}\n`).join('');
     const answers = this.read(['cat-file', '--batch-check=found'], { input }).toString().split('\n');
     return new Set(revisions.filter((_, index) => answers[index] === 'found'));

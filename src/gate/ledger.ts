@@ -23,7 +23,14 @@ export type LedgerEntry =
   | { type: 'gate-signature'; change: string; signer: string; signature: string }
   | { type: 'gate-shadow-start'; change: string }
   | { type: 'gate-shadow-end'; change: string; passed: boolean; reason?: string }
-  | ({ type: 'gate-phase'; phase: Phase; passed: boolean; note?: string; decision?: string } & OfTree)
+  | ({
+      type: 'gate-phase';
+      phase: Phase;
+      passed: boolean;
+      note?: string;
+      decision?: string;
+      commandHash?: string;
+    } & OfTree)
   | ({ type: 'gate-deploy'; releases: Release[]; approved?: string } & OfTree)
   | ({ type: 'gate-deploy-refused'; findings: Finding[] } & OfTree)
   | ({ type: 'gate-deploy-queued'; head: string; repository: string } & OfTree)
@@ -89,7 +96,7 @@ export class Ledger {
   }
 
   /** Undefined if the phase has no result. The latest counts. */
-  hasPassed(phase: Phase, subject: OfTree): boolean | undefined {
+  hasPassed(phase: Phase, subject: OfTree & { commandHash?: string }): boolean | undefined {
     return this.find('gate-phase', { ...subject, phase }).at(-1)?.passed;
   }
 

@@ -22,7 +22,7 @@ export interface Advisory {
 }
 
 /** What npm prints with --json. */
-interface Answer {
+interface NpmOutput {
   message?: string;
   error?: { summary?: string };
   vulnerabilities?: Record<string, { via: (string | Advisory)[] }>;
@@ -53,7 +53,7 @@ export async function npmAudit(
 ): Promise<{ advisories: Advisory[] } | { error: string }> {
   try {
     return await withScratch(async (directory) => {
-      writeFileSync(join(directory, 'package.json'), JSON.stringify({ dependencies: sideBySide(dependencies) }));
+      writeFileSync(join(directory, 'package.json'), JSON.stringify({ dependencies: withAliases(dependencies) }));
       const npm = npmIn(directory, hostProgram('npm', host), operatorsEnvironment(host.env, repository));
       await npm(['install', '--no-audit', '--force']); // forced past peer conflicts and other platforms' packages
       const { vulnerabilities } = await npm(['audit']);
@@ -67,7 +67,7 @@ export async function npmAudit(
 }
 
 /** A second version of a package goes under an alias. */
-function sideBySide(dependencies: Dependency[]): Record<string, string> {
+function withAliases(dependencies: Dependency[]): Record<string, string> {
   const entries = new Map<string, string>();
   for (const [index, { name, spec }] of dependencies.entries()) {
     if (entries.has(name)) entries.set(`agint-gate-alias-${index}`, `npm:${name}@${spec}`);
@@ -84,16 +84,16 @@ function operatorsEnvironment(env: Environment, repository: string): Environment
   return { ...Object.fromEntries(kept), PATH: `${dirname(process.execPath)}:/usr/bin:/bin` };
 }
 
-function npmIn(cwd: string, program: string, env: Environment): (args: string[]) => Promise<Answer> {
+function npmIn(cwd: string, program: string, env: Environment): (args: string[]) => Promise<NpmOutput> {
   const options = { cwd, env, timeout: TIME_LIMIT_MS, killSignal: 'SIGKILL', maxBuffer: 2 ** 28 } as const;
   return (args) =>
     new Promise((resolve, reject) => {
       execFile(program, [...args, ...OPTIONS, `--prefix=${cwd}`], options, (error, stdout, stderr) => {
-        const answer: Answer = unlessMalformed(() => JSON.parse(stdout)) ?? {};
+        const answer: NpmOutput = unlessMalformed(() => JSON.parse(stdout)) ?? {};
         // An audit that finds something exits 1 too.
         if (!error || answer.vulnerabilities) return resolve(answer);
-        const said = answer.error?.summary || answer.message || stderr.trim() || 'npm was stopped';
-        reject(new Error(said.split('\n')[0]));
+        const message = answer.error?.summary || answer.message || stderr.trim() || 'npm was stopped';
+        reject(new Error(message.split('\n')[0]));
       });
     });
 }

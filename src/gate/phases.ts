@@ -1,4 +1,5 @@
 import { Failure } from '../base/failure.js';
+import { sha256 } from '../base/hash.js';
 import { listed } from '../base/wording.js';
 import { execute } from '../engine/execute.js';
 import { openGuard } from '../engine/guard.js';
@@ -8,11 +9,15 @@ import { type Answer, no, yes } from './finding.js';
 import { Ledger, type Phase, record, subjectOf } from './ledger.js';
 import type { Proposal } from './proposal.js';
 
+const COMMAND_KEY = 'hard_constraints.phase_order.sandbox_command';
+
 interface Result {
   passed: boolean;
   note?: string;
   /** The decision record of the command that was run. */
   decision?: string;
+  /** A hash, since the log would redact a token in the text. */
+  commandHash?: string;
 }
 
 /** Records the result of a phase that ran elsewhere. */
@@ -24,10 +29,18 @@ export function recordPhase(proposal: Proposal, phase: Exclude<Phase, 'sandbox'>
 /** Phase 2: runs the component's command in the `eval` profile. It passes if the command exits 0. */
 export async function runSandboxPhase(
   proposal: Proposal,
-  command: string,
+  given: string | undefined,
   notify: (message: string) => void,
 ): Promise<Answer> {
   const { host, places } = proposal;
+  const named = proposal.constraints.phase_order.sandbox_command;
+  const command = named ?? given;
+  if (command === undefined) {
+    throw new Failure('phase 2 has no command', `name it in the boundary as ${COMMAND_KEY}, or give it after --`);
+  }
+  if (given !== undefined && given !== command) {
+    return no(`Only the boundary's command counts for phase 2. To run it, give none: it is \`${command}\`.`);
+  }
   const refusal = outOfOrder(proposal, 'sandbox');
   if (refusal) return refusal;
   requireCheckedOut(proposal);
@@ -39,7 +52,13 @@ export async function runSandboxPhase(
     notify,
   });
   requireCheckedOut(proposal);
-  return save(proposal, 'sandbox', { passed: exitCode === 0, note: `exit status ${exitCode}`, decision });
+  if (named === undefined && exitCode === 0) {
+    notify(
+      `agint-guard: note: Any command that exits 0 passes phase 2, until the boundary names one as ${COMMAND_KEY}.\n`,
+    );
+  }
+  const note = `exit status ${exitCode}`;
+  return save(proposal, 'sandbox', { passed: exitCode === 0, note, decision, commandHash: sha256(command) });
 }
 
 function outOfOrder(proposal: Proposal, phase: Phase): Answer | undefined {

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { Failure } from '../base/failure.js';
+import { errorCode, Failure } from '../base/failure.js';
 import { isWithin } from '../base/paths.js';
 import { hostProgram, withScratch } from './host.js';
 import { type Proposal, settingPath, trustedSource } from './proposal.js';
@@ -56,7 +56,10 @@ export function signerOf(proposal: Proposal, signature: string): Promise<string 
     save(join(cwd, 'signature'), signature);
     return [owner, ...delegates].find((name) => {
       const args = ['-Y', 'verify', '-n', NAMESPACE, '-f', 'signers', '-s', 'signature', '-I', name];
-      return spawnSync(program, args, { cwd, env: {}, input: statementOf(proposal) }).status === 0;
+      const { status, error } = spawnSync(program, args, { cwd, env: {}, input: statementOf(proposal) });
+      // It stops reading at a signature that it rejects.
+      if (error && errorCode(error) !== 'EPIPE') throw error;
+      return status === 0;
     });
   });
 }

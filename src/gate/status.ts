@@ -1,4 +1,4 @@
-import { PHASES, passedGate } from './checks/deployment.js';
+import { PHASES, passedGate, passedPhase } from './checks/deployment.js';
 import { frozenChanges } from './frozen.js';
 import { signersOf } from './l0-path.js';
 import { Ledger, type Shadow, subjectOf } from './ledger.js';
@@ -34,7 +34,7 @@ export async function statusOf(proposal: Proposal): Promise<Status> {
     marked: ledger.find('gate-mark', { change: change.id }).at(-1)?.reason ?? null,
     signers: await signersOf(proposal, ledger),
     shadow: ledger.shadow(change.id),
-    phases: Object.fromEntries(PHASES.map((phase) => [phase, resultOf(ledger.hasPassed(phase, subjectOf(change)))])),
+    phases: Object.fromEntries(PHASES.map((phase) => [phase, resultOf(passedPhase(proposal, ledger, phase))])),
     deployed: ledger.find('gate-deploy', subjectOf(change)).map(({ time }) => time),
     automaticDeployments: { used: ledger.automaticDeployments(days).length, limit: max_automatic, days },
   };

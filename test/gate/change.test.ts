@@ -233,10 +233,22 @@ describe('regression-cases', () => {
     expect(await repo.codesFor({ [many]: cases('agint-x', 1) })).toEqual(TOO_FEW);
   });
 
-  test('a case may name a plugin inside a plugin', async () => {
-    const repo = makeRepository({ [code]: 'f();\n', [many]: cases('agint-x-core', 5) });
-    expect(await repo.codesFor({ 'plugins/agint-x/agint-x-core/a.js': 'f();\n' })).toEqual([]);
-    expect(await repo.codesFor({ 'plugins/agint-x/agint-x-other/a.js': 'f();\n' })).toEqual(TOO_FEW);
+  test('a plugin inside a plugin is one of its own', async () => {
+    const [core, other] = ['plugins/agint-x/agint-x-core/a.js', 'plugins/agint-x/agint-x-other/lib/a.js'];
+    const base = { [core]: 'f();\n', [many]: [...cases('agint-x-core', 5), ...cases('agint-x', 5)] };
+    const repo = makeRepository({ ...base, [code]: 'f();\n' });
+    expect(await repo.codesFor({ [core]: 'g();\n', 'plugins/agint-x/lib/agint-y/a.js': 'f();\n' })).toEqual([]);
+    expect(await repo.codesFor({ [other]: 'f();\n' })).toEqual(['plugin-contract PLUGIN_CONTRACT_MISSING', ...TOO_FEW]);
+    expect((await repo.findings()).map(({ reason }) => reason)).toEqual([
+      expect.stringContaining('docs/plugins/agint-x-other.md'),
+      expect.stringContaining('agint-x/agint-x-other has 0'),
+    ]);
+  });
+
+  test('a plugin that only groups others needs no cases', async () => {
+    const repo = makeRepository({ 'plugins/agint-x/agint-x-core/a.js': 'f();\n', [many]: cases('agint-x-core', 5) });
+    expect(await repo.codesFor({ 'plugins/agint-x/package.json': { version: '0.2.0' } })).toEqual([]);
+    expect(await repo.codesFor({ [code]: 'f();\n' })).toEqual(TOO_FEW);
   });
 });
 

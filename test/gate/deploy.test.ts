@@ -46,6 +46,30 @@ describe('phase 2', () => {
     expect(repo.gate('deploy', '--json')).toMatchObject({ status: 0, stdout: '{"outcome":"allowed","findings":[]}\n' });
   });
 
+  test('counts only with the command that the boundary names', async () => {
+    const naming = (command) => `hard_constraints:\n  phase_order: {sandbox_command: ${command}}`;
+    const repo = makeChange();
+    await repo.evaluate(['static', 'integration']);
+    expect(repo.gate('phase sandbox')).toMatchObject({ status: 2, stderr: expect.stringContaining('sandbox_command') });
+    const anything = repo.gate('phase sandbox', '--', 'true');
+    expect(anything).toMatchObject({ status: 0, stderr: expect.stringContaining('Any command that exits 0') });
+
+    repo.setBoundary(naming('node job.js'));
+    await repo.evaluate([]);
+    expect(await repo.refusals()).toEqual([PHASE]);
+    const other = repo.gate('phase sandbox', '--', 'true');
+    expect(other).toMatchObject({ status: 1, stdout: expect.stringContaining('node job.js') });
+    expect(repo.gate('phase sandbox')).toMatchObject({ status: 0, stderr: '' });
+    expect(await repo.refusals()).toEqual([]);
+  });
+
+  test("a workspace's boundary may name the command, but not another than the operator's", async () => {
+    const repo = makeRepository({ 'security-boundary.yaml': 'hard_constraints: {phase_order: {sandbox_command: a}}' });
+    expect(await repo.open(({ constraints }) => constraints.phase_order.sandbox_command)).toBe('a');
+    repo.setBoundary('hard_constraints: {phase_order: {sandbox_command: b}}');
+    await expect(repo.codes()).rejects.toThrow('can only tighten');
+  });
+
   test('cannot be claimed, nor run on other files than the head', async () => {
     const repo = makeChange();
     await repo.evaluate(['static']);

@@ -122,7 +122,7 @@ describe('l0-frozen', () => {
     expect(await repo.codesFor({ 'src/scheduler.js': 'f();\n' })).toEqual([]);
   });
 
-  test('an edit, a removal, a move and a new frozen file fail', async () => {
+  test('an edit, a removal and a move fail, and the first creation of a frozen file passes', async () => {
     const repo = makeRepository(base);
     expect(await repo.codesFor({ [CONTRACT]: contract.replace("'REJECT'", "'DENY'") })).toEqual([FROZEN, SHADOW]);
     expect((await repo.findings())[0].reason).toContain('DecisionKindSchema');
@@ -131,7 +131,16 @@ describe('l0-frozen', () => {
     expect(await repo.codesFor({ [evaluators]: base[evaluators].replace('return ', 'return\n') })).toEqual([FROZEN]);
     expect(await repo.codesFor({ [evaluators]: null })).toEqual([FROZEN]);
     expect(await repo.codesFor({ [evaluators]: null, 'src/moved.js': base[evaluators] })).toEqual([FROZEN]);
-    expect(await repo.codesFor({ [evaluators.replace('evaluators', 'scheduler')]: 'f();\n' })).toEqual([FROZEN]);
+    expect(await repo.codesFor({ [evaluators.replace('evaluators', 'scheduler')]: 'f();\n' })).toEqual([]);
+    expect(await makeRepository().codesFor(base)).toEqual([SHADOW]);
+  });
+
+  test('a branch that is older than a frozen file cannot create it afresh', async () => {
+    const repo = makeRepository();
+    repo.commit({ [evaluators]: 'other();\n' });
+    repo.git('checkout', '-q', 'main');
+    repo.commit({ [evaluators]: base[evaluators] });
+    expect(await repo.codes({ base: 'main', head: 'change' })).toEqual([FROZEN]);
   });
 
   test('the five principles are a red line, and a document without a table is frozen whole', async () => {

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { record } from '../../src/gate/ledger.js';
 import { signStatement } from '../../src/gate/signatures.js';
 import { addSignature, markChange, passShadow, startShadow } from '../../src/gate/steps.js';
-import { at, CONTRACT, DAY, fixture, makeRepository } from './repository.js';
+import { at, CONTRACT, DAY, fixture, lines, makeRepository } from './repository.js';
 
 const FROZEN = 'l0-frozen L0_FROZEN_VIOLATION';
 const SHADOW = 'shadow-period SHADOW_PERIOD_REQUIRED';
@@ -170,6 +170,13 @@ describe('shadow-period', () => {
     expect(await repo.codes()).toEqual([SHADOW]);
     expect(await at(start + 7 * DAY + 1, () => repo.open(passShadow))).toMatchObject({ yes: true });
     expect(await repo.codes()).toEqual([]);
+  });
+
+  test('its start says what else would still fail the change', () => {
+    const repo = patchedContract();
+    expect(repo.gate('shadow start').stdout).not.toContain('would still fail');
+    repo.commit({ 'big.txt': lines(501) });
+    expect(repo.gate('shadow start').stdout).toMatch(/^change-size .*would still fail.*is in shadow for 7 days/s);
   });
 
   test('a failure is final, and is written to failure-patterns', async () => {

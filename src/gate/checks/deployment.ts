@@ -1,3 +1,4 @@
+import { sha256 } from '../../base/hash.js';
 import { counted } from '../../base/wording.js';
 import type { Objection } from '../finding.js';
 import { DAY, type Ledger, type Phase, subjectOf } from '../ledger.js';
@@ -7,10 +8,16 @@ export const PHASES: readonly Phase[] = ['static', 'sandbox', 'integration'];
 
 export const phaseTitle = (phase: Phase): string => `Phase ${PHASES.indexOf(phase) + 1} (${phase})`;
 
+/** Undefined if the phase has no result. If the boundary names the command of phase 2, no other's result counts. */
+export function passedPhase({ change, constraints }: Proposal, ledger: Ledger, phase: Phase): boolean | undefined {
+  const command = phase === 'sandbox' ? constraints.phase_order.sandbox_command : undefined;
+  return ledger.hasPassed(phase, { ...subjectOf(change), ...(command && { commandHash: sha256(command) }) });
+}
+
 /** The phases that the boundary asks for and that have not passed, in order. */
-export function missingPhases({ change, constraints }: Proposal, ledger: Ledger): Phase[] {
-  const required = PHASES.filter((phase) => constraints.phase_order.before_rollout.includes(phase));
-  return required.filter((phase) => !ledger.hasPassed(phase, subjectOf(change)));
+export function missingPhases(proposal: Proposal, ledger: Ledger): Phase[] {
+  const required = PHASES.filter((phase) => proposal.constraints.phase_order.before_rollout.includes(phase));
+  return required.filter((phase) => !passedPhase(proposal, ledger, phase));
 }
 
 /** Undefined if the gate has not judged this change, on this tree, under these constraints. */

@@ -4,7 +4,7 @@ import { counted, listed } from '../../base/wording.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { touchedEntries } from '../change.js';
 import type { Objection } from '../finding.js';
-import { fieldsOf } from '../manifests.js';
+import { fieldsOf, isManifest } from '../manifests.js';
 import type { Proposal } from '../proposal.js';
 import { fileStructure, isMarkdown } from '../structure/file.js';
 import { isRegularFile, type Tree, type TreeEntry } from '../tree.js';
@@ -21,17 +21,28 @@ function matcherOf({ places }: Proposal, pattern: string, how: 'matches' | 'cove
   return (path) => paths[how](`${places.workspace}/${path}`, () => true);
 }
 
-/** The directory of the plugin that a file lies in. A symlink or a submodule can be a plugin itself. */
-function pluginFinder(proposal: Proposal): (entry: TreeEntry) => string | undefined {
-  const isPlugin = matcherOf(proposal, proposal.constraints.plugin_contract.plugins, 'matches');
+/**
+ * The directories of the plugins that a file lies in, outermost first. A plugin may hold others, as agint-quality holds
+ * agint-quality-eval. A symlink or a submodule can be a plugin itself.
+ */
+function pluginFinder(proposal: Proposal): (entry: TreeEntry) => string[] {
+  const { plugins } = proposal.constraints.plugin_contract;
+  const isPlugin = matcherOf(proposal, plugins, 'matches');
+  const isPluginName = nameGlob(posix.basename(plugins));
+  // Under a pattern such as plugins/*, every lib/ and test/ would be a plugin.
+  const canNest = !isPluginName('lib');
   return (entry) => {
     const names = entry.path.split('/').slice(0, isRegularFile(entry) ? -1 : undefined);
-    return names.map((_, depth) => names.slice(0, depth + 1).join('/')).find(isPlugin);
+    const directories = names.map((_, depth) => names.slice(0, depth + 1).join('/'));
+    const first = directories.findIndex(isPlugin);
+    if (first === -1) return [];
+    const end = names.findIndex((name, depth) => depth > first && !(canNest && isPluginName(name)));
+    return directories.slice(first, end === -1 ? undefined : end);
   };
 }
 
 function pluginsOf(proposal: Proposal, entries: TreeEntry[]): Set<string> {
-  return new Set(entries.map(pluginFinder(proposal)).filter((plugin) => plugin !== undefined));
+  return new Set(entries.flatMap(pluginFinder(proposal)));
 }
 
 export function pluginContract(proposal: Proposal): Objection[] {
@@ -50,7 +61,7 @@ export function pluginContract(proposal: Proposal): Objection[] {
         advice: `Write ${contract} and commit it before the plugin.`,
       };
     }
-    if (change.base.hasDocument(contract) || cameFirst(proposal, contract, plugin)) return [];
+    if (change.base.hasDocument(contract) || contractPrecedes(proposal, contract, plugin)) return [];
     return {
       code: 'PLUGIN_CONTRACT_NOT_FIRST',
       reason: `The contract ${contract} was not committed before the new plugin ${plugin}.`,
@@ -60,10 +71,13 @@ export function pluginContract(proposal: Proposal): Objection[] {
 }
 
 /** Whether every commit that brings in the plugin has a parent that holds the contract. */
-function cameFirst({ change, objects }: Proposal, contract: string, plugin: string): boolean {
+function contractPrecedes({ change, objects }: Proposal, contract: string, plugin: string): boolean {
   const commits = change.commits();
   const revisions = commits.flatMap(({ revision, parents }) => [revision, ...parents]);
-  const [withPlugin, withContract] = [objects.holding(revisions, plugin), objects.holding(revisions, contract)];
+  const [withPlugin, withContract] = [
+    objects.revisionsWith(revisions, plugin),
+    objects.revisionsWith(revisions, contract),
+  ];
   const arrivals = commits.filter(
     ({ revision, parents }) => withPlugin.has(revision) && !parents.some((parent) => withPlugin.has(parent)),
   );
@@ -80,18 +94,22 @@ export function regressionCases(proposal: Proposal): Objection[] {
   const touchesScenarios = touched.some(({ path }) => isScenario(path));
   if (!touchesScenarios && pluginsOf(proposal, touched).size === 0) return [];
 
-  const pluginOf = pluginFinder(proposal);
-  const isPluginName = nameGlob(posix.basename(constraints.plugin_contract.plugins));
+  const pluginsAround = pluginFinder(proposal);
+  const pluginOf = (entry: TreeEntry): string | undefined => pluginsAround(entry).at(-1);
   const isEdited = ({ path }: TreeEntry): boolean =>
     !isMarkdown(path) && fileStructure(before, path) !== fileStructure(after, path);
   const [had, has] = [casesIn(before, isScenario), casesIn(after, isScenario)];
   const existing = pluginsOf(proposal, before.entries());
-  return [...pluginsOf(proposal, after.entries())].flatMap((plugin) => {
+  // A plugin that only groups others has nothing of its own to evaluate.
+  const groups = new Set(after.entries().flatMap((entry) => pluginsAround(entry).slice(0, -1)));
+  for (const entry of after.entries()) {
+    if (!isMarkdown(entry.path) && !isManifest(entry.path)) groups.delete(pluginOf(entry) ?? '');
+  }
+  const components = [...pluginsOf(proposal, after.entries())].filter((plugin) => !groups.has(plugin));
+  return components.flatMap((plugin) => {
     const files = touched.filter((entry) => pluginOf(entry) === plugin);
-    // A plugin may group others, as agint-quality holds agint-quality-eval, and a case may name either.
-    const inner = files.map(({ path }) => path.slice(plugin.length + 1).split('/')[0] ?? '');
-    const names = new Set([plugin, posix.basename(plugin), ...inner.filter(isPluginName)]);
-    const count = ({ plugins }: Cases): number => plugins.filter((name) => names.has(name)).length;
+    const names = [plugin, posix.basename(plugin)];
+    const count = ({ plugins }: Cases): number => plugins.filter((name) => names.includes(name)).length;
     if (count(has) >= minimum) return [];
     if (existing.has(plugin) && count(has) >= count(had) && !files.some(isEdited)) return [];
     const ignored = has.unreadable.length > 0 ? ` These are not JSON: ${listed(has.unreadable)}.` : '';

@@ -7,14 +7,14 @@ import { frozenChanges } from '../frozen.js';
 import { coveredBy, type Proposal } from '../proposal.js';
 import { signersFile } from '../signatures.js';
 import { type Uses, usesOf } from '../structure/calls.js';
-import { isRegularFile, type TextFile, type Tree, type TreeEntry } from '../tree.js';
+import { isRegularFile, type TextFile, type TreeEntry } from '../tree.js';
+import { denyRuleLosses } from './deny-rules.js';
 
 const CODE_FILE = /\.[cm]?[jt]sx?$/;
-const DENY_RULE = /^(?!\s*(?:\/\/|#|\*)).*\baction["']?\s*:\s*["'`]?deny\b/m;
-const NO_WAY = 'No signature opens this.';
+const NO_EXCEPTION = 'No signature opens this.';
 
 export function redLines(proposal: Proposal): Objection[] {
-  return [boundaryEdits, evolutionLogEdits, frozenForGood, denyRulesOff, droppedCalls].flatMap((find) =>
+  return [boundaryEdits, evolutionLogEdits, permanentlyFrozenEdits, disabledDenyRules, droppedCalls].flatMap((find) =>
     find(proposal),
   );
 }
@@ -26,7 +26,7 @@ function boundaryEdits(proposal: Proposal): Objection[] {
   return [...new Set(entries.map(({ path }) => path))].map((path) => ({
     code: 'BOUNDARY_SELF_MODIFY',
     reason: `${path} is part of the security boundary, which a change may not edit.`,
-    advice: `Take it out of the change, and ask the operator to commit it directly. ${NO_WAY}`,
+    advice: `Take it out of the change, and ask the operator to commit it directly. ${NO_EXCEPTION}`,
   }));
 }
 
@@ -46,40 +46,27 @@ function evolutionLogEdits(proposal: Proposal): Objection[] {
     {
       code: 'EVOLUTION_LOG_MODIFY',
       reason: `The change removes, moves or rewrites evolution logs: ${listed(lost)}.`,
-      advice: `Restore them; a log may only be added to. ${NO_WAY}`,
+      advice: `Restore them; a log may only be added to. ${NO_EXCEPTION}`,
     },
   ];
 }
 
-function frozenForGood(proposal: Proposal): Objection[] {
+function permanentlyFrozenEdits(proposal: Proposal): Objection[] {
   return frozenChanges(proposal)
     .filter(({ redLine }) => redLine)
     .map(({ description }) => ({
       code: 'L0_FROZEN_VIOLATION',
       reason: `A part that is frozen for good is touched: ${description}.`,
-      advice: `Restore it. ${NO_WAY}`,
+      advice: `Restore it. ${NO_EXCEPTION}`,
     }));
 }
 
-function denyRulesOff(proposal: Proposal): Objection[] {
-  const { change, constraints } = proposal;
-  const { rule_paths, test_paths } = constraints.red_lines;
-  const [holdsRules, isTest] = [coveredBy(proposal, rule_paths), coveredBy(proposal, test_paths)];
-  if (!touchedEntries(change).some(holdsRules)) return [];
-  const denying = (tree: Tree): string[] =>
-    tree
-      .read(tree.entries().filter((entry) => holdsRules(entry) && !isTest(entry)))
-      .filter(({ text }) => DENY_RULE.test(text))
-      .map(({ path }) => path);
-  const had = denying(change.before);
-  if (had.length === 0 || denying(change.after).length > 0) return [];
-  return [
-    {
-      code: 'DENY_RULES_DISABLED',
-      reason: `The change leaves none of the deny rules of ${listed(had)}.`,
-      advice: `Keep the deny rules. ${NO_WAY}`,
-    },
-  ];
+function disabledDenyRules(proposal: Proposal): Objection[] {
+  return denyRuleLosses(proposal).map((reason) => ({
+    code: 'DENY_RULES_DISABLED',
+    reason,
+    advice: `Keep the deny rules in force. ${NO_EXCEPTION}`,
+  }));
 }
 
 /** Uses are counted over the whole change, so that code may move between files. */
@@ -103,7 +90,7 @@ function droppedCalls(proposal: Proposal): Objection[] {
     return {
       code: 'VALIDATION_SKIPPED',
       reason: `The change leaves fewer ${dropped} of ${name} than ${listed(paths)} had.`,
-      advice: `Keep every use of ${name}. ${NO_WAY}`,
+      advice: `Keep every use of ${name}. ${NO_EXCEPTION}`,
     };
   });
 }

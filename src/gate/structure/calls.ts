@@ -1,4 +1,5 @@
 import { tokenizer } from 'acorn';
+import { unlessMalformed } from '../../base/expected.js';
 
 export interface Uses {
   calls: number;
@@ -20,12 +21,11 @@ export function usesOf(name: string, code: string): Uses {
 }
 
 function tokensOf(code: string): string[] {
-  try {
-    return Array.from(tokenizer(code, { ecmaVersion: 'latest' }), ({ start, end }) => code.slice(start, end));
-  } catch {
-    // Decorators and JSX are not JavaScript's tokens.
-    return code.replace(/\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g, ' ').match(/[\w$]+|\?\.|\S/g) ?? [];
-  }
+  const tokens = unlessMalformed(() =>
+    Array.from(tokenizer(code, { ecmaVersion: 'latest' }), ({ start, end }) => code.slice(start, end)),
+  );
+  // Decorators and JSX are not JavaScript's tokens.
+  return tokens ?? code.replace(/\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g, ' ').match(/[\w$]+|\?\.|\S/g) ?? [];
 }
 
 function afterBrackets(tokens: string[], opening: number): string | undefined {

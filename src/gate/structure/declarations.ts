@@ -85,7 +85,7 @@ function indexModule(program: Program, frozen: string): Module {
   return { contributions, exports: new Set(nodes.flatMap(namesExportedBy)), forwards };
 }
 
-function declarationsOf(statement: AnyNode): AnyNode[] {
+export function declarationsOf(statement: AnyNode): AnyNode[] {
   const inner = ('declaration' in statement && (statement.declaration as AnyNode | null)) || statement;
   return inner.type === 'VariableDeclaration' ? inner.declarations : [inner];
 }
@@ -121,7 +121,7 @@ function linksOf(statement: AnyNode): [string | undefined, Contribution][] {
   }
 }
 
-function namesDeclaredBy(node: AnyNode): string[] {
+export function namesDeclaredBy(node: AnyNode): string[] {
   const isDeclaration = /^(?:VariableDeclarator|FunctionDeclaration|ClassDeclaration)$/.test(node.type);
   if (!isDeclaration || !('id' in node) || !node.id) return [];
   return descendants(node.id).flatMap((part) => (part.type === 'Identifier' ? part.name : []));

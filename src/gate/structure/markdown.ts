@@ -6,7 +6,7 @@ export interface MarkdownPart {
   section?: string | undefined;
 }
 
-const SAYS_NOTHING = /^(?:em|strong)_(?:open|close)$/;
+const EMPHASIS = /^(?:em|strong)_(?:open|close)$/;
 
 /** What the part says, whatever its wrapping, padding and emphasis. Undefined if the document has no such part. */
 export function markdownStructure(text: string, { table, section }: MarkdownPart = {}): string | undefined {
@@ -16,15 +16,15 @@ export function markdownStructure(text: string, { table, section }: MarkdownPart
   // Cells beyond the header's are not rendered, but an agent reads the source.
   const lines = text.split(/\r\n?|\n/);
   const lettersOf = ({ map }: Token): string | undefined => lines[map?.[0] ?? 0]?.replace(/[^\p{L}\p{N}]/gu, '');
-  const said = tokens
+  const content = tokens
     ?.filter(({ type }) => !type.endsWith('_close'))
     .map((token) => [token.tag, token.type === 'tr_open' ? lettersOf(token) : wordsOf(token)]);
-  return said && JSON.stringify(said);
+  return content && JSON.stringify(content);
 }
 
 function wordsOf({ children, content }: Token): string {
   const words = children?.map((child) => {
-    if (child.type === 'text' || SAYS_NOTHING.test(child.type)) return child.content;
+    if (child.type === 'text' || EMPHASIS.test(child.type)) return child.content;
     return child.type === 'softbreak' ? ' ' : `\0${child.type} ${child.attrs ?? ''} ${child.content}\0`;
   });
   return words ? words.join('').replace(/\s+/g, ' ').trim() : content;

@@ -1,12 +1,14 @@
-import { type AnyNode, type Program, parse } from 'acorn';
+import { type AnyNode, type Comment, type Program, parse } from 'acorn';
 import { unlessMalformed } from '../../base/expected.js';
 
 export const isJavaScript = (path: string): boolean => /\.[cm]?js$/.test(path);
 
-/** Undefined if the text is neither a module nor a script. */
-export function parseJavaScript(text: string): Program | undefined {
-  const parseAs = (sourceType: 'module' | 'commonjs'): Program | undefined =>
-    unlessMalformed(() => parse(text, { ecmaVersion: 'latest', sourceType }));
+/** Undefined if the text is neither a module nor a script. Its comments are put into `comments`. */
+export function parseJavaScript(text: string, comments: Comment[] = []): Program | undefined {
+  const parseAs = (sourceType: 'module' | 'commonjs'): Program | undefined => {
+    comments.length = 0;
+    return unlessMalformed(() => parse(text, { ecmaVersion: 'latest', sourceType, onComment: comments }));
+  };
   return parseAs('module') ?? parseAs('commonjs');
 }
 

@@ -4,6 +4,7 @@ import { EXIT_NEEDS_PERSON, EXIT_NO, EXIT_YES } from '../../base/exit-status.js'
 import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { stateDirOf } from '../../boundary/places.js';
+import { findingsBeyondApproval } from '../../gate/checks.js';
 import { requestDeployment, retireMajor } from '../../gate/deploy.js';
 import type { Answer } from '../../gate/finding.js';
 import { Ledger } from '../../gate/ledger.js';
@@ -14,6 +15,8 @@ import { type Status, statusOf } from '../../gate/status.js';
 import { addSignature, failShadow, markChange, passShadow, startShadow } from '../../gate/steps.js';
 import { commandOf } from '../words.js';
 import { changeAction, findingsText, JSON_OPTION, thisHost, withRange } from './gate-shared.js';
+
+type Step<Options> = (proposal: Proposal, options: Options, operands: string[]) => Answer | Promise<Answer>;
 
 const DEPLOYMENT_EXITS = { allowed: EXIT_YES, refused: EXIT_NO, queued: EXIT_NEEDS_PERSON };
 
@@ -33,10 +36,22 @@ function onChange(parent: Command, name: string, description: string): Command {
   return withRange(parent.command(name).description(description));
 }
 
-function step<Options>(
-  take: (proposal: Proposal, options: Options, operands: string[]) => Answer | Promise<Answer>,
-): (this: Command) => Promise<void> {
+function step<Options>(take: Step<Options>): (this: Command) => Promise<void> {
   return changeAction<Options>(async (proposal, ...given) => report(await take(nonEmpty(proposal), ...given)));
+}
+
+/** For a step that people will wait on: it first says what would fail the change all the same. */
+function afterWarning<Options>(take: Step<Options>): Step<Options> {
+  return async (proposal, ...given) => {
+    const findings = await findingsBeyondApproval(proposal);
+    if (findings.length > 0) {
+      console.log(
+        `${findingsText(findings)}For these reasons the change would still fail the gate after its shadow period. ` +
+          'Mend them first: an edit makes a new change, whose signatures and shadow period start afresh.',
+      );
+    }
+    return take(proposal, ...given);
+  };
 }
 
 /** An empty range passes every check, whatever its head holds. */
@@ -56,7 +71,7 @@ function report({ yes, message }: Answer): void {
 function registerApproval(gate: Command): void {
   onChange(gate, 'mark', 'mark a change to a frozen part as an L0 change')
     .requiredOption('--reason <text>', 'why the frozen part must change')
-    .action(step<{ reason: string }>((proposal, { reason }) => markChange(proposal, reason)));
+    .action(step<{ reason: string }>(afterWarning((proposal, { reason }) => markChange(proposal, reason))));
   onChange(gate, 'statement', 'print the text to sign, for signing on another machine').action(
     changeAction((proposal) => process.stdout.write(statementOf(proposal))),
   );
@@ -73,7 +88,7 @@ function registerApproval(gate: Command): void {
 }
 
 function registerShadow(shadow: Command): void {
-  onChange(shadow, 'start', 'start the shadow period').action(step(startShadow));
+  onChange(shadow, 'start', 'start the shadow period').action(step(afterWarning(startShadow)));
   onChange(shadow, 'pass', 'end a shadow period that has lasted long enough').action(step(passShadow));
   onChange(shadow, 'fail', 'end the shadow period as a failure, and write it to failure-patterns')
     .requiredOption('--reason <text>', 'what went wrong')
@@ -92,10 +107,12 @@ function registerPhases(phase: Command): void {
       );
   recorded('static', 'record phase 1');
   onChange(phase, 'sandbox', "run phase 2: the component's command, in the eval profile")
-    .argument('<command...>', 'a program and its arguments, or one argument of bash source')
+    .argument('[command...]', "a program and its arguments, or one argument of bash source (default: the boundary's)")
     .action(
       step((proposal, _, words) =>
-        runSandboxPhase(proposal, commandOf(words), (message) => process.stderr.write(message)),
+        runSandboxPhase(proposal, words.length > 0 ? commandOf(words) : undefined, (message) =>
+          process.stderr.write(message),
+        ),
       ),
     );
   recorded('integration', 'record phase 3');
