@@ -18,14 +18,15 @@ function verdicts(world, subjects) {
 
 test.each([undefined, 'format-1-complete.yaml'])('each store may be read and not changed, under %s', (fixture) => {
   const world = makeWorld({ empty: true });
+  world.env.DSH_HOME = join(world.workspace, 'dsh');
   if (fixture) {
     const text = readFileSync(join(import.meta.dirname, '../fixtures/boundary', fixture), 'utf8');
     world.env.AGINT_BOUNDARY = world.write('../complete.yaml', text);
   }
   for (const [name, id] of Object.entries(STORES)) {
-    const file_path = world.write(join(world.home, '.dsh/storages', name), '{}');
+    const file_path = world.write(join('dsh/storages', name), '{}');
     const subjects = [
-      { command: `rm ~/.dsh/storages/${name}` },
+      { command: `rm ${file_path}` },
       { command: `echo {} > ${file_path}` },
       { tool: 'edit', input: { file_path } },
       { tool: 'read', input: { file_path } },
@@ -70,10 +71,10 @@ test("dsh's other ways to its stores need a person", () => {
     { tool: 'cordis_run', input: { pluginId: 'a' } },
     { tool: 'memory_forget_scan', input: { apply: true } },
     { tool: 'memory_forget_scan', input: {} },
-    { tool: 'write', input: { file_path: '~/.dsh/.agent-presets/a/agent.cordis.yml' } },
+    { command: 'touch ~/.dsh/.agent-presets/a/agent.cordis.yml' },
   ];
   expect(verdicts(makeWorld({ empty: true }), subjects)).toEqual([
-    'ask dsh-run-plugin',
+    'ask tool-runs-code',
     'ask dsh-forget-memories',
     'allow',
     'deny edit-host-executed',

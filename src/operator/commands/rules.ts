@@ -1,10 +1,14 @@
 import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { EXIT_NO } from '../../base/exit-status.js';
+import { unlessMissing } from '../../base/expected.js';
+import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
+import { counted } from '../../base/wording.js';
 import { gateChecks } from '../../boundary/rule-definitions.js';
 import { check } from '../../engine/check.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
+import type { Difference } from '../../frontends/clients/agint-rules-sync.js';
 import { listRules } from '../../policy/listing.js';
 
 interface Options {
@@ -12,7 +16,11 @@ interface Options {
   test?: boolean;
   export?: boolean;
   import?: string;
+  compare?: string | true;
+  sync?: string | true;
 }
+
+const RULES_AGREE = 'agint-rules has every rule of the boundary.';
 
 export function register(program: Command): void {
   program
@@ -22,11 +30,15 @@ export function register(program: Command): void {
     .option('--test', 'check each rule against its own examples')
     .option('--export', "print the rules as a storage file of dsh's agint-rules")
     .option('--import <file>', "print the rules in agint-rules' storage file as a boundary")
+    .option('--compare [file]', "list the rules that agint-rules' storage file lacks, has disabled or has changed")
+    .option('--sync [file]', 'write those rules into that file, while dsh is stopped')
     .action(async (options: Options) => {
       const guard = await openGuard();
       const { rules } = guard.policy;
       if (options.test) testRules(guard);
       else if (options.export || options.import) await convertRules(guard, options.import);
+      else if (options.sync) await syncStore(guard, options.sync);
+      else if (options.compare) await compareStore(guard, options.compare);
       else if (options.json) console.log(JSON.stringify(rules.map(({ match: _, ...described }) => described)));
       else console.log(rulesText(guard));
     });
@@ -44,6 +56,35 @@ async function convertRules({ boundary }: Guard, storageFile: string | undefined
     : exportAgintRules(boundary);
   process.stdout.write(text);
   for (const note of notes) console.error(printable(note));
+}
+
+async function compareStore({ boundary, places }: Guard, given: string | true): Promise<void> {
+  const { compareRules, SYNC_ADVICE, storageFileOf } = await import('../../frontends/clients/agint-rules-sync.js');
+  const file = given === true ? storageFileOf(places) : given;
+  const storage = unlessMissing(() => readFileSync(file === '-' ? 0 : file, 'utf8'));
+  if (storage === undefined)
+    throw new Failure(`there is no ${file}`, 'start dsh with agint-rules once, or set DSH_HOME');
+  const differences = compareRules(storage, boundary);
+  if (differences.length === 0) return console.log(RULES_AGREE);
+  console.log(`agint-rules differs from the boundary:\n${differencesText(differences)}To mend that, ${SYNC_ADVICE}`);
+  process.exitCode = EXIT_NO;
+}
+
+async function syncStore({ boundary, places, env }: Guard, given: string | true): Promise<void> {
+  // There it would write to the private home, and seem to succeed.
+  if (env.AGINT_SANDBOX) throw new Failure("agint-rules' store is not in the sandbox", 'ask the operator to run this');
+  if (given === '-') throw new Failure('--sync needs a file', 'name $DSH_HOME/storages/agint_rules.json');
+  const { storageFileOf, syncRules } = await import('../../frontends/clients/agint-rules-sync.js');
+  const file = given === true ? storageFileOf(places) : given;
+  const { differences, backup } = syncRules(file, boundary);
+  if (differences.length === 0) return console.log(RULES_AGREE);
+  console.log(`${differencesText(differences)}Wrote ${counted(differences.length, 'rule')} to ${printable(file)}.`);
+  if (backup) console.log(`The file as it was is ${printable(backup)}.`);
+  console.log('dsh reads it only at its start, and one that is running now may overwrite it.');
+}
+
+function differencesText(differences: Difference[]): string {
+  return differences.map(({ wanted, problem }) => `  ${wanted.id} ${problem}\n`).join('');
 }
 
 function testRules(guard: Guard): void {

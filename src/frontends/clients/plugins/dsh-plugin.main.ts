@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { packageRoot } from '../../../base/package.js';
 import { routeFiles } from '../route.js';
 import { askHook } from './ask-hook.js';
+import { type AgintRules, ruleDifferences } from './dsh-rule-check.js';
 
 interface Execution {
   name: string;
@@ -16,6 +17,8 @@ type Spawn = (spec: { argv: readonly string[] }) => unknown;
 interface Context {
   subprocess: Record<'spawn' | 'spawnTerminal', Spawn>;
   on(event: 'tools/pre-execute', listener: (call: Execution, next: () => Promise<Gate>) => Promise<Gate>): void;
+  /** Runs `start` once another plugin provides these services, if one ever does. */
+  inject(services: ['agint.rules'], start: (context: { 'agint.rules': AgintRules }) => void): void;
   /** Runs `start`, and what it returns when the plugin is unloaded. */
   effect(start: () => () => void): void;
 }
@@ -35,6 +38,12 @@ export function apply(context: Context, config?: { route?: string }): void {
     ? [files.hook]
     : [process.execPath, join(packageRoot, 'bin/agint-guard'), 'hook', 'dsh'];
   const shells = files && routeBareShells(context, files.shell);
+  context.inject(['agint.rules'], (services) => {
+    ruleDifferences(services['agint.rules'], config?.route).then(
+      (differences) => differences && console.error(`agint-guard: ${differences}`),
+      (error: Error) => console.error(`agint-guard: agint-rules could not be checked: ${error.message}`),
+    );
+  });
 
   context.on('tools/pre-execute', async (call, next) => {
     const project = call.agent?.session.header.cwd ?? process.cwd();
