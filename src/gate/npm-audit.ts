@@ -1,5 +1,5 @@
 // npm works in an empty directory on a package.json of ours, so the patch's scripts and .npmrc never reach it.
-import { execFile } from 'node:child_process';
+import { type ExecFileException, execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { unlessMalformed } from '../base/expected.js';
@@ -84,6 +84,11 @@ function operatorsEnvironment(env: Environment, repository: string): Environment
   return { ...Object.fromEntries(kept), PATH: `${dirname(process.execPath)}:/usr/bin:/bin` };
 }
 
+function failureOf({ killed, message }: ExecFileException, stderr: string): string {
+  if (killed) return `npm did not finish within ${TIME_LIMIT_MS / 1000} s`;
+  return stderr.replace(/^npm warn .*\n?/gim, '').trim() || message;
+}
+
 function npmIn(cwd: string, program: string, env: Environment): (args: string[]) => Promise<NpmOutput> {
   const options = { cwd, env, timeout: TIME_LIMIT_MS, killSignal: 'SIGKILL', maxBuffer: 2 ** 28 } as const;
   return (args) =>
@@ -92,7 +97,7 @@ function npmIn(cwd: string, program: string, env: Environment): (args: string[])
         const answer: NpmOutput = unlessMalformed(() => JSON.parse(stdout)) ?? {};
         // An audit that finds something exits 1 too.
         if (!error || answer.vulnerabilities) return resolve(answer);
-        const message = answer.error?.summary || answer.message || stderr.trim() || 'npm was stopped';
+        const message = answer.error?.summary || answer.message || failureOf(error, stderr);
         reject(new Error(message.split('\n')[0]));
       });
     });
