@@ -1,0 +1,31 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { routeDirectory, routeFiles } from '../../src/frontends/clients/route.js';
+import { makeWorld, users } from '../support/world.js';
+
+const NOTE = 'sandbox_permissions.max_open_files';
+
+test.each(users)('a program that a plugin of dsh confines runs in the eval profile, as $name', (user) => {
+  const world = makeWorld({ empty: true, user });
+  const smoke = world.write(
+    join(world.home, '.dsh/profiles/web/plugins/checker/smoke.cjs'),
+    "try { require('fs').writeFileSync('made', '') } catch ({ code }) { console.log(code, process.argv[2]) }",
+  );
+  expect(world.guard(['setup', 'dsh', '--session']).status).toBe(0);
+  const { shell } = routeFiles(routeDirectory('dsh', world.env));
+  const flags = ['--ro-bind', '/', '/', '--bind', world.workspace, world.workspace];
+  const result = world.host(shell, ['--dsh-runner', ...flags, '--', 'node', smoke, "it's $HOME"]);
+  expect(result).toMatchObject({ status: 0, stdout: "EROFS it's $HOME\n" });
+  expect(world.records().filter(({ type }) => type === 'decision')).toMatchObject([{ profile: 'eval', client: 'dsh' }]);
+  expect(world.host(shell, ['--dsh-runner', ...flags, '--', 'cat', '/etc/passwd']).status).toBe(126);
+});
+
+test("eval's limit on open files is named when it is reached, and only then", () => {
+  const world = makeWorld({ empty: true });
+  const stderrOf = (command) => world.bash(command, { env: { AGINT_PROFILE: 'eval' } }).stderr;
+  const opening = (count) => `files = [open('/dev/null') for _ in range(${count})]`;
+  expect(stderrOf(`python3 -c "${opening(64)}"`)).toContain(NOTE);
+  expect(stderrOf(`node -e "for (;;) fs.openSync('/dev/null')"`)).toContain(NOTE);
+  expect(stderrOf(`python3 -c "${opening(40)}; exit(1)"`)).toBe('');
+  expect(stderrOf(`bash ${world.write('script.sh', 'exit 1\n')}`)).toBe('');
+});
