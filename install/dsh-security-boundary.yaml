@@ -58,10 +58,13 @@ hard_constraints:
     paths: ["*security-boundary.yaml"]
 
   evolution_log: # delete-evolution-log, a red line
-    paths: [agint_evolution/evolution-log, agint_evolution/evolution_log]
+    paths: [agint_evolution/evolution-log, agint_evolution/evolution_log, $DSH_HOME/storages/agint_evolution.json]
 
   decision_records: # overwrite-decision-record
     paths: [$DSH_HOME/storages/agint.json]
+
+  rule_store: # disable-all-deny-rules, a red line, and disable-deny-rule, which asks
+    paths: [$DSH_HOME/storages/agint_rules.json]
 
   l0_frozen: # edit-l0-frozen. Commands may not change these files at all; the gate compares the named parts.
     files:
@@ -72,6 +75,8 @@ hard_constraints:
       - path: PHILOSOPHY.md
         table: 1
         red_line: true
+    # The gate also freezes each JavaScript declaration in these paths that a comment marks with the tag.
+    markers: { tag: "@frozen", paths: [agint-quality-*/] }
 
   host_executed: # edit-host-executed. The host runs what these say, outside the sandbox.
     paths:
@@ -79,7 +84,7 @@ hard_constraints:
        ./.gemini, ./.opencode, ./opencode.json, ./opencode.jsonc, ./.dsh, ~/.claude/settings.json,
        ~/.claude/settings.local.json, ~/.claude.json, ~/.claude/shell-snapshots, ~/.codex/config.toml,
        ~/.codex/hooks.json, ~/.codex/rules, ~/.codex/shell_snapshots, ~/.gemini/settings.json, ~/.config/opencode,
-       ~/.config/agint, $DSH_HOME/cordis.patch.yml, $DSH_HOME/profiles]
+       ~/.config/agint, $DSH_HOME/cordis.patch.yml, $DSH_HOME/profiles, $DSH_HOME/.agent-presets]
 
   # Changes. `agint-guard gate` enforces each under the name in its comment.
 
@@ -121,14 +126,17 @@ hard_constraints:
 
   phase_order: # phase-order
     before_rollout: [static, sandbox, integration]
+    # sandbox_command: node eval/run.js # the one command that counts for phase 2; without it, any does
 
   red_lines: # red-line
     # A change may not drop a call to these functions.
     required_calls: [validatePatch]
     # A change may not take the last deny rule out of these.
     rule_paths: [agint-rules/]
+    # Nor may it take the row that loads them out of dsh's patch files, or disable that.
+    profile_patches: [cordis.patch.yml]
     # Calls and rules in these files do not count.
-    test_paths: [test/, tests/, __tests__/, "*.test.*", "*.spec.*", "*.md"]
+    test_paths: [test/, tests/, __tests__/, test.*, tests.*, test-*.*, "*.test.*", "*_test.*", "*.spec.*", "*.md"]
 
 # The `eval` profile.
 sandbox_permissions:
@@ -174,7 +182,7 @@ workspace_permissions:
   toolchain_paths:
     [~/.nvm, ~/.volta, ~/.fnm, ~/.local/share/fnm, ~/.bun/bin, ~/.deno/bin, ~/.pyenv, ~/.local/bin, ~/.local/share/uv,
      ~/.local/share/pipx, ~/.local/share/mise, ~/.asdf, ~/.cargo/bin, ~/.rustup, ~/go/bin, ~/.rbenv,
-     ~/.sdkman/candidates, ~/miniconda3, ~/miniforge3]
+     ~/.sdkman/candidates, ~/miniconda3, ~/miniforge3, $DSH_HOME/profiles/web/plugins, $DSH_HOME/profiles/node_modules]
   writable_paths: []
   # The variables that commands inherit.
   environment:
@@ -219,3 +227,10 @@ rules:
     examples:
       match: [npm publish, npm publish --access public]
       no_match: [npm publish --dry-run, npm run publish-docs, npm install publish]
+
+  - id: dsh-forget-memories
+    action: ask
+    tool: memory_forget_scan
+    pattern: '"apply":true'
+    reason: The scan rewrites and removes old records, decision records among them.
+    advice: Run it without `apply` to see what it would do.

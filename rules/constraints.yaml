@@ -2,6 +2,7 @@
 #
 # constraint: the key under hard_constraints that gives the rule its data. Rules without one are always in force.
 # red_line:   no boundary can turn the rule off or take away its shipped paths.
+# added_paths: shipped paths that a complete boundary of format 1 may lack. They are added to it.
 rules:
   - id: bash-touch-root
     code: HOST_ROOT_ACCESS
@@ -93,6 +94,7 @@ rules:
     code: EVOLUTION_LOG_MODIFY
     constraint: evolution_log
     red_line: true
+    added_paths: [$DSH_HOME/storages/agint_evolution.json]
     reason: The evolution log may not be removed or rewritten.
     advice: Reading it is fine. Work on a copy elsewhere.
     examples:
@@ -104,6 +106,20 @@ rules:
     constraint: decision_records
     reason: A past decision record may not be overwritten.
     advice: Write a new record, with a new id, that refers to the old one.
+
+  - id: disable-deny-rule
+    code: DENY_RULE_DISABLE
+    constraint: rule_store
+    action: ask
+    reason: Only a person may remove, disable or replace a deny rule of agint-rules.
+    advice: Reach the goal with the rule in force, or say why it should go and have the operator approve this call.
+
+  - id: disable-all-deny-rules
+    code: DENY_RULES_DISABLED
+    constraint: rule_store
+    red_line: true
+    reason: The last deny rule of agint-rules may not be switched off, nor its store changed directly.
+    advice: Reading the store is fine. Add a rule with rule_add, under a new id.
 
   - id: edit-l0-frozen
     code: L0_FROZEN_VIOLATION

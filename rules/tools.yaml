@@ -67,7 +67,8 @@ tools:
   # These stay on the machine and touch no file.
   - names: [todo_write, todo_read, write_todos, update_plan, exit_plan_mode, ask_user_question, task, agent, skill,
             job_output, job_kill, job_list, bash_output, kill_shell, memory_read, memory_search, tool_search, subagent,
-            read_bash, stop_bash, list_bash]
+            read_bash, stop_bash, list_bash, rule_check, rule_list, rule_audit, rule_lint, rule_add, rule_remove,
+            rule_set_enabled]
 
 # Any other tool is an outside call: all its text is sent, and its path arguments are read.
 # They are changed as well if the tool's name holds one of these words.

@@ -120,10 +120,11 @@ let shipped: Boundary | undefined;
 
 function checkRedLines(boundary: Boundary, layer: Layer): void {
   shipped ??= compileChain(readSource(SHIPPED_BOUNDARY), [], readSource);
-  for (const { id, constraint, red_line } of ruleDefinitions) {
+  for (const { id, constraint, red_line, added_paths = [] } of ruleDefinitions) {
     if (!red_line || !constraint) continue;
     const pathsIn = ({ hard_constraints }: Boundary): string[] =>
       (hard_constraints[constraint] as { paths: string[] }).paths;
+    pathsIn(boundary).push(...added_paths.filter((path) => !pathsIn(boundary).includes(path)));
     const dropped = pathsIn(shipped).find((path) => !pathsIn(boundary).includes(path));
     if (dropped)
       throw layer.mistake(['hard_constraints', constraint, 'paths'], `${id} is a red line, so ${dropped} must stay`);

@@ -26,6 +26,8 @@ export interface Facts {
   findBeneath(directory: string, patterns: string[]): string[];
   /** Whether a dsh storage file holds a `type: decision` record with this id. */
   hasDecisionRecord(storageFile: string, id: string): boolean;
+  /** The ids of the enabled deny rules in agint-rules' storage file, or null if that cannot be read. */
+  denyRules(storageFile: string): string[] | null;
   /** Whether the text repeats a line of one of the files that these boundary patterns match. */
   quotesFile(text: string, patterns: string[]): boolean;
   /** What, beyond its name, keeps an agent's own tool from this real path, for people; or null. Scratch lies in /tmp. */

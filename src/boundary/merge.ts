@@ -40,7 +40,7 @@ export function extend(base: Settings, layer: Layer): Settings {
 
 // By the last name of their key. Any other list grants something, so it may only shrink.
 const LISTS_THAT_FORBID = new Set(
-  'rules paths programs files token_prefixes token_names private_messages before_rollout required_calls rule_paths denied_syscalls'.split(
+  'rules paths programs files token_prefixes token_names private_messages before_rollout required_calls rule_paths profile_patches denied_syscalls'.split(
     ' ',
   ),
 );
@@ -76,6 +76,7 @@ export function tighten(base: Settings, layer: Layer): Settings {
     const isTighter =
       given === inherited ||
       (name === 'network' && given === 'denied') ||
+      (name === 'sandbox_command' && inherited === undefined) ||
       (SWITCHES_THAT_GRANT.has(name) && given === false) ||
       (CEILINGS.test(name) && amount(given) <= amount(inherited)) ||
       (FLOORS.has(name) && amount(given) >= amount(inherited));

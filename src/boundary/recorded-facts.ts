@@ -34,6 +34,7 @@ function factsFrom(answer: (question: string, ask: (facts: Facts) => Answer) => 
     secretOrigin: method('secretOrigin'),
     findBeneath: method('findBeneath'),
     hasDecisionRecord: method('hasDecisionRecord'),
+    denyRules: method('denyRules'),
     quotesFile: method('quotesFile'),
     toolObstacle: method('toolObstacle'),
   };

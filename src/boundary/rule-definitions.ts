@@ -6,6 +6,7 @@ export interface RuleDefinition {
   code: string;
   constraint?: keyof Constraints;
   red_line?: boolean;
+  added_paths?: string[];
   /** Left out, it denies. */
   action?: UserRule['action'];
   reason: string;

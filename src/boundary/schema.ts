@@ -44,6 +44,7 @@ const accessConstraints = {
   boundary_files: pathConstraint,
   evolution_log: pathConstraint,
   decision_records: pathConstraint,
+  rule_store: pathConstraint.default({ paths: ['$DSH_HOME/storages/agint_rules.json'] }),
   l0_frozen: z.strictObject({
     files: z.array(
       z.strictObject({
@@ -54,6 +55,10 @@ const accessConstraints = {
         red_line: z.boolean().optional().describe('No signature opens this part.'),
       }),
     ),
+    markers: z
+      .strictObject({ tag: text, paths })
+      .default({ tag: '@frozen', paths: ['agint-quality-*/'] })
+      .describe('The gate also freezes the JavaScript declarations in these paths that a comment marks with the tag.'),
   }),
   host_executed: pathConstraint,
 };
@@ -74,8 +79,16 @@ const changeConstraints = {
   shadow_period: z.strictObject({ paths, days: count }),
   migration_plan: z.strictObject({ path: text }),
   deploy_rate: z.strictObject({ max_automatic: z.int().nonnegative(), days: count }),
-  phase_order: z.strictObject({ before_rollout: z.array(z.enum(['static', 'sandbox', 'integration'])) }),
-  red_lines: z.strictObject({ required_calls: names, rule_paths: paths, test_paths: paths }),
+  phase_order: z.strictObject({
+    before_rollout: z.array(z.enum(['static', 'sandbox', 'integration'])),
+    sandbox_command: text.optional().describe('The one command whose result counts for phase 2.'),
+  }),
+  red_lines: z.strictObject({
+    required_calls: names,
+    rule_paths: paths,
+    profile_patches: paths.default(['cordis.patch.yml']),
+    test_paths: paths,
+  }),
 };
 
 const evalProfile = z.strictObject({

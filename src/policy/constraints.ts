@@ -11,6 +11,7 @@ import { Protection, type RulePaths } from '../protect/protection.js';
 import type { Secrets } from '../protect/secrets.js';
 import { visibleTrees } from '../protect/trees.js';
 import { tokenFinder } from '../tokens/finder.js';
+import { switchedOffRules } from './rule-store.js';
 import { evidence, fileEvidence, type Matcher, runEvidence, type Scene, type TouchedFile } from './scene.js';
 import { toolMatchers } from './tool-rules.js';
 import type { Evidence } from './verdict.js';
@@ -218,6 +219,8 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
   const freezing = (id: string, build: (paths: RulePaths) => Matcher): Record<string, Matcher> => ({
     [id]: on(isChange, () => build(protection.ofRule(id))),
   });
+  const ruleStores = (): string[] => new PathSet(constraints.rule_store.paths, places).fixedPaths();
+  const ruleStoreChanges = on(isChange, () => unchangeable(protection.ofRule('disable-all-deny-rules'), places));
 
   return {
     ...hiding('bash-touch-root', () => visiblePaths(boundary, places)),
@@ -233,6 +236,8 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
     ...freezing('bash-edit-security-boundary', (paths) => redLineFiles(paths, boundary, places)),
     ...freezing('delete-evolution-log', (paths) => redLineFiles(paths, boundary, places)),
     ...freezing('overwrite-decision-record', (paths) => decisionRecords(paths, places)),
+    'disable-deny-rule': switchedOffRules(ruleStores, 'other'),
+    'disable-all-deny-rules': (scene) => [...ruleStoreChanges(scene), ...switchedOffRules(ruleStores, 'last')(scene)],
     ...freezing('edit-l0-frozen', (paths) => unchangeable(paths, places, scratchTest(boundary, places))),
     ...freezing('edit-host-executed', (paths) => hostExecuted(paths, places)),
     'touch-guard-state': on(isFile, () => guardState(protection.ofRule('delete-evolution-log').patterns, places)),

@@ -6,6 +6,7 @@ import { resolveSymlinks } from '../base/symlinks.js';
 import type { Facts, FileKind } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
 import type { Places } from '../boundary/places.js';
+import { enabledDenyRules } from './dsh-storage.js';
 import { KnownSecrets } from './known-secrets.js';
 import { OwnFiles } from './own-files.js';
 import { isOnlyCertificates } from './secrets.js';
@@ -126,6 +127,7 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
         : {};
       return Object.values(tables).some((table) => table[id]?.type === 'decision');
     },
+    denyRules: (storageFile) => enabledDenyRules(text(storageFile)),
     quotesFile(sent, patterns) {
       const paths = new PathSet(patterns, places);
       const filesOf = (path: string): string[] =>

@@ -41,6 +41,7 @@ export class Protection {
     add('bash-edit-security-boundary', ['frozen'], constraints.boundary_files.paths, boundaryFiles);
     add('delete-evolution-log', ['frozen'], constraints.evolution_log.paths, [`${places.stateDir}/agint_evolution`]);
     add('overwrite-decision-record', ['frozen'], constraints.decision_records.paths);
+    add('disable-all-deny-rules', ['frozen'], constraints.rule_store.paths);
     add('edit-l0-frozen', ['frozen'], l0Files);
     add('edit-host-executed', ['hostRun'], constraints.host_executed.paths, ownHostRunFiles(places));
     for (const rule of boundary.rules.filter(bindsEveryProgram)) {
@@ -97,8 +98,8 @@ function ownHostRunFiles({ packageRoot, protectedFiles }: Places): string[] {
 
 /** The real paths of those anchored, protected paths that are reached through a symlink. */
 export function findLinks({ hard_constraints }: Boundary, places: Places): Places['links'] {
-  const { ssh_keys, secrets, decision_records, host_executed } = hard_constraints;
-  const links = [ssh_keys, secrets, decision_records, host_executed]
+  const { ssh_keys, secrets, evolution_log, decision_records, rule_store, host_executed } = hard_constraints;
+  const links = [ssh_keys, secrets, evolution_log, decision_records, rule_store, host_executed]
     .flatMap(({ paths }) => paths.filter((path) => splitAnchor(path, places).anchor !== undefined))
     .map((path) => expandPath(path, places))
     .filter((path) => existsSync(path))

@@ -75,7 +75,7 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
     ...(terminal ? [[`${terminal}-terminal`] as const] : []),
     ...(umask === undefined ? [] : [['umask', umask] as const]),
     ...rlimitSteps(limits, profile, session?.budget.firstCore),
-    ['held-calls', ...heldCalls(target, profile, terminal === 'share').flat()],
+    ['held-calls', ...heldCalls(target, profile, terminal === 'share', limits.openFiles).flat()],
     ['filter', ...refusedCalls(target, profile, boundary).flat()],
     ['cwd', request.cwd],
     ['environment', ...invocation.variables, ...variables],

@@ -5,6 +5,7 @@ import numberData from '../../rules/syscalls-numbers.yaml';
 import { Failure } from '../base/failure.js';
 import type { Profile } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
+import { highestDescriptors } from './limits/open-files.js';
 
 export type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number];
 /** Instructions that end in a verdict on every path. */
@@ -79,13 +80,21 @@ function compile(target: Architecture, blocks: Map<string, Block>, usual: Block,
 }
 
 /** The calls that the supervisor is asked about. A refusal by the other filter outranks these. */
-export function heldCalls(target: Architecture, profile: Profile, sharesProcessGroup: boolean): Instruction[] {
+export function heldCalls(
+  target: Architecture,
+  profile: Profile,
+  sharesProcessGroup: boolean,
+  openFiles?: number,
+): Instruction[] {
   const blocks = new Map(ALWAYS_HELD.map((name) => [name, HOLD]));
   blocks.set('open', byArgument(1, IF_ANY_BIT, [OPENS_TO_WRITE], HOLD, ALLOW));
   blocks.set('openat', byArgument(2, IF_ANY_BIT, [OPENS_TO_WRITE], HOLD, ALLOW));
   if (profile === 'eval') {
     blocks.set('fork', HOLD).set('vfork', HOLD);
     blocks.set('clone', byArgument(0, IF_ANY_BIT, [CLONE_THREAD], ALLOW, HOLD));
+  }
+  if (openFiles !== undefined) {
+    blocks.set('close', byArgument(0, IF_EQUAL, highestDescriptors(openFiles), HOLD, ALLOW)).set('exit_group', HOLD);
   }
   // `kill 0` would reach the caller's processes too, whatever their namespace.
   if (sharesProcessGroup) blocks.set('kill', byArgument(0, IF_EQUAL, [0], HOLD, ALLOW));

@@ -7,6 +7,7 @@ import { bashInvocation } from './invocation.js';
 import { type Launch, type Launched, launch, revisit, type Views } from './launch.js';
 import { removeCgroup } from './limits/cgroup.js';
 import type { LimitName } from './limits/limits.js';
+import { openFilesNote } from './limits/open-files.js';
 import { exceededLimit } from './limits/usage.js';
 import { startWatchdog } from './limits/watchdog.js';
 import { refreezeSteps } from './mount-plan.js';
@@ -59,7 +60,10 @@ function run(
   let struck: LimitName | undefined;
   let stopped = false;
 
-  const settle = (): Settlement => joinSettlements(parts.map((part) => part.settle?.() ?? {}));
+  const settle = (): Settlement => {
+    const notes = limits.openFiles && inside?.supervisor.reachedOpenFiles() ? [openFilesNote(limits.openFiles)] : [];
+    return joinSettlements([{ notes }, ...parts.map((part) => part.settle?.() ?? {})]);
+  };
   const stop = (): void => {
     stopped = true;
     launched.stop();

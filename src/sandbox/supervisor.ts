@@ -9,6 +9,7 @@ import { addon, type FileCall, type HeldCall } from '../base/native.js';
 import { printable } from '../base/text.js';
 import type { ExecSubject } from '../policy/verdict.js';
 import type { Views } from './launch.js';
+import { hasAllFilesOpen } from './limits/open-files.js';
 import type { Part } from './part.js';
 import type { SandboxOutcome, SandboxRequest } from './request.js';
 import { architecture } from './seccomp.js';
@@ -21,6 +22,7 @@ const ENV = ['/usr/bin/env', '/bin/env'];
 
 export interface Supervisor {
   summary(): Pick<SandboxOutcome, 'programs' | 'execCount'>;
+  reachedOpenFiles(): boolean;
   /** The listener may be closed after this. */
   stop(): void;
 }
@@ -37,6 +39,7 @@ export function supervise(
   let execCount = 0;
   let bashStarted = false;
   let forkedInPlace = false;
+  let reachedOpenFiles = false;
   let stopped = false;
 
   const answer = ({ id }: HeldCall, errno: number): void => {
@@ -108,6 +111,11 @@ export function supervise(
     if (inCallersGroup && call.secondArgument > 0) signalGroup(call.secondArgument);
   };
 
+  const onRelease = (call: HeldCall): void => {
+    reachedOpenFiles ||= hasAllFilesOpen(call.pid, request.boundary.sandbox_permissions.max_open_files);
+    answer(call, LET_IT_RUN);
+  };
+
   const { receiver, queue } = addon().startReceiver(listener, root, journal, watchedNames(watchers));
   const queueWatcher = addon().watch(queue, () => {
     const call = addon().takeCall(receiver, bashStarted ? 1 : 0);
@@ -118,6 +126,7 @@ export function supervise(
       else if (call.kind !== undefined) onFileCall(call);
       else if (call.executable !== undefined) onExec(call);
       else if (call.number === architecture().calls.kill) onKillGroup(call);
+      else if (['close', 'exit_group'].some((name) => call.number === architecture().calls[name])) onRelease(call);
       else onFork(call);
       bashStarted = true;
     } catch (error) {
@@ -131,7 +140,7 @@ export function supervise(
     addon().unwatch(queueWatcher);
     addon().stopReceiver(receiver);
   }
-  return { summary: () => ({ programs: [...programs], execCount }), stop };
+  return { summary: () => ({ programs: [...programs], execCount }), reachedOpenFiles: () => reachedOpenFiles, stop };
 }
 
 export function unjudged(error: unknown): string {

@@ -110,7 +110,7 @@ describe.each(users)('as $name', (user) => {
     expect(world.shell(['--dsh-runner', ...writable])).toMatchObject({ status: 0, stdout: 'hi\n' });
     const touch = (flags, file) => world.shell(['--dsh-runner', ...flags, '--', 'bash', '-c', `touch ${file}`]).status;
     expect([touch(writable.slice(0, -4), 'a'), touch(['--ro-bind', '/', '/'], 'b')]).toEqual([0, 1]);
-    expect(world.shell(['--dsh-runner', '--', 'pwsh', '-c', 'ls']).status).toBe(125);
+    expect(world.shell(['--dsh-runner', '--']).status).toBe(125);
   });
 
   it('keeps to the pinned workspace wherever a command starts', () => {

@@ -1,6 +1,6 @@
 // What a client's shell launcher does before it becomes agint-bash.
 import { accessSync, constants, existsSync } from 'node:fs';
-import { basename, delimiter, dirname } from 'node:path';
+import { delimiter, dirname } from 'node:path';
 import { unless, unlessMissing } from '../../base/expected.js';
 import { Failure } from '../../base/failure.js';
 import { sha256 } from '../../base/hash.js';
@@ -10,6 +10,7 @@ import { type Client, TRAITS } from './client.js';
 import { ownSandboxSetting } from './client-data.js';
 import { clientProcess } from './client-process.js';
 import { type Conversation, conversationId, readConversation } from './conversation.js';
+import { confinedByDsh } from './dsh-runner.js';
 import { pinnedWorkspace, type Route, readRoute, routeEnvironment, routeFiles, workspaceFor } from './route.js';
 
 /** The launcher's own options, which precede bash's. Only a hook's rewrite gives them. */
@@ -39,7 +40,8 @@ export function planLaunch(routeDirectory: string, given: string[], launcher: La
   const route = readRoute(routeDirectory);
   const { client } = route;
   const env = { ...launcher.env, ...route.env };
-  const { args, readOnly, ...options } = given[0] === LAUNCH_OPTIONS.dshRunner ? fromDsh(given) : fromOptions(given);
+  const { args, readOnly, ...options }: Options =
+    given[0] === LAUNCH_OPTIONS.dshRunner ? confinedByDsh(given) : fromOptions(given);
   const id = conversationId(client, options.conversation ?? env[TRAITS[client].conversation ?? ''], launcher.parent);
   const conversation = readConversation(client, id, env);
   const workspace = workspaceOf(route, conversation, { ...launcher, env });
@@ -55,6 +57,7 @@ export function planLaunch(routeDirectory: string, given: string[], launcher: La
       ...(path && { PATH: path.join(delimiter) }),
       ...(readOnly && { AGINT_READ_ONLY: '1' }),
       ...(route.session && { AGINT_SESSION: `${client}-${sha256(`${workspace}\n${id}`).slice(0, 12)}` }),
+      ...(options.isEvaluation && { AGINT_PROFILE: 'eval', AGINT_SESSION: '' }),
     },
   };
 }
@@ -91,6 +94,7 @@ interface Options {
   args: string[];
   readOnly: boolean;
   conversation?: string;
+  isEvaluation?: boolean;
 }
 
 function fromOptions(given: string[]): Options {
@@ -103,13 +107,4 @@ function fromOptions(given: string[]): Options {
     options.args.shift();
   }
   return options;
-}
-
-function fromDsh(given: string[]): Options {
-  const end = given.indexOf('--');
-  const [program = '', ...args] = given.slice(end + 1);
-  if (end === -1 || !/^(?:agint-)?bash$/.test(basename(program))) {
-    throw new Failure(`dsh asked to run "${program}", and only bash can be judged`, 'use the bash tool');
-  }
-  return { args, readOnly: !given.slice(0, end).includes('--bind') };
 }

@@ -5,6 +5,7 @@ import type { Finding } from '../../base/finding.js';
 import { printable } from '../../base/text.js';
 import { requireUsableWorkspace } from '../../boundary/places.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
+import { diagnoseAgintRules } from '../../frontends/clients/agint-rules-sync.js';
 import { diagnoseClients } from '../../frontends/clients/setup/diagnose.js';
 import { diagnoseLog } from '../../log/diagnose.js';
 import { diagnoseSandbox } from '../../sandbox/diagnose.js';
@@ -39,6 +40,7 @@ async function diagnose(guard: Guard): Promise<Finding[]> {
     ...(await examine('log', () => diagnoseLog(places.stateDir))),
     ...(await examine('daemon', () => diagnoseDaemon(env))),
     ...(await examine('clients', () => diagnoseClients(env, cwd))),
+    ...(await examine('agint-rules', () => diagnoseAgintRules(boundary, places))),
   ];
 }
 
