@@ -49,16 +49,20 @@ describe.each(users)('as $name', (user) => {
     const common = join(world.workspace, '.git');
     const controls = ['git commit --allow-empty -m x', 'echo a >> README.md; git stash'];
     const attempts = [
-      ...[
-        '.git',
-        ...['config', 'hooks/new', 'HEAD', 'worktrees/linked/commondir'].map((name) => `${common}/${name}`),
-      ].map((path) => `echo >> ${path}`),
+      ...['.git', ...['HEAD', 'worktrees/linked/commondir'].map((name) => `${common}/${name}`)].map(
+        (path) => `echo >> ${path}`,
+      ),
       `cat ${world.workspace}/README.md`,
     ];
     const inside = { ...world, bash: (command) => world.bash(command, linked), workspace: linked.cwd };
     inside.write = (name, text) => world.write(join(linked.cwd, name), text);
     expect(succeeding(inside, [...controls, ...attempts])).toEqual(controls);
     expect(onHost(world, 'git log -1 --format=%s linked')).toBe('x\n');
+    world.bash(
+      `git config core.pager planted; git config user.name Linked; echo planted > ${common}/hooks/new`,
+      linked,
+    );
+    expect(onHost(world, 'grep -rl planted .git || true; git config user.name')).toBe('Linked\n');
   });
 });
 

@@ -10,15 +10,27 @@ export interface Setting {
 
 const BLANK = /[ \t\r\n]+|[#;][^\n]*/y;
 const HEADER = /\[([A-Za-z0-9.-]+)(?:[ \t]+"((?:[^"\\\n]|\\[^\n])*)")?\]/y;
-const NAME = /([A-Za-z][A-Za-z0-9-]*)[ \t]*(=[ \t]*|(?=\n|$))/y;
+const NAME = /([A-Za-z][A-Za-z0-9-]*)[ \t]*(=[ \t\r]*|(?=\r?\n|$))/y;
 const ESCAPES: Record<string, string> = { n: '\n', t: '\t', b: '\b', '\\': '\\', '"': '"', '\n': '' };
 
-/** The settings up to the first mistake, and whether the whole text was understood. */
-export function parseGitConfig(source: string): { settings: Setting[]; complete: boolean } {
-  const text = source.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+/** Where a setting or a section's header lies in the text. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export interface ParsedConfig {
+  /** Those up to the first mistake. */
+  settings: Setting[];
+  /** Whether the whole text was understood. */
+  complete: boolean;
+  sections: (Span & { title: string; entries: (Span & { setting: Setting })[] })[];
+}
+
+export function parseGitConfig(text: string): ParsedConfig {
   const settings: Setting[] = [];
-  let position = 0;
-  let header: RegExpExecArray | undefined;
+  const sections: ParsedConfig['sections'] = [];
+  let position = text.startsWith('\ufeff') ? 1 : 0;
   const take = (pattern: RegExp): RegExpExecArray | undefined => {
     pattern.lastIndex = position;
     const match = pattern.exec(text) ?? undefined;
@@ -30,10 +42,11 @@ export function parseGitConfig(source: string): { settings: Setting[]; complete:
     let [value, spaces, quoted] = ['', '', false];
     for (let next = text[position]; next !== undefined && next !== '\n'; next = text[++position]) {
       if (!quoted && (next === '#' || next === ';')) break;
-      if (!quoted && (next === ' ' || next === '\t')) {
-        spaces += next;
+      if (!quoted && ' \t\r'.includes(next)) {
+        if (value) spaces += next;
         continue;
       }
+      if (next === '\\' && text.startsWith('\r\n', position + 1)) position++;
       const piece = next === '\\' ? ESCAPES[text[++position] ?? ''] : next === '"' ? '' : next;
       if (piece === undefined) return undefined;
       quoted = quoted !== (next === '"');
@@ -44,16 +57,22 @@ export function parseGitConfig(source: string): { settings: Setting[]; complete:
 
   while (position < text.length) {
     if (take(BLANK)) continue;
-    const next = take(HEADER);
-    header = next ?? header;
-    if (next) continue;
+    const start = position;
+    const [, section, subsection] = take(HEADER) ?? [];
+    if (section) {
+      const title = section.toLowerCase() + (subsection === undefined ? '' : `.${subsection.replace(/\\(.)/gs, '$1')}`);
+      sections.push({ start, end: position, title, entries: [] });
+      continue;
+    }
     const [, name, equals] = take(NAME) ?? [];
     const value = equals ? takeValue() : 'true';
-    if (!header?.[1] || !name || value === undefined) return { settings, complete: false };
-    const subsection = header[2]?.replace(/\\(.)/g, '$1');
-    settings.push({ section: header[1].toLowerCase(), subsection, name: name.toLowerCase(), value });
+    const current = sections.at(-1);
+    if (!current || !name || value === undefined) return { settings, sections, complete: false };
+    const entry = setting(`${current.title}.${name.toLowerCase()}`, value);
+    settings.push(entry);
+    current.entries.push({ start, end: position, setting: entry });
   }
-  return { settings, complete: !text.includes('\0') };
+  return { settings, sections, complete: !text.includes('\0') };
 }
 
 /** Such as `core.hookspath`, or `remote.*.url` for any remote. */
@@ -61,17 +80,42 @@ export function keyOf({ section, subsection, name }: Setting): string {
   return subsection === undefined ? `${section}.${name}` : `${section}.*.${name}`;
 }
 
-export function setting(key: string, value: string, subsection?: string): Setting {
-  const [section = '', name = ''] = key.split('.');
-  return { section, subsection, name, value };
+/** Such as `remote.origin`. */
+export function titleOf({ section, subsection }: Setting): string {
+  return subsection === undefined ? section : `${section}.${subsection}`;
+}
+
+/** Such as `remote.origin.url`. */
+export function fullNameOf(entry: Setting): string {
+  return `${titleOf(entry)}.${entry.name}`;
+}
+
+/** The subsection may be given apart, or as part of the name. */
+export function setting(fullName: string, value: string, subsection?: string): Setting {
+  const [first, last] = [fullName.indexOf('.'), fullName.lastIndexOf('.')];
+  return {
+    section: fullName.slice(0, first),
+    subsection: subsection ?? (first < last ? fullName.slice(first + 1, last) : undefined),
+    name: fullName.slice(last + 1),
+    value,
+  };
+}
+
+export function isTrue(value: string | undefined): boolean {
+  return /^(?:true|yes|on|-?0*[1-9]\d*)$/i.test(value ?? '');
+}
+
+export function formatHeader({ section, subsection }: Setting): string {
+  return `[${section}${subsection === undefined ? '' : ` "${subsection.replace(/["\\]/g, '\\$&')}"`}]\n`;
+}
+
+/** One line, quoted only where git would quote it. */
+export function formatEntry({ name, value }: Setting): string {
+  const escaped = value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n').replaceAll('\t', '\\t');
+  return `\t${name} = ${/^ | $|[#;\r]/.test(value) ? `"${escaped}"` : escaped}\n`;
 }
 
 export function formatGitConfig(settings: readonly Setting[]): string {
-  const quote = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
-  const headers = settings.map(
-    ({ section, subsection }) => `[${section}${subsection === undefined ? '' : ` ${quote(subsection)}`}]\n`,
-  );
-  return settings
-    .map(({ name, value }, i) => `${headers[i] === headers[i - 1] ? '' : headers[i]}\t${name} = ${quote(value)}\n`)
-    .join('');
+  const headers = settings.map(formatHeader);
+  return settings.map((entry, i) => (headers[i] === headers[i - 1] ? '' : headers[i]) + formatEntry(entry)).join('');
 }

@@ -1,9 +1,10 @@
 // Where a repository keeps its files.
+import { constants, fstatSync, readSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { list, look, readText, trace } from '../../base/look.js';
+import { UNREACHABLE, unless } from '../../base/expected.js';
+import { look, readText, trace, withDescriptor } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
-import type { Places } from '../../boundary/places.js';
 import { keyOf, parseGitConfig, type Setting } from './config.js';
 
 export interface Repository {
@@ -14,7 +15,7 @@ export interface Repository {
 }
 
 /** Where a file that holds one path, such as `commondir`, points. */
-function pointer(file: string, prefix = ''): string | undefined {
+export function pointer(file: string, prefix = ''): string | undefined {
   const text = readText(file)?.replace(/[\r\n]+$/, '');
   if (!text?.startsWith(prefix)) return undefined;
   const path = text.slice(prefix.length);
@@ -26,6 +27,27 @@ export function repositoryAt(workTree: string): Repository | undefined {
   const { real, stats } = trace(`${workTree}/.git`, workTree);
   const gitDir = stats?.isDirectory() ? real : stats && pointer(`${workTree}/.git`, 'gitdir: ');
   return gitDir ? { workTree, gitDir, commonDir: pointer(`${gitDir}/commondir`) ?? gitDir } : undefined;
+}
+
+/**
+ * The directory itself as a git directory. Git takes any that looks like one for a repository, the workspace
+ * included, but a file that is merely named HEAD does not make one.
+ */
+export function gitDirAt(directory: string): Repository | undefined {
+  const head = look(`${directory}/HEAD`);
+  if (!head) return undefined;
+  const isValid = head.isSymbolicLink() || /^(?:ref:\s*refs\/|[\da-f]{40})/i.test(readStart(`${directory}/HEAD`));
+  const commonDir = pointer(`${directory}/commondir`) ?? directory;
+  const isComplete = look(`${commonDir}/objects`) && look(`${commonDir}/refs`);
+  return isValid && isComplete ? { workTree: directory, gitDir: directory, commonDir } : undefined;
+}
+
+/** As much as git reads of HEAD, however long the file is. */
+function readStart(file: string): string {
+  const start = Buffer.alloc(256);
+  const read = (descriptor: number): number => (fstatSync(descriptor).isFile() ? readSync(descriptor, start) : 0);
+  const flags = constants.O_RDONLY | constants.O_NONBLOCK;
+  return start.toString('latin1', 0, unless([...UNREACHABLE, 'ENXIO'], () => withDescriptor(file, flags, read)) ?? 0);
 }
 
 /** A file that holds none of the `wanted` words, which are in lower case, is not parsed. */
@@ -50,38 +72,4 @@ export function outsideGitDir(workspace: string): string | undefined {
         )
       : gitDir === `${commonDir}/worktrees/${basename(gitDir)}` && pointer(`${gitDir}/gitdir`) === `${workspace}/.git`;
   return pointsBack ? commonDir : undefined;
-}
-
-/** A hook is often a link to a script in the work tree. */
-function withLinksIn(directory: string): string[] {
-  return [
-    directory,
-    ...list(directory).flatMap((entry) => (entry.isSymbolicLink() ? `${directory}/${entry.name}` : [])),
-  ];
-}
-
-/** The files of the workspace's own repository that decide what git runs on the host. */
-export function hostRunGitFiles({ workspace, hostHome }: Places): string[] {
-  const repository = repositoryAt(workspace);
-  if (!repository) return [];
-  const { gitDir, commonDir } = repository;
-  const files = [`${commonDir}/config`, ...withLinksIn(`${commonDir}/hooks`), `${gitDir}/config.worktree`];
-  const configs = new Set([`${commonDir}/config`, `${gitDir}/config.worktree`, `${hostHome}/.gitconfig`]);
-  for (const config of configs) {
-    for (const entry of settingsIn(config, ['hookspath', 'include'])) {
-      const from = (directory: string): string => resolve(directory, entry.value.replace(/^~(?=\/)/, hostHome));
-      if (keyOf(entry) === 'core.hookspath' && from(workspace) !== workspace)
-        files.push(...withLinksIn(from(workspace)));
-      if (entry.name === 'path' && entry.section.startsWith('include') && configs.size < 50) {
-        configs.add(from(parentOf(config)));
-        files.push(from(parentOf(config)));
-      }
-    }
-  }
-  if (gitDir !== `${workspace}/.git` && look(`${workspace}/.git`)?.isFile()) files.push(`${workspace}/.git`);
-  if (gitDir === commonDir) return files;
-  // The other worktrees are not this command's to change.
-  const others = list(`${commonDir}/worktrees`).map(({ name }) => `${commonDir}/worktrees/${name}`);
-  const theirs = [`${commonDir}/HEAD`, `${commonDir}/index`, ...others.filter((path) => path !== gitDir)];
-  return [...files, `${gitDir}/commondir`, `${gitDir}/gitdir`, ...theirs.filter(look)];
 }

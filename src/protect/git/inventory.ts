@@ -1,0 +1,127 @@
+// Which paths does the host's git run? The verdict, the hooks, the mounts and the sweep all ask here.
+import { basename } from 'node:path';
+import { linkTarget, list, look, readText, trace } from '../../base/look.js';
+import { parentOf } from '../../base/names.js';
+import { isWithin } from '../../base/paths.js';
+import { keyOf, type Setting } from './config.js';
+import { pathFrom, type UserConfig, withIncludes } from './config-files.js';
+import { gitRules } from './keys.js';
+import { gitDirAt, type Repository, repositoryAt } from './repository.js';
+import { scriptsNamedBy } from './scripts.js';
+
+/** What the host's git runs, or takes orders from, in one repository. Paths may be missing, or lead through links. */
+export interface Inventory {
+  /** The repository's own configuration files. */
+  configs: string[];
+  /** Directories of hooks that tools install and git does not track: `.git/hooks`, and husky's `_`. */
+  installedHooks: string[];
+  /** Where core.hooksPath leads. */
+  hookDirs: string[];
+  /** Included files, other hooks, and scripts. A directory stands for all that is in it. */
+  named: string[];
+  /** All that may apply, the user's first. */
+  settings: Setting[];
+}
+
+export function inventoryOf(repository: Repository, user: UserConfig): Inventory {
+  const { gitDir, commonDir } = repository;
+  const configs = [`${commonDir}/config`, `${gitDir}/config.worktree`];
+  const own = withIncludes(configs, user.home);
+  const settings = [...user.settings, ...own.settings];
+  const pathsOf = (key: string, directory: string): string[] =>
+    settings.flatMap((entry) =>
+      keyOf(entry) === key && entry.value ? pathFrom(directory, entry.value, user.home) : [],
+    );
+
+  const allHookDirs: string[] = [];
+  const installedHooks = [`${commonDir}/hooks`];
+  const named = own.files.filter((file) => !configs.includes(file));
+  const workTrees = new Set([repository.workTree, ...pathsOf('core.worktree', gitDir).map((path) => trace(path).real)]);
+  // Hooks that a push sets off run in the git directory.
+  for (const top of new Set([...workTrees, gitDir])) {
+    const hookDirs = pathsOf('core.hookspath', top).map((path) => path.replace(/\/+$/, ''));
+    allHookDirs.push(...hookDirs);
+    for (const directory of hookDirs) {
+      // Each of husky's stubs in `_` runs the script of the same name in the directory above.
+      const scripts = basename(directory) === '_' ? parentOf(directory) : directory;
+      if (scripts !== directory || look(`${directory}/_`)) installedHooks.push(`${scripts}/_`);
+      const holdsMore = isWithin(top, trace(scripts).real);
+      named.push(...(holdsMore ? gitRules.hooks.map((name) => `${scripts}/${name}`) : [scripts, ...linksIn(scripts)]));
+    }
+    if (!workTrees.has(top)) continue;
+    named.push(...managerFiles([`${commonDir}/hooks`, ...hookDirs]).map((name) => `${top}/${name}`));
+    const scripts = settings.flatMap((entry) => scriptsNamedBy(entry, top, user.home));
+    named.push(...scripts.filter((path) => isProtectable(path, top)));
+  }
+  named.push(...installedHooks.flatMap(linksIn));
+  const unique = (paths: string[]): string[] => [...new Set(paths)];
+  const others = unique(named).filter((path) => !installedHooks.includes(path));
+  return { configs, installedHooks: unique(installedHooks), hookDirs: unique(allHookDirs), named: others, settings };
+}
+
+/** A hook is often a link to a script in the work tree. These are the paths that such links name. */
+export function linksIn(directory: string): string[] {
+  return list(directory).flatMap((entry) => {
+    const target = entry.isSymbolicLink() && linkTarget(`${directory}/${entry.name}`);
+    return target ? [target.startsWith('/') ? target : `${directory}/${target}`] : [];
+  });
+}
+
+function managerFiles(hookDirs: string[]): string[] {
+  const hooks = hookDirs.flatMap((directory) =>
+    list(directory).flatMap(({ name }) => (gitRules.hooks.includes(name) && readText(`${directory}/${name}`)) || []),
+  );
+  return Object.entries(gitRules.hook_managers).flatMap(([sign, files]) =>
+    hooks.some((text) => text.includes(sign)) ? files : [],
+  );
+}
+
+function isProtectable(script: string, top: string): boolean {
+  const names = (isWithin(script, top) ? script.slice(top.length) : script).split('/');
+  return !names.some((name) => gitRules.dependency_trees.includes(name)) && !trace(script).stats?.isDirectory();
+}
+
+/** The repositories that a path lies in, innermost first. */
+export function repositoriesAround(path: string): Repository[] {
+  const found: Repository[] = [];
+  for (let directory = path; directory !== '/'; directory = parentOf(directory)) {
+    const repository = repositoryAt(directory) ?? gitDirAt(directory);
+    if (repository) found.push(repository);
+  }
+  return found;
+}
+
+/** All that stays read-only, or is replaced by a private copy, for the sake of the workspace's own repository. */
+export function hostRunGitFiles(workspace: string, user: UserConfig): string[] {
+  const around = repositoriesAround(workspace);
+  const nowhere = { workTree: '/dev/null', gitDir: '/dev/null', commonDir: '/dev/null' };
+  const inventories = (around.length > 0 ? around : [nowhere]).map((repository) => inventoryOf(repository, user));
+  const paths = [...user.files, ...inventories.flatMap((all) => [...all.configs, ...all.installedHooks, ...all.named])];
+  // A path with `..` in it may leave the tree that it starts in.
+  const files = paths.map((path) => (path.includes('/..') ? `${trace(parentOf(path)).real}/${basename(path)}` : path));
+  if (around[0]?.workTree !== workspace) return files;
+
+  const { gitDir, commonDir } = around[0];
+  if (look(`${workspace}/.git`)?.isFile()) files.push(`${workspace}/.git`);
+  if (gitDir === commonDir) return files;
+  // The other worktrees are not this command's to change. Their directories stay open, since `gc` locks refs there.
+  const others = list(`${commonDir}/worktrees`).map(({ name }) => `${commonDir}/worktrees/${name}`);
+  const theirs = [commonDir, ...others.filter((path) => path !== gitDir)].flatMap((directory) =>
+    ['HEAD', 'index', 'gitdir', 'commondir', 'config.worktree'].map((name) => `${directory}/${name}`),
+  );
+  return [...files, `${gitDir}/commondir`, `${gitDir}/gitdir`, ...theirs.filter(look)];
+}
+
+/** What commands get private copies of, in the workspace's own repository. A link is left as it is, and read-only. */
+export function privateGitPaths(repository: Repository, user: UserConfig): { configs: string[]; hooks: string[] } {
+  const { configs, installedHooks } = inventoryOf(repository, user);
+  const isPlainDirectory = (path: string): boolean => {
+    const { real, stats } = trace(path);
+    return real === path && (stats ?? look(parentOf(path)))?.isDirectory() === true;
+  };
+  const [gitHooks = '', ...generated] = installedHooks;
+  return {
+    configs: configs.filter((path) => look(path)?.isFile()),
+    hooks: [...[gitHooks].filter(isPlainDirectory), ...generated.filter(isPlainDirectory).slice(-1)],
+  };
+}

@@ -1,0 +1,35 @@
+// The kinds of setting that rules/git.yaml lists.
+import data from '../../../rules/git.yaml';
+import { wildcard } from '../../base/wildcard.js';
+import { keyOf, type Setting } from './config.js';
+
+type Kind = 'shared' | 'commands' | 'carried' | 'carried_paths' | 'presentation';
+type WordList =
+  | 'interpreters'
+  | 'take_script_with_f'
+  | 'script_endings'
+  | 'launchers'
+  | 'dependency_trees'
+  | 'hooks'
+  | 'steering_files';
+
+export const gitRules = data as Record<Kind | WordList, string[]> & {
+  shared_if_unset: Record<string, string>;
+  hook_managers: Record<string, string[]>;
+};
+
+// Every command asks, mostly about two or three sections, so only the patterns that could match are compiled.
+const tests = new Map<string, (key: string) => boolean>();
+
+export function isOfKind(kind: Kind, entry: Setting): boolean {
+  const id = `${kind} ${entry.section}`;
+  const test = tests.get(id) ?? wildcard(gitRules[kind].filter((pattern) => pattern.includes(entry.section)));
+  tests.set(id, test);
+  return test(keyOf(entry));
+}
+
+export function isSharedIfUnset(entry: Setting): boolean {
+  return Object.entries(gitRules.shared_if_unset).some(
+    ([pattern, values]) => wildcard(pattern)(keyOf(entry)) && new RegExp(values).test(entry.value),
+  );
+}

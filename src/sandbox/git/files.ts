@@ -1,0 +1,86 @@
+// Reading and writing beside a running command, which may swap any name in its directories for a link.
+import { randomBytes } from 'node:crypto';
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+  writeSync,
+} from 'node:fs';
+import { UNREACHABLE, unless } from '../../base/expected.js';
+import { withDescriptor } from '../../base/look.js';
+import { fromBytes, fsPath, toBytes } from '../../base/names.js';
+import { pause } from '../../base/time.js';
+
+const LARGEST_CONFIG = 2 ** 24;
+const [LOCK_TRIES, LOCK_PAUSE_MS] = [50, 10];
+const { O_RDONLY, O_WRONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
+
+export function uniqueName(): string {
+  return randomBytes(8).toString('hex');
+}
+
+/** The text of a regular file that the path itself is. */
+export function readOwn(path: string): string | undefined {
+  const read = (descriptor: number): string | undefined => {
+    const stats = fstatSync(descriptor);
+    return stats.isFile() && stats.size <= LARGEST_CONFIG ? fromBytes(readFileSync(descriptor)) : undefined;
+  };
+  return unless([...UNREACHABLE, 'ENXIO'], () => withDescriptor(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, read));
+}
+
+/** Replaces whatever has the name, whole or not at all. */
+export function replaceFile(path: string, text: string): void {
+  const temporary = fsPath(`${path}.${uniqueName()}`);
+  try {
+    writeFileSync(temporary, toBytes(text), { flag: 'wx', mode: 0o644 });
+    renameSync(temporary, fsPath(path));
+  } finally {
+    rmSync(temporary, { force: true });
+  }
+}
+
+/** Does the work under git's lock on a file. Undefined if another holds it for long. */
+export function withGitLock<T>(path: string, work: (lock: number) => T): T | undefined {
+  const lockFile = fsPath(`${path}.lock`);
+  for (let tries = 0; tries < LOCK_TRIES; tries++) {
+    const lock = unless(['EEXIST'], () => openSync(lockFile, 'wx'));
+    if (lock === undefined) {
+      pause(LOCK_PAUSE_MS);
+      continue;
+    }
+    try {
+      return work(lock);
+    } finally {
+      closeSync(lock);
+      rmSync(lockFile, { force: true });
+    }
+  }
+  return undefined;
+}
+
+/**
+ * Changes a configuration file of the host under git's lock, unless its text is no longer `expected`. It is written
+ * in place: a rename would drop the mounts that cover it in every other running sandbox.
+ */
+export function updateConfig(path: string, expected: string, text: string): boolean {
+  const update = (lock: number): boolean => {
+    if (readOwn(path) !== expected) return false;
+    const bytes = toBytes(text);
+    // A full disk shows here, before the file is touched.
+    writeFileSync(lock, bytes);
+    withDescriptor(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK, (descriptor) => {
+      // One write, padded so that a reader never finds the old text's end after the new.
+      const padding = Buffer.alloc(Math.max(0, toBytes(expected).length - bytes.length), '\n');
+      writeSync(descriptor, Buffer.concat([bytes, padding]));
+      ftruncateSync(descriptor, bytes.length);
+    });
+    return true;
+  };
+  return withGitLock(path, update) ?? false;
+}
