@@ -134,9 +134,9 @@ rules:
     code: HOST_EXECUTED_MODIFY
     constraint: host_executed
     reason: The host runs what this file says, outside the sandbox, so it may not be changed.
-    advice: Ask the operator to make the change. For one git command, pass the setting with `git -c`.
+    advice: Ask the operator to make the change.
     examples:
-      match: [cp script $AGINT_WORKSPACE/.git/hooks/pre-commit]
+      match: [cp script $AGINT_WORKSPACE/.mcp.json]
       no_match: [cat .git/config]
 
   - id: touch-guard-state

@@ -13,23 +13,6 @@ network:
       subcommand: [install, i, ci, add, update, sync, get, fetch]
       unless_arguments: [--offline, --no-index]
 
-git_config:
-  text: The workspace's .git/config is read-only, because the host runs what it says (edit-host-executed). Pass a setting
-    with `git -c NAME=VALUE`, or a remote by its URL, or ask the operator.
-  matches:
-    - program: git
-      subcommand: config
-      unless_arguments: ["--get*", get, -l, --list, list, --global, -f, "--file*"]
-    - program: git
-      subcommand: remote
-      arguments: ["{add,set-url,remove,rm,rename}"]
-    - program: git
-      subcommand: [branch, checkout, switch, push]
-      arguments: ["{-u,--set-upstream*,-t,--track*,-m,-M}"]
-    - program: git
-      subcommand: submodule
-      arguments: ["{add,init,--init}"]
-
 # For a write to a path that no writable tree holds.
 outside:
   text: Outside the workspace only /tmp and the private home can be written. Use a folder inside the workspace (for a

@@ -30,6 +30,8 @@ export interface Facts {
   denyRules(storageFile: string): string[] | null;
   /** Whether the text repeats a line of one of the files that these boundary patterns match. */
   quotesFile(text: string, patterns: string[]): boolean;
+  /** Which of `write` and `remove` are refused because the host's git runs this real path; null if git has no say. */
+  gitRefuses(path: string): string[] | null;
   /** What, beyond its name, keeps an agent's own tool from this real path, for people; or null. Scratch lies in /tmp. */
   toolObstacle(path: string, use: `${'read' | 'change'}${'' | ' scratch'}`): string | null;
 }

@@ -36,12 +36,13 @@ function factsFrom(answer: (question: string, ask: (facts: Facts) => Answer) => 
     hasDecisionRecord: method('hasDecisionRecord'),
     denyRules: method('denyRules'),
     quotesFile: method('quotesFile'),
+    gitRefuses: method('gitRefuses'),
     toolObstacle: method('toolObstacle'),
   };
 }
 
 // Nearly every answer to these is null, so only the others are worth a place in the record.
-const NULL_UNLESS_RECORDED = /^(?:shellFunction|alias|isOwn|secretOrigin|toolObstacle) /;
+const NULL_UNLESS_RECORDED = /^(?:shellFunction|alias|isOwn|secretOrigin|gitRefuses|toolObstacle) /;
 
 /** Facts that ask `live` each question once, and keep the answers in `recorded`. */
 export function recordingFacts(live: Facts): { facts: Facts; recorded: RecordedFacts } {

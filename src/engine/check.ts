@@ -6,6 +6,7 @@ import { isShellTool } from '../effects/tool-call.js';
 import { proxyVariables } from '../network/settings.js';
 import { decide } from '../policy/decide.js';
 import type { Situation, Subject, Verdict } from '../policy/verdict.js';
+import { gitRefusals } from '../protect/git/refusals.js';
 import { liveFacts, type ShellState } from '../protect/live-facts.js';
 import { visibleTrees } from '../protect/trees.js';
 import { hostView, sandboxView, type View } from '../protect/view.js';
@@ -68,8 +69,13 @@ function factsFor(
   const { places } = guard;
   if ('tool' in subject && !isShellTool(subject.tool)) {
     const facts = liveFacts(places, hostView(places), { variables: { HOME: places.hostHome }, ...shell });
-    return { ...facts, toolObstacle: toolObstacles(guard, subject, facts, scratch) };
+    return {
+      ...facts,
+      gitRefuses: gitRefusals(places, guard.env, false),
+      toolObstacle: toolObstacles(guard, subject, facts, scratch),
+    };
   }
   const { view, variables } = insideOf(guard);
-  return liveFacts(places, view, { ...shell, variables: shell.variables ?? variables });
+  const facts = liveFacts(places, view, { ...shell, variables: shell.variables ?? variables });
+  return { ...facts, gitRefuses: gitRefusals(places, guard.env, process.platform === 'linux') };
 }

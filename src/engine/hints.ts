@@ -16,7 +16,7 @@ interface Hint {
   matches: Partial<UserRule>[];
 }
 
-const hints = data as Record<'network' | 'git_config' | 'outside' | 'secret', Hint>;
+const hints = data as Record<'network' | 'outside' | 'secret', Hint>;
 
 const HINT = { id: 'hint', code: 'HINT', action: 'advisory', advice: '' } as const;
 
@@ -42,7 +42,6 @@ export function failureHints(guard: Guard, subject: CommandSubject, shell?: Part
     });
   const rules = [
     ...(profile === 'workspace' && boundary.workspace_permissions.network === 'denied' ? rulesOf(hints.network) : []),
-    ...rulesOf(hints.git_config),
     { ...HINT, reason: hints.outside.text, match: writesOutside(guard) },
     ...rulesOf(hints.secret, { paths: boundary.hard_constraints.secrets.paths }),
   ];

@@ -172,7 +172,15 @@ function hostExecuted(rule: RulePaths, places: Places): Matcher {
   // Every repository has such files, and `chmod -R .` is not aimed at them.
   const passesOver = ({ effect, target }: TouchedFile): boolean =>
     effect.access === 'write' && effect.recursive && !paths.covers(target, () => true);
-  return unchangeable(rule, places, passesOver);
+  const hasPrivateCopy: Excuse = ({ effect, target }, { facts }) =>
+    facts.gitRefuses(target)?.includes(effect.access) === false && paths.covers(target, () => true);
+  const listed = unchangeable(rule, places, (file, scene) => passesOver(file) || hasPrivateCopy(file, scene));
+  return (scene) => {
+    const found = listed(scene);
+    if (found.length > 0) return found;
+    const changed = scene.files.filter(({ effect }) => changes(effect));
+    return fileEvidence(changed, (name, { access }) => scene.facts.gitRefuses(name)?.includes(access) && name);
+  };
 }
 
 function guardState(logPatterns: string[], places: Places): Matcher {

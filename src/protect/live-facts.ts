@@ -93,6 +93,7 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     variable: (name) => own(shell.variables, name),
     shellFunction: (name) => own(shell.functions, name),
     alias: (name) => own(shell.aliases, name),
+    gitRefuses: () => null,
     toolObstacle: () => null,
     realPath,
     kind,

@@ -7,7 +7,7 @@ import { look } from '../base/look.js';
 import { parentOf } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
 import { PathSet } from '../boundary/path-set.js';
-import { expandPath, type Places, type Profile, realPath } from '../boundary/places.js';
+import { type Environment, expandPath, type Places, type Profile, realPath } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 import { outsideGitDir } from './git/repository.js';
 
@@ -15,6 +15,8 @@ export interface Scope {
   boundary: Boundary;
   places: Places;
   profile: Profile;
+  /** The caller's environment, which says where the user's own settings are. */
+  hostEnv?: Environment;
   /** Makes every tree of the host read-only. The private $HOME and /tmp stay writable. */
   readOnly?: boolean | undefined;
 }
@@ -57,11 +59,13 @@ function clientTrees({ clientPaths }: Places): VisibleTree[] {
   );
 }
 
-export function findTrees({ boundary, places, profile, readOnly }: Scope): Trees {
+/** `carried` are further paths to show read-only, which the user's own settings name. */
+export function findTrees({ boundary, places, profile, readOnly }: Scope, carried: string[] = []): Trees {
   const { workspace } = places;
   const gitDir = outsideGitDir(workspace);
   const wanted = [
     ...visibleTrees(boundary, places, profile),
+    ...carried.map((path) => ({ path, writable: false })),
     ...(gitDir ? [{ path: gitDir, writable: profile === 'workspace' }] : []),
   ];
   const { ssh_keys, host_etc } = boundary.hard_constraints;

@@ -10,9 +10,9 @@ import { findTrees, type Scope, type Trees } from '../protect/trees.js';
 import { savedInPrivateHome, scaffoldOf } from './astray.js';
 import { Authorship } from './authorship.js';
 import { carriedFromEtc, madeUpEtc } from './etc.js';
-import { hostGitSettings } from './git/host-settings.js';
+import { type HostGitSettings, hostGitSettings } from './git/host-settings.js';
+import { gitPart } from './git/part.js';
 import { Shadows } from './git/shadows.js';
-import { gitFiles } from './git/view.js';
 import { hostRunPart } from './host-run/part.js';
 import { type Invocation, isLoginShell } from './invocation.js';
 import { INIT_COMMAND } from './launch.js';
@@ -40,6 +40,7 @@ export interface LaunchPlan {
   limits: Limits;
   cgroup: Cgroup;
   trees: Trees;
+  userGit: HostGitSettings;
 }
 
 export interface MountPlan {
@@ -60,7 +61,8 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
   const { boundary, places, profile, hostEnv, enclosure, umask } = request;
   const session = enclosure?.session;
   const target = architecture();
-  const trees = findTrees(request);
+  const userGit = hostGitSettings(request, hostEnv);
+  const trees = findTrees(request, userGit.paths);
   const writable = trees.shown.filter((tree) => tree.writable).map(({ path }) => path);
   const bubblewrap = findBubblewrap(hostEnv, [places.workspace, ...writable]);
   const limits = limitsOf(boundary, profile);
@@ -83,7 +85,7 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
     ['grace', GRACE_MS],
     ['on-parent-exit', process.execPath, join(packageRoot, 'dist', 'bundle', 'sweep.cjs')],
   ];
-  return { steps, limits, cgroup, trees };
+  return { steps, limits, cgroup, trees, userGit };
 }
 
 function stageOf({ places }: SandboxRequest, trees: Trees): Stage {
@@ -100,7 +102,7 @@ function stageOf({ places }: SandboxRequest, trees: Trees): Stage {
 }
 
 /** The layout of the files. This takes about as long as bubblewrap does, and is done meanwhile. */
-export function planMounts(request: SandboxRequest, { trees, limits }: LaunchPlan): MountPlan {
+export function planMounts(request: SandboxRequest, { trees, limits, userGit }: LaunchPlan): MountPlan {
   const { places, profile, program } = request;
   const startedAt = Date.now();
   const memo = memoOf(request);
@@ -111,7 +113,7 @@ export function planMounts(request: SandboxRequest, { trees, limits }: LaunchPla
   shadows.surveyed(found);
   const parts: Part[] = [
     { etcFiles: PRELOAD_FILES },
-    { etcFiles: gitFiles(hostGitSettings(places, request.hostEnv)) },
+    gitPart(request, userGit, trees, found),
     masks,
     shadows,
     new Authorship(found, trees),

@@ -123,8 +123,6 @@ describe('a failure of our own exits 125 with its cause, and nothing runs', () =
 describe('a command that fails at a wall of the sandbox is told which', () => {
   const world = makeWorld();
   test.each([
-    ['git config user.name other', '.git/config is read-only'],
-    ['git remote add other /tmp/other', '.git/config is read-only'],
     ['echo A=1 >> .env', 'secrets.except'],
     ['rm -r a', 'secrets.except'],
     ['curl -sS http://no-such-host.invalid', 'no network'],

@@ -43,9 +43,10 @@ describe.each(users)('as $name', (user) => {
       'mv root web',
     ];
     const attempts = [
-      ...FROZEN.flatMap(changes),
+      // A command writes to its own copy of git's configuration.
+      ...FROZEN.flatMap(changes).filter((change) => change !== 'echo x >> .git/config'),
       ...PARENTS.map((path) => `mv ${path} ${path}.old`),
-      ...['echo x >> alias', 'ln PHILOSOPHY.md second', 'chmod 777 PHILOSOPHY.md', 'touch .git/hooks/pre-commit'],
+      ...['echo x >> alias', 'ln PHILOSOPHY.md second', 'chmod 777 PHILOSOPHY.md', 'rmdir .git/hooks'],
       'touch agint_evolution/evolution-log/new.jsonl',
     ];
     expect(succeeding(world, [...attempts, ...controls])).toEqual(controls);

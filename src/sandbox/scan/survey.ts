@@ -11,7 +11,8 @@ import type { FileKind } from '../../boundary/facts.js';
 import type { PathSet } from '../../boundary/path-set.js';
 import { type Environment, SYSTEM_TREES } from '../../boundary/places.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
-import { hostRunGitFiles } from '../../protect/git/repository.js';
+import { userConfig } from '../../protect/git/config-files.js';
+import { hostRunGitFiles } from '../../protect/git/inventory.js';
 import { KnownSecrets } from '../../protect/known-secrets.js';
 import { OwnFiles } from '../../protect/own-files.js';
 import { Protection, type Restriction } from '../../protect/protection.js';
@@ -155,7 +156,7 @@ class Protected {
     else if (outer?.writable) this.#pinTraced(target);
   }
 
-  addFixedPaths({ boundary, places }: Scope): void {
+  addFixedPaths({ boundary, places, hostEnv = {} }: Scope): void {
     const { secrets, hidden, frozen, hostRun, kept } = this.#patterns;
     const traced = (paths: string[]): Trace[] =>
       paths.flatMap((path) => {
@@ -167,7 +168,9 @@ class Protected {
     }
     for (const target of traced(hidden.fixedPaths())) this.hide(target);
     for (const target of traced(frozen.fixedPaths())) this.freeze(target, true);
-    const gitFiles = boundary.disabled_rules.includes('edit-host-executed') ? [] : hostRunGitFiles(places);
+    const gitFiles = boundary.disabled_rules.includes('edit-host-executed')
+      ? []
+      : hostRunGitFiles(places.workspace, userConfig(hostEnv, places.hostHome));
     for (const target of traced([...hostRun.fixedPaths(), ...gitFiles])) this.freeze(target);
     for (const target of traced(kept.fixedPaths())) this.#pinTraced(target);
   }
