@@ -1,25 +1,38 @@
 // The script of `agint-guard log report`. Text from the log only ever becomes text nodes.
 const byId = (id) => document.getElementById(id);
-const { made, isIntact, proof, omitted, rows } = JSON.parse(byId('data').textContent);
+const { about, rows } = JSON.parse(byId('data').textContent);
 const form = byId('filters');
 
-const KINDS = { allow: 'Allowed', ask: 'Asked', deny: 'Denied', other: 'Other' };
+const KINDS = ['allow', 'ask', 'deny', 'other'];
+const TILES = { all: 'All', allow: 'Allowed', ask: 'Asked', deny: 'Denied', failed: 'Failed', other: 'Other' };
 const PAGE = 200;
-const MOST_BARS = 72;
+const MOST_MARKS = 100;
 const UNITS = { second: 1000, minute: 60_000, hour: 3_600_000, day: 86_400_000 };
-const STEPS = Object.entries({ second: [1, 5, 15], minute: [1, 5, 15], hour: [1, 3, 6], day: [1, 7, 30, 365] }).flatMap(
-  ([unit, counts]) =>
-    counts.map((count) => ({ length: count * UNITS[unit], name: count > 1 ? `${count} ${unit}s` : unit })),
+const COUNTS = {
+  second: [1, 5, 15, 30],
+  minute: [1, 2, 5, 15, 30],
+  hour: [1, 2, 3, 6, 12],
+  day: [1, 2, 7, 14, 30, 90, 365, 3650],
+};
+const STEPS = Object.entries(COUNTS).flatMap(([unit, counts]) =>
+  counts.map((count) => ({ length: count * UNITS[unit], name: count > 1 ? `${count} ${unit}s` : unit })),
 );
 
 const number = (count) => count.toLocaleString('en');
-const clock = (time) => new Date(time).toISOString().slice(0, 19).replace('T', ' ');
-const times = rows.map((row) => Date.parse(row.time)).sort((a, b) => a - b);
-const [first, last] = [times[0], times.at(-1)];
-const step = STEPS.find(({ length }) => (last - first) / length < MOST_BARS) ?? STEPS.at(-1);
-const barOf = (time) => Math.floor(new Date(time) / step.length);
+const local = (time) => new Date(time).toISOString().slice(0, 19);
+const clock = (time) => local(time).replace('T', ' ');
+const isOf = (tile, row) => tile === 'all' || (tile === 'failed' ? row.failed : row.kind === tile);
 
-let chosenBar;
+for (const row of rows) {
+  row.at = Date.parse(row.time);
+  const quoting = row.fields.filter(([label]) =>
+    ['in full', 'arguments', 'started by', 'belongs to', 'approval'].includes(label),
+  );
+  row.searched = [row.id, row.text, ...[...quoting, ...row.events].map(([, text]) => text)].join('\n').toLowerCase();
+}
+const times = rows.map((row) => row.at).sort((a, b) => a - b);
+const [first, last] = [times[0], times.at(-1)];
+
 let unlisted = [];
 
 function element(tag, properties, ...children) {
@@ -38,48 +51,95 @@ function grouped(items, keyOf) {
   return groups;
 }
 
+/** The filters live in the address, so that Back, Forward and a reload keep the controls and the list in step. */
+function restore() {
+  form.reset();
+  for (const [name, value] of new URLSearchParams(location.hash.slice(1))) {
+    const control = form.elements.namedItem(name);
+    if (control?.type === 'checkbox') control.checked = true;
+    else if (control) control.value = value;
+  }
+  render();
+}
+
+/** A run of keystrokes in one field is one step back. */
+function changed(typedIn) {
+  const chosen = [...new FormData(form)].filter(([name, value]) => value && !(name === 'verdict' && value === 'all'));
+  const method = typedIn && history.state?.typedIn === typedIn ? 'replaceState' : 'pushState';
+  history[method]({ typedIn }, '', `#${new URLSearchParams(chosen)}`);
+  render();
+}
+
+function choose(values) {
+  for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
+  changed();
+}
+
 function render() {
-  const { text, rule, session, shadow, verdict } = Object.fromEntries(new FormData(form));
+  const { text, rule, session, workspace, shadow, verdict, from, to } = Object.fromEntries(new FormData(form));
+  const period = { start: from ? Date.parse(`${from}Z`) : -Infinity, end: to ? Date.parse(`${to}Z`) + 1000 : Infinity };
+  const wanted = text.toLowerCase();
   const found = rows.filter(
     (row) =>
-      row.text.toLowerCase().includes(text.toLowerCase()) &&
+      row.searched.includes(wanted) &&
       (!rule || row.rules.some(({ id }) => id === rule)) &&
       (!session || row.session === session) &&
+      (!workspace || row.workspace === workspace) &&
       (!shadow || row.shadow),
   );
-  const hasVerdict = (row) => verdict === 'all' || row.kind === verdict;
-  const inPeriod = found.filter((row) => chosenBar === undefined || barOf(row.time) === chosenBar);
+  const inPeriod = found.filter(({ at }) => at >= period.start && at < period.end);
   for (const total of byId('verdicts').querySelectorAll('b')) {
-    const kind = total.parentElement.className;
-    total.textContent = number(inPeriod.filter((row) => kind === 'all' || row.kind === kind).length);
+    total.textContent = number(inPeriod.filter((row) => isOf(total.parentElement.className, row)).length);
   }
-  renderTimeline(found.filter(hasVerdict));
-  unlisted = inPeriod.filter(hasVerdict).reverse();
-  renderRules(unlisted);
-  const period = chosenBar === undefined ? '' : ` in the ${step.name} from ${clock(chosenBar * step.length)}`;
-  byId('count').textContent = `${number(unlisted.length)} of ${number(rows.length)}${period}, newest first`;
+  unlisted = inPeriod.filter((row) => isOf(verdict, row)).reverse();
+
+  // Bars and tallies are made anew, so the one that had the focus is found again by its name.
+  const focused = document.activeElement?.name;
+  renderTimeline(
+    found.filter((row) => isOf(verdict, row)),
+    period,
+  );
+  renderRules(unlisted, rule);
+  if (focused && document.activeElement === document.body)
+    (document.getElementsByName(focused)[0] ?? byId('history')).focus();
+
+  byId('count').textContent = `${number(unlisted.length)} of ${number(rows.length)}, newest first`;
   byId('rows').replaceChildren(unlisted.length > 0 ? '' : element('p', { className: 'quiet' }, 'No record matches.'));
   listMore();
 }
 
-function renderTimeline(shown) {
-  if (rows.length === 0) return;
-  const bars = grouped(shown, (row) => barOf(row.time));
-  const tallest = Math.max(...[...bars.values()].map((members) => members.length));
-  const numbers = Array.from({ length: barOf(last) - barOf(first) + 1 }, (_, index) => barOf(first) + index);
-  byId('timeline').replaceChildren(...numbers.map((bar) => barButton(bar, bars.get(bar) ?? [], tallest)));
+/** As many bars as fit: wide enough for a finger on a small screen, and for a pointer elsewhere. */
+function fittingStep() {
+  const most = byId('timeline').clientWidth / (matchMedia('(max-width: 760px), (pointer: coarse)').matches ? 26 : 14);
+  return STEPS.find(({ length }) => Math.floor(last / length) - Math.floor(first / length) + 1 <= most) ?? STEPS.at(-1);
 }
 
-function barButton(bar, members, tallest) {
+function renderTimeline(shown, period) {
+  if (rows.length === 0) return;
+  const { length, name } = fittingStep();
+  const startOf = (time) => Math.floor(time / length) * length;
+  const bars = grouped(shown, (row) => startOf(row.at));
+  const tallest = Math.max(...[...bars.values()].map((members) => members.length));
+  const starts = Array.from(
+    { length: (startOf(last) - startOf(first)) / length + 1 },
+    (_, index) => startOf(first) + index * length,
+  );
+  const buttons = starts.map((start) =>
+    barButton({ start, end: start + length }, bars.get(start) ?? [], tallest, period),
+  );
+  byId('timeline').replaceChildren(...buttons);
+  byId('scale').textContent = `a bar for each ${name}; choose one to see its records`;
+}
+
+function barButton({ start, end }, members, tallest, period) {
   const kinds = grouped(members, (row) => row.kind);
-  const present = Object.keys(KINDS).filter((kind) => kinds.has(kind));
-  const title = `${clock(bar * step.length)}: ${present.map((kind) => `${kinds.get(kind).length} ${kind}`).join(', ')}`;
-  const button = element('button', { className: 'bar', title, disabled: members.length === 0 });
-  button.ariaPressed = String(bar === chosenBar);
-  button.onclick = () => {
-    chosenBar = bar === chosenBar ? undefined : bar;
-    render();
-  };
+  const present = KINDS.filter((kind) => kinds.has(kind));
+  const title = `${clock(start)}: ${present.map((kind) => `${kinds.get(kind).length} ${kind}`).join(', ')}`;
+  const button = element('button', { className: 'bar', name: `bar ${start}`, title, disabled: members.length === 0 });
+  const isChosen = start === period.start && end === period.end;
+  button.ariaPressed = String(isChosen);
+  button.classList.toggle('outside', end <= period.start || start >= period.end);
+  button.onclick = () => choose(isChosen ? { from: '', to: '' } : { from: local(start), to: local(end - 1) });
   for (const kind of present) {
     const part = button.appendChild(element('span', { className: kind }));
     part.style.height = `${(100 * kinds.get(kind).length) / tallest}%`;
@@ -87,31 +147,34 @@ function barButton(bar, members, tallest) {
   return button;
 }
 
-function renderRules(shown) {
+function renderRules(shown, chosen) {
   const matches = shown.flatMap((row) => row.rules);
   const ranked = [...grouped(matches, ({ id }) => id)].sort(([, a], [, b]) => b.length - a.length);
   const tallies = ranked.map(([id, { length, 0: rule }]) => {
-    const onclick = () => {
-      form.elements.rule.value = form.elements.rule.value === id ? '' : id;
-      render();
-    };
+    const onclick = () => choose({ rule: id === chosen ? '' : id });
     const count = element('b', {}, `${number(length)} ${rule.action}`);
-    return element('button', { className: `tally ${rule.action}`, onclick }, element('code', {}, id), count);
+    return element(
+      'button',
+      { className: `tally ${rule.action}`, name: `rule ${id}`, ariaPressed: String(id === chosen), onclick },
+      element('code', {}, id),
+      count,
+    );
   });
   byId('rules').replaceChildren(...tallies);
   if (tallies.length === 0) byId('rules').append(element('p', { className: 'quiet' }, 'No rule matched.'));
 }
 
 function listMore() {
-  byId('rows').append(...unlisted.splice(0, PAGE).map(rowElement));
+  const added = unlisted.splice(0, PAGE).map(rowElement);
+  byId('rows').append(...added);
   byId('more').hidden = unlisted.length === 0;
+  return added;
 }
 
 function rowElement(row) {
   const notes = [
     ...row.rules.map(({ id, action }) => element('b', { className: action }, id)),
-    row.shadow && element('b', { className: 'other' }, row.shadow),
-    row.outcome && element('span', {}, row.outcome),
+    ...row.notes.map(([className, text]) => element('b', { className }, text)),
   ];
   const summary = element(
     'summary',
@@ -122,7 +185,14 @@ function rowElement(row) {
     element('span', { className: 'notes' }, ...notes),
   );
   const fields = row.fields.flatMap(([label, value]) => [element('dt', {}, label), element('dd', {}, value)]);
-  const body = [element('pre', {}, ...marked(row)), ...row.rules.map(explanation), element('dl', {}, ...fields)];
+  const events = row.events.map(([className, text]) => element('li', { className }, text));
+  const body = [
+    element('pre', {}, ...marked(row)),
+    row.approve && element('p', { className: 'approve' }, 'To let it through once: ', element('code', {}, row.approve)),
+    events.length > 0 && element('ul', { className: 'events' }, ...events),
+    ...row.rules.map(explanation),
+    element('dl', {}, ...fields),
+  ];
   return element('details', { className: row.kind }, summary, element('div', { className: 'body' }, ...body));
 }
 
@@ -130,7 +200,9 @@ function rowElement(row) {
 function marked({ text, rules }) {
   const words = rules[0]?.evidence[0]?.words;
   if (!words) return [text];
-  return text.split(words).flatMap((part, index) => [index > 0 && element('mark', {}, words), part]);
+  const parts = text.split(words, MOST_MARKS);
+  const rest = text.slice(parts.join(words).length);
+  return [...parts.flatMap((part, index) => [index > 0 && element('mark', {}, words), part]), rest];
 }
 
 function explanation({ id, code, action, reason, advice, evidence }) {
@@ -148,7 +220,7 @@ function addOptions(select, values) {
   select.hidden = select.length === 1;
 }
 
-for (const [kind, name] of Object.entries({ all: 'All', ...KINDS })) {
+for (const [kind, name] of Object.entries(TILES)) {
   const radio = element('input', { type: 'radio', name: 'verdict', value: kind, defaultChecked: kind === 'all' });
   byId('verdicts').append(element('label', { className: kind }, radio, element('b', { className: 'total' }), name));
 }
@@ -160,23 +232,42 @@ addOptions(
   form.elements.session,
   rows.map((row) => row.session),
 );
+addOptions(
+  form.elements.workspace,
+  rows.map((row) => row.workspace),
+);
 byId('shadow').hidden = !rows.some((row) => row.shadow);
-Object.assign(byId('proof'), { textContent: proof, className: isIntact ? 'allow' : 'deny' });
+byId('proof').className = about.proof.status;
+byId('proof').append(...about.proof.lines.map((line) => element('p', {}, line)));
+byId('filtered').hidden = !about.filters;
+byId('filtered').append(
+  'This report is filtered. It holds only the records chosen by ',
+  element('code', {}, about.filters),
+);
 byId('period').textContent = [
-  rows.length > 0 ? `${clock(first)} to ${clock(last)} UTC.` : 'The log has no records.',
-  `Report made ${clock(made)}.`,
-  omitted > 0 ? `Earlier records left out: ${number(omitted)}.` : '',
+  rows.length > 0
+    ? `${clock(first)} to ${clock(last)} UTC.`
+    : about.filters
+      ? 'No record was chosen.'
+      : 'The log has no records.',
+  `Report made ${clock(about.made)}.`,
+  about.omitted > 0 ? `Earlier records left out: ${number(about.omitted)}.` : '',
 ].join(' ');
-if (rows.length > 0) {
-  byId('scale').textContent = `a bar for each ${step.name}; choose one to see its records`;
-  byId('axis').append(element('span', {}, clock(first)), element('span', {}, clock(last)));
-}
+if (rows.length > 0) byId('axis').append(element('span', {}, clock(first)), element('span', {}, clock(last)));
 
-byId('more').onclick = listMore;
-form.oninput = render;
-form.onsubmit = (event) => event.preventDefault();
-form.onreset = () => {
-  chosenBar = undefined;
-  setTimeout(render); // the fields are cleared only after this event
+byId('more').onclick = () => listMore()[0].firstChild.focus();
+byId('clear').onclick = () => {
+  form.reset();
+  changed();
 };
-render();
+form.oninput = ({ target }) => changed(target.matches('[type=search], [type=datetime-local]') && target.name);
+form.onsubmit = (event) => event.preventDefault();
+addEventListener('popstate', restore);
+addEventListener('pageshow', ({ persisted }) => persisted && restore());
+let step = fittingStep();
+addEventListener('resize', () => {
+  if (step === fittingStep()) return;
+  step = fittingStep();
+  render();
+});
+restore();

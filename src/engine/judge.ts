@@ -2,21 +2,24 @@ import { messageOf } from '../base/failure.js';
 import { appendRecord } from '../log/append.js';
 import { requestDigest, takeApproval } from '../log/approvals.js';
 import { retainBoundary } from '../log/boundaries.js';
-import type { DecisionEntry } from '../log/entries.js';
+import type { DecisionEntry, Stamp } from '../log/entries.js';
+import { aboutSubject } from '../log/view/describe.js';
 import { decide } from '../policy/decide.js';
 import type { Situation, Subject, Verdict } from '../policy/verdict.js';
 import type { ShellState } from '../protect/live-facts.js';
 import { tokenFinder } from '../tokens/finder.js';
+import { askOperator, type Waiter, waitingTime } from './asking.js';
 import { type Checked, check } from './check.js';
 import type { Guard } from './guard.js';
 
-export interface Call {
+/** An `ask` waits for the operator only if there is a `notify` to say so. A hook has none: its client would time it out. */
+export interface Call extends Waiter {
   client?: string | null;
   /** The model's own command, when a client wrapped it in a preamble. */
   shown?: string;
   shell?: Partial<ShellState>;
-  /** Puts an `ask` to a person at a terminal. Without it, an `ask` is refused at once. */
-  confirm?: (verdict: Verdict) => boolean | Promise<boolean>;
+  /** Puts an `ask` to a person at a terminal. Undefined means that nobody is there. */
+  confirm?: (verdict: Verdict) => boolean | undefined | Promise<boolean | undefined>;
   /** For an exec: the decision record of the command that it happens in. */
   parent?: string;
 }
@@ -26,7 +29,11 @@ export interface Judgement extends Verdict {
   permitted: boolean;
   /** The id of its decision record, which `agint-guard approve` takes. */
   record: string;
+  /** The operator turned the `ask` down while it waited. */
+  rejection?: { reason?: string };
 }
+
+type Settlement = Pick<DecisionEntry, 'request' | 'approval' | 'waitsUntil'>;
 
 /** Decides, settles an `ask`, and makes the decision durable. Rejects if it cannot be logged. */
 export async function judge(
@@ -36,9 +43,38 @@ export async function judge(
   checked: Checked = check(guard, subject, call.shell),
 ): Promise<Judgement> {
   const { stateDir } = guard.places;
-  const { verdict, situation, recorded } = checked;
-  const { request, approval } = verdict.decision === 'ask' ? await settleAsk(stateDir, subject, checked, call) : {};
+  const settle = (result: Checked, answer: Settlement = {}): Judgement =>
+    judgementOf(result.verdict, answer, logDecision(guard, subject, call, result, answer));
+  if (checked.verdict.decision !== 'ask') return settle(checked);
+  const { request, approval: granted } = grantFor(stateDir, subject, checked, call);
+  const confirmed = granted ? undefined : await call.confirm?.(checked.verdict);
+  const approval = granted ?? (confirmed ? 'terminal' : undefined);
+  if (approval || confirmed === false) return settle(checked, { request, approval });
 
+  const waitsUntil = waitingTime(guard, call);
+  const stamp = logDecision(guard, subject, call, checked, { request, waitsUntil });
+  const text = aboutSubject({ ...subject, shown: call.shown });
+  const answer = await askOperator(guard, { id: stamp.id, seq: stamp.seq, kind: 'command', text, waitsUntil }, call);
+  if (answer?.type !== 'approval') {
+    return { ...judgementOf(checked.verdict, {}, stamp), ...(answer && { rejection: { reason: answer.reason } }) };
+  }
+  // Files may have changed meanwhile, so it is judged again, as a second try would be.
+  const again = check(guard, subject, { ...call.shell, cwd: checked.situation.cwd });
+  return settle(again, again.verdict.decision === 'ask' ? grantFor(stateDir, subject, again, call) : {});
+}
+
+function judgementOf(verdict: Verdict, { approval }: Settlement, { id }: Stamp): Judgement {
+  return { ...verdict, permitted: verdict.decision === 'allow' || approval !== undefined, record: id };
+}
+
+function logDecision(
+  guard: Guard,
+  subject: Subject,
+  call: Call,
+  { verdict, situation, recorded }: Checked,
+  { request, approval, waitsUntil }: Settlement,
+): Stamp {
+  const { stateDir } = guard.places;
   const entry: DecisionEntry = {
     type: 'decision',
     decision: verdict.decision,
@@ -47,6 +83,7 @@ export async function judge(
     rules: verdict.rules,
     request,
     approval,
+    waitsUntil,
     shadow: shadowVerdict(guard, subject, situation),
     parent: call.parent,
     session: guard.session,
@@ -55,22 +92,17 @@ export async function judge(
     profile: guard.profile,
     boundary: retainBoundary(stateDir, guard.json, guard.hash),
     tightening: guard.tightening && retainBoundary(stateDir, guard.tightening),
+    widening: guard.widening && retainBoundary(stateDir, guard.widening),
     places: guard.places,
     facts: recorded,
   };
-  const { id: record } = appendRecord(stateDir, entry, {
+  return appendRecord(stateDir, entry, {
     findTokens: tokenFinder(guard.boundary.hard_constraints.outbound_secrets),
   });
-
-  return { ...verdict, permitted: verdict.decision === 'allow' || approval !== undefined, record };
 }
 
-async function settleAsk(
-  stateDir: string,
-  subject: Subject,
-  { verdict, situation }: Checked,
-  { shown, confirm }: Call,
-): Promise<Pick<DecisionEntry, 'request' | 'approval'>> {
+/** Names the request, and uses up the operator's approval of it if there is one. */
+function grantFor(stateDir: string, subject: Subject, { verdict, situation }: Checked, { shown }: Call): Settlement {
   const asking = verdict.rules.filter(({ action }) => action === 'ask');
   // A client's preamble differs on every try, so what the rules found in the whole text stands in for it.
   const findings = asking.flatMap(({ evidence }) => evidence.map(({ resolved }) => resolved));
@@ -81,7 +113,7 @@ async function settleAsk(
     request,
     asking.map(({ id }) => id),
   );
-  return { request, approval: granted ?? ((await confirm?.(verdict)) ? 'terminal' : undefined) };
+  return { request, approval: granted };
 }
 
 function shadowVerdict({ shadow, places }: Guard, subject: Subject, situation: Situation): DecisionEntry['shadow'] {

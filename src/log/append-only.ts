@@ -3,9 +3,11 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure } from '../base/failure.js';
 import { makeDirectory, writeDurably } from './durable.js';
-import { dayFile, listDays, logDirectory } from './layout.js';
+import { fileOfDay, listDays, logDirectory } from './layout.js';
 
 const markerFile = (stateDir: string): string => join(stateDir, 'log.append-only');
+
+export const isMarkedAppendOnly = (stateDir: string): boolean => existsSync(markerFile(stateDir));
 
 /** Sets or clears the attribute on the log's directory and every day's file. */
 export function setAppendOnly(stateDir: string, isOn: boolean): void {
@@ -16,7 +18,7 @@ export function setAppendOnly(stateDir: string, isOn: boolean): void {
     );
   }
   makeDirectory(logDirectory(stateDir));
-  const files = listDays(stateDir).map((day) => dayFile(stateDir, day));
+  const files = listDays(stateDir).map((day) => fileOfDay(stateDir, day));
   const problem = chattr(isOn ? '+a' : '-a', [logDirectory(stateDir), ...files]);
   if (problem) {
     throw new Failure(
@@ -30,7 +32,7 @@ export function setAppendOnly(stateDir: string, isOn: boolean): void {
 
 /** A new file does not inherit the attribute. A writer who cannot set it must still be able to log. */
 export function inheritAppendOnly(stateDir: string, file: string): void {
-  if (process.getuid?.() === 0 && existsSync(markerFile(stateDir))) chattr('+a', [file]);
+  if (process.getuid?.() === 0 && isMarkedAppendOnly(stateDir)) chattr('+a', [file]);
 }
 
 function chattr(change: string, paths: string[]): string | undefined {

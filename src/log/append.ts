@@ -1,13 +1,25 @@
-import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { account } from '../base/account.js';
 import { unlessMissing } from '../base/expected.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { type TokenFinder, tokenFinder } from '../tokens/finder.js';
 import { inheritAppendOnly } from './append-only.js';
-import { makeDirectory, PRIVATE_FILE, syncDirectory } from './durable.js';
+import { bounded } from './bound.js';
+import { makeDirectory, PRIVATE_FILE, syncDirectory, writeDurably } from './durable.js';
 import type { Entry, Stamp } from './entries.js';
-import { EMPTY_CHAIN, encodeRecord, isMarkedTorn, linkOf, TORN_MARK, tornEntry } from './format.js';
+import {
+  EMPTY_CHAIN,
+  encodeRecord,
+  isMarkedTorn,
+  LONGEST_STAMP,
+  linkOf,
+  placeOf,
+  TORN_MARK,
+  tornEntry,
+} from './format.js';
 import { generateKey, type Head, readHead, readKey, saveKey, writeHead } from './head.js';
-import { dayFile, listDays, logDirectory } from './layout.js';
+import { dayFile, listDays, logDirectory, unorderedMarker } from './layout.js';
 import { dayLines } from './lines.js';
 import { withLogLock } from './lock.js';
 import { redact } from './redact.js';
@@ -20,8 +32,9 @@ export interface AppendOptions {
 /** Redacts an entry and appends it to the chain. When this returns, the record is on disk. */
 export function appendRecord<E extends Entry>(stateDir: string, entry: E, options: AppendOptions = {}): Stamp {
   const redacted = redact(entry, options.findTokens ?? tokenFinder({ token_prefixes: [], token_names: [] }));
+  const stored = bounded(entry.type === 'decision' ? { ...redacted, machine: hostname(), user: userName() } : redacted);
   try {
-    return withLogLock(stateDir, (headDescriptor) => new Writer(stateDir, headDescriptor).append(redacted));
+    return withLogLock(stateDir, (headDescriptor) => new Writer(stateDir, headDescriptor).append(stored));
   } catch (error) {
     if (error instanceof Failure) throw error;
     throw new Failure(
@@ -29,6 +42,16 @@ export function appendRecord<E extends Entry>(stateDir: string, entry: E, option
       `make room in ${stateDir} and check that it is yours, or set AGINT_STATE_DIR`,
     );
   }
+}
+
+/** The account that this process runs as. The environment is not asked, since the caller sets that. */
+export function userName(): string {
+  return account()?.username ?? `uid ${process.getuid?.()}`;
+}
+
+/** After this, no writer touches the file of a day before today. */
+export function closeEarlierDays(stateDir: string): void {
+  withLogLock(stateDir, (headDescriptor) => new Writer(stateDir, headDescriptor).moveToToday());
 }
 
 /** The key that signs this log, made on first use. */
@@ -57,13 +80,17 @@ class Writer {
     if (!head) this.startChain(savedKey !== undefined);
   }
 
+  /** A clock that was set back must not send records to an earlier file. */
+  moveToToday(): void {
+    if (this.today <= this.head.day) return;
+    this.withDayFile((descriptor) => this.catchUp(descriptor));
+    this.moveHead({ ...this.head, day: this.today, size: 0 });
+  }
+
   append(entry: Entry): Stamp {
-    // A clock that was set back must not send records to an earlier file.
-    if (this.today > this.head.day) {
-      this.withDayFile((descriptor) => this.catchUp(descriptor));
-      this.moveHead({ ...this.head, day: this.today, size: 0 });
-    }
+    this.moveToToday();
     return this.withDayFile((descriptor) => {
+      this.noticeClockSetBack(descriptor);
       this.catchUp(descriptor);
       const stamp = this.write(descriptor, entry);
       writeHead(this.headDescriptor, this.head, this.key);
@@ -94,7 +121,7 @@ class Writer {
 
   private withDayFile<T>(work: (descriptor: number) => T): T {
     const file = dayFile(this.stateDir, this.head.day);
-    const open = (): number => openSync(file, 'a', PRIVATE_FILE);
+    const open = (): number => openSync(file, 'a+', PRIVATE_FILE);
     let descriptor = unlessMissing(open);
     if (descriptor === undefined) {
       makeDirectory(logDirectory(this.stateDir));
@@ -109,6 +136,14 @@ class Writer {
     } finally {
       closeSync(descriptor);
     }
+  }
+
+  /** Readers find a time in a day by bisection, and must be told when that would miss records. */
+  private noticeClockSetBack(descriptor: number): void {
+    const tail = Buffer.alloc(Math.min(LONGEST_STAMP, Math.max(0, this.head.size - 1)));
+    readSync(descriptor, tail, 0, tail.length, Math.max(0, this.head.size - 1 - tail.length));
+    if ((placeOf(tail)?.time ?? '') > this.now.toISOString())
+      writeDurably(unorderedMarker(this.stateDir, this.head.day), '');
   }
 
   /** Takes in what writers that died have left: whole records join the chain, and torn lines are marked. */

@@ -25,12 +25,7 @@ export function grantApproval(
   decision: LogRecord<DecisionEntry>,
   grant: { by: string; lifetimeMs: number },
 ): LogRecord<ApprovalEntry> {
-  if (decision.decision !== 'ask' || !/^[0-9a-f]{64}$/.test(decision.request ?? '')) {
-    throw new Failure(
-      `decision ${decision.id} is not waiting for approval`,
-      'only an ask can be approved, never a deny',
-    );
-  }
+  if (!/^[0-9a-f]{64}$/.test(decision.request ?? '')) throw new Failure(`decision ${decision.id} names no request`);
   const expires = new Date(Date.now() + grant.lifetimeMs).toISOString();
   const entry: ApprovalEntry = { type: 'approval', of: decision.id, by: grant.by, expires };
   return withLogLock(stateDir, () => {

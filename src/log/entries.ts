@@ -1,3 +1,4 @@
+import type { Allowance } from '../boundary/allowances.js';
 import type { RecordedFacts } from '../boundary/facts.js';
 import type { Places, Profile } from '../boundary/places.js';
 import type { Decision, RuleMatch, Subject } from '../policy/verdict.js';
@@ -19,8 +20,11 @@ export interface Stamp {
   hash: string;
 }
 
+/** The keys whose values were cut to bound the record, each with the size and hash of its whole JSON. */
+export type Cut = Record<string, { bytes: number; sha256: string }>;
+
 /** `redacted` counts the different tokens that were replaced. */
-export type LogRecord<E extends Entry = Entry> = E & Stamp & { redacted?: number };
+export type LogRecord<E extends Entry = Entry> = E & Stamp & { redacted?: number; cut?: Cut };
 
 /** The subject's own keys stand at the top level: `command`, or `tool` and `input`, or `executable` and `argv`. */
 export type DecisionEntry = Subject & {
@@ -37,16 +41,23 @@ export type DecisionEntry = Subject & {
   boundary: string;
   /** The hash of the workspace's own boundary file, if it had one. That is retained too. */
   tightening?: string;
+  /** The hash of what `agint-guard allow` had added, if anything. That is retained too. */
+  widening?: string;
   /** The model's own command, when a client wrapped it in a preamble. */
   shown?: string;
   /** For an `ask`: its requestDigest, which `approve` grants. */
   request?: string;
+  /** For an `ask`: the caller waits for an answer until then, and is judged again if it is approved. */
+  waitsUntil?: string;
   /** How an `ask` was let through: the approval's id, or "terminal". */
   approval?: string;
   /** For an exec: the decision of the command that it happened in. */
   parent?: string;
   /** The candidate boundary's verdict, or why it could not give one. */
   shadow?: { boundary: string; decision: Decision; rules: string[] } | { error: string };
+  /** The host's name and the account. Appending adds them; the first release did not. */
+  machine?: string;
+  user?: string;
 };
 
 export interface OutcomeEntry {
@@ -63,6 +74,8 @@ export interface OutcomeEntry {
   quarantined?: { path: string; keptAt: string | null }[];
   /** The hidden files whose masks it opened. */
   masksOpened?: string[];
+  /** What the command lacked that `agint-guard allow` could give it. `suggest` reads this. */
+  lacked?: Omit<Allowance, 'workspace'>[];
   /** Our own failure, when the command could not be started. */
   error?: string;
 }
@@ -76,10 +89,88 @@ export interface ApprovalEntry {
   expires: string;
 }
 
+export interface RejectionEntry {
+  type: 'rejection';
+  /** The id of what waited. */
+  of: string;
+  /** Null when a connection's wait ended with no answer. */
+  by: string | null;
+  /** Passed on to a command that still waits. */
+  reason?: string;
+}
+
+/** The keys that readers use. docs/network.md has all. */
+export interface ConnectionEntry {
+  type: 'connection';
+  host?: string;
+  port?: number;
+  decision?: Decision;
+  reason?: string;
+  /** The entry of the allowlist that would have let it through. */
+  missingEntry?: string;
+  /** The decision of the command that made it. */
+  of?: string;
+  session?: string | null;
+  workspace?: string;
+}
+
+/** A connection to an unlisted host that waits for a person. Its `connection` record follows the answer. */
+export interface ConnectionAskEntry {
+  type: 'connection-ask';
+  /** As an entry of the allowlist. */
+  destination: string;
+  of?: string;
+  session: string | null;
+  workspace: string;
+  waitsUntil: string;
+}
+
+export interface AllowanceEntry extends Allowance {
+  type: 'allowance';
+  event: 'add' | 'remove';
+  by: string;
+}
+
+export interface ArchiveEntry {
+  type: 'archive';
+  day: string;
+  records: number;
+  bytes: number;
+  packedBytes: number;
+  by: string;
+  /** Those of the archive's seal. */
+  signer: string;
+  signature: string;
+}
+
 export const isDecision = (record: LogRecord): record is LogRecord<DecisionEntry> => record.type === 'decision';
 export const isOutcome = (record: LogRecord): record is LogRecord<OutcomeEntry> => record.type === 'outcome';
+export const isConnection = (record: LogRecord): record is LogRecord<ConnectionEntry> => record.type === 'connection';
 
-const SUBJECT_KEYS = ['command', 'arguments', 'options', 'tool', 'input', 'executable', 'argv', 'forks'];
+/** A command that was let through and ended in any way but status 0. */
+export const hasFailed = ({ status, limit }: OutcomeEntry): boolean => status !== 0 || Boolean(limit);
+
+export const isPermitted = ({ decision, approval }: DecisionEntry): boolean =>
+  decision === 'allow' || Boolean(approval);
+
+/** The workspace that a record of any type names. */
+export function workspaceOf(record: LogRecord): string | undefined {
+  const { places, workspace, repository } = record as Partial<
+    DecisionEntry & { workspace: unknown; repository: unknown }
+  >;
+  return [places?.workspace, workspace, repository].find((named): named is string => typeof named === 'string');
+}
+
+export const SUBJECT_KEYS: readonly string[] = [
+  'command',
+  'arguments',
+  'options',
+  'tool',
+  'input',
+  'executable',
+  'argv',
+  'forks',
+];
 
 /** What was judged, without the rest of the entry. */
 export function subjectOf(entry: DecisionEntry): Subject {

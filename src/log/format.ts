@@ -15,8 +15,8 @@ export const EMPTY_CHAIN: Link = { seq: 0, hash: '0'.repeat(64) };
 /** Closes a line whose writer died, so that it can never pass for a record. */
 export const TORN_MARK = ' [torn]';
 
-const STAMP = /,"format":(\d+),"id":"\w+","time":"[^"]+","seq":(\d+),"prev":"(\w{64})","hash":"(\w{64})"\}$/;
-const LONGEST_STAMP = 260;
+const STAMP = /,"format":(\d+),"id":"\w+","time":"([^"]+)","seq":(\d+),"prev":"(\w{64})","hash":"(\w{64})"\}$/;
+export const LONGEST_STAMP = 260;
 const HASH_MEMBER_LENGTH = ',"hash":""}'.length + 64;
 
 /** JSON that is safe to print: JSON.stringify leaves these terminal controls and direction overrides raw. */
@@ -40,12 +40,28 @@ export function encodeRecord(entry: Entry, last: Link, now: Date): { line: strin
   return { line: `${hashed},"hash":"${hash}"}\n`, stamp: { ...place, hash } };
 }
 
-/** A line's place in the chain, and whether its hash is right. Undefined if the line is no record. */
-export function linkOf(line: Buffer): (Link & { format: number; prev: string; intact: boolean }) | undefined {
-  const [, format, seq, prev, hash] = STAMP.exec(line.toString('latin1', line.length - LONGEST_STAMP)) ?? [];
-  if (!prev || !hash) return undefined;
-  const intact = sha256(line.subarray(0, -HASH_MEMBER_LENGTH)) === hash;
-  return { format: Number(format), seq: Number(seq), prev, hash, intact };
+/** Where a line says that it stands in the chain. */
+export interface Place extends Link {
+  format: number;
+  time: string;
+  prev: string;
+}
+
+/** Undefined if the line does not end as a record does. */
+export function placeOf(line: Buffer): Place | undefined {
+  const [, format, time, seq, prev, hash] = STAMP.exec(line.toString('latin1', line.length - LONGEST_STAMP)) ?? [];
+  return time && prev && hash ? { format: Number(format), time, seq: Number(seq), prev, hash } : undefined;
+}
+
+/** A line's place, and whether its hash is right. */
+export function linkOf(line: Buffer): (Place & { intact: boolean }) | undefined {
+  const place = placeOf(line);
+  return place && Object.assign(place, { intact: sha256(line.subarray(0, -HASH_MEMBER_LENGTH)) === place.hash });
+}
+
+/** A line's type, without parsing the rest. */
+export function typeOf(line: Buffer): string | undefined {
+  return /^\{"type":"([^"\\]*)",/.exec(line.toString('latin1', 0, 64))?.[1];
 }
 
 export function isMarkedTorn(line: Buffer): boolean {

@@ -1,6 +1,6 @@
-import { closeSync, openSync, readSync, statSync } from 'node:fs';
-import { unlessMissing } from '../base/expected.js';
-import { dayFile, listDays } from './layout.js';
+import { DamagedArchive } from './archive-file.js';
+import { aboutDay, type OpenDay, openDay } from './day.js';
+import { listDays } from './layout.js';
 
 export interface Line {
   /** Without the line break. Reading the next line overwrites them. */
@@ -12,6 +12,8 @@ export interface Line {
   next: number;
   /** False for a last line with no line break: it is torn, or still being written. */
   complete: boolean;
+  /** Set on an empty line that stands for the rest of an archive, which cannot be read: why not. */
+  damage?: string;
 }
 
 /** A place between two lines of the log. */
@@ -23,16 +25,25 @@ export interface Position {
 const CHUNK_BYTES = 64 * 1024;
 const LINE_BREAK = 0x0a;
 
-/** The lines of one day's file between two offsets, in memory bounded by the longest of them. */
-export function* dayLines(stateDir: string, day: string, start = 0, end = Number.POSITIVE_INFINITY): Generator<Line> {
-  const descriptor = unlessMissing(() => openSync(dayFile(stateDir, day), 'r'));
-  if (descriptor === undefined) return;
+/** The lines of one day between two offsets, in memory bounded by the longest of them. */
+export function dayLines(stateDir: string, day: string, start?: number, end?: number): Generator<Line> {
+  return linesOf(() => openDay(stateDir, day), day, start, end);
+}
+
+export function* linesOf(
+  open: () => OpenDay | undefined,
+  day: string,
+  start: number = 0,
+  end: number = Number.POSITIVE_INFINITY,
+): Generator<Line> {
+  let file: OpenDay | undefined;
+  let [held, number, offset] = [0, 0, start];
   try {
+    file = open();
     let buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-    let [held, number] = [0, 0];
-    for (let offset = start; ; ) {
+    while (file) {
       if (held === buffer.length) buffer = Buffer.concat([buffer], 2 * held);
-      const count = readSync(descriptor, buffer, held, Math.min(buffer.length - held, end - offset), offset);
+      const count = file.read(buffer.subarray(held, Math.min(buffer.length, held + Math.max(0, end - offset))), offset);
       const filled = buffer.subarray(0, held + count);
       offset += count;
       if (count === 0) {
@@ -47,8 +58,11 @@ export function* dayLines(stateDir: string, day: string, start = 0, end = Number
       }
       held = filled.copy(buffer, 0, from);
     }
+  } catch (error) {
+    if (!(error instanceof DamagedArchive)) throw error;
+    yield { bytes: Buffer.alloc(0), day, number: number + 1, next: offset, complete: true, damage: error.message };
   } finally {
-    closeSync(descriptor);
+    file?.close();
   }
 }
 
@@ -72,8 +86,8 @@ export function follower(stateDir: string, from?: Position): () => Generator<Lin
   };
 }
 
-/** The size of the log, from the start of a position's day. */
+/** The unpacked size of the log, from a position. */
 export function logBytes(stateDir: string, from?: Position): number {
   const days = listDays(stateDir).filter((day) => !from || day >= from.day);
-  return days.reduce((sum, day) => sum + statSync(dayFile(stateDir, day)).size, 0);
+  return days.reduce((sum, day) => sum + (aboutDay(stateDir, day)?.size ?? 0), -(from?.size ?? 0));
 }

@@ -46,7 +46,8 @@ export function withReadLock<T>(stateDir: string, work: (headDescriptor: number 
   }
 }
 
-function openLocked(file: string, flags: number): number {
+/** Opens a file once no other holds it. Closing the descriptor lets go. */
+export function openLocked(file: string, flags: number): number {
   if (process.platform === 'win32') return openWhenFree(file, flags | LIBUV_O_EXLOCK);
   if (process.platform !== 'linux') return openSync(file, flags | BSD_O_EXLOCK, PRIVATE_FILE);
   const lockFile = addonIfBuilt()?.lockFile ?? lockWithProgram;

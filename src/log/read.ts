@@ -1,9 +1,11 @@
 import { unlessMalformed } from '../base/expected.js';
 import { Failure } from '../base/failure.js';
-import { type Entry, isDecision, isOutcome, type LogRecord } from './entries.js';
-import { FORMAT, isMarkedTorn, linkOf } from './format.js';
+import { aboutDay } from './day.js';
+import type { Entry, LogRecord } from './entries.js';
+import { FORMAT, isMarkedTorn, linkOf, typeOf } from './format.js';
 import { listDays } from './layout.js';
-import { dayLines, type Line, logLines } from './lines.js';
+import { dayLines, type Line, logLines, type Position } from './lines.js';
+import { isRecord } from './shape.js';
 import { describeFault, provenLines } from './verify.js';
 
 export interface ReadOptions {
@@ -27,11 +29,9 @@ export function* recordsOf<E extends Entry = Entry>(
   lines: Iterable<Line>,
   { types, onDamage }: ReadOptions = {},
 ): Generator<LogRecord<E>> {
-  const openings = types?.map((type) => `{"type":${JSON.stringify(type)},`);
   for (const line of lines) {
-    const opening = line.bytes.toString('latin1', 0, 48);
-    const isOtherType = opening.startsWith('{"type":"') && openings?.every((wanted) => !opening.startsWith(wanted));
-    if (!line.complete || isOtherType) continue;
+    const type = types && typeOf(line.bytes);
+    if (!line.complete || (type !== undefined && !types?.includes(type))) continue;
     const record = parseRecord(line.bytes);
     if (record) yield record as LogRecord<E>;
     else if (!isMarkedTorn(line.bytes)) onDamage?.(line);
@@ -44,36 +44,45 @@ export function* recordsMentioning(lines: Iterable<Line>, id: string): Generator
   for (const line of lines) if (line.bytes.includes(value)) yield* recordsOf([line]);
 }
 
-/** The record with this id, if it matches its own hash. The newest day is searched first. */
-export function findRecord(stateDir: string, id: string): LogRecord | undefined {
+/** The record with this id, and where its line starts. The newest day is searched first. */
+export function findRecord(
+  stateDir: string,
+  id: string,
+): { record: LogRecord; intact: boolean; at: Position } | undefined {
+  const member = Buffer.from(`"id":${JSON.stringify(id)}`);
   for (const day of listDays(stateDir).reverse()) {
     for (const line of dayLines(stateDir, day)) {
-      const [record] = recordsMentioning([line], id);
-      if (record?.id === id && linkOf(line.bytes)?.intact) return record;
+      const [record] = line.bytes.includes(member) ? recordsOf([line]) : [];
+      if (record?.id !== id) continue;
+      return {
+        record,
+        intact: linkOf(line.bytes)?.intact === true,
+        at: { day, size: line.next - line.bytes.length - 1 },
+      };
     }
   }
   return undefined;
 }
 
-function parseRecord(bytes: Buffer): LogRecord | undefined {
-  const record: Partial<LogRecord> | null | undefined = unlessMalformed(() => JSON.parse(bytes.toString()));
-  if (Number(record?.format) > FORMAT) {
-    throw new Failure(`the log holds records of format ${Number(record?.format)}`, 'read it with a newer agint-bash');
+/** Whether the log has a record of this type. An archived day's seal answers for it. */
+export function hasRecordOfType(stateDir: string, type: string): boolean {
+  for (const day of listDays(stateDir).reverse()) {
+    if (aboutDay(stateDir, day)?.seal?.types.includes(type) === false) continue;
+    for (const { bytes } of dayLines(stateDir, day)) if (typeOf(bytes) === type) return true;
   }
-  const isRecord = [record?.type, record?.id, record?.time].every((member) => typeof member === 'string');
-  return isRecord && hasKeysOfType(record as LogRecord) ? (record as LogRecord) : undefined;
+  return false;
 }
 
-/** Readers rely on these, and an edited log may lack them. */
-function hasKeysOfType(record: LogRecord): boolean {
-  if (isOutcome(record)) return Array.isArray(record.programs);
-  if (!isDecision(record)) return true;
-  const subject = 'tool' in record ? record.tool : 'executable' in record ? record.executable : record.command;
-  const texts = [subject, record.decision, record.cwd, record.boundary];
-  return Array.isArray(record.rules) && texts.every((text) => typeof text === 'string');
+function parseRecord(bytes: Buffer): LogRecord | undefined {
+  const record = unlessMalformed(() => JSON.parse(bytes.toString()));
+  if (typeof record?.format === 'number' && record.format > FORMAT && linkOf(bytes)?.intact) {
+    throw new Failure(`the log holds records of format ${record.format}`, 'read it with a newer agint-bash');
+  }
+  return isRecord(record) ? record : undefined;
 }
 
-function* linesOrFailure(stateDir: string): Generator<Line> {
+/** Each record's line, and then a failure unless the whole log verifies. */
+export function* linesOrFailure(stateDir: string): Generator<Line> {
   const { fault } = yield* provenLines(stateDir);
   if (fault)
     throw new Failure(`the log does not verify: ${describeFault(fault)}`, 'see "A log that fails" in docs/log.md');

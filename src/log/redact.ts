@@ -10,7 +10,7 @@ type Rewrite = (text: string, context: string) => string;
 /** A key that names its value. The fact `kind /etc/passwd` does not. */
 const NAMING_KEY = /^(?:variable )?([\w.-]{1,64})$/;
 /** Our own identifiers: a command must not be able to blank them by calling them passwords. */
-const IDENTIFIER = /^(?:id|code|boundary|tightening|of|parent|approval|request)=$/;
+const IDENTIFIER = /^(?:id|code|boundary|tightening|widening|of|parent|approval|request)=$/;
 /** These bound the work of looking for copies. A longer token, or a later one, is still replaced where it is found. */
 const MOST_TRACED = 256;
 const LONGEST_TRACED = 2000;

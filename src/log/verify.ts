@@ -1,18 +1,13 @@
-import { statSync } from 'node:fs';
-import { EMPTY_CHAIN, FORMAT, isMarkedTorn, type Link, linkOf, TORN_MARK, tornEntry } from './format.js';
+import { existsSync } from 'node:fs';
+import { signerOf } from './archive-file.js';
+import { Chain } from './chain.js';
+import { aboutDay } from './day.js';
+import type { Link } from './format.js';
 import { readHead, readKey, type SignedHead, signHead } from './head.js';
-import { dayFile, headFile, keyFile, listDays } from './layout.js';
+import { archiveFile, dayFile, fileOfDay, headFile, keyFile, listDays } from './layout.js';
 import { type Line, logLines, type Position } from './lines.js';
 import { withReadLock } from './lock.js';
-
-/** The first thing wrong with a log. */
-export interface Fault {
-  /** The number of the first record that cannot be trusted. */
-  record: number;
-  file: string;
-  line?: number;
-  problem: string;
-}
+import { type Fault, sealOf, verifyArchives } from './verify-archives.js';
 
 export interface Verification {
   /** How many records are proven. */
@@ -57,11 +52,13 @@ export function* provenLines(stateDir: string, checkpoint?: SignedHead): Generat
   let previous: Line | undefined;
   for (const line of end ? logLines(stateDir, undefined, end) : []) {
     const before = chain.last;
+    const unsealed = line.day === previous?.day ? undefined : archiveFault(stateDir, line.day, key);
+    if (unsealed) return result({ file: archiveFile(stateDir, line.day), problem: unsealed });
     const problem = chain.take(line) ?? (chain.last === before ? undefined : contradiction(chain.last, line, anchors));
     if (problem) {
       chain.last = before;
-      const gap = previous && previous.day !== line.day ? ` (the file before it is ${previous.day}.jsonl)` : '';
-      return result({ file: dayFile(stateDir, line.day), line: line.number, problem: problem + gap });
+      const gap = previous && previous.day !== line.day ? ` (the day before it is ${previous.day})` : '';
+      return result({ file: fileOfDay(stateDir, line.day), line: line.number, problem: problem + gap });
     }
     if (chain.last !== before) yield line;
     previous = line;
@@ -69,8 +66,8 @@ export function* provenLines(stateDir: string, checkpoint?: SignedHead): Generat
 
   for (const [name, anchor] of anchors) {
     if (!anchor || anchor.seq <= chain.last.seq) continue;
-    const file = dayFile(stateDir, anchor.day);
-    const size = statSync(file, { throwIfNoEntry: false })?.size;
+    const file = fileOfDay(stateDir, anchor.day);
+    const size = aboutDay(stateDir, anchor.day)?.size;
     const cause = size === undefined ? 'the file is missing' : size === 0 ? 'the file is empty' : 'the tail was cut';
     return result({ file, problem: `${cause}: ${name} vouches for ${anchor.seq} records` });
   }
@@ -82,16 +79,26 @@ export function* provenLines(stateDir: string, checkpoint?: SignedHead): Generat
 }
 
 /** The head and the end of the log at one moment, so that writers can go on while the log is read. */
-function snapshot(stateDir: string): { key?: string; head?: SignedHead; end?: Position } {
+export function snapshot(stateDir: string): { key?: string; head?: SignedHead; end?: Position } {
   return withReadLock(stateDir, (descriptor) => {
     const key = readKey(stateDir);
     const day = listDays(stateDir).at(-1);
     return {
       key,
       head: key && descriptor !== undefined ? readHead(descriptor, key) : undefined,
-      end: day === undefined ? undefined : { day, size: statSync(dayFile(stateDir, day)).size },
+      end: day === undefined ? undefined : { day, size: aboutDay(stateDir, day)?.size ?? 0 },
     };
   });
+}
+
+/** What the chain cannot show of an archive: who sealed it, and whether it is whole while the plain file stands beside it. */
+function archiveFault(stateDir: string, day: string, key: string | undefined): string | undefined {
+  const file = archiveFile(stateDir, day);
+  if (!existsSync(file)) return undefined;
+  const seal = sealOf(file);
+  if ('problem' in seal) return seal.problem;
+  if (key && seal.signer !== signerOf(key)) return "the archive was not sealed by this log's key";
+  return existsSync(dayFile(stateDir, day)) ? verifyArchives([file]).fault?.problem : undefined;
 }
 
 function contradiction(link: Link, line: Line, anchors: [string, SignedHead | undefined][]): string | undefined {
@@ -101,42 +108,4 @@ function contradiction(link: Link, line: Line, anchors: [string, SignedHead | un
     if (anchor.size > 0 && anchor.day !== line.day) return `it was moved: ${name} has it in ${anchor.day}.jsonl`;
   }
   return undefined;
-}
-
-class Chain {
-  last: Link = EMPTY_CHAIN;
-  tornLines = 0;
-  private torn: Buffer[] = [];
-
-  /** Moves on by one line, or says what is wrong with it. */
-  take({ bytes, complete }: Line): string | undefined {
-    const link = complete ? linkOf(bytes) : undefined;
-    if (!link) {
-      if (complete && !isMarkedTorn(bytes)) return 'the line is not a record';
-      this.torn.push(Buffer.from(bytes));
-      this.tornLines++;
-      return undefined;
-    }
-    const expected = this.last.seq + 1;
-    if (!link.intact) return 'it was edited: its hash does not match';
-    if (link.format > FORMAT) return `it has format ${link.format}, which needs a newer agint-bash`;
-    if (link.seq === 1 && startsWith(bytes, '{"type":"head-lost"')) {
-      return 'the signed head was lost here and a new chain began, so records may be missing';
-    }
-    if (link.seq > expected) return `it was removed or moved: record ${link.seq} stands in its place`;
-    if (link.seq < expected) return `record ${link.seq} is repeated or out of order here`;
-    if (link.prev !== this.last.hash) return 'it does not follow the record before it: one of the two was replaced';
-    if (this.torn.length > 0 || startsWith(bytes, '{"type":"torn"')) {
-      if (!startsWith(bytes, JSON.stringify(tornEntry(this.torn)).slice(0, -1))) {
-        return `the lines marked${TORN_MARK} before it were added, changed or removed`;
-      }
-      this.torn = [];
-    }
-    this.last = link;
-    return undefined;
-  }
-}
-
-function startsWith(bytes: Buffer, text: string): boolean {
-  return bytes.toString('latin1', 0, text.length) === text;
 }

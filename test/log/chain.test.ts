@@ -75,7 +75,7 @@ describe('appending', () => {
 
   test('any text comes back whole, from one line with no control character', () => {
     const stateDir = newStateDir();
-    const given = ['a\n{"type":"note"}\r\x1b[2J\x9b\u202e\u2028\0\ud800 [torn]', 'é'.repeat(300_000), ''];
+    const given = ['a\n{"type":"note"}\r\x1b[2J\x9b\u202e\u2028\0\ud800 [torn]', 'é'.repeat(100_000), ''];
     for (const text of given) note(stateDir, text);
     expect(texts(stateDir)).toEqual(given);
     expect(logText(stateDir).match(/[\p{Cc}\u202e\u2028]/gu)).toEqual(['\n', '\n', '\n']);

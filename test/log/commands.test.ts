@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { appendRecord } from '../../src/log/append.js';
-import { lastOf, rowsOf } from '../../src/log/view/select.js';
+import { rowsOf } from '../../src/log/view/rows.js';
+import { lastOf } from '../../src/log/view/select.js';
 import { agintGuard, makeWorld } from '../support/world.js';
 import { editLines, jsonLines, linesOf, logDecisions, logFiles, logOutcome } from './support.js';
 
@@ -79,7 +80,7 @@ test('refused connections and quarantined paths are shown', async () => {
   logOutcome(world, judged, 0, { quarantined: [{ path: '/w/.mcp.json', keptAt: '/s/1' }] });
   const show = (...args) => world.guard(['log', 'show', ...args]).stdout;
   expect(show('--verdict', 'deny')).toMatch(/^\S+ \w+ connection host=a\.test decision=deny of=\w+\n$/);
-  expect(show()).toContain('1 path quarantined');
+  expect(show()).toContain('1 file held back');
   expect(show(judged.record)).toMatch(/\.mcp\.json → \/s\/1.*connection host=a\.test/s);
 });
 
@@ -130,7 +131,7 @@ test('rows stay in order and whole beyond the pairing window', () => {
     { type: 'decision', id: `d${index}` },
     { type: 'outcome', id: `o${index}`, of: `d${index}` },
   ]).flat();
-  const rows = [...rowsOf(records, () => true)];
+  const rows = [...rowsOf(records)];
   expect(rows.flatMap(({ record, outcome }) => [record, outcome])).toEqual(records);
   expect(lastOf([1, 2, 3, 4, 5], 3)).toEqual({ kept: [3, 4, 5], total: 5 });
   expect(lastOf([1, 2], 3).kept).toEqual([1, 2]);
@@ -139,7 +140,8 @@ test('rows stay in order and whole beyond the pairing window', () => {
 test('verify and checkpoint', async () => {
   const world = makeWorld({ empty: true });
   const guard = (...args) => world.guard(['log', ...args]);
-  expect(guard('verify')).toMatchObject({ status: 0, stdout: expect.stringContaining('There is no log') });
+  expect(guard('verify')).toMatchObject({ status: 1, stdout: expect.stringContaining('There is no log') });
+  expect(JSON.parse(guard('verify', '--json').stdout)).toMatchObject({ ok: false, missing: true });
   expect(guard('checkpoint')).toMatchObject({ status: 1, stdout: '' });
 
   await logDecisions(world, ['echo 1', 'echo 2']);

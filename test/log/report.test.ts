@@ -40,7 +40,7 @@ test('the report filters, explains a denial, loads nothing and keeps text as tex
   const { page, mishaps, commands } = await openReport(world);
   const all = ['sudo ls', 'cat .env', HOSTILE.replace('\u202e', '\\u202e'), 'make test'];
   expect(await commands()).toEqual(all);
-  expect(await page.textContent('#proof')).toBe('The log verified: 5 records');
+  expect(await page.textContent('#proof')).toBe('The log verifies: 5 records.');
   expect(await page.locator('summary').last().textContent()).toContain('exit 2');
 
   const filters = [
@@ -72,7 +72,7 @@ test('the report says when the log fails, when records are left out, and when th
   await logDecisions(world, Array(205).fill('true'));
   editLines(logFiles(world.stateDir)[0], (lines) => lines.slice(1));
   const { page, commands, mishaps } = await openReport(world, '--last', '201');
-  expect(await page.textContent('header')).toMatch(/left out: 3.*The log fails.*record 1/s);
+  expect(await page.textContent('header')).toMatch(/left out: 3.*The log does not verify.*record 1/s);
   expect(await commands()).toHaveLength(200);
   await page.getByRole('button', { name: 'Show more' }).click();
   expect(await commands()).toHaveLength(201);

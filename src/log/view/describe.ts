@@ -1,7 +1,17 @@
 // Records in words. Nothing here is escaped: the terminal and the page each do that their own way.
 import { shellLine } from '../../base/quote.js';
 import { counted } from '../../base/wording.js';
-import { type DecisionEntry, isDecision, isOutcome, type LogRecord, type OutcomeEntry } from '../entries.js';
+import type { Subject } from '../../policy/verdict.js';
+import {
+  type ConnectionEntry,
+  type DecisionEntry,
+  isDecision,
+  isOutcome,
+  type LogRecord,
+  type OutcomeEntry,
+} from '../entries.js';
+
+export const NO_OUTCOME = 'none is recorded: it still runs, agint-bash was killed, or only a hook saw it';
 
 /** The command, tool call or exec of a decision; for any other type of record, what it says. */
 export function aboutRecord(record: LogRecord): string {
@@ -13,7 +23,7 @@ export function aboutRecord(record: LogRecord): string {
     .join(' ');
 }
 
-export function aboutSubject(entry: DecisionEntry): string {
+export function aboutSubject(entry: Subject & { shown?: string }): string {
   if ('tool' in entry) return `${entry.tool} ${JSON.stringify(entry.input)}`;
   if ('executable' in entry) {
     return `${entry.forks ? `${entry.forks}:` : 'exec'} ${shellLine([entry.executable, ...entry.argv.slice(1)])}`;
@@ -25,8 +35,27 @@ export function aboutOutcome(outcome: OutcomeEntry): string {
   const { error, durationMs, quarantined = [] } = outcome;
   if (error) return `not started: ${error}`;
   const duration = durationMs < 1000 ? `${Math.round(durationMs)} ms` : `${(durationMs / 1000).toFixed(1)} s`;
-  const setAside = quarantined.length > 0 ? `, ${counted(quarantined.length, 'path')} quarantined` : '';
+  const setAside = quarantined.length > 0 ? `, ${counted(quarantined.length, 'file')} held back` : '';
   return `${endingOf(outcome)}, ${duration}${setAside}`;
+}
+
+/** A command's connections, a phrase for each destination and verdict. */
+export function aboutConnections(connections: ConnectionEntry[]): { text: string; isRefused: boolean }[] {
+  const groups = new Map<string, ConnectionEntry[]>();
+  for (const connection of connections) {
+    const key = `${connection.decision} ${connection.host}:${connection.port}`;
+    if (!groups.get(key)?.push(connection)) groups.set(key, [connection]);
+  }
+  return [...groups.values()].map((group) => {
+    const { host, port, decision, reason } = group[0] as ConnectionEntry;
+    const isRefused = decision === 'deny';
+    const where = [host, port].filter((part) => part !== undefined).join(':');
+    const times = group.length > 1 ? ` (${group.length} times)` : '';
+    return {
+      text: `${isRefused ? 'refused a connection' : 'connected'} to ${where}${times}${reason ? `: ${reason}` : ''}`,
+      isRefused,
+    };
+  });
 }
 
 export function endingOf({ status, signal, limit }: Pick<OutcomeEntry, 'status' | 'signal' | 'limit'>): string {
@@ -55,13 +84,15 @@ export function circumstances(record: LogRecord<DecisionEntry>, outcome?: Outcom
     session: record.session,
     client: record.client,
     profile: record.profile,
+    account: record.user && `${record.user} on ${record.machine}`,
     boundary: record.boundary.slice(0, 12),
     shadow: aboutShadow(record),
     approval: record.approval,
     redacted: record.redacted && counted(record.redacted, 'token'),
+    cut: record.cut && `${Object.keys(record.cut).join(', ')}: too large for the log`,
     outcome: outcome && aboutOutcome(outcome),
     programs: outcome?.programs.join(', '),
-    quarantine: outcome?.quarantined?.map(({ path, keptAt }) => `${path} → ${keptAt ?? 'not kept'}`).join(', '),
+    'held back': outcome?.quarantined?.map(({ path, keptAt }) => `${path} → ${keptAt ?? 'not kept'}`).join(', '),
   };
   return Object.entries(all).filter((pair): pair is [string, string] => Boolean(pair[1]));
 }

@@ -1,14 +1,28 @@
-// Choosing records, and pairing each command with how it ended.
+// Choosing records.
 import { Failure } from '../../base/failure.js';
 import { DURATION, milliseconds } from '../../boundary/units.js';
-import { type DecisionEntry, isDecision, isOutcome, type LogRecord, type OutcomeEntry } from '../entries.js';
+import {
+  type DecisionEntry,
+  hasFailed,
+  isConnection,
+  isDecision,
+  isOutcome,
+  isPermitted,
+  type LogRecord,
+  workspaceOf,
+} from '../entries.js';
 import type { Position } from '../lines.js';
+import { isBefore, seekAfter, seekTime } from '../seek.js';
 import { aboutRecord, shadowDiffers } from './describe.js';
+import { commandOf, trim } from './rows.js';
 
 export interface Filter {
   /** ISO 8601 in UTC, both inclusive. */
   since?: string;
   until?: string;
+  /** Only records with a higher `seq`. */
+  after?: number;
+  workspace?: string;
   session?: string;
   client?: string;
   rule?: string;
@@ -17,15 +31,9 @@ export interface Filter {
   text?: string;
   /** Only decisions on which the shadow boundary differs. */
   shadow?: boolean;
+  /** Only commands that ran and failed. */
+  failed?: boolean;
 }
-
-export interface Row {
-  record: LogRecord;
-  outcome?: LogRecord<OutcomeEntry>;
-}
-
-/** How many records may come between a command and its outcome for the two to be paired. */
-const WINDOW = 2000;
 
 /** A time ago (`90m`, `2d`), a UTC date, or an ISO 8601 time. A date means its first or its last moment. */
 export function parseTime(given: string, edge: 'start' | 'end'): string {
@@ -35,7 +43,7 @@ export function parseTime(given: string, edge: 'start' | 'end'): string {
   const time = new Date(
     DURATION.test(given) ? Date.now() - milliseconds(given) : `${iso?.[1]}T${iso?.[2]}${iso?.[3] ?? 'Z'}`,
   );
-  if (Number.isNaN(time.getTime()) || (iso?.[1] && !isRealDay(iso[1]))) {
+  if (Number.isNaN(time.getTime()) || time.getUTCFullYear() < 0 || (iso?.[1] && !isRealDay(iso[1]))) {
     throw new Failure(`"${given}" is not a time`, 'give one like 90m, 2d, 2025-01-31 or 2025-01-31T09:30');
   }
   return time.toISOString();
@@ -46,11 +54,18 @@ function isRealDay(day: string): boolean {
   return new Date(day).toISOString().startsWith(day);
 }
 
-/** Where reading can begin: no record lies in the file of a day before its own. */
-export function startOf({ since }: Filter): Position | undefined {
-  return since ? { day: since.slice(0, 10), size: 0 } : undefined;
+/** Where reading can begin. */
+export function startOf(stateDir: string, { since, after }: Filter): Position | undefined {
+  const byTime = since === undefined ? undefined : seekTime(stateDir, since);
+  const bySeq = after === undefined ? undefined : seekAfter(stateDir, after);
+  return later(byTime, bySeq);
 }
 
+export function later(one: Position | undefined, other: Position | undefined): Position | undefined {
+  return !one || (other && isBefore(one, other)) ? other : one;
+}
+
+/** Every filter but `failed`, which a record cannot answer by itself. */
 export function matches(record: LogRecord, filter: Filter): boolean {
   // Records of other types have these keys too: a connection has a session and a decision.
   const { session, client, decision: verdict } = record as Partial<DecisionEntry>;
@@ -58,6 +73,8 @@ export function matches(record: LogRecord, filter: Filter): boolean {
   return (
     (!filter.since || record.time >= filter.since) &&
     (!filter.until || record.time <= filter.until) &&
+    (!filter.after || record.seq > filter.after) &&
+    (!filter.workspace || workspaceOf(record) === filter.workspace) &&
     (!filter.type || record.type === filter.type) &&
     (!filter.session || session === filter.session) &&
     (!filter.client || client === filter.client) &&
@@ -68,34 +85,30 @@ export function matches(record: LogRecord, filter: Filter): boolean {
   );
 }
 
-/** A test that also passes the outcomes of the decisions that it passed, unless a type is asked for. */
-export function selector(filter: Filter): (record: LogRecord) => boolean {
-  const running = new Set<string>();
-  return (record) => {
-    if (isOutcome(record) && running.delete(record.of)) return true;
-    if (!matches(record, filter)) return false;
-    if (!filter.type && isDecision(record) && record.decision !== 'deny') {
-      if (running.add(record.id).size > WINDOW) running.delete(running.values().next().value as string);
-    }
-    return true;
-  };
-}
+/**
+ * Chooses from each further run of records. Unless a type is asked for, a command brings its outcome; unless a verdict
+ * is, its connections too. With `failed`, a command is held until its outcome is known.
+ */
+export function selector(filter: Filter): (records: Iterable<LogRecord>) => Generator<LogRecord> {
+  const running = new Map<string, LogRecord[]>();
+  const ofAnyType = { ...filter, type: undefined };
+  const isOfType = ({ type }: LogRecord): boolean => !filter.type || type === filter.type;
+  return function* (records) {
+    for (const record of records) {
+      const id = commandOf(record) ?? '';
+      const held = running.get(id);
+      const isBrought = held && (isOutcome(record) || (isConnection(record) && !filter.verdict));
+      if (isOutcome(record)) running.delete(id);
+      if (!isBrought && !matches(record, ofAnyType)) continue;
+      const starts = isDecision(record) && 'command' in record && isPermitted(record);
+      if (starts) trim(running.set(record.id, filter.failed ? [record] : []));
 
-/** The chosen records in order, each outcome folded into its decision if that is near enough. */
-export function* rowsOf(records: Iterable<LogRecord>, isChosen: (record: LogRecord) => boolean): Generator<Row> {
-  const waiting = new Map<string, Row>();
-  for (const record of records) {
-    if (!isChosen(record)) continue;
-    const command = isOutcome(record) ? waiting.get(record.of) : undefined;
-    if (command && !command.outcome) command.outcome = record as LogRecord<OutcomeEntry>;
-    else waiting.set(waiting.has(record.id) ? `${record.id} ${waiting.size}` : record.id, { record });
-    if (waiting.size < 2 * WINDOW) continue;
-    for (const [id, row] of waiting) {
-      yield row;
-      if (waiting.delete(id) && waiting.size === WINDOW) break;
+      if (!filter.failed) {
+        if (!filter.type || matches(record, filter)) yield record;
+      } else if (!isOutcome(record)) held?.push(record);
+      else if (hasFailed(record)) yield* [...(held ?? []), record].filter(isOfType);
     }
-  }
-  yield* waiting.values();
+  };
 }
 
 /** The last `count` items, and how many there were in all. */

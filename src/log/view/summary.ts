@@ -1,5 +1,5 @@
 import type { Decision } from '../../policy/verdict.js';
-import type { DecisionEntry, LogRecord } from '../entries.js';
+import { hasFailed, isConnection, isDecision, isOutcome, type LogRecord } from '../entries.js';
 import { aboutSubject, shadowDiffers } from './describe.js';
 
 export interface RuleCount {
@@ -13,17 +13,32 @@ export interface RuleCount {
 
 export interface Summary {
   decisions: Record<Decision, number>;
+  /** Those with an outcome. */
+  commands: { ended: number; failed: number };
+  connections: { allow: number; deny: number };
+  heldBack: number;
   /** The most frequent first. */
   rules: RuleCount[];
   /** How many decisions a shadow boundary saw, and where it differed. The action reads like "allow → deny". */
   shadow: { judged: number; differences: RuleCount[] };
 }
 
-export function summarise(records: Iterable<LogRecord<DecisionEntry>>): Summary {
+export function summarise(records: Iterable<LogRecord>): Summary {
   const decisions = { allow: 0, ask: 0, deny: 0 };
   const [rules, differences] = [new Map<string, RuleCount>(), new Map<string, RuleCount>()];
-  let judged = 0;
+  const [commands, connections] = [
+    { ended: 0, failed: 0 },
+    { allow: 0, deny: 0 },
+  ];
+  let [judged, heldBack] = [0, 0];
   for (const record of records) {
+    if (isConnection(record)) connections[record.decision === 'deny' ? 'deny' : 'allow']++;
+    if (isOutcome(record)) {
+      commands.ended++;
+      if (hasFailed(record)) commands.failed++;
+      heldBack += record.quarantined?.length ?? 0;
+    }
+    if (!isDecision(record)) continue;
     const add = (counts: Map<string, RuleCount>, rule: string, action: string): void => {
       const count = (counts.get(`${rule} ${action}`)?.count ?? 0) + 1;
       counts.set(`${rule} ${action}`, { rule, action, count, last: record.time, example: aboutSubject(record) });
@@ -42,7 +57,14 @@ export function summarise(records: Iterable<LogRecord<DecisionEntry>>): Summary 
   }
   const ranked = (counts: Map<string, RuleCount>): RuleCount[] =>
     [...counts.values()].sort((one, other) => other.count - one.count);
-  return { decisions, rules: ranked(rules), shadow: { judged, differences: ranked(differences) } };
+  return {
+    decisions,
+    commands,
+    connections,
+    heldBack,
+    rules: ranked(rules),
+    shadow: { judged, differences: ranked(differences) },
+  };
 }
 
 interface BriefVerdict {

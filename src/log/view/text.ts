@@ -3,8 +3,16 @@ import picocolors from 'picocolors';
 import { printable } from '../../base/text.js';
 import { counted } from '../../base/wording.js';
 import { isDecision } from '../entries.js';
-import { aboutOutcome, aboutRecord, aboutShadow, circumstances, shadowDiffers } from './describe.js';
-import type { Row } from './select.js';
+import {
+  aboutConnections,
+  aboutOutcome,
+  aboutRecord,
+  aboutShadow,
+  circumstances,
+  NO_OUTCOME,
+  shadowDiffers,
+} from './describe.js';
+import { lacksOutcome, type Row } from './rows.js';
 import type { RuleCount, Summary } from './summary.js';
 
 const LONGEST_SUBJECT = 400;
@@ -20,20 +28,25 @@ export function shortTime(time: string): string {
 }
 
 /** What we say comes first and the command last, so that no command can pose as a rule or an outcome. */
-export function rowLine({ record, outcome }: Row): string {
+export function rowLine({ record, outcome, connections, refusedExecs }: Row): string {
   const label = isDecision(record) ? record.decision : record.type;
   const notes = isDecision(record) && [
     ...record.rules.map(({ id }) => id),
     record.approval && 'approved',
     outcome && aboutOutcome(outcome),
+    refusedExecs.length > 0 && `${counted(refusedExecs.length, 'exec')} refused`,
     shadowDiffers(record) && `shadow ${aboutShadow(record)}`,
   ];
-  return [
+  const line = [
     colours.dim(`${shortTime(record.time)} ${printable(record.id)}`),
     (PAINTS.get(label) ?? colours.cyan)(printable(label).padEnd(5)),
     ...(notes ? [colours.dim(`[${printable(notes.filter(Boolean).join('; '), 200)}]`.padEnd(18))] : []),
     printable(isDecision(record) ? aboutRecord(record) : withShortHashes(aboutRecord(record)), LONGEST_SUBJECT),
   ].join(' ');
+  const folded = aboutConnections(connections).map(
+    ({ text, isRefused }) => `\n    ↳ ${(isRefused ? colours.red : colours.dim)(printable(text, LONGEST_SUBJECT))}`,
+  );
+  return line + folded.join('');
 }
 
 function withShortHashes(text: string): string {
@@ -41,7 +54,8 @@ function withShortHashes(text: string): string {
 }
 
 /** One record with nothing cut, and each of its rules explained. */
-export function rowDetails({ record, outcome }: Row): string[] {
+export function rowDetails(row: Row): string[] {
+  const { record, outcome } = row;
   const field = (label: string, value: string): string => `${colours.dim(label.padEnd(10))} ${printable(value)}`;
   const label = isDecision(record) ? record.decision : printable(record.type);
   const heading = [field(label, aboutRecord(record)), field('time', record.time)];
@@ -49,6 +63,7 @@ export function rowDetails({ record, outcome }: Row): string[] {
   return [
     ...heading,
     ...circumstances(record, outcome).map(([name, value]) => field(name, value)),
+    ...(lacksOutcome(row) ? [field('outcome', NO_OUTCOME)] : []),
     ...record.rules.flatMap(({ id, code, action, reason, advice, evidence }) => [
       '',
       field(printable(action), `${id} (${code}): ${reason.trim()}`),
@@ -58,9 +73,19 @@ export function rowDetails({ record, outcome }: Row): string[] {
   ];
 }
 
-export function summaryLines({ decisions: { allow, ask, deny }, rules, shadow }: Summary): string[] {
+export function summaryLines({
+  decisions: { allow, ask, deny },
+  commands,
+  connections,
+  heldBack,
+  rules,
+  shadow,
+}: Summary): string[] {
   const lines = [
     `${counted(allow + ask + deny, 'decision')}: ${allow} allow, ${ask} ask, ${deny} deny`,
+    `${counted(commands.ended, 'command')} ran: ${commands.failed} failed`,
+    `${counted(connections.allow + connections.deny, 'connection')}: ${connections.allow} allowed, ${connections.deny} refused`,
+    `${counted(heldBack, 'file')} held back`,
     ...table(rules),
   ];
   if (shadow.judged === 0) return lines;

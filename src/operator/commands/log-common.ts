@@ -1,9 +1,12 @@
-// What `log` and `replay` share: the filters, and printing.
-
+// What the commands that read the log share: the filters, and printing.
 import { once } from 'node:events';
 import { type Command, Option } from 'commander';
-import type { Line } from '../../log/lines.js';
-import { parseTime } from '../../log/view/select.js';
+import { realPath } from '../../boundary/places.js';
+import { userName } from '../../log/append.js';
+import type { LogRecord } from '../../log/entries.js';
+import { type Line, logLines } from '../../log/lines.js';
+import { recordsOf } from '../../log/read.js';
+import { type Filter, parseTime, selector, startOf } from '../../log/view/select.js';
 
 const BATCH_LENGTH = 64 * 1024;
 
@@ -13,12 +16,28 @@ export function withFilters(command: Command): Command {
       parseTime(given, 'start'),
     )
     .option('--until <time>', 'up to this time', (given) => parseTime(given, 'end'))
+    .option('--workspace <directory>', 'in this workspace', (given) => realPath(given))
     .option('--session <name>', 'of this session')
     .option('--client <name>', 'from this agent client')
     .option('--rule <id>', 'that this rule matched')
     .addOption(new Option('--verdict <verdict>', 'with this verdict').choices(['allow', 'ask', 'deny']))
     .option('--text <text>', 'whose command holds this text, in any case')
+    .option('--failed', 'that ran and did not exit 0')
     .option('--shadow', 'on which the shadow boundary differed');
+}
+
+export function chosenRecords(stateDir: string, filter: Filter): Iterable<LogRecord> {
+  return selector(filter)(recordsOf(logLines(stateDir, startOf(stateDir, filter)), { onDamage: reportDamage }));
+}
+
+/** Who answers, for the log. */
+export function operatorName(): string {
+  return process.env.USER || userName();
+}
+
+export function sizeInWords(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${['B', 'KiB', 'MiB', 'GiB', 'TiB'][power]}`;
 }
 
 /** Prints no faster than the reader reads, so that `| less` does not pull the whole log into memory. */
@@ -33,6 +52,7 @@ export async function printLines(lines: Iterable<string>): Promise<void> {
   if (batch) process.stdout.write(batch);
 }
 
-export function reportDamage({ day }: Line): void {
-  console.error(`agint-guard: a line of ${day}.jsonl is not a record; run agint-guard log verify`);
+export function reportDamage({ day, damage }: Line): void {
+  const problem = damage ? `the rest of ${day}.jsonl.gz cannot be read` : `a line of ${day}.jsonl is not a record`;
+  console.error(`agint-guard: ${problem}; run agint-guard log verify`);
 }

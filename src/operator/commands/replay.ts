@@ -5,13 +5,13 @@ import { printable } from '../../base/text.js';
 import { counted } from '../../base/wording.js';
 import { realPath, stateDirOf } from '../../boundary/places.js';
 import { readSource } from '../../boundary/source.js';
-import { type DecisionEntry, type LogRecord, subjectOf } from '../../log/entries.js';
+import { type DecisionEntry, isDecision, type LogRecord, subjectOf } from '../../log/entries.js';
 import { jsonLine } from '../../log/format.js';
 import { logBytes, logLines } from '../../log/lines.js';
 import { recordsOf } from '../../log/read.js';
 import { describeFault, verifyLog } from '../../log/verify.js';
 import { aboutSubject } from '../../log/view/describe.js';
-import { type Filter, matches, startOf } from '../../log/view/select.js';
+import { type Filter, selector, startOf } from '../../log/view/select.js';
 import { shortTime } from '../../log/view/text.js';
 import { LineGroups } from '../replay/groups.js';
 import { withProgress } from '../replay/progress.js';
@@ -23,7 +23,6 @@ interface Options extends Filter {
   boundary?: string;
   json?: boolean;
   run?: boolean;
-  workspace?: string;
   play?: string | true;
   speed?: string;
   export?: string;
@@ -32,18 +31,18 @@ interface Options extends Filter {
 const LONGEST_SUBJECT = 200;
 
 export function register(program: Command): void {
-  const filtersOfJudging = ['since', 'until', 'client', 'rule', 'verdict', 'text', 'shadow'];
-  const notForPlay = [...filtersOfJudging, 'session', 'boundary', 'json', 'run'];
+  const filtersOfJudging = ['since', 'until', 'client', 'rule', 'verdict', 'text', 'shadow', 'failed'];
+  const notForPlay = [...filtersOfJudging, 'session', 'workspace', 'boundary', 'json', 'run'];
   withFilters(program.command('replay'))
     .description('judge the log again, running nothing, and print each verdict that changes')
     .option('--boundary <file>', 'judge under this boundary, not the one that each record names')
     .option('--json', 'print JSON Lines')
     .addOption(
-      new Option('--run', "run one --session's allowed commands again on a copy of its workspace").conflicts(
-        filtersOfJudging,
-      ),
+      new Option(
+        '--run',
+        "run one --session's allowed commands again on a copy of its workspace, or of --workspace",
+      ).conflicts(filtersOfJudging),
     )
-    .option('--workspace <directory>', "with --run: copy this directory, not the session's own workspace")
     .addOption(
       new Option('--play [recording]', 'play a recorded terminal, by default the latest').conflicts(notForPlay),
     )
@@ -52,7 +51,6 @@ export function register(program: Command): void {
       new Option('--export <file>', 'write the recording as asciicast v2; - is standard output').conflicts(notForPlay),
     )
     .action((options: Options) => {
-      if (options.workspace && !options.run) throw new Failure('--workspace goes with --run');
       if (options.speed && !options.play) throw new Failure('--speed goes with --play');
       if (options.play || options.export) return playBack(options);
       return options.run ? runAgain(options) : judgeAgain(options);
@@ -68,13 +66,14 @@ async function playBack({ play, speed, export: exportTo }: Options): Promise<voi
 async function judgeAgain({ boundary, json, ...filter }: Options): Promise<void> {
   const stateDir = stateDirOf(process.env);
   const rejudge = new Rejudge(stateDir, boundary === undefined ? undefined : readSource(realPath(boundary)));
-  const from = startOf(filter);
+  const from = startOf(stateDir, filter);
   const lines = logLines(stateDir, from);
   const shown = process.stderr.isTTY ? withProgress(lines, logBytes(stateDir, from)) : lines;
   const groups = new LineGroups();
   const totals = { judged: 0, changed: 0, undecidable: 0, redacted: 0 };
-  for (const record of recordsOf<DecisionEntry>(shown, { types: ['decision'], onDamage: reportDamage })) {
-    if (!matches(record, filter)) continue;
+  const types = filter.failed ? ['decision', 'outcome'] : ['decision'];
+  for (const record of selector(filter)(recordsOf(shown, { types, onDamage: reportDamage }))) {
+    if (!isDecision(record)) continue;
     totals.judged++;
     if (record.redacted) totals.redacted++;
     const change = rejudge.changeOf(record);

@@ -2,13 +2,14 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../base/failure.js';
+import { widenedSource } from '../../boundary/allowances.js';
 import { compileBoundary, parseRetainedBoundary } from '../../boundary/compile.js';
 import { WORKSPACE_BOUNDARY } from '../../boundary/load.js';
 import { MissingFact, replayedFacts } from '../../boundary/recorded-facts.js';
 import type { Boundary } from '../../boundary/schema.js';
-import type { Source } from '../../boundary/source.js';
+import { readSource, type Source } from '../../boundary/source.js';
 import { retainedBoundary } from '../../log/boundaries.js';
-import { type DecisionEntry, type LogRecord, subjectOf } from '../../log/entries.js';
+import { type DecisionEntry, type LogRecord, SUBJECT_KEYS, subjectOf } from '../../log/entries.js';
 import { ruleBehindChange } from '../../log/view/summary.js';
 import { decide } from '../../policy/decide.js';
 import { buildPolicy, type Policy, type Rule } from '../../policy/policy.js';
@@ -43,6 +44,8 @@ export class Rejudge {
 
   changeOf(record: DecisionRecord): Change | undefined {
     if (record.rules[0]?.id === ROUTE_RULE) return undefined;
+    const cut = [...SUBJECT_KEYS, 'facts'].find((key) => record.cut?.[key]);
+    if (cut) return undecidable('', `the record was too large, and its ${cut} was cut`);
     try {
       const change = this.#compare(record, this.candidate);
       // If the placeholders alone change the verdict, the change says nothing about the boundary.
@@ -57,7 +60,7 @@ export class Rejudge {
 
   #compare(record: DecisionRecord, candidate: Source | undefined): Change | undefined {
     const boundary = candidate ? this.#candidateFor(record, candidate) : this.#boundaryOf(record);
-    const key = JSON.stringify([candidate ? [record.tightening] : record.boundary, record.places]);
+    const key = JSON.stringify([candidate ? [record.tightening, record.widening] : record.boundary, record.places]);
     let policy = remembered(this.#policies, key, () => buildPolicy(boundary, record.places));
     if (record.redacted) policy = withRecordedMatches(policy, record, boundary, this.#boundaryOf(record));
 
@@ -72,13 +75,16 @@ export class Rejudge {
     return remembered(this.#retained, boundary, () => parseRetainedBoundary(this.#read(boundary)));
   }
 
-  /** The candidate takes the operator's place, so the workspace's file tightens it, as that file was at the time. */
-  #candidateFor({ tightening = '', places }: DecisionRecord, candidate: Source): Boundary {
+  /** The candidate takes the operator's place, so the allowances and the workspace's file of that time apply to it. */
+  #candidateFor({ tightening = '', widening = '', places }: DecisionRecord, candidate: Source): Boundary {
     const path = join(places.workspace, WORKSPACE_BOUNDARY);
     const hash = tightening && path !== candidate.path ? tightening : '';
-    const compile = (): Boundary =>
-      compileBoundary(candidate, hash ? { path, text: this.#read(hash), isRetained: true } : undefined).boundary;
-    return remembered(this.#candidates, hash, compile);
+    const compile = (): Boundary => {
+      const top = widening ? widenedSource(candidate, this.#read(widening), this.stateDir) : candidate;
+      const read = (file: string): Source => (file === candidate.path ? candidate : readSource(file));
+      return compileBoundary(top, hash ? { path, text: this.#read(hash), isRetained: true } : undefined, read).boundary;
+    };
+    return remembered(this.#candidates, hash || widening ? `${hash} ${widening}` : '', compile);
   }
 
   #read(hash: string): string {

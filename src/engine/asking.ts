@@ -1,0 +1,96 @@
+// Putting something to the operator, and waiting for the answer. The answer comes through the log.
+import { existsSync } from 'node:fs';
+import { messageOf } from '../base/failure.js';
+import { printable } from '../base/text.js';
+import { milliseconds } from '../boundary/units.js';
+import { appendRecord } from '../log/append.js';
+import type { ApprovalEntry, ConnectionAskEntry, LogRecord, RejectionEntry } from '../log/entries.js';
+import { tokenFinder } from '../tokens/finder.js';
+import type { Guard } from './guard.js';
+
+export type Asker = Pick<Guard, 'boundary' | 'places' | 'env'>;
+
+/** Who waits for an answer. */
+export interface Waiter {
+  /** Receives what we have to say beside the command's own output. */
+  notify?(message: string): void;
+  /** The wait ends when this aborts, after so long, or when this process has gone. */
+  signal?: AbortSignal;
+  timeoutMs?: number;
+  pid?: number;
+}
+
+export interface Question {
+  /** What `agint-guard approve` takes. */
+  id: string;
+  kind: 'command' | 'connection' | 'change' | 'deployment';
+  text: string;
+  waitsUntil?: string | undefined;
+  /** The number of its record, after which the answer is looked for. */
+  seq?: number;
+}
+
+type Answer = LogRecord<ApprovalEntry | RejectionEntry>;
+
+const POLL_MS = 100;
+const LONGEST_WAIT_MS = 7 * 86_400_000;
+
+/** Until when an ask would wait. Undefined if it is refused at once. */
+export function waitingTime({ boundary }: Asker, { notify, timeoutMs = LONGEST_WAIT_MS }: Waiter): string | undefined {
+  const wait = boundary.workspace_permissions.ask_wait;
+  if (wait === '0s' || !notify) return undefined;
+  return new Date(Date.now() + Math.min(milliseconds(wait), timeoutMs, LONGEST_WAIT_MS)).toISOString();
+}
+
+/** Tells the operator of something that is in the log, and waits for their answer if it has a `waitsUntil`. */
+export async function askOperator(asker: Asker, question: Question, waiter: Waiter): Promise<Answer | undefined> {
+  const { id, text, waitsUntil } = question;
+  if (asker.boundary.workspace_permissions.ask_notifier) {
+    // The ask is in the log either way, so a broken notifier changes no verdict.
+    await import('./notifier.js')
+      .then(({ runNotifier }) => runNotifier(asker, question))
+      .catch((error) =>
+        waiter.notify?.(
+          `agint-bash: ${printable(`the operator was not notified: ${messageOf(error)}`)} (ask_notifier)\n`,
+        ),
+      );
+  }
+  if (!waitsUntil) return undefined;
+  const seconds = Math.max(1, Math.round((Date.parse(waitsUntil) - Date.now()) / 1000));
+  waiter.notify?.(
+    `agint-bash: waiting up to ${seconds}s (ask_wait) for the operator's answer on: ${printable(text, 200)}\n` +
+      `  The operator runs: agint-guard approve ${id}\n`,
+  );
+
+  const { answerReader } = await import('../log/asks.js');
+  const answer = answerReader(asker.places.stateDir, id, question.seq ?? 0);
+  const hasLeft = (): boolean =>
+    waiter.signal?.aborted || (waiter.pid !== undefined && !existsSync(`/proc/${waiter.pid}`));
+  // The clock of the day may be set back; this one cannot.
+  const end = performance.now() + Date.parse(waitsUntil) - Date.now();
+  while (!hasLeft()) {
+    const found = answer();
+    if (found || performance.now() >= end) return found;
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+  return undefined;
+}
+
+/** Whether the operator lets a connection to an unlisted host through. False at once unless `ask_wait` is set. */
+export async function askAboutConnection(
+  asker: Asker,
+  connection: Pick<ConnectionAskEntry, 'destination' | 'of' | 'session'>,
+  waiter: Waiter,
+): Promise<boolean> {
+  const waitsUntil = waitingTime(asker, waiter);
+  if (!waitsUntil) return false;
+  const { stateDir, workspace } = asker.places;
+  const entry: ConnectionAskEntry = { type: 'connection-ask', ...connection, workspace, waitsUntil };
+  const findTokens = tokenFinder(asker.boundary.hard_constraints.outbound_secrets);
+  const { id, seq } = appendRecord(stateDir, entry, { findTokens });
+  const text = `connect to ${connection.destination}`;
+  const answer = await askOperator(asker, { id, seq, kind: 'connection', text, waitsUntil }, waiter);
+  // Unlike a command's approval, this one cannot be kept for a later try.
+  if (!answer) appendRecord<RejectionEntry>(stateDir, { type: 'rejection', of: id, by: null });
+  return answer?.type === 'approval';
+}

@@ -1,0 +1,74 @@
+// Pairing each command with what happened in it and how it ended.
+import {
+  type ConnectionEntry,
+  type DecisionEntry,
+  isConnection,
+  isDecision,
+  isOutcome,
+  isPermitted,
+  type LogRecord,
+  type OutcomeEntry,
+} from '../entries.js';
+
+export interface Row {
+  record: LogRecord;
+  outcome?: LogRecord<OutcomeEntry>;
+  connections: LogRecord<ConnectionEntry>[];
+  /** These have rows of their own too. */
+  refusedExecs: LogRecord<DecisionEntry>[];
+}
+
+/** How many rows may come between a command and its outcome for the two to be paired. */
+export const WINDOW = 2000;
+
+/** The id of the command that a record belongs to. */
+export function commandOf(record: LogRecord): string | undefined {
+  if (isDecision(record)) return record.parent;
+  return isOutcome(record) || isConnection(record) ? record.of : undefined;
+}
+
+/** Removes the oldest entry of a map that has outgrown the window. */
+export function trim(map: Map<string, unknown>): void {
+  if (map.size > WINDOW) map.delete(map.keys().next().value as string);
+}
+
+export function rowOf(record: LogRecord): Row {
+  return { record, connections: [], refusedExecs: [] };
+}
+
+/** Adds a record to its command's row, and says whether that leaves it in no need of a row of its own. */
+export function fold(row: Row, record: LogRecord): boolean {
+  if (isConnection(record)) return row.connections.push(record) > 0;
+  if (isDecision(record) && !isPermitted(record)) row.refusedExecs.push(record);
+  if (!isOutcome(record) || row.outcome) return false;
+  row.outcome = record;
+  return true;
+}
+
+/**
+ * The records in order, with outcomes and connections folded into their commands. One that comes too late for that
+ * gets a row of its own; it is still added to its command's, for a reader who has kept that.
+ */
+export function* rowsOf(records: Iterable<LogRecord>): Generator<Row> {
+  const held = new Map<string, Row>();
+  const running = new Map<string, Row>();
+  for (const record of records) {
+    const id = commandOf(record) ?? '';
+    const command = held.get(id) ?? running.get(id);
+    if (isOutcome(record)) running.delete(id);
+    if (command && fold(command, record) && held.has(id)) continue;
+    held.set(held.has(record.id) ? `${record.id} ${record.seq} ${held.size}` : record.id, rowOf(record));
+    if (held.size < 2 * WINDOW) continue;
+    for (const [key, row] of held) {
+      yield row;
+      if (lacksOutcome(row)) trim(running.set(key, row));
+      if (held.delete(key) && held.size === WINDOW) break;
+    }
+  }
+  yield* held.values();
+}
+
+/** A command that was let through, with no record of its end: it still runs, or was killed, or a hook only judged it. */
+export function lacksOutcome({ record, outcome }: Row): boolean {
+  return !outcome && isDecision(record) && 'command' in record && isPermitted(record);
+}

@@ -1,0 +1,120 @@
+// Sends the log on from where the last export to the same receiver stopped. The cursor moves only after the receiver
+// has taken a batch, so a kill can repeat records but never skips one.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { unlessMalformed, unlessMissing } from '../../base/expected.js';
+import { Failure } from '../../base/failure.js';
+import { sha256 } from '../../base/hash.js';
+import { Chain } from '../../log/chain.js';
+import { writeDurably } from '../../log/durable.js';
+import { type DecisionEntry, hasFailed, isOutcome, type LogRecord, workspaceOf } from '../../log/entries.js';
+import { EMPTY_CHAIN, FORMAT, jsonLine, type Link } from '../../log/format.js';
+import type { SignedHead } from '../../log/head.js';
+import { fileOfDay } from '../../log/layout.js';
+import { logLines, type Position } from '../../log/lines.js';
+import { recordsOf } from '../../log/read.js';
+import { snapshot } from '../../log/verify.js';
+import type { Event } from './otlp.main.js';
+
+/** The last record that the receiver has, and where its line ends. */
+type Cursor = Link & Partial<Position>;
+
+const BATCH_EVENTS = 512;
+/** Well within the 4 MiB that receivers commonly take. */
+const BATCH_BYTES = 1024 * 1024;
+
+/** The URL may hold a password, so only its hash is kept. */
+export const cursorFile = (stateDir: string, url: string): string =>
+  join(stateDir, 'exports', `${sha256(url).slice(0, 32)}.json`);
+
+function readCursor(file: string): Cursor {
+  const text = unlessMissing(() => readFileSync(file, 'utf8'));
+  const cursor = text === undefined ? EMPTY_CHAIN : unlessMalformed(() => JSON.parse(text));
+  if (Number.isInteger(cursor?.seq) && typeof cursor.hash === 'string') return cursor;
+  throw new Failure(`${file} is damaged`, 'remove it; the export then starts again from the first record');
+}
+
+/** Sends what the signed head vouches for and the receiver lacks, then that head as a checkpoint. Returns how many records. */
+export async function shipNew(
+  stateDir: string,
+  file: string,
+  send: (events: Event[]) => Promise<void>,
+): Promise<number> {
+  const sent = readCursor(file);
+  const { head, end } = snapshot(stateDir);
+  if (!head && !end && sent.seq === 0) return 0;
+  if (!head) throw notVerified('the signed head is missing or altered');
+  if (head.hash === sent.hash) return 0;
+
+  const chain = new Chain(sent);
+  let [batch, bytes, reached]: [Event[], number, Cursor] = [[], 0, sent];
+  const flush = async (): Promise<void> => {
+    if (batch.length > 0) await send(batch);
+    writeDurably(file, JSON.stringify({ ...reached, format: FORMAT }));
+    [batch, bytes] = [[], 0];
+  };
+  for (const line of logLines(stateDir, sent.day ? { day: sent.day, size: sent.size ?? 0 } : undefined, head)) {
+    const before = chain.last;
+    const problem = chain.take(line);
+    if (problem) {
+      await flush();
+      throw notVerified(`${fileOfDay(stateDir, line.day)}: record ${before.seq + 1}: ${problem}`);
+    }
+    if (chain.last === before) continue; // a torn line
+    if (batch.length >= BATCH_EVENTS || bytes + line.bytes.length > BATCH_BYTES) await flush();
+    const [record] = recordsOf([line]);
+    if (!record) throw notVerified(`record ${chain.last.seq} lacks keys that its type has`);
+    batch.push(recordEvent(record, line.bytes.toString()));
+    bytes += line.bytes.length;
+    reached = { seq: chain.last.seq, hash: chain.last.hash, day: line.day, size: line.next };
+  }
+  if (reached.hash !== head.hash)
+    throw notVerified(`it does not lead from record ${sent.seq}, the last one sent, to its signed head`);
+  batch.push(checkpointEvent(head));
+  await flush();
+  return reached.seq - sent.seq;
+}
+
+function notVerified(problem: string): Failure {
+  return new Failure(
+    `the export stopped, since the log does not verify: ${problem}`,
+    'see "A log that fails" in docs/log.md',
+  );
+}
+
+/** The body is the stored line itself, so that the receiver's copy can be verified. */
+function recordEvent(record: LogRecord, line: string): Event {
+  const { decision, rules, session, client, user, machine, of } = record as Partial<DecisionEntry & { of: string }>;
+  const isAmiss = decision === 'deny' || decision === 'ask' || (isOutcome(record) && hasFailed(record));
+  return {
+    name: `agint.${record.type}`,
+    time: record.time,
+    severity: isAmiss ? 'WARN' : 'INFO',
+    body: line,
+    attributes: {
+      'log.record.uid': record.hash,
+      'agint.type': record.type,
+      'agint.id': record.id,
+      'agint.seq': record.seq,
+      'agint.of': of,
+      'agint.decision': decision,
+      'agint.rule': rules?.[0]?.id,
+      'agint.workspace': workspaceOf(record),
+      'agint.session': session ?? undefined,
+      'agint.client': client ?? undefined,
+      'agint.machine': machine,
+      'user.name': user,
+    },
+  };
+}
+
+function checkpointEvent(head: SignedHead): Event {
+  const attributes = { 'log.record.uid': head.signature, 'agint.type': 'checkpoint' };
+  return {
+    name: 'agint.checkpoint',
+    time: new Date().toISOString(),
+    severity: 'INFO',
+    body: jsonLine(head),
+    attributes,
+  };
+}
