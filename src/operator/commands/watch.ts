@@ -1,0 +1,86 @@
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { Failure } from '../../base/failure.js';
+import { printable } from '../../base/text.js';
+import { stateDirOf } from '../../boundary/places.js';
+import { failureMessage } from '../../engine/messages.js';
+import { parseTime } from '../../log/view/select.js';
+import { ASKS_SINCE, inbox } from '../asks/inbox.js';
+import { detailsText, type Waiting, waitingLine } from '../asks/waiting.js';
+import { operatorName } from './log-common.js';
+
+const POLL_MS = 150;
+/** When one question gives way to another by itself, a key pressed within this time was meant for the first. */
+const REACTION_MS = 1000;
+const PROMPT = 'Approve it? [y]es, [n]o and perhaps a reason, or Enter to leave it: ';
+
+export function register(program: Command): void {
+  program
+    .command('watch')
+    .description('show each ask as it comes, and take the answer')
+    .option('--since <time>', 'begin with the commands that asked from this time', ASKS_SINCE)
+    .action(({ since }: { since: string }) => watch(inbox(stateDirOf(process.env), parseTime(since, 'start'), report)));
+}
+
+function report(failure: Failure): void {
+  process.stderr.write(failureMessage('agint-guard', failure));
+}
+
+async function watch(list: () => Waiting[]): Promise<void> {
+  const isTerminal = process.stdin.isTTY === true;
+  const input = { lines: [] as string[], hasEnded: false, wasUsed: isTerminal, deafUntil: 0 };
+  createInterface({ input: process.stdin, terminal: false })
+    .on('line', (line) => {
+      input.wasUsed = true;
+      if (performance.now() >= input.deafUntil) input.lines.push(line);
+      else process.stdout.write(`That came too soon to be meant for this one. ${PROMPT}`);
+    })
+    .on('close', () => {
+      input.hasEnded = true;
+    });
+
+  console.log('Watching for asks. Ctrl-C or Ctrl-D ends it.');
+  const shown = new Set<string>();
+  let current: Waiting | undefined;
+  // With no input at all, as under a service manager, it goes on showing what comes.
+  while (!(input.hasEnded && input.wasUsed && input.lines.length === 0)) {
+    const all = list();
+    if (current && !all.some(({ id }) => id === current?.id)) {
+      console.log(`\n${printable(current.id)} no longer waits.`);
+      current = undefined;
+      if (isTerminal) input.deafUntil = performance.now() + REACTION_MS;
+    }
+    const canAnswer = input.wasUsed || !input.hasEnded;
+    if (!current || !canAnswer) {
+      // Whatever holds up a command comes first.
+      const unseen = all.filter(({ id }) => !shown.has(id));
+      current = unseen.find(({ waitsUntil }) => waitsUntil) ?? unseen[0];
+      if (isTerminal) input.lines.length = 0; // typed before the question was there to be read
+      if (current) {
+        shown.add(current.id);
+        process.stdout.write(`\n${waitingLine(current)}\n${detailsText(current)}${canAnswer ? PROMPT : ''}`);
+      }
+    }
+    const typed = current && input.lines.shift();
+    if (!current || typed === undefined) await sleep(POLL_MS);
+    else if (answer(current, typed)) current = undefined;
+  }
+}
+
+/** False if the line is no answer. */
+function answer(waiting: Waiting, typed: string): boolean {
+  const [, yes, no, reason] = /^(?:(y|yes)|(n|no)(?:\s+(.+))?)$/i.exec(typed.trim()) ?? [];
+  const by = operatorName();
+  if (!yes && !no && typed.trim() !== '') {
+    process.stdout.write(PROMPT);
+    return false;
+  }
+  try {
+    console.log(printable(yes ? waiting.approve({ by }) : no ? waiting.reject({ by, reason }) : 'Left open.'));
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    report(error);
+  }
+  return true;
+}
