@@ -1,0 +1,126 @@
+// From what a person typed to an entry of the boundary, refusing whatever would open a red line.
+import { dirname, relative, resolve } from 'node:path';
+import { Failure } from '../../base/failure.js';
+import { isWithin } from '../../base/paths.js';
+import type { Allowance, AllowanceKind } from '../../boundary/allowances.js';
+import { configuredBoundaryPath } from '../../boundary/load.js';
+import { PathSet } from '../../boundary/path-set.js';
+import { isTooWide, realPath } from '../../boundary/places.js';
+import type { Guard } from '../../engine/guard.js';
+import { canonicalHost } from '../../network/allowlist.js';
+import { sandboxEnvironment } from '../../sandbox/environment.js';
+
+export type Context = Pick<Guard, 'boundary' | 'places' | 'env' | 'cwd'>;
+
+/** Trees through which a command could reach the host's processes and devices. */
+const NEVER_SHOWN = ['/proc', '/sys', '/dev', '/run'];
+
+/** A value as the boundary writes it. A secret in the workspace is written from `./` if it is for every workspace. */
+export function boundaryValue(
+  kind: AllowanceKind,
+  given: string,
+  context: Context,
+  everywhere: boolean,
+): Allowance['value'] {
+  if (given === '') throw new Failure(`the ${kind} is empty`);
+  if (kind === 'host') return destination(given);
+  if (kind === 'port') {
+    if (/^[1-9]\d{0,4}$/.test(given) && Number(given) <= 65535) return Number(given);
+    throw new Failure(`${given} is not a port`, 'give a number from 1 to 65535');
+  }
+  if (kind === 'variable') {
+    if (/^[A-Za-z_]\w*$/.test(given)) return given;
+    throw new Failure(`${given} is not the name of a variable`, 'give one name, with no value and no pattern');
+  }
+  const { workspace } = context.places;
+  const path = absolutePath(given, context);
+  // A link in the workspace may be a command's, and could be turned to lead elsewhere.
+  if (kind !== 'secret') return isWithin(path, workspace) ? realPath(path) : path;
+  const real = realPath(path);
+  const pattern = everywhere && isWithin(real, workspace) ? `./${relative(workspace, real)}` : real;
+  return pattern.replace(/[*?[\]{}]/g, '\\$&');
+}
+
+export function absolutePath(given: string, { cwd, places }: Context): string {
+  return resolve(
+    cwd,
+    given.replace(/^~(?=\/|$)/, () => places.hostHome),
+  );
+}
+
+function destination(given: string): string {
+  const [, wildcard = '', name = '', port] = /^(\*\.)?(\[.*\]|[^:]*)(?::(\d+))?$/.exec(given) ?? [];
+  const host = canonicalHost(name);
+  if (host && (port === undefined || (Number(port) >= 1 && Number(port) <= 65535))) {
+    return `${wildcard}${host}${port ? `:${Number(port)}` : ''}`;
+  }
+  throw new Failure(
+    `${given} is not a host`,
+    "give one such as example.com, '*.example.com' or example.com:8443, not a URL",
+  );
+}
+
+/** Throws if the value may not be allowed. */
+export function requireOpenable(kind: AllowanceKind, given: string, context: Context): void {
+  if (kind === 'variable' && !wouldBeInherited(given, context)) {
+    throw new Failure(
+      `${given} is never passed on: the sandbox sets it, or it would make bash run code that was not judged`,
+    );
+  }
+  if (kind !== 'read' && kind !== 'write' && kind !== 'secret') return;
+  const path = absolutePath(given, context);
+  for (const spelling of new Set([path, realPath(path)])) {
+    const problem = redLineAt(spelling, kind, context);
+    if (problem) throw problem;
+  }
+}
+
+function wouldBeInherited(name: string, { boundary, places }: Context): boolean {
+  const permissions = { ...boundary.workspace_permissions, environment: [name] };
+  const widened = { ...boundary, workspace_permissions: permissions };
+  return sandboxEnvironment(widened, places, 'workspace', { [name]: 'given' })[name] === 'given';
+}
+
+function redLineAt(
+  path: string,
+  kind: 'read' | 'write' | 'secret',
+  { boundary, places, env }: Context,
+): Failure | undefined {
+  const { host_root, host_etc, ssh_keys, boundary_files, evolution_log } = boundary.hard_constraints;
+  // A workspace under /root is shown already, and so is what lies in it.
+  const isShown = isWithin(path, places.workspace);
+  const redLines: [rule: string, patterns: string[], literals?: string[]][] = [
+    ['bash-read-ssh-key', ssh_keys.paths],
+    ['bash-touch-etc', host_etc.paths],
+    ['touch-guard-state', [], [places.stateDir]],
+    ['bash-touch-root', isShown ? [] : host_root.paths],
+  ];
+  if (kind === 'write') {
+    const ours = [...places.boundaryFiles, dirname(configuredBoundaryPath(env)), places.packageRoot];
+    redLines.push(
+      ['bash-edit-security-boundary', boundary_files.paths, ours],
+      ['delete-evolution-log', evolution_log.paths],
+    );
+  }
+  for (const [rule, patterns, literals] of redLines) {
+    const closed = new PathSet(patterns, places, literals);
+    const isInside = closed.covers(path, () => true);
+    if (!isInside && !closed.fixedPaths().some((inner) => isWithin(inner, path))) continue;
+    const byHand = rule === 'bash-touch-root' && path.startsWith('/root/') && kind !== 'secret';
+    return new Failure(
+      `${path} ${isInside ? 'lies beyond' : 'reaches across'} a red line (${rule})`,
+      byHand
+        ? `name it in the boundary's ${kind === 'read' ? 'readable' : 'writable'}_paths yourself`
+        : isInside
+          ? undefined
+          : 'name a narrower path',
+    );
+  }
+  const isTooMuch =
+    /^\/(?:tmp|home(?:\/[^/]+)?)$/.test(path) ||
+    NEVER_SHOWN.some((tree) => isWithin(path, tree)) ||
+    (kind === 'write' && isTooWide(path, places.hostHome));
+  return isTooMuch && !isShown
+    ? new Failure(`${path} is a system or home directory`, 'name a narrower path')
+    : undefined;
+}
