@@ -26,11 +26,14 @@ export function ruleMessage({ id, code, action, reason, advice, evidence }: Rule
 }
 
 /** Why something did not run. `shown` is the model's own command, if a client wrapped it. */
-export function refusalMessage({ rules, decision, record }: Judgement, shown?: string): string {
+export function refusalMessage({ rules, decision, record, rejection }: Judgement, shown?: string): string {
+  const answer = rejection
+    ? `The operator rejected it${rejection.reason ? `: ${printable(rejection.reason)}` : '.'}`
+    : `To let it through once, the operator runs: agint-guard approve ${record}`;
   return [
     ...rules.filter(({ action }) => action === decision).map(ruleMessage),
     shown === undefined ? '' : `  Command: ${printable(shown, LONGEST_QUOTE)}\n`,
-    decision === 'ask' ? `  To let it through once, the operator runs: agint-guard approve ${record}\n` : '',
+    decision === 'ask' ? `  ${answer}\n` : '',
   ].join('');
 }
 

@@ -6,6 +6,8 @@ import { type Call, judge } from './judge.js';
 import { advisoryMessage, failureMessage, refusalMessage } from './messages.js';
 import type { Permit } from './request.js';
 
+const PATH_SEARCH_MS = 5000;
+
 /** The command that execs happen in. */
 export interface Origin extends Pick<Call, 'client' | 'shell'> {
   /** A lasting shell has none before its first command. */
@@ -21,13 +23,19 @@ export function execSupervisor(guard: Guard, origin: Origin): SandboxRequest['su
   const { permit, client, notify } = origin;
   const advised = new Set(permit?.judgement.rules.flatMap(({ id, action }) => (action === 'advisory' ? [id] : [])));
   const approvals = new ApprovalScope(guard, origin);
+  // A search of PATH goes on to the same file under another name, which must not be asked about, and wait, again.
+  const refusedAt = new Map<string, number>();
   const failed = (error: unknown): string => failureMessage('agint-bash', error);
   return (exec, cwd, pid) => {
     try {
       const checked = check(guard, exec, { cwd });
       const unanswered = checked.verdict.rules.filter(({ id }) => !advised.has(id) && !approvals.covers(id, exec, pid));
       if (unanswered.length === 0) return undefined;
-      return judge(guard, exec, { client, parent: permit?.judgement.record }, checked).then((judgement) => {
+      const attempt = JSON.stringify([pid, exec.executable, exec.argv]);
+      if (Date.now() - (refusedAt.get(attempt) ?? 0) < PATH_SEARCH_MS) return '';
+      const call = { client, parent: permit?.judgement.record, notify, pid };
+      return judge(guard, exec, call, checked).then((judgement) => {
+        if (!judgement.permitted && judgement.decision === 'ask') refusedAt.set(attempt, Date.now());
         if (!judgement.permitted) return refusalMessage(judgement);
         for (const { id, action } of judgement.rules) {
           if (action === 'advisory') advised.add(id);

@@ -1,7 +1,7 @@
 // The ledger is not stored: it is the gate's records in the log, and what follows from them.
 import type { Constraints } from '../boundary/schema.js';
 import { appendRecord } from '../log/append.js';
-import type { LogRecord, Stamp } from '../log/entries.js';
+import type { LogRecord, RejectionEntry, Stamp } from '../log/entries.js';
 import { readRecords } from '../log/read.js';
 import type { Finding } from './finding.js';
 import type { Release } from './manifests.js';
@@ -35,6 +35,7 @@ export type LedgerEntry =
   | ({ type: 'gate-deploy-refused'; findings: Finding[] } & OfTree)
   | ({ type: 'gate-deploy-queued'; head: string; repository: string } & OfTree)
   | { type: 'gate-deploy-approved'; of: string; by: string }
+  | RejectionEntry
   | { type: 'gate-retire'; package: string; major: number; allowed: boolean };
 
 type Type = LedgerEntry['type'];
@@ -50,6 +51,7 @@ const TYPES: Type[] = [
   'gate-deploy',
   'gate-deploy-queued',
   'gate-deploy-approved',
+  'rejection',
 ];
 
 export type Shadow =
@@ -105,10 +107,11 @@ export class Ledger {
     return this.find('gate-deploy', { approved: undefined }).filter(({ time }) => Date.parse(time) > since);
   }
 
-  /** The deployments that were queued and have not happened since. */
+  /** The deployments that were queued and have neither happened nor been rejected since. */
   queue(): QueuedDeployment[] {
     return this.find('gate-deploy-queued')
       .filter(({ change, tree, seq }) => !this.find('gate-deploy', { change, tree }).some((done) => done.seq > seq))
+      .filter(({ id }) => this.find('rejection', { of: id }).length === 0)
       .map(({ id, time, change, tree, head, repository }) => {
         const approved = this.find('gate-deploy-approved', { of: id }).length > 0;
         return { id, time, change, tree, head, repository, approved };

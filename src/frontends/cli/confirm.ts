@@ -9,8 +9,8 @@ export function isTerminal(descriptor: number): boolean {
 }
 
 /** Puts an `ask` to the person at the terminal, if there is one. */
-export function confirmAtTerminal(verdict: Verdict): boolean {
-  if (!isTerminal(0) || !isTerminal(2)) return false;
+export function confirmAtTerminal(verdict: Verdict): boolean | undefined {
+  if (!isTerminal(0) || !isTerminal(2)) return undefined;
   writeSync(2, reasonsToAsk(verdict) + QUESTION);
   const answer = Buffer.alloc(256);
   return isYes(answer.toString('utf8', 0, readWaiting(0, answer)));
