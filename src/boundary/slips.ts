@@ -123,7 +123,7 @@ const ARGUMENT: Check[] = [
 
 /** The checks for a value, by the name of its key. */
 function checksFor(key: string): Check[] {
-  if (/^(?:\w*paths?|except\w*|exempt|private_messages|plugins|scenarios)$/.test(key)) return PATH;
+  if (/^(?:\w*paths?|except\w*|exempt|rebuildable|private_messages|plugins|scenarios)$/.test(key)) return PATH;
   if (key === 'program')
     return [...NAME, oneWord('give the program here, and what follows under subcommand or arguments')];
   if (key === 'subcommand') {

@@ -1,0 +1,82 @@
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { Failure } from '../../base/failure.js';
+import { isWithin } from '../../base/paths.js';
+import { realPath } from '../../boundary/places.js';
+import { type Guard, openGuard } from '../../engine/guard.js';
+import { forTerminal, type Reply, showChanges, undo } from '../../engine/undo.js';
+import type { Selection } from '../../history/select.js';
+import { parseTime } from '../../log/view/select.js';
+
+interface Options {
+  session?: string;
+  since?: string;
+  path?: string[];
+  outside?: boolean;
+  patch?: boolean;
+  json?: boolean;
+  dryRun?: boolean;
+  force?: boolean;
+}
+
+export function register(program: Command): void {
+  withSelection(program.command('changes').description('show what commands changed in this workspace'))
+    .option('--patch', 'show the differences too')
+    .addOption(program.createOption('--json', 'one JSON line for each path').conflicts('patch'))
+    .action(async (id: string | undefined, options: Options) => {
+      const guard = await openGuard();
+      print(
+        await showChanges(
+          guard,
+          selectionOf(guard, id, options),
+          options.json ? 'json' : options.patch ? 'patch' : 'text',
+        ),
+      );
+    });
+  withSelection(program.command('undo').description('put back what commands changed in this workspace'))
+    .option('--dry-run', 'only say what would be put back')
+    .option('--force', 'overwrite later work, after saving it')
+    .action(async (id: string | undefined, { dryRun, force, ...options }: Options) => {
+      const guard = await openGuard();
+      print(await undo(guard, selectionOf(guard, id, options), { dryRun, force }));
+    });
+}
+
+function withSelection(command: Command): Command {
+  return command
+    .argument('[id]', 'a command, tool call or undo; by default the last command that changed anything')
+    .option('--session <name>', 'every command of this session')
+    .option('--since <time>', 'every command from this time: 90m, 2d, 2025-01-31 or 2025-01-31T09:30 (UTC)')
+    .option('--path <path>', 'only this file or directory (repeatable)', (path, others: string[] = []) => [
+      ...others,
+      path,
+    ])
+    .option('--outside', 'also what changed while no command ran');
+}
+
+function selectionOf(
+  { cwd, places: { workspace } }: Guard,
+  id: string | undefined,
+  { session, since, path, outside }: Options,
+): Selection {
+  const paths = path?.map((given) => {
+    // A last link is itself meant.
+    const absolute = join(realPath(dirname(resolve(cwd, given))), basename(resolve(cwd, given)));
+    if (!isWithin(absolute, workspace)) throw new Failure(`${given} lies outside the workspace ${workspace}`);
+    return relative(workspace, absolute) || '.';
+  });
+  return {
+    id,
+    session,
+    paths,
+    outside,
+    since: since === undefined ? undefined : Date.parse(parseTime(since, 'start')),
+  };
+}
+
+function print({ output, remarks, status }: Reply): void {
+  // A pipe gets a patch exactly, so that it applies.
+  process.stdout.write(process.stdout.isTTY ? forTerminal(output) : output);
+  process.stderr.write(remarks);
+  process.exitCode = status;
+}
