@@ -27,6 +27,8 @@ export type Watcher = { readonly brand: 'Watcher' };
 export interface Addon {
   /** Waits for an exclusive lock, which the kernel releases when the descriptor closes. */
   lockFile(descriptor: number): void;
+  /** The same without waiting. False if another holds it. */
+  tryLockFile(descriptor: number): boolean;
   /** A file in memory that holds these bytes and can never change. */
   memoryFile(bytes: Uint8Array): number;
   /** For each NUL-ended path, five doubles: device, inode, change time in s and ns, and links. Zeros on an error. */

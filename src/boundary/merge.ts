@@ -75,6 +75,7 @@ export function tighten(base: Settings, layer: Layer): Settings {
     }
     const isTighter =
       given === inherited ||
+      (name === 'snapshots' && given === 'required') ||
       (name === 'network' && given === 'denied') ||
       (name === 'sandbox_command' && inherited === undefined) ||
       (SWITCHES_THAT_GRANT.has(name) && given === false) ||

@@ -178,11 +178,28 @@ const userRule = z.strictObject({
   examples: z.strictObject({ match: names.optional(), no_match: names.optional() }).optional(),
 });
 
+const undo = z.strictObject({
+  snapshots: z
+    .enum(['on', 'required', 'off'])
+    .default('on')
+    .describe('With required, nothing runs unless it can be undone.'),
+  keep_for: duration.default('7d'),
+  store_size: size.default('4GiB').describe('For each workspace.'),
+  largest_file: size.default('100MB'),
+  rebuildable: paths
+    .default(['node_modules', './target', '.venv', '__pycache__', '.tox', '.gradle', '.next', '.turbo'])
+    .describe('Directories that are not saved.'),
+  rebuildable_markers: names
+    .default(['pyvenv.cfg', 'CACHEDIR.TAG'])
+    .describe('A new directory that holds one of these files is not saved either.'),
+});
+
 export const boundarySchema = z.strictObject({
   version: z.literal(1),
   hard_constraints: z.strictObject({ ...accessConstraints, ...changeConstraints }),
   sandbox_permissions: evalProfile.describe('The eval profile.'),
   workspace_permissions: workspaceProfile.describe('The workspace profile.'),
+  undo: undo.default(undo.parse({})),
   rules: z.array(userRule).default([]),
   disabled_rules: names.default([]).describe('Ids of rules to turn off. Red lines cannot be named.'),
   shadow: text.optional().describe('A candidate boundary: judged and logged, never enforced.'),

@@ -11,6 +11,7 @@ import { type Judgement, judge } from './judge.js';
 import { advisoryMessage, outcomeMessage, refusalMessage } from './messages.js';
 import { exitCodeOf, outcomeLogger } from './outcome.js';
 import type { Request, Runner } from './request.js';
+import { type SnapshotAfter, snapshotBefore } from './snapshots.js';
 
 export interface Result extends Judgement {
   /** What `$?` would be. */
@@ -21,7 +22,7 @@ export interface Result extends Judgement {
 }
 
 /**
- * The whole product: decide, log, run, settle, log. Every entrance only translates to and from this.
+ * The whole product: decide, log, snapshot, run, settle, log. Every entrance only translates to and from this.
  * If it throws, the command did not run unconfined.
  */
 export async function execute(guard: Guard, request: Request, runner: Runner = inNewSandbox): Promise<Result> {
@@ -39,13 +40,16 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
 
   const logOutcome = outcomeLogger(guard, judgement, notify);
   let outcome: Awaited<ReturnType<typeof control>>;
+  let snapshotAfter: SnapshotAfter | undefined;
   try {
+    snapshotAfter = await snapshotBefore(guard, judgement.record, notify);
     outcome = await control(await runner(guard, request, { subject, judgement }), request);
   } catch (error) {
-    logOutcome({ status: null, signal: null, programs: [], execCount: 0, error: messageOf(error) });
+    const changes = await snapshotAfter?.();
+    logOutcome({ status: null, signal: null, programs: [], execCount: 0, changes, error: messageOf(error) });
     throw error;
   }
-  logOutcome(outcome);
+  logOutcome({ ...outcome, changes: await snapshotAfter(outcome.quarantined.map(({ path }) => path)) });
   notify(outcomeMessage(outcome, guard.profile));
   if (outcome.status) notify(failureHints(guard, subject, request.shell));
   const { limit, signal } = outcome;

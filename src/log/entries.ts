@@ -76,6 +76,8 @@ export interface OutcomeEntry {
   masksOpened?: string[];
   /** What the command lacked that `agint-guard allow` could give it. `suggest` reads this. */
   lacked?: Omit<Allowance, 'workspace'>[];
+  /** How many of the workspace's paths it changed, and the first few. */
+  changes?: { added: number; modified: number; removed: number; paths: string[] };
   /** Our own failure, when the command could not be started. */
   error?: string;
 }

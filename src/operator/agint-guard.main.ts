@@ -5,6 +5,8 @@ import { packageVersion } from '../base/package.js';
 import { startDaemonIfAsked } from '../engine/daemon/first-use.js';
 import { failureMessage } from '../engine/messages.js';
 
+const undoCommands = () => import('./commands/undo.js');
+
 // Loaded by name, so that a hook does not pay for the gate's parser or the MCP SDK.
 const COMMANDS = new Map<string, () => Promise<{ register(program: Command): void }>>([
   ['check', () => import('./commands/check.js')],
@@ -20,6 +22,8 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
   ['allow', () => import('./commands/allow.js')],
   ['suggest', () => import('./commands/suggest.js')],
   ['workspaces', () => import('./commands/workspaces.js')],
+  ['changes', undoCommands],
+  ['undo', undoCommands],
   ['hook', () => import('./commands/hook.js')],
   ['setup', () => import('./commands/setup.js')],
   ['mcp', () => import('./commands/mcp.js')],
@@ -39,7 +43,7 @@ async function main(args: string[]): Promise<void> {
     .enablePositionalOptions()
     .exitOverride();
   const chosen = COMMANDS.get(args[0] ?? '');
-  for (const load of chosen ? [chosen] : COMMANDS.values()) (await load()).register(program);
+  for (const load of chosen ? [chosen] : new Set(COMMANDS.values())) (await load()).register(program);
   await program.parseAsync(args, { from: 'user' });
 }
 

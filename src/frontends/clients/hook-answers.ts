@@ -1,9 +1,11 @@
 // Logging a call's verdict, and turning it into the hook's answer.
+
 import { Failure } from '../../base/failure.js';
 import { type Checked, check } from '../../engine/check.js';
 import type { Guard } from '../../engine/guard.js';
 import { judge } from '../../engine/judge.js';
 import { advisoryMessage, refusalMessage } from '../../engine/messages.js';
+import { snapshotBeforeTool } from '../../engine/snapshots.js';
 import { ROUTE_RULE, type Subject } from '../../policy/verdict.js';
 import type { Client } from './client.js';
 import type { Answer, ToolCall } from './hook-messages.js';
@@ -24,8 +26,10 @@ export class Refusal extends Failure {}
 
 export async function settle({ guard, client, call }: Judged, subject: Subject, checked?: Checked): Promise<Answer> {
   const judgement = await judge(guard, subject, { client }, checked);
-  if (judgement.permitted) return { action: 'pass', advice: advisoryMessage(judgement) };
   const asks = judgement.decision === 'ask' && honoursAsk(client, call);
+  const mayRun = judgement.permitted || asks;
+  const notes = mayRun && 'tool' in subject ? await snapshotBeforeTool(guard, subject, judgement.record) : '';
+  if (judgement.permitted) return { action: 'pass', advice: advisoryMessage(judgement) + notes };
   return { action: asks ? 'ask' : 'deny', reason: refusalMessage(judgement).trimEnd() };
 }
 

@@ -5,12 +5,14 @@ import type { Guard } from '../../engine/guard.js';
 import { listRules } from '../../policy/listing.js';
 import type { Verdict } from '../../policy/verdict.js';
 
-export const HELPER_NAMES = [':why', ':check', ':rules', ':restart', ':help'] as const;
+export const HELPER_NAMES = [':why', ':check', ':rules', ':changes', ':undo', ':restart', ':help'] as const;
 
 const HELP = `This is bash inside the security boundary. Each command is judged and logged before it runs.
   :why            explain the last verdict
   :check COMMAND  give the verdict on a command, without running it
   :rules          list the rules in force
+  :changes [ID]   show what the last command changed; --patch adds the differences
+  :undo [ID]      put that back, but for protected paths; --dry-run only says what it would do
   :restart        start a new sandbox; jobs end, and the directory, variables, functions and aliases stay
   exit, Ctrl-D    leave
 `;
@@ -33,6 +35,8 @@ export async function runHelper(command: string, context: HelperContext): Promis
   const [, word, operand = ''] = /^\s*(:\w+)(?:\s+(.*))?$/s.exec(command) ?? [];
   const name = HELPER_NAMES.find((known) => known === word);
   if (!name) return undefined;
+  if (name === ':changes' || name === ':undo')
+    return (await import('./undo-helpers.js')).run(name, operand, context.guard);
   if ((name === ':check') !== (operand !== '')) {
     return { output: `usage: ${name}${name === ':check' ? ' COMMAND' : ''}\n`, status: EXIT_USAGE };
   }

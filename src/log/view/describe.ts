@@ -32,11 +32,16 @@ export function aboutSubject(entry: Subject & { shown?: string }): string {
 }
 
 export function aboutOutcome(outcome: OutcomeEntry): string {
-  const { error, durationMs, quarantined = [] } = outcome;
+  const { error, durationMs, quarantined = [], changes } = outcome;
   if (error) return `not started: ${error}`;
   const duration = durationMs < 1000 ? `${Math.round(durationMs)} ms` : `${(durationMs / 1000).toFixed(1)} s`;
   const setAside = quarantined.length > 0 ? `, ${counted(quarantined.length, 'file')} held back` : '';
-  return `${endingOf(outcome)}, ${duration}${setAside}`;
+  return `${endingOf(outcome)}, ${duration}${setAside}${changes ? `, ${aboutChanges(changes)}` : ''}`;
+}
+
+function aboutChanges(changes: NonNullable<OutcomeEntry['changes']>): string {
+  const kinds = (['added', 'modified', 'removed'] as const).filter((kind) => changes[kind] > 0);
+  return `${kinds.map((kind) => `${changes[kind]} ${kind}`).join(', ')} (${changes.paths.slice(0, 3).join(', ')}${changes.paths.length > 3 ? ', …' : ''})`;
 }
 
 /** A command's connections, a phrase for each destination and verdict. */
@@ -91,6 +96,7 @@ export function circumstances(record: LogRecord<DecisionEntry>, outcome?: Outcom
     redacted: record.redacted && counted(record.redacted, 'token'),
     cut: record.cut && `${Object.keys(record.cut).join(', ')}: too large for the log`,
     outcome: outcome && aboutOutcome(outcome),
+    changed: outcome?.changes?.paths.join(', '),
     programs: outcome?.programs.join(', '),
     'held back': outcome?.quarantined?.map(({ path, keptAt }) => `${path} → ${keptAt ?? 'not kept'}`).join(', '),
   };

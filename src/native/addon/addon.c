@@ -51,6 +51,7 @@ __attribute__((visibility("default"))) napi_value napi_register_module_v1(napi_e
     napi_callback function;
   } table[] = {
       {"lockFile", lock_file},
+      {"tryLockFile", try_lock_file},
       {"memoryFile", memory_file},
       {"stampPaths", stamp_paths},
       {"socketIsBound", socket_is_bound},

@@ -17,6 +17,7 @@ napi_value from_bool(napi_env env, bool value);
 napi_value throw_errno(napi_env env);
 
 FUNCTION(lock_file);
+FUNCTION(try_lock_file);
 FUNCTION(memory_file);
 FUNCTION(stamp_paths);
 FUNCTION(socket_is_bound);

@@ -16,6 +16,12 @@ FUNCTION(lock_file) {
   return result < 0 ? throw_errno(env) : NULL;
 }
 
+FUNCTION(try_lock_file) {
+  ARGUMENTS(1);
+  int result = flock(to_int(env, arguments[0]), LOCK_EX | LOCK_NB);
+  return result < 0 && errno != EWOULDBLOCK ? throw_errno(env) : from_bool(env, result == 0);
+}
+
 FUNCTION(memory_file) {
   ARGUMENTS(1);
   size_t length, written = 0;
