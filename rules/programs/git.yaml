@@ -15,10 +15,11 @@ git:
       operands: name
     check-ignore branch switch rev-parse rev-list describe remote symbolic-ref show-ref for-each-ref reflog help:
       { options: {}, operands: text }
-    push fetch pull ls-remote:
+    fetch pull ls-remote: &transfer
       options: { text: -o --push-option --repo --depth, script: --upload-pack --receive-pack --exec }
       leading: [url]
       operands: text
+    push: { <<: *transfer, handler: push }
     clone:
       options: { text: -b -o -j --branch --origin --depth --filter, setting: -c --config, script: -u --upload-pack }
       leading: [url]

@@ -28,6 +28,11 @@ export interface Facts {
   hasDecisionRecord(storageFile: string, id: string): boolean;
   /** The ids of the enabled deny rules in agint-rules' storage file, or null if that cannot be read. */
   denyRules(storageFile: string): string[] | null;
+  /**
+   * What decides where a push goes, in the repository around a directory, as KEY=VALUE: `head`, `default.REMOTE` and
+   * some of git's settings. Null outside a repository.
+   */
+  pushSettings(directory: string): string[] | null;
   /** Whether the text repeats a line of one of the files that these boundary patterns match. */
   quotesFile(text: string, patterns: string[]): boolean;
   /** Which of `write` and `remove` are refused because the host's git runs this real path; null if git has no say. */

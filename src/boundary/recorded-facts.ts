@@ -35,6 +35,7 @@ function factsFrom(answer: (question: string, ask: (facts: Facts) => Answer) => 
     findBeneath: method('findBeneath'),
     hasDecisionRecord: method('hasDecisionRecord'),
     denyRules: method('denyRules'),
+    pushSettings: method('pushSettings'),
     quotesFile: method('quotesFile'),
     gitRefuses: method('gitRefuses'),
     toolObstacle: method('toolObstacle'),
@@ -42,7 +43,7 @@ function factsFrom(answer: (question: string, ask: (facts: Facts) => Answer) => 
 }
 
 // Nearly every answer to these is null, so only the others are worth a place in the record.
-const NULL_UNLESS_RECORDED = /^(?:shellFunction|alias|isOwn|secretOrigin|gitRefuses|toolObstacle) /;
+const NULL_UNLESS_RECORDED = /^(?:shellFunction|pushSettings|alias|isOwn|secretOrigin|gitRefuses|toolObstacle) /;
 
 /** Facts that ask `live` each question once, and keep the answers in `recorded`. */
 export function recordingFacts(live: Facts): { facts: Facts; recorded: RecordedFacts } {

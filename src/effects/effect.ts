@@ -16,6 +16,8 @@ export interface RunEffect {
   program: string | null;
   /** The operands that select what the program does, such as `push` in `git -C . push`, if its table says so. */
   subcommand?: string;
+  /** Words that it acts as if it were given, such as the branch that a bare `git push -f` rewrites. */
+  implied?: string[];
   /** It would outlive the shell. Wrappers that only pass control on, and builtins, are never detached themselves. */
   detached: boolean;
   origin: Origin;

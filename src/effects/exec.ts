@@ -1,6 +1,7 @@
 import { LimitExceeded } from '../syntax/limits.js';
 import type { Effect, FileEffect, Origin, RunEffect } from './effect.js';
 import { type Arguments, parseArguments } from './programs/arguments.js';
+import { rewrittenBranches } from './programs/git-push.js';
 import { applyRoles } from './programs/roles.js';
 import { runProgram } from './programs/run.js';
 import { isListed, programName, type Role, specFor } from './programs/table.js';
@@ -21,6 +22,7 @@ export function execEffects(executable: string, argv: string[], context: Context
     const parsed = spec.subcommands || spec.sends || isSending(spec.operands) ? parseArguments(spec, args) : undefined;
     const subcommand = parsed?.subcommand;
     const run: Effect = { kind: 'run', argv, program, ...(subcommand && { subcommand }), detached: false, origin };
+    if (parsed?.spec.handler === 'push') run.implied = rewrittenBranches(parsed, context.cwd, context.facts, []);
     return [run, ...(parsed ? sends(parsed, origin, context) : [])];
   });
 }

@@ -86,8 +86,7 @@ export function undo(guard: Guard, selection: Selection, { dryRun, force, fromSh
   return withHistory(guard, selection, async ({ store, steps, acts, secrecy, remarks }) => {
     const isPartial = selection.paths !== undefined;
     const isProtected = fromShell ? secrecy.isProtected.bind(secrecy) : undefined;
-    const wasHeldBack = secrecy.wasHeldBack.bind(secrecy);
-    const plan = planUndo(store.manifest, steps, acts, { force, isPartial, isProtected, wasHeldBack });
+    const plan = planUndo(store.manifest, steps, acts, { force, isPartial, isProtected, secrecy });
     if (plan.conflicts.length > 0 && !force) return { output: '', remarks: refusal(plan, acts, fromShell), status: 1 };
 
     const working = acts.filter(({ changes }) => changes.some(isWork));
@@ -102,7 +101,7 @@ export function undo(guard: Guard, selection: Selection, { dryRun, force, fromSh
       remarks.push("This worktree's index and branches lie outside it, and are not undone.");
     if (written.length === 0) remarks.push(kept.length > 0 ? 'Nothing can be put back.' : 'There is nothing to undo.');
 
-    if (!dryRun && working.length > 0) {
+    if (!dryRun && (plan.writes.length > 0 || working.some(({ isUndone }) => !isUndone))) {
       // Better to find damage before the first write than after it.
       for (const id of new Set(plan.writes.flatMap(([, , target]) => chunksOf(target)))) store.objects.get(id);
       const ids = acts.map(({ id }) => id);

@@ -18,6 +18,7 @@ export const REASONS: Record<Reason, string> = {
   unreadable: 'it could not be read',
   special: 'a pipe or a device is not saved',
   'held back': 'it was held back from the command',
+  'moved secret': 'it is a secret that was moved, and commands could read it there (--force restores it)',
   protected: 'it is protected, so only `agint-guard undo` writes it',
   'not empty': 'it holds later work',
 };

@@ -2,6 +2,7 @@
 import { gitDirectoryOf, isGitObject } from './git-files.js';
 import type { Manifest } from './manifest.js';
 import { netChanges } from './record.js';
+import type { Secrecy } from './secrecy.js';
 import type { Act } from './select.js';
 import {
   ancestorsOf,
@@ -19,7 +20,7 @@ import {
 import type { Step } from './store.js';
 
 /** Why a path stays as it is. */
-export type Reason = LeftOut | 'held back' | 'protected' | 'not empty';
+export type Reason = LeftOut | 'held back' | 'moved secret' | 'protected' | 'not empty';
 
 export interface Plan {
   /** Each path from its state now to the one to put back, parents first. */
@@ -35,7 +36,7 @@ export interface PlanOptions {
   force?: boolean;
   /** Only some paths of the acts were chosen. */
   isPartial?: boolean;
-  wasHeldBack(path: string, state: string): boolean;
+  secrecy: Pick<Secrecy, 'wasHeldBack' | 'isMovedSecret'>;
   /** For a caller who may be the agent. */
   isProtected?(change: Change): boolean;
 }
@@ -130,16 +131,13 @@ function movesIn(changes: Change[], { isProtected }: PlanOptions): Plan['moves']
   return moves;
 }
 
-function keptIn(
-  changes: Change[],
-  moves: Plan['moves'],
-  { force, isProtected, wasHeldBack }: PlanOptions,
-): Plan['kept'] {
+function keptIn(changes: Change[], moves: Plan['moves'], { force, isProtected, secrecy }: PlanOptions): Plan['kept'] {
   const sources = new Set(moves.values());
   const reasonFor = (change: Change): Reason | undefined => {
     const [path, current, target] = change;
-    if (target !== null && wasHeldBack(path, target)) return 'held back';
+    if (target !== null && secrecy.wasHeldBack(path, target)) return 'held back';
     if (isProtected?.(change)) return 'protected';
+    if (current === null && !force && secrecy.isMovedSecret(path)) return 'moved secret';
     const differsInModeOnly = fingerprint(target) !== '' && fingerprint(target) === fingerprint(current);
     if (moves.has(path) || sources.has(path) || differsInModeOnly) return undefined;
     if (isLeftOut(target)) return kindOf(target) as LeftOut;

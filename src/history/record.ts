@@ -1,7 +1,8 @@
 // Takes the snapshots around a command, and decides whose the changes are.
-import { unless } from '../base/expected.js';
+
 import { sha256 } from '../base/hash.js';
 import { look } from '../base/look.js';
+import { ancestryOf } from '../base/processes.js';
 import { gitDirectoryOf } from './git-files.js';
 import type { Settings } from './settings.js';
 import { type Progress, type Snapshot, takeSnapshot } from './snapshot.js';
@@ -55,7 +56,7 @@ export function begin(store: Store, author: Author, paths?: string[]): void {
   store.head.running.push({
     ...author,
     since: Date.now(),
-    ...(paths ? { paths } : { pid: process.pid }),
+    ...(paths ? { paths } : { pid: process.pid, startTime: startTimeOf(process.pid) }),
     shared: others.length > 0,
   });
   store.saveHead();
@@ -138,7 +139,15 @@ function withoutToolWrites(store: Store, changes: Change[]): Change[] {
   return rest;
 }
 
-function hasEnded({ pid, since }: Running): boolean {
-  if (pid === undefined) return since < Date.now() - TOOL_WAIT_MS;
-  return pid !== process.pid && unless(['ESRCH', 'EPERM'], () => process.kill(pid, 0)) === undefined;
+function hasEnded({ pid, startTime, since }: Running): boolean {
+  return pid === undefined ? since < Date.now() - TOOL_WAIT_MS : startTimeOf(pid) !== startTime;
+}
+
+let ownStartTime: number | undefined;
+
+/** A pid may have been given to another process since. */
+function startTimeOf(pid: number): number | undefined {
+  if (pid !== process.pid) return ancestryOf(pid)[0]?.startTime;
+  ownStartTime ??= ancestryOf(pid)[0]?.startTime;
+  return ownStartTime;
 }

@@ -12,6 +12,7 @@ const STEERS_GIT = /(?:^|\/)\.git$|\.git\/(?:.*\/)?(?:config|config\.worktree|co
 export class Secrecy {
   #hiddenChunks: Set<string> | undefined;
   #known: KnownSecrets | undefined;
+  #moved: Set<string> | undefined;
   #held: Set<string> | undefined;
 
   constructor(
@@ -50,6 +51,27 @@ export class Secrecy {
       kindOf(state) !== 'directory' &&
       this.#held.has(`${absoluteIn(this.store.workspace, path)}\0${describe(state).data}`)
     );
+  }
+
+  /** Only its folder's inode kept such a file hidden, and a restored folder has another. */
+  isMovedSecret(path: string): boolean {
+    this.#moved ??= this.#findMoved();
+    return this.#moved.has(path) && !this.isHiddenPath(path);
+  }
+
+  #findMoved(): Set<string> {
+    const moved = new Set<string>();
+    for (const { changes } of this.steps) {
+      const arrivals = new Map<State, string[]>();
+      for (const [path, , after] of changes)
+        if (chunksOf(after).length > 0) arrivals.set(after, [...(arrivals.get(after) ?? []), path].slice(-8));
+      for (const [path, before, after] of changes) {
+        const destinations = after === null ? arrivals.get(before) : undefined;
+        if (destinations && (moved.has(path) || this.isHiddenPath(path, before)))
+          for (const to of destinations) moved.add(to);
+      }
+    }
+    return moved;
   }
 
   #waiting(): string[] {

@@ -53,6 +53,7 @@ export interface Step extends Author {
 export interface Running extends Author {
   since: number;
   pid?: number;
+  startTime?: number;
   paths?: string[];
   shared?: boolean;
   hasSteps?: boolean;

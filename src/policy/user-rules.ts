@@ -84,11 +84,11 @@ function runTest(rule: UserRule): (run: RunEffect) => boolean {
     set.map((pattern) => wildcard(pattern)),
   );
 
-  return ({ program, argv, subcommand }) => {
+  return ({ program, argv, subcommand, implied = [] }) => {
     if (program === null || !(isProgram(program) || isProgram(argv[0] ?? ''))) return false;
     const known = argv.slice(1).filter((word) => word !== null);
     if (isSubcommand && !isSubcommand(subcommand ?? known.find((word) => !word.startsWith('-')) ?? '')) return false;
-    const words = known.flatMap((word) =>
+    const words = [...known, ...implied].flatMap((word) =>
       /^-[A-Za-z]{2,}$/.test(word) ? [word, ...[...word.slice(1)].map((flag) => `-${flag}`)] : [word],
     );
     return !known.some(isExcuse) && sets.some((set) => set.every((test) => words.some(test)));

@@ -112,6 +112,7 @@ rules: [{id: bash-npm-publish, action: deny, reason: r, program: npm}]`);
     expect(boundary.hard_constraints.change_size).toEqual({ exempt: [], max_lines: 900 });
     expect(boundary.rules.map(({ id, action }) => `${id} ${action}`)).toEqual([
       'bash-git-push-force-main ask',
+      'remove-git-history ask',
       'dsh-forget-memories ask',
       'bash-npm-publish deny',
     ]);

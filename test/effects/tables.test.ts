@@ -30,7 +30,7 @@ const spec = z
     language: z.enum(Object.keys(LANGUAGES)),
     smallLanguage: z.enum(Object.keys(SMALL_LANGUAGES)),
     prints: z.enum(['', ...Object.keys(PRINTERS)]),
-    handler: z.enum(['find', 'xargs', 'parallel', 'shell']),
+    handler: z.enum(['find', 'xargs', 'parallel', 'shell', 'push']),
   })
   .partial();
 const table = z.record(names, spec);

@@ -8,6 +8,7 @@ import { OPTION_LETTERS } from '../shell/variable-builtins.js';
 import { contentOf, Input, unknownStream } from '../streams.js';
 import { type Arguments, parseArguments } from './arguments.js';
 import { runFind } from './find.js';
+import { rewrittenBranches } from './git-push.js';
 import { noteOpenedFiles } from './inline-code.js';
 import { outputOf } from './printers.js';
 import { applyRoles } from './roles.js';
@@ -40,6 +41,11 @@ export function runProgram(argv: Field[], origin: Origin, outer: Scope): void {
   else {
     const parsed = parseArguments(spec, args);
     if (parsed.subcommand !== undefined && isKnown(parsed.subcommand)) effect.subcommand = parsed.subcommand;
+    if (parsed.spec.handler === 'push') {
+      const { shell, facts, effects, budget } = scope.walk;
+      budget.spend(effects.length / 16);
+      effect.implied = rewrittenBranches(parsed, shell.directory, facts, effects);
+    }
     passesOn = follow(parsed, origin, scope);
   }
   if (passesOn) return;

@@ -91,7 +91,7 @@ export interface Spec {
   /** The printer that works out its output. */
   prints?: string;
   /** The code that follows a program too irregular for a table. */
-  handler?: 'find' | 'xargs' | 'parallel' | 'shell';
+  handler?: 'find' | 'xargs' | 'parallel' | 'shell' | 'push';
 }
 
 /** Keys list names with spaces between them. */
