@@ -171,7 +171,7 @@ function withHistory(
 
 /** An id without steps is fine only if it is of something that changed nothing here. */
 function requireUneventful({ places }: Guard, id: string, droppedUntil = 0): void {
-  const record = findRecord(places.stateDir, id);
+  const record = findRecord(places.stateDir, id)?.record;
   if (!record) throw new Failure(`no command has the id ${id}`, 'find it with `agint-guard changes --since 1d`');
   if (isOutcome(record)) throw new Failure(`${id} is an outcome record`, `give its command's id, ${record.of}`);
   if (isDecision(record) && record.places.workspace !== places.workspace) {
@@ -183,7 +183,7 @@ function requireUneventful({ places }: Guard, id: string, droppedUntil = 0): voi
 }
 
 function headingOf({ places }: Guard, { id, time, outside, undoes, shared, isUndone }: Act, looksUp: boolean): string {
-  const record = looksUp && !outside && !undoes ? findRecord(places.stateDir, id) : undefined;
+  const record = looksUp && !outside && !undoes ? findRecord(places.stateDir, id)?.record : undefined;
   const subject =
     record && isDecision(record) ? ('tool' in record ? `the tool ${record.tool}` : aboutSubject(record)) : '';
   const about = outside ? 'while no command ran' : undoes ? 'an undo' : printable(subject, 100);
