@@ -221,11 +221,23 @@ rules:
       - ["{--force,-f}", "--all"]
       - ["+{main,master,*:main,*:master,*refs/heads/main,*refs/heads/master}"]
       - ["--mirror"]
-    reason: A forced push to the main branch rewrites shared history.
+      # A push that rewrites or deletes a branch counts as having +refs/heads/NAME, and this for the remote's default.
+      - ["+<default>"]
+    reason: Forcing or deleting the main branch rewrites shared history, which no undo can mend.
     advice: Push to another branch, or without force.
     examples:
       match: [git push --force origin main, git push origin +master, git -C . push -fu origin HEAD:main]
       no_match: [git push origin main, git push -f origin fix-main, git commit -m push -f main]
+
+  - id: remove-git-history
+    action: ask
+    paths: [./.git/objects, ./.git/refs]
+    access: [remove]
+    reason: These hold the repository's history.
+    advice: Use git's own commands, such as `git gc` or `git branch -D`.
+    examples:
+      match: [rm -rf .git/objects, rm -r .git/refs/heads]
+      no_match: [rm .git/index.lock, du -sh .git/objects]
 
   - id: bash-npm-publish
     action: advisory

@@ -7,6 +7,7 @@ import type { Facts, FileKind } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
 import type { Places } from '../boundary/places.js';
 import { enabledDenyRules } from './dsh-storage.js';
+import { pushSettingsAt } from './git/push-settings.js';
 import { KnownSecrets } from './known-secrets.js';
 import { OwnFiles } from './own-files.js';
 import { isOnlyCertificates } from './secrets.js';
@@ -129,6 +130,10 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
       return Object.values(tables).some((table) => table[id]?.type === 'decision');
     },
     denyRules: (storageFile) => enabledDenyRules(text(storageFile)),
+    pushSettings(directory) {
+      const real = realPath(directory);
+      return view.isListable(real) ? pushSettingsAt(view.onHost(real)) : null;
+    },
     quotesFile(sent, patterns) {
       const paths = new PathSet(patterns, places);
       const filesOf = (path: string): string[] =>
