@@ -82,6 +82,10 @@ export function survey(scope: Scope & { hostEnv: Environment }, trees: Trees, me
     },
     memo,
   });
+  for (const path of known.origins.keys()) {
+    const stats = !masked.has(path) && treeOf(trees.shown, path) && known.ifDisturbed(path);
+    if (stats) masked.set(path, stats);
+  }
   for (const [path, stats] of masked) found.hidden.set(path, stats);
   // A sandbox that shows fewer trees must not make the others' secrets forgotten.
   known.remember(found.movable(masked.keys()), (tree) => trees.roots.includes(tree));
@@ -109,7 +113,7 @@ export function workTreesIn(indexes: Iterable<TreeIndex>): string[] {
 class Protected {
   /** What has a secret's name. Its content decides whether it is hidden. */
   readonly secrets = new Map<string, Stats>();
-  readonly #folders = new Map<string, Stats | undefined>();
+  readonly #folders: Map<string, Stats | undefined>;
   readonly #known: KnownSecrets;
   readonly hidden = new Map<string, Stats>();
   /** The frozen things whose hard links are to be found. */
@@ -123,6 +127,7 @@ class Protected {
 
   constructor(trees: Trees, protection: Protection, known: KnownSecrets, memo: Memo) {
     this.#known = known;
+    this.#folders = new Map(known.folders);
     this.#trees = trees;
     const [hidden, frozen] = [protection.paths('hidden'), protection.paths('frozen')];
     const [hostRun, kept] = [protection.paths('hostRun'), protection.paths('kept')];
