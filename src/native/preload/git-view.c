@@ -269,7 +269,8 @@ __attribute__((constructor)) static void start(int count, char **given) {
   const char *name = program_invocation_short_name;
   if (strncmp(name, "git", 3) != 0 || (name[3] && name[3] != '-')) return;
   const int before = errno;
-  arguments = given;
+  if (!(arguments = calloc(count + 2, sizeof *given))) abort();
+  memcpy(arguments, given, count * sizeof *given); // git overwrites its own
   shadowed = map_filter(SHADOWS "filter");
   masked_names = map_filter(MASKS "names");
   learn_directory();
