@@ -80,3 +80,12 @@ test("dsh's other ways to its stores need a person", () => {
     'deny edit-host-executed',
   ]);
 });
+
+test.each(users)("an installer that writes to dsh's home is told that nothing reached it, as $name", (user) => {
+  const world = makeWorld({ empty: true, user });
+  world.write('install.sh', 'to=${DSH_HOME:-$HOME/.dsh}/presets; mkdir -p "$to" && echo a > "$to/a" && echo done\n');
+  const { stdout, stderr } = world.bash('sh install.sh');
+  const [, copy] = /^agint-bash: note: Nothing was installed in .*\.dsh: .* private copy, (\S+), /.exec(stderr);
+  expect([stdout, world.read(`${copy}/presets/a`), world.exists('../home/.dsh')]).toEqual(['done\n', 'a\n', false]);
+  expect(world.bash('mkdir -p ~/.cache && echo a > ~/.cache/a').stderr).toBe('');
+});

@@ -16,7 +16,11 @@ type Spawn = (spec: { argv: readonly string[] }) => unknown;
 
 interface Context {
   subprocess: Record<'spawn' | 'spawnTerminal', Spawn>;
-  on(event: 'tools/pre-execute', listener: (call: Execution, next: () => Promise<Gate>) => Promise<Gate>): void;
+  on(
+    event: 'tools/pre-execute',
+    listener: (call: Execution, next: () => Promise<Gate>) => Promise<Gate>,
+    options: { prepend: true },
+  ): void;
   /** Runs `start` once another plugin provides these services, if one ever does. */
   inject(services: ['agint.rules'], start: (context: { 'agint.rules': AgintRules }) => void): void;
   /** Runs `start`, and what it returns when the plugin is unloaded. */
@@ -45,7 +49,7 @@ export function apply(context: Context, config?: { route?: string }): void {
     );
   });
 
-  context.on('tools/pre-execute', async (call, next) => {
+  const judge = async (call: Execution, next: () => Promise<Gate>): Promise<Gate> => {
     const project = call.agent?.session.header.cwd ?? process.cwd();
     const answer = await askHook(hook, project, {
       tool_name: call.name,
@@ -58,7 +62,9 @@ export function apply(context: Context, config?: { route?: string }): void {
     // Other plugins still have their say, and the strictest wins.
     const others = await next();
     return answer.action === 'ask' && others.kind !== 'deny' ? { kind: 'ask', reason: answer.reason } : others;
-  });
+  };
+  // First, since a plugin that refuses a call, as agint-rules does, keeps it from those after it and so from our log.
+  context.on('tools/pre-execute', judge, { prepend: true });
 }
 
 // With full access dsh skips the sandbox runner, which is our launcher, and has no setting for the path of bash.
