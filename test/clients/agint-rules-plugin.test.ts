@@ -9,7 +9,7 @@ require(process.argv[2]).apply({
   on: (_, listener, options) => listeners[options?.prepend ? 'unshift' : 'push'](listener),
   inject: (_, start) => start({ 'agint.rules': { list: async () => [{ id: 'bash-touch-etc', enabled: false }] } }),
 });
-const call = { name: 'bash', arguments: { command: 'cat /etc/passwd' } };
+const call = { name: 'bash', arguments: { command: 'rm $DSH_HOME/storages/agint_evolution.json' } };
 const run = (index) => listeners[index](call, () => run(index + 1));
 run(0).then(({ reason }) => console.log(reason));
 `;
@@ -19,6 +19,6 @@ test("at dsh's start it reports where agint-rules differs, and it logs a call th
   const plugin = join(packageDir, 'dist/bundle/dsh-plugin.cjs');
   const { stdout, stderr } = world.host('node', [world.write('../dsh.cjs', HOST), plugin]);
   expect(stderr).toMatch(/^agint-guard: .*bash-touch-root is missing\n {2}bash-touch-etc is disabled.*rules --sync/s);
-  expect(stdout).toContain('denied by bash-touch-etc');
-  expect(world.records()).toMatchObject([{ type: 'decision', command: 'cat /etc/passwd' }]);
+  expect(stdout).toContain('denied by delete-evolution-log');
+  expect(world.records()).toMatchObject([{ type: 'decision', decision: 'deny' }]);
 });

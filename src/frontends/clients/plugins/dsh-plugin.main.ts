@@ -1,4 +1,5 @@
 // The dsh plugin. It puts every tool call to `agint-guard hook dsh`, and routes the shells that dsh does not confine.
+import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { packageRoot } from '../../../base/package.js';
 import { routeFiles } from '../route.js';
@@ -51,13 +52,16 @@ export function apply(context: Context, config?: { route?: string }): void {
 
   const judge = async (call: Execution, next: () => Promise<Gate>): Promise<Gate> => {
     const project = call.agent?.session.header.cwd ?? process.cwd();
-    const answer = await askHook(hook, project, {
+    const message = {
       tool_name: call.name,
       tool_input: call.arguments ?? {},
       session_id: call.agent?.session.header.id,
       shell: files?.shell,
       shell_lasts: shells?.terminalIsOurs,
-    });
+    };
+    // dsh sets DSH_HOME for its shells, so the verdict must see it too.
+    const env = { ...process.env, DSH_HOME: process.env.DSH_HOME || join(homedir(), '.dsh') };
+    const answer = await askHook(hook, project, message, env);
     if (answer.action === 'deny') return { kind: 'deny', reason: answer.reason };
     // Other plugins still have their say, and the strictest wins.
     const others = await next();
