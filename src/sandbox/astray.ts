@@ -13,21 +13,26 @@ const CLOCK_TICK_MS = 10;
 
 export function savedInPrivateHome({ places, profile }: Scope): Part {
   if (profile === 'eval') return {};
-  const { home } = privateDirs(places);
+  const { home, tmp } = privateDirs(places);
+  const { dshHome, hostHome } = places;
+  // dsh's home is a dot-folder, but what a command saves there, as an installer does, is meant for the real dsh.
+  const privateDshHome = isWithin(dshHome, hostHome)
+    ? home + dshHome.slice(hostHome.length)
+    : isWithin(dshHome, '/tmp') && tmp + dshHome.slice('/tmp'.length);
   const told = new Map<string, number>();
   let since = Date.now();
-  const newFiles = (top: string): string[] => {
+  const newFiles = (root: string, top: string): string[] => {
     const found: string[] = [];
     const pending = [top];
     for (const path of pending) {
-      const stats = look(home + path);
+      const stats = look(root + path);
       if (stats?.isDirectory() && pending.length < MOST_LOOKED_AT) {
-        for (const { name } of list(home + path)) pending.push(`${path}/${name}`);
+        for (const { name } of list(root + path)) pending.push(`${path}/${name}`);
       }
       // An empty file that is no younger than the command is a mount point.
       if (!stats?.isFile() || stats.ctimeMs < since - (stats.size > 0 ? CLOCK_TICK_MS : 0)) continue;
-      if (told.get(path) !== stats.ctimeMs) found.push(path);
-      told.set(path, stats.ctimeMs);
+      if (told.get(root + path) !== stats.ctimeMs) found.push(path);
+      told.set(root + path, stats.ctimeMs);
     }
     return found;
   };
@@ -36,17 +41,26 @@ export function savedInPrivateHome({ places, profile }: Scope): Part {
       since = Date.now();
     },
     settle() {
-      const files = list(home).flatMap(({ name }) => (name.startsWith('.') ? [] : newFiles(`/${name}`)));
-      if (files.length === 0) return {};
+      const forDsh = privateDshHome ? newFiles(privateDshHome, '').length : 0;
+      const notes = forDsh > 0 ? [dshHomeNote(dshHome, `${privateDshHome}`)] : [];
+      const files = list(home).flatMap(({ name }) => (name.startsWith('.') ? [] : newFiles(home, `/${name}`)));
+      if (files.length === 0) return { notes };
       const note =
         `${listed(
           files.map((path) => `~${path}`),
           3,
         )} went into the sandbox's private home, not the user's: ` +
         `see ${home}${files[0]}. Save it in the workspace, or the operator can run: agint-guard allow write FOLDER`;
-      return { notes: [note] };
+      return { notes: [...notes, note] };
     },
   };
+}
+
+function dshHomeNote(dshHome: string, copy: string): string {
+  return (
+    `Nothing was installed in ${dshHome}: the files went into the sandbox's private copy, ${copy}, which dsh never ` +
+    'reads. The operator must run this outside the sandbox.'
+  );
 }
 
 /**

@@ -62,6 +62,8 @@ async function offerFor(
 function throughLauncher(call: NativeCall, { parent }: Connection): NativeCall {
   const [routeDirectory = '', ...given] = call.args;
   const { args, env } = planLaunch(routeDirectory, given, { env: call.env, cwd: call.cwd, parent });
-  const rawArgs = call.rawArgs.slice(call.rawArgs.length - args.length);
+  // The arguments are mostly the last of those given, whose own bytes are kept. The launcher may also write new ones.
+  const offset = call.args.length - args.length;
+  const rawArgs = args.map((arg, i) => (call.args[offset + i] === arg && call.rawArgs[offset + i]) || Buffer.from(arg));
   return { cwd: call.cwd, args, env: { ...call.env, ...env }, rawArgs };
 }

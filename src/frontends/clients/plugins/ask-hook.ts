@@ -5,9 +5,14 @@ import type { Answer, Fields } from '../hook-messages.js';
 const HOOK_TIMEOUT_MS = 600_000;
 
 /** `project` is where the person started the client. Anything but a clear answer is a denial. */
-export function askHook([program, ...args]: [string, ...string[]], project: string, message: Fields): Promise<Answer> {
+export function askHook(
+  [program, ...args]: [string, ...string[]],
+  project: string,
+  message: Fields,
+  env: NodeJS.ProcessEnv = process.env,
+): Promise<Answer> {
   return new Promise<string>((resolve, reject) => {
-    const options = { cwd: project, timeout: HOOK_TIMEOUT_MS, maxBuffer: Number.POSITIVE_INFINITY };
+    const options = { cwd: project, env, timeout: HOOK_TIMEOUT_MS, maxBuffer: Number.POSITIVE_INFINITY };
     const hook = execFile(program, args, options, (error, stdout, stderr) =>
       error ? reject(new Error(stderr.trim() || `agint-guard: the hook failed: ${error.message}`)) : resolve(stdout),
     );
