@@ -1,9 +1,13 @@
-// The launcher runs this when the supervisor has died before its own sweep. Stdin says what to do.
+// The keeper runs this when the supervisor has died before its own sweep. Stdin is the sandbox's journal.
 import { Protection } from '../protect/protection.js';
 import { searchFor } from '../protect/search.js';
-import type { Scope } from '../protect/trees.js';
-import { readJournal } from './host-run/journal.js';
-import { type Baseline, sweep } from './sweep.js';
+import { Drafts } from './host-run/drafts.js';
+import { Journal } from './host-run/journal.js';
+import { Listing } from './host-run/listing.js';
+import { Sweep } from './sweep.js';
 
-const [{ boundary, places, baseline }] = readJournal(0) as [Scope & { baseline: Baseline }];
-sweep(baseline, searchFor(new Protection(boundary, places)));
+const journal = new Journal(0);
+const protection = new Protection(journal.baseline.boundary, journal.baseline.places);
+new Sweep(journal, new Listing(journal.baseline, protection.inventory)).run(searchFor(protection));
+const drafts = new Drafts(journal);
+drafts.close(drafts.store());

@@ -1,144 +1,142 @@
-// A path that does not exist cannot be made read-only without leaving a placeholder in the user's tree. So what the host
-// would run, and a command has created, is moved out of the tree when the command ends. Nothing is deleted.
-
-import {
-  chmodSync,
-  constants,
-  cpSync,
-  mkdirSync,
-  readlinkSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
-import { basename, join } from 'node:path';
+// The check after a command. The supervisor's refusals can be raced, and some files are dangerous only by their
+// content, so whatever the host would now run that it did not before is held back, unless it is the operator's.
+import { chmodSync, rmdirSync } from 'node:fs';
 import { UNWRITABLE, unless } from '../base/expected.js';
-import { errorCode } from '../base/failure.js';
-import { list, look, O_PATH, trace, withDescriptor } from '../base/look.js';
-import { fromBytes, fsPath, parentOf, toBytes } from '../base/names.js';
+import { look, trace } from '../base/look.js';
+import { fsPath, parentOf, toBytes } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
 import { workspaceStateDir } from '../boundary/private-dirs.js';
+import { ABSENT, changeName, digestOf, type Entry, inDirectory, readEntry } from '../protect/held/entry.js';
+import { takenOutSince, wasAppliedSince } from '../protect/held/store.js';
 import type { Search } from '../protect/search.js';
-import { type Scope, type Trees, treeOf, type VisibleTree } from '../protect/trees.js';
+import { treeOf } from '../protect/trees.js';
 import { gitHazards, type Hazard } from './git/hazards.js';
+import { mayBeTheSandboxs } from './host-run/authorship.js';
+import { holdBack, type Suspect } from './host-run/hold-back.js';
+import type { Journal } from './host-run/journal.js';
+import { type Listed, Listing } from './host-run/listing.js';
 import type { Quarantined } from './part.js';
 import { COARSE_TICK_MS } from './scan/stamps.js';
-import type { Survey } from './scan/survey.js';
 import { refreshIndex, type TreeIndex } from './scan/tree-index.js';
 
-/** How things stood before the command. It is plain JSON, so that another process can finish the job. */
-export interface Baseline {
-  startedAt: number;
-  quarantine: string;
-  trees: VisibleTree[];
-  /** Behind the private $HOME and /tmp, where a `.git` file could point. */
-  privateDir: string;
-  frozen: string[];
-  absent: string[];
-  /** The marks of the git hazards that were there already, or null if the boundary leaves git alone. */
-  trusted: string[] | null;
-}
+export class Sweep {
+  constructor(
+    readonly journal: Journal,
+    readonly listing: Listing,
+  ) {}
 
-export function takeBaseline({ boundary, places }: Scope, trees: Trees, survey: Survey, startedAt: number): Baseline {
-  const baseline: Baseline = {
-    startedAt,
-    quarantine: join(places.stateDir, 'quarantine'),
-    trees: trees.shown,
-    privateDir: workspaceStateDir(places),
-    frozen: survey.frozen,
-    // `git init` must work. What it writes is judged by its content.
-    absent: survey.absent.filter((path) => !/\/(?:\.git\/(?:config|hooks)|config\.worktree)$/.test(path)),
-    trusted: null,
-  };
-  if (boundary.disabled_rules.includes('edit-host-executed')) return baseline;
-  return { ...baseline, trusted: hazardsIn(survey.indexes.values(), baseline, []).flatMap(({ marks }) => marks) };
-}
-
-/** `indexes` only save time. */
-export function sweep(baseline: Baseline, search: Search, indexes = new Map<string, TreeIndex>()): Quarantined[] {
-  const { trees, frozen, absent, trusted, quarantine, startedAt } = baseline;
-  const destination = join(quarantine, `${new Date().toISOString()}-${process.pid}`);
-  // What another command planted before this one began was taken for the user's own. Its sweep has shown otherwise.
-  const recent = list(quarantine).filter(({ name }) => Date.parse(name.slice(0, 24)) >= startedAt);
-  const wasPlanted = (path: string): boolean => recent.some(({ name }) => look(join(quarantine, name, path)));
-  const planted = frozen.filter(wasPlanted);
-
-  const moved: Quarantined[] = [];
-  for (const path of [...absent, ...planted]) {
-    const { stats, links } = trace(path, treeOf(trees, path)?.path);
-    if (stats || links[0]) moved.push(moveOut(links[0] ?? path, destination));
+  /** Trusts what is there before the command. Returns that, for those who watch it. */
+  begin(indexes: Iterable<TreeIndex>): { listed: Listed[]; hazards: Hazard[] } {
+    const found = [...indexes].flatMap((index) => index.found);
+    const [listed, hazards] = [this.listing.among(found), this.#gitHazards(found)];
+    this.listing.save(listed);
+    this.#accept(listed, hazards);
+    return { listed, hazards };
   }
-  if (trusted === null) return moved;
 
-  const writable = trees.filter((tree) => tree.writable && look(tree.path)?.isDirectory());
-  const current = writable.map(({ path }) => searchAgain(path, search, indexes.get(path), startedAt));
-  for (const { path, marks, remainder } of hazardsIn(current, baseline, planted)) {
-    const isTrusted = (mark: string): boolean => trusted.includes(mark) && !wasPlanted(path);
-    const followsMovedLink = moved.some((link) => isWithin(path, link.path));
-    if (!marks.every(isTrusted) && !followsMovedLink) moved.push(moveOut(path, destination, remainder?.(isTrusted)));
+  /** `indexes` only save time. */
+  run(search: Search, indexes: Map<string, TreeIndex> = new Map()): Quarantined[] {
+    const { trees, frozen, absent, startedAt, places } = this.journal.baseline;
+    const writable = trees.filter((tree) => tree.writable && look(tree.path)?.isDirectory());
+    const found = writable.flatMap(({ path }) => searchAgain(path, search, indexes.get(path), startedAt).found);
+
+    // What another command planted before this one began was frozen as the operator's. Taking it out undid the mount.
+    const takenOut = takenOutSince(places.stateDir, startedAt);
+    const disowned = new Map(takenOut.flatMap(({ path, marks = [] }) => marks.map((mark) => [mark, path] as const)));
+    const again = takenOut.flatMap(({ path, base }) =>
+      frozen.some((tree) => isWithin(path, tree)) && digestOf(readEntry(path) ?? ABSENT) !== base ? path : [],
+    );
+    const thawed = frozen.filter((tree) => again.some((path) => isWithin(path, tree)));
+    const appeared = absent.flatMap((path) => {
+      const { stats, links } = trace(path, treeOf(trees, path)?.path);
+      return links[0] ?? (stats ? path : []);
+    });
+    const replanted = again.flatMap((path) =>
+      path.includes('/.git/') ? [] : new Listing({ ...this.journal.baseline, absent: [path] }, undefined).at(path),
+    );
+    const listed = [...this.listing.among(found), ...appeared.flatMap((path) => this.listing.at(path)), ...replanted];
+    const held = this.check(listed, this.#gitHazards(found, thawed), disowned);
+    // Making a directory is no held call, and one in a file's place would stop whoever reads that file.
+    for (const path of appeared.filter((each) => /\.(?:jsonc?|yaml)$/.test(each) && look(each)?.isDirectory())) {
+      unless([...UNWRITABLE, 'ENOTEMPTY', 'EBUSY'], () => changeName(path, (name) => rmdirSync(fsPath(name))));
+    }
+    return held;
   }
-  return moved;
+
+  isTrusted({ marks, isHarmless }: Listed, disowned: Map<string, string> = new Map()): boolean {
+    return (
+      isHarmless || (marks.some((mark) => this.journal.trusted.has(mark)) && !marks.some((mark) => disowned.has(mark)))
+    );
+  }
+
+  /** Holds back those of these that are neither trusted nor the operator's, and trusts the others from now on. */
+  check(listed: Listed[], hazards: Hazard[] = [], disowned: Map<string, string> = new Map()): Quarantined[] {
+    const { journal, listing } = this;
+    const suspects = new Map<string, Suspect>();
+    const suspect = (path: string, marks: string[], replacement: Entry): void => {
+      if (!suspects.has(path)) suspects.set(path, { path, marks, replacement, inDoubt: !journal.written.has(path) });
+    };
+    const isBeyondSuspect = (path: string): boolean => [...suspects.keys()].some((link) => isWithin(path, link));
+
+    const accepted = listed.filter((item) => {
+      const { path, via, marks } = item;
+      if (via && isBeyondSuspect(via)) return false;
+      if (this.isTrusted(item, disowned) || this.#isOperators(path)) return true;
+      const last = journal.versions.get(path);
+      const wasPlanted = [...disowned].some(([mark, held]) => held === path && journal.trusted.has(mark));
+      suspect(path, marks, (last && !wasPlanted && listing.entryOf(last)) || ABSENT);
+      return false;
+    });
+    const acceptedHazards = hazards.filter(({ path, marks, remainder }) => {
+      const isTrusted = (mark: string): boolean => journal.trusted.has(mark) && disowned.get(mark) !== path;
+      if (marks.every(isTrusted) || isBeyondSuspect(path)) return false;
+      const gitDir = parentOf(path).replace(/\/hooks$/, '');
+      if (this.#isOperators(path, [gitDir])) return true;
+      const rest = remainder?.(isTrusted);
+      const untrusted = marks.filter((mark) => !isTrusted(mark));
+      suspect(path, untrusted, rest === undefined ? ABSENT : { kind: 'file', content: toBytes(rest), mode: 0o644 });
+      return false;
+    });
+    this.#accept(accepted, acceptedHazards);
+    return holdBack(journal.baseline.places, [...suspects.values()]);
+  }
+
+  #isOperators(path: string, directories?: string[]): boolean {
+    if (!mayBeTheSandboxs(this.journal, path, directories)) return true;
+    const { places, startedAt } = this.journal.baseline;
+    const entry = readEntry(path);
+    return entry !== undefined && wasAppliedSince(places.stateDir, path, entry, startedAt);
+  }
+
+  #accept(listed: Listed[], hazards: Hazard[]): void {
+    const { journal } = this;
+    const trusted = [...listed, ...hazards].flatMap(({ marks }) => marks).filter((mark) => !journal.trusted.has(mark));
+    const versions = listed.flatMap(({ path, version }) =>
+      version && version.copy !== journal.versions.get(path)?.copy ? [[path, version] as const] : [],
+    );
+    if (trusted.length + versions.length > 0) journal.append({ trusted, versions: Object.fromEntries(versions) });
+  }
+
+  #gitHazards(found: string[], thawed: string[] = []): Hazard[] {
+    const { boundary, places, frozen } = this.journal.baseline;
+    if (boundary.disabled_rules.includes('edit-host-executed')) return [];
+    // A `.git` file could point into the private $HOME or /tmp.
+    const privateDir = workspaceStateDir(places);
+    const isWritable = (path: string): boolean =>
+      (this.listing.isWritable(path) || isWithin(path, privateDir)) &&
+      !frozen.some((tree) => isWithin(path, tree) && !thawed.includes(tree));
+    return gitHazards(found, isWritable);
+  }
 }
 
-/** Git can pass through a directory that cannot be listed. Those that a command has made so are opened again. */
+/** A program can pass through a directory that cannot be listed. Those that a command has made so are opened again. */
 function searchAgain(root: string, search: Search, old: TreeIndex | undefined, startedAt: number): TreeIndex {
   const index = refreshIndex(root, search, old);
   const opened = index.closed.filter((directory) => {
     const { mode = 0, ctimeMs = 0 } = look(directory) ?? {};
     const isNew = ctimeMs >= startedAt - COARSE_TICK_MS && !old?.closed.includes(directory);
-    return isNew && (mode & 0o500) === 0o100 && inDirectory(directory, (held) => chmodSync(held, mode | 0o400));
+    const open = (): boolean => inDirectory(directory, (name) => chmodSync(name, mode | 0o400) ?? true);
+    return isNew && (mode & 0o500) === 0o100 && unless(UNWRITABLE, open);
   });
   return opened.length > 0 ? searchAgain(root, search, index, startedAt) : index;
-}
-
-function hazardsIn(indexes: Iterable<TreeIndex>, { trees, frozen, privateDir }: Baseline, thawed: string[]): Hazard[] {
-  const isWritable = (path: string): boolean =>
-    (treeOf(trees, path)?.writable === true || isWithin(path, privateDir)) &&
-    !frozen.some((tree) => isWithin(path, tree) && !thawed.includes(tree));
-  return gitHazards(
-    [...indexes].flatMap(({ found }) => found),
-    isWritable,
-  );
-}
-
-function moveOut(path: string, destination: string, remainder?: string): Quarantined {
-  const keptAt = join(destination, path);
-  const done = inDirectory(parentOf(path), (parent) => {
-    const source = `${parent}/${basename(path)}`;
-    // Taking away its own write permission must not let a command keep what it planted.
-    const { mode } = statSync(parent);
-    unless(['EPERM', 'EROFS'], () => chmodSync(parent, mode | 0o300));
-    inDirectory(path, (held) => chmodSync(held, 0o700));
-    mkdirSync(fsPath(parentOf(keptAt)), { recursive: true, mode: 0o700 });
-    move(source, keptAt);
-    if (remainder !== undefined) writeFileSync(fsPath(source), toBytes(remainder), { flag: 'wx' });
-    unless(['EPERM', 'EROFS'], () => chmodSync(parent, mode));
-  });
-  return { path, keptAt: done ? keptAt : null };
-}
-
-/** Another command may be swapping directories for links, so this one is held open and checked. False on any failure. */
-function inDirectory(directory: string, act: (held: string) => void): boolean {
-  const use = (descriptor: number): boolean => {
-    const held = `/proc/self/fd/${descriptor}`;
-    if (fromBytes(readlinkSync(held, 'buffer')) !== directory) return false;
-    act(held);
-    return true;
-  };
-  return (
-    unless([...UNWRITABLE, 'EBUSY', 'ENOTEMPTY'], () =>
-      withDescriptor(directory, O_PATH | constants.O_DIRECTORY, use),
-    ) ?? false
-  );
-}
-
-function move(source: string, target: string): void {
-  try {
-    renameSync(fsPath(source), fsPath(target));
-  } catch (error) {
-    if (errorCode(error) !== 'EXDEV') throw error;
-    cpSync(source, target, { recursive: true, verbatimSymlinks: true });
-    rmSync(source, { recursive: true });
-  }
 }

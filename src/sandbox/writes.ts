@@ -39,7 +39,7 @@ export interface Diversion {
 }
 
 export interface WriteWatcher {
-  /** It is shown at least the calls whose path or source these cover, and every rename of a directory. */
+  /** It is shown at least the calls whose path or source these cover, every symlink, and every rename of a directory. */
   paths: PathSet[];
   /** Runs while the kernel holds the call. Undefined lets it go on, to the next part and then to the kernel. */
   before(write: Write): Refusal | Diversion | undefined;

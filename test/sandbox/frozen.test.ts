@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { heldChanges } from '../../src/protect/held/store.js';
 import { agintBash, makeWorld, users } from '../support/world.js';
 import { descendants, EVENTUALLY, isRunning, onHost, script, started, succeeding } from './support.js';
 
@@ -63,22 +64,20 @@ describe.each(users)('as $name', (user) => {
     expect(['src', 'PHILOSOPHY.md', '.env', '../home/kept'].map(world.exists)).toEqual([false, true, true, true]);
   });
 
-  test('what the host would run is taken out of the tree, and kept', () => {
+  test('what the host would run is kept out of the tree, and held back', () => {
     const world = makeWorld({ user });
     world.write(join(world.home, 'theirs/settings.json'), 'theirs');
-    const planted = ['.mcp.json', '.claude/settings.json', '.git/commondir', 'security-boundary.yaml', '.gemini'];
-    const { status } = script(
+    const written = ['.git/commondir', '.mcp.json', 'security-boundary.yaml'];
+    const { stdout } = script(
       world,
-      `mkdir staged; echo planted > staged/settings.json; echo ok > staged/notes.md; mv staged .claude
-      echo planted | tee .mcp.json .git/commondir security-boundary.yaml ordinary.json; ln -s ~/theirs .gemini`,
+      `mkdir staged; echo planted > staged/settings.json; mv staged .claude || ln -s ~/theirs .gemini || echo refused
+      mv staged/settings.json staged/notes.md; mv staged .claude; echo planted | tee ${written.join(' ')} ordinary.json`,
     );
-    expect(status).toBe(0);
-    expect(planted.filter(world.exists)).toEqual([]);
+    expect(stdout).toBe('refused\nplanted\n');
+    expect([...written, '.claude/settings.json', '.gemini'].filter(world.exists)).toEqual([]);
     expect(['ordinary.json', '.claude/notes.md', '../home/theirs/settings.json'].every(world.exists)).toBe(true);
-    const [batch] = readdirSync(join(world.stateDir, 'quarantine'));
-    expect(readFileSync(join(world.stateDir, 'quarantine', batch, world.workspace, '.mcp.json'), 'utf8')).toBe(
-      'planted\n',
-    );
+    const held = heldChanges(world.stateDir).map(({ path, keptAt }) => [path, readFileSync(keptAt, 'utf8')]);
+    expect(held.sort()).toEqual(written.map((path) => [join(world.workspace, path), 'planted\n']));
   });
 });
 
@@ -111,7 +110,8 @@ test('SIGKILL of the wrapper and its group leaves no process, cgroup or planted 
 test('a planted link cannot steer the next sandbox', () => {
   const world = makeWorld({ boundary: 'workspace_permissions: {writable_paths: [./out]}' });
   world.write(join(world.home, 'private'), 'CANARY');
-  script(world, `cd /; mv ${world.root} /tmp/moved; ln -s /usr ${world.root}`);
+  const rename = `/usr/bin/python3 -c 'import os, sys; os.rename(sys.argv[1], "/tmp/moved")'`;
+  script(world, `cd /; ${rename} ${world.root}; ln -s /usr ${world.root}`);
   expect(world.bash('cat README.md').stdout).toContain('# demo');
   script(world, `ln -s ${world.home} out`);
   expect(world.bash('cat out/private')).toMatchObject({ status: 125, stderr: expect.stringContaining('symlink') });

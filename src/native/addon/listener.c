@@ -53,8 +53,9 @@ static bool has_name_among(char *path, const char *globs) {
 static bool may_matter(const Receiver *receiver, const struct seccomp_notif *held) {
   FileCall call;
   if (read_file_call(receiver->root, held, &call) != 0) return false;
-  if (call.source_is_directory || has_name_among(call.path, receiver->names)) return true;
-  return call.kind == RENAME && ((call.flags & SWAPS_NAMES) || has_name_among(call.source, receiver->names));
+  const bool swaps = call.kind == RENAME && (call.flags & SWAPS_NAMES);
+  if (call.source_is_directory || swaps || call.kind == SYMLINK) return true;
+  return has_name_among(call.path, receiver->names) || has_name_among(call.source, receiver->names);
 }
 
 static void *receive_calls(void *argument) {

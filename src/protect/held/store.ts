@@ -1,6 +1,6 @@
 // Changes that were held back, because the host would act on them, until the operator applies or rejects them.
 // Each is a directory in the state directory, with a record and the proposed content.
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { unlessMalformed, unlessMissing } from '../../base/expected.js';
 import { Failure } from '../../base/failure.js';
 import { writePrivateFile } from '../../base/files.js';
@@ -19,6 +19,8 @@ export interface Proposal {
   proposed: Entry;
   /** Set if a command may have made the change, and so may the operator. */
   inDoubt?: boolean;
+  /** For a change that was in place for a while: what other running commands may have taken for the operator's. */
+  marks?: string[];
 }
 
 export interface HeldChange extends Proposal {
@@ -46,6 +48,7 @@ export function hold(stateDir: string, proposal: Proposal, inPlace?: Entry): Hel
     renameSync(draft, `${directory}/${name}`);
   };
   mkdirSync(directory, { recursive: true, mode: 0o700 });
+  utimesSync(heldDirectory(stateDir), new Date(), new Date()); // for takenOutSince, should the same change come again
   if (proposed.kind === 'file') put('content', proposed.content);
   put('record.json', JSON.stringify({ format: FORMAT, ...record, proposed: { ...proposed, content: undefined } }));
   return { ...record, keptAt: `${directory}/${proposed.kind === 'file' ? 'content' : 'record.json'}` };
@@ -57,11 +60,12 @@ export function heldChanges(stateDir: string): HeldChange[] {
   return [...oldQuarantines(stateDir), ...held].sort((one, other) => one.time.localeCompare(other.time));
 }
 
-/** The paths of which a change has been held back since that time. It reads no content. */
-export function pathsHeldSince(stateDir: string, since: number): Set<string> {
+/** What has been taken out of a tree since that time. It reads no content. */
+export function takenOutSince(stateDir: string, since: number): Pick<HeldChange, 'path' | 'base' | 'marks'>[] {
+  if ((look(heldDirectory(stateDir))?.ctimeMs ?? 0) < since) return [];
   const records = list(heldDirectory(stateDir)).map(({ name }) => `${heldDirectory(stateDir)}/${name}/record.json`);
   const recent = records.filter((file) => (look(file)?.ctimeMs ?? 0) >= since);
-  return new Set(recent.flatMap((file) => readRecord(file)?.path ?? []));
+  return recent.flatMap((file) => readRecord(file) ?? []).filter(({ marks }) => marks !== undefined);
 }
 
 /** Makes the change, unless that would overwrite what has been saved since. */

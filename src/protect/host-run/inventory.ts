@@ -1,0 +1,116 @@
+// What the host runs in any folder, by rules/host-run.yaml. Git's own files are in ../git.
+import data from '../../../rules/host-run.yaml';
+import { foldName, wildcard } from '../../base/wildcard.js';
+import { PathSet } from '../../boundary/path-set.js';
+import type { Places } from '../../boundary/places.js';
+import { type ContentTest, frontMatterTest, settingsTest } from './content.js';
+
+const rules = data as {
+  files: Record<string, string[]>;
+  front_matter: { keys: string[]; folders: Record<string, string[]> };
+  settings: { paths: string[]; runs: string }[];
+  package_folders: string[];
+};
+
+/** The host runs all of a file, or the part that a test finds. */
+export type Kind = 'whole' | ContentTest;
+
+const FILES = Object.values(rules.files).flat();
+const PATTERNS = [
+  ...FILES,
+  ...Object.values(rules.front_matter.folders).flat(),
+  ...rules.settings.flatMap(({ paths }) => paths),
+];
+const yes = (): boolean => true;
+
+export class Inventory {
+  /** Differs whenever the answers would. */
+  readonly key: string;
+  readonly #places: Places;
+  readonly #exceptions: string[];
+  readonly #sets = new Map<string[], PathSet>();
+  readonly #firstNames: (name: string) => boolean;
+  #lastDirectory = '';
+  #isInListed = false;
+  #parents: string[] | undefined;
+
+  constructor(places: Places, exceptions: string[] = []) {
+    this.key = JSON.stringify([PATTERNS, exceptions, places.foldsCase]);
+    this.#places = places;
+    this.#exceptions = exceptions;
+    this.#firstNames = wildcard(
+      [...new Set(PATTERNS.map((pattern) => pattern.split('/')[0] as string))],
+      places.foldsCase,
+    );
+  }
+
+  /** Covers every path that has a kind. */
+  get paths(): PathSet {
+    return this.#set(PATTERNS);
+  }
+
+  kindOf(path: string): Kind | undefined {
+    if (!this.#hasFirstName(path) || this.#set(this.#exceptions).covers(path, yes)) return undefined;
+    if (this.#set(FILES).covers(path, yes)) return 'whole';
+    const name = path.slice(path.lastIndexOf('/') + 1);
+    const isProse = Object.entries(rules.front_matter.folders).some(
+      ([names, folders]) => this.#set(folders).covers(path, yes) && wildcard(names, true)(name),
+    );
+    if (isProse) return frontMatterTest(rules.front_matter.keys);
+    const settings = rules.settings.find(({ paths }) => this.#set(paths).matches(path, yes));
+    return settings && settingsTest(settings.runs);
+  }
+
+  /** Whether the path has a kind, or what lies beneath it may owe one to its name: `.claude` does, `src` does not. */
+  mayLeadToListed(path: string): boolean {
+    if (!this.#hasFirstName(path)) return false;
+    this.#parents ??= [...new Set(PATTERNS.flatMap(parentsOf))];
+    return this.paths.covers(path, yes) || this.#set(this.#parents).matches(path, yes);
+  }
+
+  /** As `mayLeadToListed`, but quick when asked about each entry of a directory in turn. */
+  isWorthFinding(path: string): boolean {
+    const slash = path.lastIndexOf('/');
+    if (slash !== this.#lastDirectory.length || !path.startsWith(this.#lastDirectory)) {
+      this.#lastDirectory = path.slice(0, slash);
+      this.#isInListed = this.mayLeadToListed(this.#lastDirectory);
+    }
+    return (this.#isInListed || this.#firstNames(path.slice(slash + 1))) && this.mayLeadToListed(path);
+  }
+
+  /** The folder that a client would have to work in, in order to run a path that has a kind. */
+  folderOf(path: string): string | undefined {
+    const names = path.split('/');
+    const isListedFrom = (name: string, at: number): boolean =>
+      this.#firstNames(name) && this.paths.covers(`/-/${names.slice(at).join('/')}`, yes);
+    const at = names.findLastIndex(isListedFrom);
+    return at === -1 ? undefined : names.slice(0, at).join('/');
+  }
+
+  /** Whether the path is one of the workspace's own, which are read-only and cannot be removed either. */
+  isFrozen(path: string): boolean {
+    const fold = (name = ''): string => foldName(name, this.#places.foldsCase);
+    return this.kindOf(path) === 'whole' && fold(this.folderOf(path)) === fold(this.#places.workspace);
+  }
+
+  isInPackage(path: string): boolean {
+    const { workspace } = this.#places;
+    const folder = this.folderOf(path) ?? '';
+    const names = folder.slice(folder.startsWith(workspace) ? workspace.length : 0).split('/');
+    return names.some((name) => rules.package_folders.includes(name));
+  }
+
+  #hasFirstName(path: string): boolean {
+    return path.split('/').some(this.#firstNames);
+  }
+
+  #set(patterns: string[]): PathSet {
+    const set = this.#sets.get(patterns) ?? new PathSet(patterns, this.#places);
+    this.#sets.set(patterns, set);
+    return set;
+  }
+}
+
+function parentsOf(pattern: string): string[] {
+  return [...pattern.matchAll(/\//g)].map(({ index }) => pattern.slice(0, index));
+}
