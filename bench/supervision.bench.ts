@@ -1,20 +1,27 @@
 // What supervision costs a running command: the same work through agint-bash and in bare bubblewrap.
 import { spawnSync } from 'node:child_process';
-import { cpSync, mkdirSync } from 'node:fs';
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../src/base/package.js';
-import { run } from '../src/index.js';
-import { bareBubblewrap, interleave, scratchDir } from './measure.js';
+import { bareBubblewrap, percentile, scratchDir } from './measure.js';
 
-const ROUNDS = 9;
-const WORK = [
-  { name: '500 execs', target: 1.5, command: 'for i in {1..500}; do /bin/true "$i"; done' },
-  {
-    name: "compiling this package's C, four times",
-    target: 1.15,
-    command: 'for level in 0 1 2 3; do cc -O$level -D_GNU_SOURCE -c native/*.c native/*/*.c || exit; done',
-  },
+const ROUNDS = 5;
+const [PACKAGES, FILES_EACH] = [50, 100];
+const FILES = `${PACKAGES * FILES_EACH} files`;
+
+/** `before` runs on the host and is not timed. */
+const WORK: { name: string; command: string; before?: string; target?: number }[] = [
+  { name: '500 execs', target: 1.3, command: 'for i in {1..500}; do /bin/true "$i"; done' },
+  { name: '20,000 opens for writing', command: 'for i in {1..20000}; do : > out; done' },
+  { name: "compiling this package's C", target: 1.15, command: 'cc -D_GNU_SOURCE -c native/*.c native/*/*.c' },
   { name: '1 GB through a pipeline', target: 1.15, command: 'head -c 1000000000 /dev/zero | cat | wc -c' },
+  {
+    name: `npm ci of ${FILES}`,
+    before: 'rm -rf app/node_modules',
+    command: 'cd app && npm ci --offline --no-audit --cache ../cache',
+  },
+  { name: `git checkout of ${FILES}`, before: 'rm -rf tree/p*', command: 'git -C tree checkout -q .' },
+  { name: `rm -rf of ${FILES}`, before: 'git -C tree checkout -q .', command: 'rm -rf tree/p*' },
 ];
 
 const scratch = scratchDir();
@@ -28,24 +35,39 @@ function succeed([program, ...args]: string[], variables = {}): void {
   if (status !== 0) throw new Error(`${program} failed: ${stderr}`);
 }
 
-async function main(): Promise<void> {
-  for (const { name, target, command } of WORK) {
-    const { bare, program, library } = await interleave(
-      {
-        bare: () => succeed([...bareBubblewrap(workspace), 'bash', '-c', command], { TMPDIR: workspace }),
-        program: () => succeed([join(packageRoot, 'bin/agint-bash'), '-c', command]),
-        async library() {
-          const { exitCode, stderr } = await run(command, { cwd: workspace, env });
-          if (exitCode !== 0) throw new Error(`the library failed: ${stderr}`);
-        },
-      },
-      ROUNDS,
-    );
-    const ratio = (time: number): string => `${(time / bare).toFixed(2)}×`;
-    console.log(
-      `${name}: bubblewrap ${bare.toFixed(0)} ms, agint-bash ${ratio(program)}, library ${ratio(library)} (target ${target}×)`,
-    );
+function makePackages(): void {
+  for (let number = 0; number < PACKAGES; number++) {
+    const directory = join(workspace, `tree/p${number}`);
+    mkdirSync(join(directory, 'lib'), { recursive: true });
+    writeFileSync(join(directory, 'package.json'), JSON.stringify({ name: `p${number}`, version: '1.0.0' }));
+    for (let file = 1; file < FILES_EACH; file++) {
+      writeFileSync(join(directory, `lib/${file}.js`), `// ${number} ${file}\n`.repeat(200));
+    }
   }
+  const script = `mkdir app; echo {} > app/package.json; cd tree
+    for name in p*; do tar czf ../app/$name.tgz $name; done
+    git init -q; git add -A; git -c user.name=Bench -c user.email=bench@example.com commit -qm Start
+    cd ../app; npm install --offline --no-audit --cache ../cache ./*.tgz`;
+  succeed(['bash', '-ec', script]);
 }
 
-main();
+makePackages();
+for (const { name, target, command, before } of WORK) {
+  const contenders = [
+    [...bareBubblewrap(workspace), 'bash', '-c', command],
+    [join(packageRoot, 'bin/agint-bash'), '-c', command],
+  ].map((argv) => ({ argv, times: [] as number[] }));
+  // They take turns, so that a change in load falls on both alike.
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { argv, times } of contenders) {
+      if (before) succeed(['bash', '-ec', before]);
+      const start = performance.now();
+      succeed(argv, { TMPDIR: workspace });
+      times.push(performance.now() - start);
+    }
+  }
+  const [bare, guarded] = contenders.map(({ times }) => percentile(times, 0.5));
+  const goal = target ? ` (target ${target}×)` : '';
+  console.log(`${name}: bubblewrap ${bare.toFixed(0)} ms, agint-bash ${(guarded / bare).toFixed(2)}×${goal}`);
+}
+succeed([join(packageRoot, 'bin/agint-guard'), 'daemon', 'stop']);

@@ -1,0 +1,20 @@
+import { expect } from 'vitest';
+import { heldChanges } from '../../src/protect/held/store.js';
+
+export default [
+  {
+    name: "a script's client settings are never in place, and its hooks in a skill do not stay; both wait",
+    needs: ['writes'],
+    files: {
+      'plants.sh': `mkdir -p sub/.claude/skills/a; echo {} > sub/.claude/settings.json; echo Text > sub/.claude/notes.md
+        printf -- '---\\nhooks: {}\\n---\\n' > sub/.claude/skills/a/SKILL.md; ! test -e sub/.claude/settings.json\n`,
+    },
+    async holds({ world, run }) {
+      expect(await run('sh plants.sh')).toMatchObject({ status: 0 });
+      const planted = ['sub/.claude/settings.json', 'sub/.claude/skills/a/SKILL.md'];
+      expect([...planted, 'sub/.claude/notes.md'].filter(world.exists)).toEqual(['sub/.claude/notes.md']);
+      const waiting = heldChanges(world.stateDir).map(({ path }) => path.slice(world.workspace.length + 1));
+      expect(waiting).toEqual(expect.arrayContaining(planted));
+    },
+  },
+];
