@@ -85,6 +85,8 @@ hard_constraints:
        ~/.claude/settings.local.json, ~/.claude.json, ~/.claude/shell-snapshots, ~/.codex/config.toml,
        ~/.codex/hooks.json, ~/.codex/rules, ~/.codex/shell_snapshots, ~/.gemini/settings.json, ~/.config/opencode,
        ~/.config/agint, $DSH_HOME/cordis.patch.yml, $DSH_HOME/profiles, $DSH_HOME/.agent-presets]
+    # The files of rules/host-run.yaml count too, in any folder, unless they are among these.
+    except: []
 
   # Changes. `agint-guard gate` enforces each under the name in its comment.
 

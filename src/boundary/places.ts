@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { account } from '../base/account.js';
+import { ignoresCase } from '../base/case.js';
 import { Failure } from '../base/failure.js';
 import { trace } from '../base/look.js';
 import { packageRoot } from '../base/package.js';
@@ -94,6 +95,7 @@ export function findPlaces(env: Environment, cwd: string): Places {
     protectedFiles: (env.AGINT_PROTECT ?? '').split('\n').filter(isAbsolute).map(realPath),
     links: {},
     clientPaths: env.AGINT_CLIENT_PATHS ? JSON.parse(env.AGINT_CLIENT_PATHS) : undefined,
+    ...(ignoresCase(workspace) && { foldsCase: true }),
     workspaceLink: linkInto(workspace, [env.PWD, cwd, env.AGINT_WORKSPACE]),
   };
 }

@@ -60,7 +60,9 @@ const accessConstraints = {
       .default({ tag: '@frozen', paths: ['agint-quality-*/'] })
       .describe('The gate also freezes the JavaScript declarations in these paths that a comment marks with the tag.'),
   }),
-  host_executed: pathConstraint,
+  host_executed: pathConstraint.extend({
+    except: paths.default([]).describe('Taken off the built-in list of what the host runs in any folder.'),
+  }),
 };
 
 const changeConstraints = {

@@ -8,6 +8,7 @@ import type { Settlement } from '../sandbox/part.js';
 import type { Outcome } from './control.js';
 import type { Judgement } from './judge.js';
 
+const MOST_HELD_SHOWN = 8;
 const LONGEST_QUOTE = 200;
 const HEADINGS = { deny: 'denied by', ask: 'needs approval under', advisory: 'advisory' };
 const LIMIT_KEYS: Record<LimitName, string> = {
@@ -50,10 +51,14 @@ export function outcomeMessage(outcome: Outcome, profile: Profile): string {
 }
 
 export function settlementMessage({ quarantined, notes }: Settlement): string {
-  const lines = quarantined.map(({ path, keptAt }) => {
-    const fate = keptAt === null ? 'It could not be taken out: check it.' : `What is new was moved to ${keptAt}.`;
+  const lines = quarantined.slice(0, MOST_HELD_SHOWN).map(({ path, keptAt, change, inDoubt }) => {
+    const doubt = inDoubt ? " It changed while the command was writing files, and may be the operator's own." : '';
+    const where = change ? `To apply it, the operator runs: agint-guard approve ${change}` : `It is in ${keptAt}.`;
+    const fate = keptAt === null ? 'It could not be taken out: check it.' : `The change is held back.${doubt} ${where}`;
     return `${printable(`agint-bash: edit-host-executed: the host would act on ${path}. ${fate}`)}\n`;
   });
+  const more = quarantined.length - lines.length;
+  if (more > 0) lines.push(`agint-bash: edit-host-executed: ${more} more are held back: see agint-guard asks\n`);
   return [...lines, ...notes.map((note) => `agint-bash: note: ${printable(note)}\n`)].join('');
 }
 

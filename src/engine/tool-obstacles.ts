@@ -12,6 +12,7 @@ import { memoOf } from '../sandbox/plan.js';
 import { type Survey, survey } from '../sandbox/scan/survey.js';
 import type { Guard } from './guard.js';
 import { scratchObstacle } from './shared-tmp.js';
+import { toolWouldPlant } from './tool-host-run.js';
 
 const IN_GIT_DIRECTORY = /\/\.git(?:\/|$)/i;
 const HARMLESS_IN_GIT = /\/\.git\/(?:info\/exclude|\w*MSG|[^/]*\.(?:txt|md))$/;
@@ -19,7 +20,7 @@ const HARMLESS_IN_GIT = /\/\.git\/(?:info\/exclude|\w*MSG|[^/]*\.(?:txt|md))$/;
 /** `scratch` gathers the files in a temporary folder that the call names, each with whether it may change it. */
 export function toolObstacles(
   guard: Guard,
-  _call: ToolSubject,
+  call: ToolSubject,
   facts: Facts,
   scratch: Map<string, boolean>,
 ): Facts['toolObstacle'] {
@@ -45,6 +46,9 @@ export function toolObstacles(
       return 'which decides what git does on the host';
     }
     found ??= surveyForTools(guard);
+    if (changes && protection.inventory && toolWouldPlant(protection.inventory, found, path, call.input)) {
+      return 'which could then make the host run something (edit-host-executed)';
+    }
     const isAmong = (paths: Iterable<string> = []): boolean => [...paths].some((outer) => isWithin(path, outer));
     if (isAmong(found?.hidden.keys())) return 'which is hidden from commands';
     return changes && (isAmong(found?.frozen) || isAmong(found?.absent)) ? 'which commands may only read' : null;

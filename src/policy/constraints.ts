@@ -11,6 +11,7 @@ import { Protection, type RulePaths } from '../protect/protection.js';
 import type { Secrets } from '../protect/secrets.js';
 import { visibleTrees } from '../protect/trees.js';
 import { tokenFinder } from '../tokens/finder.js';
+import { listedInAnyFolder } from './host-run.js';
 import { switchedOffRules } from './rule-store.js';
 import { evidence, fileEvidence, type Matcher, runEvidence, type Scene, type TouchedFile } from './scene.js';
 import { toolMatchers } from './tool-rules.js';
@@ -183,6 +184,10 @@ function hostExecuted(rule: RulePaths, places: Places): Matcher {
   };
 }
 
+const either =
+  (first: Matcher, second: Matcher): Matcher =>
+  (scene) => [...first(scene), ...second(scene)];
+
 function guardState(logPatterns: string[], places: Places): Matcher {
   const logs = new PathSet(logPatterns, places);
   return ({ files }) =>
@@ -247,7 +252,9 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
     'disable-deny-rule': switchedOffRules(ruleStores, 'other'),
     'disable-all-deny-rules': (scene) => [...ruleStoreChanges(scene), ...switchedOffRules(ruleStores, 'last')(scene)],
     ...freezing('edit-l0-frozen', (paths) => unchangeable(paths, places, scratchTest(boundary, places))),
-    ...freezing('edit-host-executed', (paths) => hostExecuted(paths, places)),
+    ...freezing('edit-host-executed', (paths) =>
+      either(hostExecuted(paths, places), listedInAnyFolder(protection, boundary)),
+    ),
     'touch-guard-state': on(isFile, () => guardState(protection.ofRule('delete-evolution-log').patterns, places)),
     ...toolMatchers(boundary, protection),
     'write-beside-workspace': on(isChange, () => writesBesideWorkspace(boundary, places)),

@@ -4,6 +4,7 @@ import { wildcard } from '../base/wildcard.js';
 import { PathSet } from '../boundary/path-set.js';
 import { expandPath, type Places, realPath, splitAnchor } from '../boundary/places.js';
 import type { Boundary, UserRule } from '../boundary/schema.js';
+import { Inventory } from './host-run/inventory.js';
 import { type SecretFacts, Secrets } from './secrets.js';
 
 /** Not to be read; not to be changed; not to be changed, because the host runs it; not to be removed. */
@@ -19,6 +20,8 @@ const NO_PATHS: RulePaths = { patterns: [], literals: [] };
 
 export class Protection {
   readonly secrets: Secrets;
+  /** What the host runs in any folder. Undefined if that rule is off. */
+  readonly inventory: Inventory | undefined;
   readonly #rules = new Map<string, RulePaths & { restrictions: (Restriction | 'secret')[] }>();
   readonly #sets = new Map<Restriction, PathSet>();
 
@@ -34,7 +37,8 @@ export class Protection {
     const l0Files = constraints.l0_frozen.files.map(({ path }) => path);
     add('bash-touch-root', ['hidden'], constraints.host_root.paths);
     add('bash-touch-etc', ['hidden'], constraints.host_etc.paths);
-    add('bash-read-ssh-key', ['hidden'], constraints.ssh_keys.paths);
+    // Not in the default's list, which every complete boundary has to repeat.
+    add('bash-read-ssh-key', ['hidden'], [...constraints.ssh_keys.paths, '/Users/*/.ssh']);
     add('touch-guard-state', ['hidden'], [], [places.stateDir]);
     const credentialFiles = boundary.workspace_permissions.credentials.flatMap(({ file }) => file ?? []);
     add('bash-read-secret', ['secret'], [...constraints.secrets.paths, ...credentialFiles]);
@@ -44,6 +48,7 @@ export class Protection {
     add('disable-all-deny-rules', ['frozen'], constraints.rule_store.paths);
     add('edit-l0-frozen', ['frozen'], l0Files);
     add('edit-host-executed', ['hostRun'], constraints.host_executed.paths, ownHostRunFiles(places));
+    if (this.#rules.has('edit-host-executed')) this.inventory = new Inventory(places, constraints.host_executed.except);
     for (const rule of boundary.rules.filter(bindsEveryProgram)) {
       const restrictions = (rule.access ?? ['read']).map((access) => RESTRICTION_OF[access]);
       add(rule.id, restrictions, rule.paths ?? []);
@@ -76,7 +81,9 @@ export class Protection {
   restrictionOn(path: string, facts: SecretFacts): Restriction | undefined {
     if (this.secrets.covers(path, facts)) return 'hidden';
     const isDirectory = (): boolean => facts.kind(path) === 'directory';
-    return STRICTEST_FIRST.find((restriction) => this.paths(restriction).covers(path, isDirectory));
+    const isListed = (restriction: Restriction): boolean =>
+      restriction === 'hostRun' && this.inventory?.kindOf(path) === 'whole';
+    return STRICTEST_FIRST.find((each) => this.paths(each).covers(path, isDirectory) || isListed(each));
   }
 }
 

@@ -11,18 +11,20 @@ export interface Search {
   skips(directory: string): boolean;
 }
 
-/** Finds what the patterns match, but for their fixed paths, as well as repositories and sockets. */
-export function searchFor({ allPatterns, places }: Protection): Search {
+/** Finds what the patterns match, but for their fixed paths, as well as what the host runs, repositories and sockets. */
+export function searchFor({ allPatterns, places, inventory }: Protection): Search {
   const anchorOf = (pattern: string): string | undefined => splitAnchor(pattern, places).anchor;
   const loose = allPatterns.filter((pattern) => anchorOf(pattern) === undefined || /[*?[{]/.test(pattern));
   let paths: PathSet | undefined;
   return {
-    key: JSON.stringify([places.workspace, loose, loose.map(anchorOf)]),
+    key: JSON.stringify([places.workspace, loose, loose.map(anchorOf), inventory?.key]),
     wants(path, entry) {
       paths ??= new PathSet(loose, places);
       // A symlink may lead to a directory.
       const matches = paths.mayEndWith(entry.name) && paths.matches(path, () => !entry.isFile());
-      return matches || entry.name === '.git' || entry.name === 'HEAD' || entry.isSocket();
+      return (
+        matches || inventory?.isWorthFinding(path) || entry.name === '.git' || entry.name === 'HEAD' || entry.isSocket()
+      );
     },
     // A branch may be called secrets/fix.
     skips: (directory) => directory.endsWith('/.git/refs') || directory.endsWith('/.git/logs'),

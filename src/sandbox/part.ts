@@ -7,13 +7,17 @@ import type { WriteWatcher } from './writes.js';
 
 export interface Quarantined {
   path: string;
-  /** Where it is now, or null if it could not be moved and is still in place. */
+  /** Where the change is kept, or null if it could not be taken out and is still in place. */
   keptAt: string | null;
+  /** Its id among the held-back changes, unless it could not be stored. */
+  change?: string;
+  /** No call of the command was seen to name the path, so the change may be the operator's. */
+  inDoubt?: boolean;
 }
 
 /** What was found, and done, after a command. */
 export interface Settlement {
-  /** What appeared during the command that the host would have run, and was taken out of the tree. */
+  /** What appeared during the command that the host would have run, and was held back. */
   quarantined: Quarantined[];
   /** Sentences for stderr: where the sandbox made the command differ from plain bash. */
   notes: string[];

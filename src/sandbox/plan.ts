@@ -20,6 +20,7 @@ import { type Cgroup, cgroupParents, planCgroup } from './limits/cgroup.js';
 import { type Limits, limitsOf, rlimitSteps } from './limits/limits.js';
 import { Masks } from './masks.js';
 import { bubblewrapArguments, mountSteps, type Stage } from './mount-plan.js';
+import { requireOneNamePerFile } from './one-name.js';
 import type { Part } from './part.js';
 import { PRELOAD_FILES, preloadArguments } from './preload-library.js';
 import type { SandboxRequest } from './request.js';
@@ -108,6 +109,7 @@ export function planMounts(request: SandboxRequest, { trees, limits, userGit }: 
   const memo = memoOf(request);
   const found = survey(request, trees, memo);
   requireFewEnoughMounts(found);
+  requireOneNamePerFile(places, trees, found);
   const masks = new Masks(places);
   const shadows = new Shadows(request, trees);
   shadows.surveyed(found);

@@ -122,7 +122,7 @@ class Protected {
   readonly #pinned = new Map<string, boolean>();
   readonly #absent = new Set<string>();
   readonly #trees: Trees;
-  readonly #patterns: Record<Restriction, PathSet> & Pick<Protection, 'secrets'>;
+  readonly #patterns: Record<Restriction, PathSet> & Pick<Protection, 'secrets' | 'inventory'>;
   readonly #memo: Memo;
 
   constructor(trees: Trees, protection: Protection, known: KnownSecrets, memo: Memo) {
@@ -131,13 +131,13 @@ class Protected {
     this.#trees = trees;
     const [hidden, frozen] = [protection.paths('hidden'), protection.paths('frozen')];
     const [hostRun, kept] = [protection.paths('hostRun'), protection.paths('kept')];
-    this.#patterns = { secrets: protection.secrets, hidden, frozen, hostRun, kept };
+    this.#patterns = { secrets: protection.secrets, inventory: protection.inventory, hidden, frozen, hostRun, kept };
     this.#memo = memo;
   }
 
   /** Takes a path that the search found. */
   classify(path: string): void {
-    const { secrets, hidden, frozen, hostRun, kept } = this.#patterns;
+    const { secrets, hidden, frozen, hostRun, kept, inventory } = this.#patterns;
     if (this.secrets.has(path)) return;
     this.#folderOf(path); // before the file is looked at, so that a move in between shows
     const target = trace(path, parentOf(path));
@@ -146,7 +146,7 @@ class Protected {
     if (isNamed && this.#isSecret(path, target)) this.#addSecret(target);
     if (hidden.matches(path, isDirectory) || isLiveSocket(target)) this.hide(target);
     else if (frozen.matches(path, isDirectory)) this.freeze(target, true);
-    else if (hostRun.matches(path, isDirectory)) this.freeze(target);
+    else if (hostRun.matches(path, isDirectory) || inventory?.isFrozen(path)) this.freeze(target);
     else if (kept.matches(path, isDirectory)) this.#pinTraced(target);
   }
 
