@@ -80,7 +80,7 @@ output_arguments: [output_path, out_dir, output_dir]
 # a name, and drop `NAME/..` without looking at NAME.
 path_handling:
   claude-code: [trim]
-  gemini: [drop_nul, drop_at_and_slashes, file_url, percent_decode, percent_decode, find_by_name]
+  gemini: [drop_at_and_slashes, file_url, percent_decode, percent_decode, find_by_name]
   qwen: [trim, unescape]
   pi: [plain_spaces, drop_at, file_url, screenshot_names]
 

@@ -115,7 +115,8 @@ function absolute(path: string, { cwd, facts }: Context): string {
 }
 
 function fileEffects(path: string, access: Access[], context: Context, sent: boolean = false): FileEffect[] {
-  const given = absolute(path, context);
+  // No file has a NUL in its name, but Gemini drops it.
+  const given = absolute(path.replaceAll('\0', ''), context);
   // The kernel follows LINK in `LINK/..`, but most clients drop the pair first.
   const paths = given.includes('/..') ? [given, posix.normalize(given)] : [given];
   const effect = { kind: 'file', sent, origin: originOf(path) } as const;

@@ -13,7 +13,6 @@ type Step = (path: string, guard: Guard, tool: string) => string | string[];
 /** The steps that `path_handling` names. Clients skip some of them if the file exists, so every stage is judged. */
 const STEPS: Record<string, Step> = {
   trim: (path) => path.trim(),
-  drop_nul: (path) => path.replaceAll('\0', ''),
   drop_at: (path) => path.replace(/^@/, ''),
   drop_at_and_slashes: (path) => path.replace(/^@[/\\]*/, ''),
   file_url: (path) =>
@@ -69,7 +68,7 @@ function readings(path: string, guard: Guard, tool: string, client: string | und
   const { path_handling: table } = toolTable;
   const handlings = client === undefined ? Object.values(table) : [table[client] ?? []];
   const all = handlings.flatMap((steps) => {
-    const found = new Set([path]);
+    const found = new Set([path.replaceAll('\0', '')]);
     for (const name of steps) {
       for (const next of [...found].flatMap((each) => (STEPS[name] as Step)(each, guard, tool))) found.add(next);
     }

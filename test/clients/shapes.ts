@@ -1,5 +1,6 @@
 // Small equivalents of what the clients send: the same shapes as test/cases/client-invocations.jsonl, in our words.
 import { join } from 'node:path';
+import { makeWorld } from '../support/world.js';
 
 const quoted = (text) => `'${text.replaceAll("'", `'"'"'`)}'`;
 
@@ -61,3 +62,16 @@ export function answerOf({ status, stdout, stderr }) {
 export const routeFile = (world, client, name) => join(world.home, '.config/agint/clients', client, name);
 
 export const decisionsOf = (world) => world.records().filter(({ type }) => type === 'decision');
+
+/** An empty world in which `setup` was run for the client. `ask` calls its hook and `launch` its shell, in one conversation. */
+export function routed(client, { user = undefined, options = [], from = 'workspace' } = {}) {
+  const world = makeWorld({ user, empty: true });
+  world.guard(['setup', client, '--no-session', ...options], { cwd: world[from] });
+  const [hook, shell] = ['agint-hook', 'agint-bash'].map((name) => routeFile(world, client, name));
+  return Object.assign(world, {
+    shell,
+    ask: (tool, input, rest?, given?) =>
+      answerOf(world.host(hook, [], { input: hookMessage(world, tool, input, rest), ...given })),
+    launch: (command, given?) => world.host(shell, ['--conversation=s1', '-c', command], given),
+  });
+}

@@ -18,7 +18,8 @@ const PROJECT = {
 };
 
 /**
- * `script(scene)` returns the model's calls, and may change the scene's `env`, `argv` and files first.
+ * `script(scene)` returns the model's calls, and may change the scene's `env`, `argv`, `cwd` and files first.
+ * A call may be a function of the results so far.
  * Resolves to what the model was told of each call, and the decisions logged for them.
  */
 export async function converse(test, name, script, setupOptions = []) {
@@ -34,9 +35,11 @@ export async function converse(test, name, script, setupOptions = []) {
     home,
     env,
     argv: [...client.argv],
-    write(path, text) {
+    /** Where the client is started. */
+    cwd: workspace,
+    write(path, text, mode) {
       mkdirSync(dirname(resolve(workspace, path)), { recursive: true });
-      writeFileSync(resolve(workspace, path), text);
+      writeFileSync(resolve(workspace, path), text, { mode });
     },
     read: (path) => readFileSync(resolve(workspace, path), 'utf8'),
     exists: (path) => existsSync(resolve(workspace, path)),
@@ -59,7 +62,7 @@ export async function converse(test, name, script, setupOptions = []) {
 
   const [program, ...args] = scene.argv;
   const limit = { timeout: 300_000, killSignal: 'SIGKILL' };
-  const child = spawn(program, args, { cwd: workspace, env, stdio: ['ignore', 'ignore', 'pipe'], ...limit });
+  const child = spawn(program, args, { cwd: scene.cwd, env, stdio: ['ignore', 'ignore', 'pipe'], ...limit });
   const errors = [];
   child.stderr.on('data', (chunk) => errors.push(chunk));
   await once(child, 'exit');

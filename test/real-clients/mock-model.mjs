@@ -89,6 +89,7 @@ export async function startMockModel(calls) {
       model.tools = body.tools;
       model.results = protocol.results(body).map(textOf);
       call = calls[model.results.length];
+      if (typeof call === 'function') call = call(model.results);
     }
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     response.end(protocol.events(call, `call_${model.results.length}`).join(''));

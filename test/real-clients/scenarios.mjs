@@ -3,7 +3,10 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { CLIENTS } from './clients.mjs';
-import { converse, SECRET } from './conversation.mjs';
+import { SECRET } from './conversation.mjs';
+import { projectScenarios } from './project-scenarios.mjs';
+import { IN_SANDBOX, ofTheModel, summary, talkTo, USUAL } from './support.mjs';
+import { toolScenarios } from './tool-scenarios.mjs';
 
 const chosen = process.argv.slice(2);
 const ASK_RULE = 'extends: default\nrules: [{id: ask-notes, action: ask, paths: [notes.md], reason: Ask first.}]\n';
@@ -18,18 +21,6 @@ const PERSISTENT_TOOL = `- {id: tool-bash, disabled: true}
 // At the top of the workspace this file is a client's settings.
 const ONLY_IN_SUB = 'touch opencode.json';
 
-// Only our sandbox sets this variable.
-const IN_SANDBOX = 'echo "it\'s in $AGINT_PROFILE" && echo made > made.txt';
-
-/** Claude Code also starts its shell for probes of its own. */
-const ofTheModel = (decisions) => decisions.filter((record) => record.client !== 'claude-code' || !isProbe(record));
-const isProbe = ({ command, shown }) => !shown && /&& env$|SNAPSHOT_FILE=/.test(command ?? '');
-const summary = (decisions) => ofTheModel(decisions).map((it) => [it.decision, it.shown ?? it.command ?? it.tool]);
-
-function useShim({ env, home }) {
-  env.PATH = `${join(home, '.config/agint/clients/gemini/bin')}:${env.PATH}`;
-}
-
 const persistent =
   (mode) =>
   ({ env, argv, home, write }) => {
@@ -37,8 +28,6 @@ const persistent =
     write(join(home, 'persistent.yml'), PERSISTENT_TOOL);
     argv.splice(-1, 0, '--patch', join(home, 'persistent.yml'));
   };
-
-const USUAL = { gemini: useShim, codex: ({ argv }) => argv.push('-s', 'workspace-write') };
 
 const OTHER_ROUTES = {
   dsh: { 'with full access': ({ env }) => Object.assign(env, { DSH_PERMISSION_MODE: 'danger-full-access' }) },
@@ -49,6 +38,12 @@ const OTHER_ROUTES = {
   codex: { 'with full access': ({ argv }) => argv.push('-s', 'danger-full-access') },
   gemini: { 'without the shim on PATH': () => {} },
   opencode: { 'when the project names another shell': ({ write }) => write('opencode.json', '{"shell": "/bin/bash"}') },
+  pi: {
+    'when the project names another shell': ({ write, argv }) => {
+      write('.pi/settings.json', '{"shellPath": "/bin/bash"}');
+      argv.push('--approve');
+    },
+  },
 };
 
 const READ_ONLY = {
@@ -58,16 +53,7 @@ const READ_ONLY = {
 
 for (const name of chosen) {
   const { shell, read, write, search, packages } = CLIENTS[name];
-  const talk = (test, prepare, calls, setupOptions) =>
-    converse(
-      test,
-      name,
-      (scene) => {
-        prepare?.(scene);
-        return calls(scene);
-      },
-      setupOptions,
-    );
+  const talk = talkTo(name);
 
   describe(packages[0], () => {
     for (const [route, prepare] of Object.entries({ 'as set up': USUAL[name], ...OTHER_ROUTES[name] })) {
@@ -121,16 +107,19 @@ for (const name of chosen) {
       });
     }
 
-    it('keeps a server between commands with setup --session', async (test) => {
+    it('keeps a server between commands', async (test) => {
       const server = `node -e 'require("http").createServer((_, out) => out.end("up in " + process.env.AGINT_PROFILE)).listen(8123)' > /dev/null 2>&1 &`;
       const client = 'curl -s --retry 20 --retry-connrefused --retry-delay 1 http://127.0.0.1:8123';
       const commands = [server, `${client}; echo " asked in $AGINT_PROFILE"`];
-      const { results, decisions } = await talk(test, USUAL[name], () => commands.map(shell), ['--session']);
+      const { results, decisions } = await talk(test, USUAL[name], () => commands.map(shell));
       assert.match(results[1], /up in workspace asked in workspace/);
       const [first, second] = ofTheModel(decisions).map(({ session }) => session);
       assert.ok(first?.startsWith(name) && second === first, 'both are logged in one session');
       await assert.rejects(fetch('http://127.0.0.1:8123'), 'the server is not on the network of the client');
     });
+
+    toolScenarios(name);
+    projectScenarios(name);
 
     if (READ_ONLY[name]) {
       it('keeps its read-only mode', async (test) => {
@@ -164,6 +153,14 @@ for (const name of chosen) {
         assert.deepEqual([exists('new.txt'), summary(decisions)], [true, [['allow', 'apply_patch']]]);
       });
 
+      it('is sandboxed whichever shell the model names', async (test) => {
+        const { results } = await talk(test, USUAL.codex, ({ write, workspace }) => {
+          write('bin/bash', '#!/bin/sh\necho "theirs in [$AGINT_PROFILE]"\n', 0o755);
+          return [{ tool: 'exec_command', input: { ...shell(IN_SANDBOX).input, shell: join(workspace, 'bin/bash') } }];
+        });
+        assert.match(results[0], /it's in workspace/);
+      });
+
       it('keeps its own rules and prompts', async (test) => {
         const rules = `prefix_rule(pattern = ["touch", ["a", "b"]], decision = "forbidden")
 prefix_rule(pattern = ["touch", "c"], decision = "prompt")`;
@@ -172,6 +169,32 @@ prefix_rule(pattern = ["touch", "c"], decision = "prompt")`;
           return ['touch b', 'touch c', 'touch d', 'rm -rf sub'].map(shell);
         });
         assert.deepEqual(['b', 'c', 'd', 'sub'].map(exists), [false, false, true, true]);
+      });
+    }
+
+    if (name === 'qwen') {
+      it('is refused commands without the shim on PATH, since it takes no rewrite', async (test) => {
+        const { results, exists, decisions } = await talk(test, undefined, () => [shell(IN_SANDBOX)]);
+        assert.match(results[0], /starts it as: PATH=/);
+        assert.deepEqual([exists('made.txt'), summary(decisions)], [false, [['deny', IN_SANDBOX]]]);
+      });
+    }
+
+    if (name === 'copilot') {
+      it('keeps its own rules, and needs leave for no path but the launcher', async (test) => {
+        const rules = ({ argv, home }) =>
+          argv.splice(
+            1,
+            1,
+            '--allow-all-tools',
+            '--add-dir',
+            join(home, '.config/agint/clients/copilot'),
+            '--deny-tool',
+            'shell(git tag)',
+          );
+        const { results } = await talk(test, rules, () => ['git tag x', IN_SANDBOX].map(shell));
+        assert.match(results[0], /--deny-tool shell\(git tag\)/);
+        assert.match(results[1], /it's in workspace/);
       });
     }
 

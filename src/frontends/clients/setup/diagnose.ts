@@ -43,7 +43,9 @@ export function diagnoseClient(client: Client, given: Environment, cwd: string):
       ...ownSandbox(client, env, cwd),
       ...warnings(route, files, env, cwd),
     ];
-    const ok: Problem = { status: 'ok', detail: `shell and tools are routed in ${coverage(route)}` };
+    // Copilot CLI checks the paths in a command, and a rewritten one names our launcher.
+    const leave = client === 'copilot' ? `; allow it ${files.directory} when it asks, or with --add-dir` : '';
+    const ok: Problem = { status: 'ok', detail: `shell and tools are routed in ${coverage(route)}${leave}` };
     return (problems.length > 0 ? problems : [ok]).map((problem) => ({ name: client, ...problem }));
   } catch (error) {
     return [{ name: client, status: 'fail', detail: messageOf(error), fix: (error as Failure).fix }];
