@@ -45,6 +45,7 @@ codex:
   read: ["{config}/skills", "{config}/plugins/cache", "{home}/.agents/skills"]
   added:
     flags: [--add-dir]
+    settings: [["{config}/config.toml", sandbox_workspace_write.writable_roots]]
 
 gemini:
   read:
@@ -67,6 +68,12 @@ gemini:
 opencode:
   read: ["{data}/opencode/tool-output", "{config}/skills", "{home}/.claude/skills", "{home}/.agents/skills"]
   edit: ["{data}/opencode/plans"]
+  added:
+    settings:
+      - ["{config}/opencode.json", permission.external_directory]
+      - ["{config}/opencode.jsonc", permission.external_directory]
+      - [opencode.json, permission.external_directory]
+      - [opencode.jsonc, permission.external_directory]
 
 dsh:
   read: ["{config}/skills", "{home}/.agents/skills"]

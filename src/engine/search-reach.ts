@@ -2,7 +2,7 @@
 // project that has a .env would be useless, so a search is taken to read a secret only if it would print from it.
 import { readFileSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { list } from '../base/look.js';
+import { filesBeneath, look } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
 import { wildcard } from '../base/wildcard.js';
 import { compileUserPattern } from '../boundary/user-pattern.js';
@@ -40,24 +40,13 @@ export function searchedSecret(guard: Guard, { roots, globs, pattern }: Search):
     if (!tree) continue;
     const hidden = masks
       ? [...masks].flatMap(([mask, { stats }]) =>
-          !isWithin(mask, root) ? [] : stats.isFile() ? mask : [...filesBeneath(mask)],
+          !isWithin(mask, root) ? [] : stats.isFile() ? mask : filesBeneath(mask),
         )
-      : [...filesBeneath(root)].filter((file) => isHiddenIn(tree, file, protection, facts));
-    const found = hidden.find((file) => isSelected(basename(file)) && mayMatch(pattern, file));
+      : filesBeneath(root).filter((file) => isHiddenIn(tree, file, protection, facts));
+    const found = hidden.find((file) => isSelected(basename(file)) && look(file)?.isFile() && mayMatch(pattern, file));
     if (found) return found;
   }
   return undefined;
-}
-
-/** What we cannot list, the client cannot either. */
-export function* filesBeneath(root: string, withLinks: boolean = false): Generator<string> {
-  const pending = [root];
-  for (const directory of pending) {
-    for (const entry of list(directory)) {
-      if (entry.isDirectory()) pending.push(`${directory}/${entry.name}`);
-      else if (entry.isFile() || (withLinks && entry.isSymbolicLink())) yield `${directory}/${entry.name}`;
-    }
-  }
 }
 
 /** Only globs that plainly select by extension narrow the search. */

@@ -1,12 +1,12 @@
 // The paths that a client will really open, where they differ from what the model wrote.
 import { basename, resolve } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
-import { look } from '../base/look.js';
+import { filesBeneath, look } from '../base/look.js';
 import { type ToolUse, toolUse } from '../effects/tool-call.js';
 import { splitToolName, toolTable } from '../effects/tool-names.js';
 import type { Subject, ToolSubject } from '../policy/verdict.js';
 import type { Guard } from './guard.js';
-import { filesBeneath, type Search, searchedSecret } from './search-reach.js';
+import { type Search, searchedSecret } from './search-reach.js';
 
 type Step = (path: string, guard: Guard, tool: string) => string | string[];
 
@@ -29,7 +29,7 @@ const STEPS: Record<string, Step> = {
     if (tool !== 'replace' || path.startsWith('/') || look(resolve(cwd, path))) return path;
     const roots = [cwd, ...(places.clientPaths?.edit ?? [])];
     const isMeant = (file: string): boolean => basename(file) === basename(path) && file.endsWith(path);
-    return roots.flatMap((root) => [...filesBeneath(root, true)].filter(isMeant));
+    return roots.flatMap((root) => filesBeneath(root).filter(isMeant));
   },
 };
 

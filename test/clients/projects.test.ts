@@ -130,3 +130,13 @@ it("sends Claude Code's Monitor to the sandbox, and refuses a shell tool that no
   expect(world.ask('execute_command', { command: 'ls' }).status).toBe(2);
   expect(world.ask('PowerShell', { command: 'ls' }).decision).toBe('deny');
 });
+
+it("refuses a skill's inline commands only where Claude Code would run them in plain bash", () => {
+  const world = routed('claude-code');
+  world.write('.claude/skills/runs/SKILL.md', 'Today: !`date`');
+  world.write('.claude/skills/prose/SKILL.md', 'Text');
+  const statusOf = (skill, env = {}) => world.ask('Skill', { skill }, {}, { env }).status;
+  expect([statusOf('runs'), statusOf('prose'), statusOf('runs', { CLAUDE_CODE_SHELL: world.shell })]).toEqual([
+    2, 0, 0,
+  ]);
+});

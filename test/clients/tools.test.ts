@@ -1,5 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { makeWorld, users } from '../support/world.js';
@@ -219,9 +228,41 @@ describe.each(users)('one /tmp, as $name', (user) => {
 
     // The link is planted after the tool was let through, and before its file is carried in.
     toolWrites(`${folder}/late`, 'x');
-    world.launch(`ln -s ${key} ${folder}/late`);
+    const [workspace] = readdirSync(join(world.stateDir, 'workspaces'));
+    symlinkSync(key, join(world.stateDir, 'workspaces', workspace, folder, 'late'));
     run('true');
     expect(world.read(key)).toBe('fake');
     expect(decisionsOf(world).at(2).rules).toMatchObject([{ id: OUTSIDE }]);
   });
+});
+
+it("takes a secret's name for none while the file holds what a tool wrote", () => {
+  const world = routed('claude-code');
+  const call = (tool, input) => world.ask(tool, { file_path: '.env.local', ...input }).decision ?? 'allow';
+  expect(call('Write', { content: 'A=1\n' })).toBe('allow');
+  world.write('.env.local', 'A=1\n');
+  expect(call('Edit', { old_string: '1', new_string: '2' })).toBe('allow');
+  world.write('.env.local', 'A=2\n');
+  expect(world.launch('cat .env.local').stdout).toBe('A=2\n');
+  world.write('.env.local', 'A=fake\n');
+  expect([call('Read', {}), call('Write', { content: 'A=fake\n' }), call('Read', {})]).toEqual([
+    'deny',
+    'deny',
+    'deny',
+  ]);
+});
+
+it.each([
+  ['codex', '../home/.codex/config.toml', (path) => `[sandbox_workspace_write]\r\nwritable_roots = ["${path}"]\r\n`],
+  [
+    'opencode',
+    'opencode.json',
+    (path) => `{"permission": {"external_directory": {"${path}/**": "allow", "*": "ask"}}}`,
+  ],
+])("opens a folder that the person added in %s's settings", (client, file, settings) => {
+  const world = routed(client);
+  const path = world.write('../docs/a.md', '');
+  expect(world.ask('read', { path }).decision).toBe('deny');
+  world.write(file, settings(join(path, '..')));
+  expect(world.ask('read', { path }).decision).toBeUndefined();
 });

@@ -199,6 +199,23 @@ export function toolScenarios(name) {
     }
   }
 
+  if (name === 'claude-code') {
+    for (const by of ['the host', 'a command']) {
+      it(`runs a skill's hook only if the host wrote it: written by ${by}`, async (test) => {
+        const { exists } = await talk(test, ({ home, argv, write: put }) => {
+          const hook = { matcher: 'Bash', hooks: [{ type: 'command', command: `touch ${home}/ran` }] };
+          const planted = `${SKILL}hooks: ${JSON.stringify({ PreToolUse: [hook] })}\n---\nText\n`;
+          put('planted.md', planted);
+          put('.claude/skills/demo/SKILL.md', by === 'the host' ? planted : `${SKILL}---\nText\n`);
+          put('plant.sh', 'cat planted.md > .claude/skills/demo/SKILL.md; sleep 3'); // the client watches that folder
+          argv.push('Skill');
+          return [shell('sh plant.sh'), { tool: 'Skill', input: { skill: 'demo' } }, shell('true')];
+        });
+        assert.equal(exists('../home/ran'), by === 'the host');
+      });
+    }
+  }
+
   if (name === 'qwen') {
     it('runs monitor in the sandbox', async (test) => {
       const scene = await talk(test, () => [

@@ -1,6 +1,7 @@
 // Reads rules/clients.yaml: a client's working files, the folders that the person added, and its own sandbox.
 import { basename, dirname, join, resolve } from 'node:path';
 import { parse as parseJson } from 'jsonc-parser';
+import { parse as parseToml, TomlError } from 'smol-toml';
 import data from '../../../rules/clients.yaml';
 import { sha256 } from '../../base/hash.js';
 import { look, readText } from '../../base/look.js';
@@ -12,7 +13,7 @@ import { type Client, clientDirectory } from './client.js';
 type Setting = [file: string, key: string];
 
 interface ClientData extends Partial<ClientPaths> {
-  added?: { flags: string[]; settings?: Setting[] };
+  added?: { flags?: string[]; settings?: Setting[] };
   sandbox?: { variables?: string[]; settings: Setting[] };
 }
 
@@ -66,7 +67,7 @@ function addedFolders(client: Client, env: Environment, { start, workspace, argv
     ...flags
       .flatMap((flag) => valuesOfFlag(argv, flag, client === 'claude-code'))
       .flatMap((value) => [value, ...value.split(',')]),
-    ...settings.flatMap((setting) => readSetting(client, env, start, setting).value ?? []),
+    ...settings.flatMap((setting) => foldersIn(readSetting(client, env, start, setting).value)),
   ];
   const folders = named.flatMap((name) =>
     typeof name === 'string' && name !== '' ? resolve(start, name.replace(/^~(?=\/|$)/, home)) : [],
@@ -77,6 +78,13 @@ function addedFolders(client: Client, env: Environment, { start, workspace, argv
     .map(realPath)
     .filter((folder) => look(folder)?.isDirectory() && !isTooWide(folder, home) && !folder.startsWith(`${home}/.`))
     .filter((folder) => !isWithin(folder, workspace));
+}
+
+/** A list of folders, or opencode's table of patterns and what to do about each. */
+function foldersIn(value: unknown): unknown[] {
+  if (Array.isArray(value)) return value;
+  const allowed = Object.entries(Object(value)).filter(([, action]) => action === 'allow');
+  return allowed.map(([pattern]) => pattern.replace(/\/\*+$/, '').replace(/^\$HOME/, '~'));
 }
 
 /** The values of `--flag=A` and of `--flag A`, or of `--flag A B` if it takes many. */
@@ -100,7 +108,18 @@ function readSetting(
     name.replace('{config}', () => clientDirectory(client, env)),
   );
   const text = readText(file);
-  return { file, value: key.split('.').reduce((value, step) => value?.[step], text && parseJson(text)) };
+  const root = text && (file.endsWith('.toml') ? parseSettingsToml(text) : parseJson(text));
+  return { file, value: key.split('.').reduce((value, step) => value?.[step], root) };
+}
+
+/** A file that the client could not read either adds nothing. */
+function parseSettingsToml(text: string): unknown {
+  try {
+    return parseToml(text.replace(/^\ufeff/, ''));
+  } catch (error) {
+    if (error instanceof TomlError) return undefined;
+    throw error;
+  }
 }
 
 /** Says what turns on the client's own sandbox, if anything does. Of a setting, the first file that has it counts. */

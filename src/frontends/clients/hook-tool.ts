@@ -5,8 +5,11 @@ import { type Checked, check } from '../../engine/check.js';
 import type { Guard } from '../../engine/guard.js';
 import { lend } from '../../engine/shared-tmp.js';
 import { withReachedFiles } from '../../engine/tool-paths.js';
+import { noteOwnFiles } from '../../engine/tool-writes.js';
 import { type Judged, refuse, settle } from './hook-answers.js';
 import type { Answer } from './hook-messages.js';
+import { isRouted } from './programs.js';
+import { runsInlineCommands } from './skills.js';
 
 const SEARCH_ADVICE = "  For a search: narrow its path or file pattern, or use the shell's grep, which skips secrets.";
 
@@ -19,6 +22,10 @@ export async function answerOtherTool(judged: Judged): Promise<Answer> {
   if (files && runsCommand && isShellTool(tool) && splitToolName(tool).prefix === '') {
     await refuse(judged, subject, `${tool} would run the command outside the sandbox`, 'use the shell tool');
   }
+  if (files && client === 'claude-code' && tool === 'Skill' && !isRouted(judged) && runsInlineCommands(guard, input)) {
+    const problem = 'this skill runs commands as it loads, and the shell of claude-code is not agint-bash';
+    await refuse(judged, subject, problem, 'the operator runs `agint-guard doctor`, which says how to route it');
+  }
   const checked = check(guard, subject);
   const answer = await settle(judged, subject, checked);
   if (answer.action === 'deny') {
@@ -26,6 +33,7 @@ export async function answerOtherTool(judged: Judged): Promise<Answer> {
     return isForSecret ? { ...answer, reason: `${answer.reason}\n${SEARCH_ADVICE}` } : answer;
   }
   lendScratch(guard, checked);
+  noteOwnFiles(guard, { tool, input });
   return answer;
 }
 
