@@ -222,6 +222,7 @@ describe('the plugins', () => {
       subprocess: { spawn, spawnTerminal: spawn },
       on: (event, listener) => Object.assign(listeners, { [event]: listener }),
       effect: (start) => start(),
+      inject: () => undefined,
     };
     load('dsh').apply(context, { route: routeFile(world, 'dsh', '') });
     const agent = { session: { header: { cwd: world.workspace } } };

@@ -1,7 +1,7 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { makeWorld, users } from '../support/world.js';
+import { makeWorld, packageDir, users } from '../support/world.js';
 import { decisionsOf, routed, routeFile } from './shapes.js';
 
 function project(world, name) {
@@ -139,4 +139,22 @@ it("refuses a skill's inline commands only where Claude Code would run them in p
   expect([statusOf('runs'), statusOf('prose'), statusOf('runs', { CLAUDE_CODE_SHELL: world.shell })]).toEqual([
     2, 0, 0,
   ]);
+});
+
+it('keeps a route of the first release working, with its launchers as they were written', () => {
+  const world = routed('opencode');
+  const directory = routeFile(world, 'opencode', '');
+  const route = readFileSync(join(import.meta.dirname, '../fixtures/clients/route-v1/route.json'), 'utf8');
+  world.write(
+    join(directory, 'route.json'),
+    route.replace('/srv/second', world.workspace).replaceAll('/home/user', world.home),
+  );
+  const launcher = (args) =>
+    `#!/bin/sh\nunset NODE_OPTIONS NODE_PATH\nexec ${process.execPath} ${packageDir}/${args} ${directory} "$@"\n`;
+  world.write(world.shell, launcher('dist/bundle/client-shell.cjs'));
+  world.write(join(directory, 'agint-hook'), launcher('bin/agint-guard hook opencode --route'));
+  expect(world.launch('echo "$AGINT_WORKSPACE"').stdout).toBe(`${world.workspace}\n`);
+  expect(world.ask('read', { filePath: '.env' }).decision).toBe('deny');
+  expect(world.ask('read', { filePath: 'a' }, { cwd: world.home }, { cwd: world.home }).status).toBe(2);
+  expect(world.guard(['doctor']).stdout).toContain('shell and tools are routed in /srv/first');
 });
