@@ -147,8 +147,8 @@ rules:
   - id: tool-outside-sandbox
     code: TOOL_OUTSIDE_SANDBOX
     reason: A file tool may read and change only what a command may.
-    advice: Work in the workspace, or ask the operator to add the path to workspace_permissions.readable_paths or
-      writable_paths.
+    advice: Work in the workspace, or ask the operator to open the path with `agint-guard allow read` or
+      `agint-guard allow write`.
 
   - id: tool-runs-command
     code: TOOL_RUNS_COMMAND

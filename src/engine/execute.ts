@@ -11,6 +11,7 @@ import { type Judgement, judge } from './judge.js';
 import { advisoryMessage, outcomeMessage, refusalMessage } from './messages.js';
 import { exitCodeOf, outcomeLogger } from './outcome.js';
 import type { Request, Runner } from './request.js';
+import { collectLoans } from './shared-tmp.js';
 import { type SnapshotAfter, snapshotBefore } from './snapshots.js';
 
 export interface Result extends Judgement {
@@ -29,6 +30,7 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
   const { notify } = request;
   requireUsableWorkspace(guard.places);
 
+  collectLoans(guard.places);
   const subject = subjectOf(request);
   const judgement = await judge(guard, subject, request);
   notify(encodingHint(subject));
