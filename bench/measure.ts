@@ -1,6 +1,7 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 
 export function percentile(samples: number[], fraction: number): number {
   const sorted = samples.toSorted((a, b) => a - b);
@@ -11,10 +12,12 @@ export function percentile(samples: number[], fraction: number): number {
 export async function interleave(
   contenders: Record<string, () => unknown>,
   rounds: number,
+  pauseMs = 0,
 ): Promise<Record<string, number>> {
   const samples = new Map(Object.keys(contenders).map((name) => [name, [] as number[]]));
   for (let round = -1; round < rounds; round++) {
     for (const [name, contender] of Object.entries(contenders)) {
+      if (pauseMs > 0) await setTimeout(pauseMs);
       const start = performance.now();
       await contender();
       if (round >= 0) samples.get(name).push(performance.now() - start);

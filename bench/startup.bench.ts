@@ -1,128 +1,79 @@
-// The cost of one command: ours beside its floors and, where they are on PATH, our peers.
+// The cost of one command and one hook call: ours beside its floors and, where they are on PATH, our peers.
 // BENCH_FILES chooses the workspace sizes, such as 0,100000,1000000.
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
-import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { packageRoot } from '../src/base/package.js';
 import { findHostProgram } from '../src/base/programs.js';
-import { bareBubblewrap, interleave, scratchDir } from './measure.js';
+import { bareBubblewrap, interleave } from './measure.js';
+import { agintBash, agintGuard, type Host, makeHost, makeWorkspace, runner, stopDaemon } from './startup-host.js';
 
 const library = createRequire(`${packageRoot}/`)('agint-bash');
-const agintBash = join(packageRoot, 'bin/agint-bash');
-const ROUNDS = 40;
-const PEER_ROUNDS = 7;
+const PAUSE_MS = 50;
+const [WARM_UP, ROUNDS, SLOW_ROUNDS] = [20, 25, 3];
 
-function makeWorkspace(files: number): string {
-  const workspace = join(scratchDir(), 'work');
-  execFileSync('git', ['init', '-q', workspace]);
-  writeFileSync(join(workspace, '.env'), 'KEY=fake\n');
-  for (let index = 0; index < files; index++) {
-    const directory = join(workspace, `p${Math.floor(index / 1000)}`, `d${Math.floor(index / 10)}`);
-    if (index % 10 === 0) mkdirSync(directory, { recursive: true });
-    closeSync(openSync(join(directory, `f${index}.js`), 'w'));
-  }
-  execFileSync('sync');
-  return workspace;
+function hookMessage(cwd: string, tool_name: string, tool_input: object): string {
+  return JSON.stringify({ hook_event_name: 'PreToolUse', cwd, tool_name, tool_input });
 }
 
-async function measure(files: number): Promise<void> {
-  const cwd = makeWorkspace(files);
-  // Codex will not start with its home under /tmp.
-  const home = scratchDir(homedir());
-  const env = { PATH: process.env.PATH, HOME: home, AGINT_STATE_DIR: join(scratchDir(), 'state') };
-  writeFileSync(
-    join(home, '.srt-settings.json'),
-    JSON.stringify({
-      network: { allowedDomains: [], deniedDomains: [] },
-      filesystem: { denyRead: ['**/.env'], allowWrite: ['.'], denyWrite: [] },
-    }),
-  );
-
-  const timed =
-    (argv: string[], input = '') =>
-    async () => {
-      const child = spawn(argv[0], argv.slice(1), { cwd, env, stdio: [input ? 'pipe' : 'ignore', 'ignore', 'ignore'] });
-      child.stdin?.end(input);
-      const [status] = await once(child, 'exit');
-      if (status !== 0) throw new Error(`${argv.join(' ')} exited ${status}`);
-    };
-  const bubblewrap = timed([...bareBubblewrap(cwd), 'true']);
-  const hookMessage = JSON.stringify({
-    hook_event_name: 'PreToolUse',
-    cwd,
-    tool_name: 'Bash',
-    tool_input: { command: 'true' },
-  });
+function peersOf(host: Host, cwd: string): Record<string, () => Promise<void>> {
+  const input = hookMessage(cwd, 'Bash', { command: 'true' });
   const peers = [
     { name: 'codex sandbox', argv: ['codex', 'sandbox', '-P', ':workspace', '--', 'true'] },
     { name: 'srt', argv: ['srt', '-c', 'true'] },
-    { name: 'cc-safety-net (verdict only)', argv: ['cc-safety-net', 'hook', '--claude-code'], input: hookMessage },
-  ].filter(({ argv }) => findHostProgram(argv[0], env.PATH, []));
+    { name: 'cc-safety-net (verdict only)', argv: ['cc-safety-net', 'hook', '--claude-code'], input },
+  ].filter(({ argv }) => findHostProgram(argv[0], host.env.PATH, []));
+  return Object.fromEntries(peers.map(({ name, argv, input }) => [name, runner(host, cwd, argv, { input })]));
+}
 
-  const start = performance.now();
-  await timed([agintBash, '-c', 'true'])();
-  const first = performance.now() - start;
-  const inProcess = async () => {
-    if ((await library.run('true', { cwd, env })).exitCode !== 0)
-      throw new Error('the library did not run the command');
+async function measure(files: number): Promise<void> {
+  const [host, cwd] = [makeHost(), makeWorkspace(files)];
+  const bubblewrap = runner(host, cwd, [...bareBubblewrap(cwd), 'true']);
+  const commandWith = (env: Record<string, string>) => runner(host, cwd, [agintBash, '-c', 'true'], { env });
+  const command = commandWith({});
+  const input = hookMessage(cwd, 'Read', { file_path: 'README.md' });
+  const hook = runner(host, cwd, [agintGuard, 'hook', 'claude-code'], { input });
+  const inLibrary = async (): Promise<void> => {
+    if ((await library.run('true', { cwd, env: host.env })).exitCode !== 0) throw new Error('the library failed');
   };
-  const mcp = new Client({ name: 'benchmark', version: '1' });
-  await mcp.connect(
-    new StdioClientTransport({ command: join(packageRoot, 'bin/agint-guard'), args: ['mcp'], cwd, env }),
-  );
-  const overMcp = async () => {
-    if ((await mcp.callTool({ name: 'bash', arguments: { command: 'true' } })).isError)
-      throw new Error('the MCP server did not run the command');
-  };
-  await interleave({ inProcess, overMcp }, 20); // warms them up
 
-  const ours = await interleave(
-    {
-      bash: timed(['bash', '-c', 'true']),
-      bubblewrap,
-      'node -e 0': timed(['node', '-e', '0']),
-      'agint-bash -c true': timed([agintBash, '-c', 'true']),
-      library: inProcess,
-      MCP: overMcp,
-    },
-    ROUNDS,
-  );
-  await mcp.close();
-  const theirs = await interleave(
-    {
-      bubblewrap,
-      ...Object.fromEntries(peers.map(({ name, argv, input }) => [name, timed(argv, input)])),
-    },
-    PEER_ROUNDS,
+  const firstTwo: number[] = [];
+  while (firstTwo.length < 2) {
+    const start = performance.now();
+    await command();
+    firstTwo.push(Math.round(performance.now() - start));
+  }
+  const resident = { 'agint-bash -c true': command, 'a hook call': hook };
+  await interleave(resident, WARM_UP);
+  const groups = [
+    await interleave({ bubblewrap, ...resident }, ROUNDS, PAUSE_MS),
+    { ...(await interleave({ bubblewrap }, ROUNDS)), ...(await interleave({ 'back to back': command }, ROUNDS)) },
+    await interleave({ bubblewrap, 'in a session': commandWith({ AGINT_SESSION: 'benchmark' }) }, ROUNDS),
+  ];
+  // A large tree needs most of the watches that one process may have.
+  await stopDaemon(host);
+  await interleave({ inLibrary }, WARM_UP);
+  groups.push(await interleave({ bubblewrap, 'the library': inLibrary }, ROUNDS));
+  const slow = { 'AGINT_DAEMON=off': commandWith({ AGINT_DAEMON: 'off' }), ...peersOf(host, cwd) };
+  groups.push(
+    await interleave({ bubblewrap, 'node -e 0': runner(host, cwd, ['node', '-e', '0']), ...slow }, SLOW_ROUNDS),
   );
 
   console.log(`\n${files.toLocaleString('en')} files in ${(files / 10).toLocaleString('en')} directories`);
-  const rows = (times: Record<string, number>) =>
-    Object.entries(times).map(([name, ms]) => [name, { ms: round(ms), '× bubblewrap': round(ms / times.bubblewrap) }]);
-  console.table(Object.fromEntries([...rows(ours), ...rows(theirs).slice(1)]));
-  const ratio = ours['agint-bash -c true'] / (ours['node -e 0'] + ours.bubblewrap);
-  console.log(
-    `agint-bash is ${round(ratio)} × (node + bubblewrap); its first command took ${round(first)} ms; peak memory ${peakMemory(cwd, env)}`,
+  const rows = groups.flatMap((times, index) =>
+    Object.entries(times)
+      .slice(index === 0 ? 0 : 1)
+      .map(([name, ms]) => [name, { ms: round(ms), '× bubblewrap': round(ms / times.bubblewrap) }]),
   );
-}
-
-function peakMemory(cwd: string, env: NodeJS.ProcessEnv): string {
-  const { stderr, error } = spawnSync('/usr/bin/time', ['-f', '%M', agintBash, '-c', 'true'], {
-    cwd,
-    env,
-    encoding: 'utf8',
-  });
-  return error ? 'needs GNU time' : `${Math.round(Number(stderr) / 1024)} MB`;
+  console.table(Object.fromEntries(rows));
+  console.log(`The first command took ${firstTwo[0]} ms, and the daemon's first ${firstTwo[1]} ms.`);
 }
 
 const round = (value: number): number => Number(value.toPrecision(3));
 
 async function main(): Promise<void> {
+  console.log(
+    `The first three rows are ${PAUSE_MS} ms apart. Programs are started through ${join(packageRoot, 'bin')}.`,
+  );
   for (const files of (process.env.BENCH_FILES ?? '0,100000').split(',')) await measure(Number(files));
 }
 
