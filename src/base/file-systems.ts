@@ -23,11 +23,14 @@ export function mountsAround(path: string): string {
   if (notifier === undefined || addon().pollNow(notifier, POLLPRI)) {
     notifier ??= openSync(MOUNT_TABLE, 'r');
     const lines = fromBytes(readFileSync(MOUNT_TABLE)).split('\n').filter(Boolean);
-    mounts = lines.map((line) => ({ line, point: unescapeOctal(line.split(' ')[4] ?? '') }));
+    mounts = lines.map((line) => ({ line, point: mountPointOf(line) }));
   }
   return mounts.flatMap(({ point, line }) => (isWithin(point, path) || isWithin(path, point) ? line : [])).join('\n');
 }
 
-function unescapeOctal(text: string): string {
-  return text.replace(/\\([0-7]{3})/g, (_, digits: string) => String.fromCharCode(Number.parseInt(digits, 8)));
+/** Of a line of /proc/PID/mountinfo. */
+export function mountPointOf(line: string): string {
+  return (line.split(' ')[4] ?? '').replace(/\\([0-7]{3})/g, (_, digits: string) =>
+    String.fromCharCode(Number.parseInt(digits, 8)),
+  );
 }

@@ -16,7 +16,7 @@ export type Particulars = Pick<SandboxRequest, 'program' | 'stdio'> &
   Partial<Pick<SandboxRequest, 'boundary' | 'env' | 'extraDescriptors' | 'umask'>>;
 
 /** What the daemon adds for its callers. */
-export interface Residence extends Pick<SandboxRequest, 'starter'> {
+export interface Residence extends Pick<SandboxRequest, 'starter' | 'spares'> {
   sessions?: Sessions;
 }
 

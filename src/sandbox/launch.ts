@@ -25,7 +25,16 @@ export interface Views {
   sharedSegments: number | undefined;
 }
 
+/** Descriptors that show a sandbox which has no command yet. */
+export interface Waiting {
+  root: number;
+  /** Its /proc/self/mountinfo. */
+  mountInfo: number;
+}
+
 export interface LaunchEvents {
+  /** With the step `await-command`: the files are laid out. */
+  waiting?(views: Waiting): void;
   /** Bash is about to be executed. The views stay open until `dismiss`. */
   ready?(views: Views): void;
   /** Bash has ended, with this status as wait(2) gives it. */
@@ -54,7 +63,9 @@ export interface Launch {
 
 export interface Launched {
   /** Gives the steps that lay out the files, for which bash waits, and the stdin of the `on-parent-exit` program. */
-  layOut(steps: Step[], cleanupInput: number): void;
+  layOut(steps: Step[], cleanupInput?: number): void;
+  /** For a sandbox that is waiting. Its files are laid out already, and the next `layOut` only lets bash start. */
+  giveCommand(plan: Pick<Launch, 'steps' | 'passed'>, events: LaunchEvents): void;
   /** Signals bash, or the sandbox's part of our process group. */
   signal(whom: 'signal' | 'group', signal: number): void;
   stop(): void;
@@ -81,7 +92,7 @@ export function launch({ steps, passed, joined, terminal, starter }: Launch, eve
     const [reports, farReports] = connect();
     const plan = encodeSteps([
       ...steps,
-      ...[...passed.keys()].map((number): Step => ['pass', number]),
+      ...passSteps(passed),
       ...joined.map((): Step => ['join']),
       // A session's jobs outlast their caller.
       ...(starter && steps.some(([name]) => name === 'linger') ? [['detach'] as const] : []),
@@ -103,6 +114,10 @@ export function launch({ steps, passed, joined, terminal, starter }: Launch, eve
   } finally {
     theirs.forEach(closeDescriptor);
   }
+}
+
+function passSteps(passed: Launch['passed']): Step[] {
+  return [...passed.keys()].map((number) => ['pass', number]);
 }
 
 /** Carries out further mount steps in a running sandbox, and says whether they all succeeded. */
@@ -129,6 +144,15 @@ export function openLauncher(): number {
   return openSync(LAUNCHER, 'r');
 }
 
+function sendSteps(socket: number, text: string, steps: Step[], descriptors: number[]): boolean {
+  const file = addon().memoryFile(encodeSteps(steps));
+  try {
+    return addon().send(socket, Buffer.from(`${text}\0`), [file, ...descriptors]);
+  } finally {
+    closeSync(file);
+  }
+}
+
 function closeDescriptor(descriptor: number): void {
   closeSync(descriptor);
 }
@@ -145,11 +169,14 @@ process.on('exit', () => {
 });
 
 /** `keeper` is its process id, if it is our child. */
-function converse(keeper: number | undefined, lifeline: number, reports: number, events: LaunchEvents): Launched {
+function converse(keeper: number | undefined, lifeline: number, reports: number, first: LaunchEvents): Launched {
   const native = addon();
+  let events = first;
   const received: number[] = [];
   let complaints = '';
   let [isListening, keeperLives, dismissed, needsSweep] = [true, true, false, false];
+  /** Sends what bash is waiting for. */
+  let release = (layout: Step[]): boolean => sendSteps(lifeline, 'l', layout, []);
   // The other end may have gone, which its watcher is about to find.
   const send = (socket: number, text: string): void =>
     void unless(['EPIPE', 'ECONNRESET', 'EAGAIN'], () => writeSync(socket, text));
@@ -177,6 +204,7 @@ function converse(keeper: number | undefined, lifeline: number, reports: number,
       stopListening();
       events.gone(complaints.trim());
     } else if (report === '@ready') events.ready?.({ listener, root, mounts, sharedFiles, sharedSegments });
+    else if (report === '@waiting') events.waiting?.({ mountInfo: message.descriptors[0] ?? -1, root });
     else if (report !== '@ended') complaints += message.text;
     // After the launcher's own complaint, it was not bash that ended.
     else if (!/^cannot /m.test(complaints)) events.ended?.(Number(status), Number(leftBehind));
@@ -193,11 +221,14 @@ function converse(keeper: number | undefined, lifeline: number, reports: number,
 
   const launched: Launched = {
     layOut(steps, cleanupInput) {
-      needsSweep = true;
-      const layout = native.memoryFile(encodeSteps(steps));
-      const sent = native.send(lifeline, Buffer.from('l\0'), [layout, cleanupInput]);
-      closeSync(layout);
-      if (!sent) send(lifeline, 's');
+      needsSweep = cleanupInput !== undefined;
+      // It must be with the keeper before anything can run.
+      const isArmed = cleanupInput === undefined || native.send(lifeline, Buffer.from('c\0'), [cleanupInput]);
+      if (!isArmed || !release(steps)) send(lifeline, 's');
+    },
+    giveCommand({ steps, passed }, given) {
+      events = given;
+      release = () => sendSteps(reports, 'command', [...steps, ...passSteps(passed)], [...passed.values()]);
     },
     signal: (whom, signal) => void (isListening && send(reports, `${whom} ${signal}`)),
     stop: () => void (dismissed || order('s')),

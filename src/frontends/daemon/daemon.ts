@@ -13,6 +13,7 @@ import { type Traits, traitsOf } from '../../engine/daemon/traits.js';
 import type { Ending } from '../../engine/session/session.js';
 import { Sessions } from '../../engine/session/sessions.js';
 import { CURRENT_DIRECTORY, stampPaths } from '../../sandbox/scan/stamps.js';
+import { Spares } from '../../sandbox/spares.js';
 import { Connection } from './connection.js';
 import type { Host } from './host.js';
 import { serveInvoke } from './invoke.js';
@@ -30,6 +31,7 @@ const RELEASE_FILES = [
 
 export class Daemon implements Host {
   readonly sessions = new Sessions(() => this.#exitIfDone());
+  readonly spares = new Spares();
   readonly traits = traitsOf('self') as Traits;
   readonly #release = stampPaths(CURRENT_DIRECTORY, RELEASE_FILES);
   readonly #about = { pid: process.pid, version: packageVersion(), packageRoot, started: new Date().toISOString() };
@@ -53,6 +55,7 @@ export class Daemon implements Host {
     [this.#socket, this.#link] = [socketPath(stateDir), linkPath(stateDir)];
     this.#inode = look(this.#socket)?.ino;
     addon().watch(LISTENER, () => this.#accept());
+    process.prependListener('exit', () => this.spares.close());
     setInterval(() => this.#check(), CHECK_EVERY_MS);
   }
 

@@ -3,12 +3,14 @@ import type { Residence } from '../../engine/confine.js';
 import type { Traits } from '../../engine/daemon/traits.js';
 import type { Sessions } from '../../engine/session/sessions.js';
 import { cgroupParents } from '../../sandbox/limits/cgroup.js';
+import type { Spares } from '../../sandbox/spares.js';
 import type { Connection } from './connection.js';
 
 /** The daemon, as the code that serves one caller sees it. */
 export interface Host {
   stateDir: string;
   sessions: Sessions;
+  spares: Spares;
   traits: Traits;
 }
 
@@ -25,5 +27,5 @@ export function residenceFor(
   const isShutOut = (): boolean =>
     inSession && traits?.cgroup !== host.traits.cgroup && Object.keys(cgroupParents(env).directories).length > 0;
   const startsItself = (atTerminal && !inSession) || (traits?.resources !== host.traits.resources && !isShutOut());
-  return { sessions: host.sessions, starter: startsItself ? connection.starter() : undefined };
+  return { sessions: host.sessions, spares: host.spares, starter: startsItself ? connection.starter() : undefined };
 }

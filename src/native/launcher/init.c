@@ -142,12 +142,27 @@ static int serve(pid_t bash, long long deadline) {
   }
 }
 
+// A sandbox that was started ahead of time gets the rest of its plan now, and the descriptors that it passes.
+static void await_command(void) {
+  int views[] = {open("/proc/self/mountinfo", O_RDONLY), open("/", O_PATH)}, received[MOST_DESCRIPTORS], count;
+  require(send_message(REPORTS, "@waiting", views, 2) > 0, "reach", "the supervisor");
+  close_from(FIRST_PASSED);
+  struct pollfd sources[] = {{REPORTS, POLLIN, 0}, {LIFELINE, POLLIN, 0}};
+  char text[8];
+  if (poll(sources, 2, -1) <= 0 || sources[1].revents) _exit(0);
+  if (receive_message(REPORTS, text, sizeof text, received, &count, 0) <= 0 || count < 1) _exit(0);
+  read_plan(received[0]);
+  // They came in rising order, into the lowest free places, so none is overwritten before it has been moved.
+  for (int i = 1; i < count; i++) require(dup3(received[i], FIRST_PASSED + i - 1, O_CLOEXEC) >= 0, "pass", "a descriptor");
+}
+
 int run_init(void) {
   int namespace = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
   require(namespace >= 0 && prctl(PR_SET_DUMPABLE, 0) == 0, "prepare", "the sandbox");
   prctl(PR_SET_NAME, "agint-init");
   char go[2];
   if (send_message(LIFELINE, "n", &namespace, 1) < 0 || read(LIFELINE, go, sizeof go) <= 0) return 1;
+  if (find_step("await-command")) await_command();
 
   sigset_t all;
   sigfillset(&all);

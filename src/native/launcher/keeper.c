@@ -10,7 +10,7 @@
 
 #include "launcher.h"
 
-enum { ORDER_LAY_OUT = 'l', ORDER_STOP = 's', ORDER_DISMISS = 'd', SUPERVISOR_DIED = 0 };
+enum { ORDER_CLEANUP_INPUT = 'c', ORDER_LAY_OUT = 'l', ORDER_STOP = 's', ORDER_DISMISS = 'd', SUPERVISOR_DIED = 0 };
 
 enum { PATIENCE_MS = 200 };
 
@@ -51,19 +51,19 @@ static void become_bubblewrap(int link, int namespace) {
 // Stdin for the program that cleans up if the supervisor dies.
 static int cleanup_input = -1;
 
-// The files' layout is planned while bubblewrap starts, and comes as an order together with that input.
+// The files' layout is planned while bubblewrap starts, and comes as an order, as does that input.
 static char next_order(int link) {
   char order;
   int files[MOST_DESCRIPTORS], count;
   if (receive_message(LIFELINE, &order, 1, files, &count, 0) != 1) return SUPERVISOR_DIED;
+  if (order == ORDER_CLEANUP_INPUT && count == 1) cleanup_input = files[0];
   if (order != ORDER_LAY_OUT) return order;
-  pid_t mounts = count == 2 ? fork() : -1;
+  pid_t mounts = count == 1 ? fork() : -1;
   if (mounts < 0) return ORDER_STOP;
   if (mounts == 0) {
     read_plan(files[0]);
     _exit(run_mounts(link));
   }
-  cleanup_input = files[1];
   return order;
 }
 
@@ -93,7 +93,7 @@ static char wait_for_sandbox(pid_t bubblewrap, int link) {
       if (sources[0].revents) stop = read(sources[0].fd, &ignored, sizeof ignored) < 0;
       if (sources[1].revents) {
         order = next_order(link);
-        stop |= order != ORDER_LAY_OUT;
+        stop |= order != ORDER_LAY_OUT && order != ORDER_CLEANUP_INPUT;
         if (is_final(order)) sources[1].fd = -1;
       }
     }

@@ -1,0 +1,191 @@
+// Sandboxes started ahead of time, as the last command's was. One is used only if the next command, planned afresh,
+// needs the very same, and its mounts are still in place. No process of a command has ever run in it.
+import { readSync } from 'node:fs';
+import { deferred } from '../base/deferred.js';
+import { unless } from '../base/expected.js';
+import { Failure } from '../base/failure.js';
+import { mountPointOf, mountsAround } from '../base/file-systems.js';
+import { linkTarget, look } from '../base/look.js';
+import { fromBytes } from '../base/names.js';
+import { type Launch, type Launched, launch, type Waiting } from './launch.js';
+import type { Cgroup } from './limits/cgroup.js';
+import { STAGE, type Step } from './steps.js';
+
+const MOST_SPARES = 16;
+/** A spare keeps its file systems busy, so it does not wait for ever. */
+const KEPT_FOR_MS = 5 * 60_000;
+/** Lets the caller of the last command get its answer first. */
+const DELAY_MS = 2;
+/** The steps that init carries out, which reads them again when its command comes. */
+const OF_COMMAND = new Set(['cwd', 'environment', 'bash', 'umask', 'rlimit', 'cores', 'filter', 'held-calls', 'grace']);
+/** Where a step that makes a file changes nothing that another sandbox or the host can reach. */
+const OWN_PLACES = ['/etc/', '/var/tmp', '/run/', '/dev/', `${STAGE}/`];
+
+const buffer = Buffer.allocUnsafe(2 ** 16);
+
+export class Spares {
+  /** The least recently used first. A kind gets a spare from its second command on. */
+  readonly #kinds = new Map<string, { spare?: Spare; timer: NodeJS.Timeout }>();
+
+  /** The spare for this launch, if there is one. The caller then starts or discards it. */
+  take(plan: Launch, cgroup: Cgroup): Spare | undefined {
+    const kind = this.#kinds.get(kindOf(plan, cgroup) ?? '');
+    const spare = kind?.spare;
+    if (kind) kind.spare = undefined;
+    return spare;
+  }
+
+  /** Call when a command has ended. */
+  prepare(plan: Launch, cgroup: Cgroup, layout: Step[]): void {
+    const key = kindOf(plan, cgroup);
+    if (key === undefined || !layout.every(canBeCheckedLater)) return;
+    const known = this.#kinds.get(key);
+    if (known?.spare) return;
+    this.#forget(key);
+    const expire = (): NodeJS.Timeout => setTimeout(() => this.#forget(key), KEPT_FOR_MS).unref();
+    const start = (): void => {
+      const spare = startSpare(plan.steps.slice(cgroup.steps.length), cgroup.another(), layout);
+      this.#kinds.set(key, { spare, timer: expire() });
+    };
+    this.#kinds.set(key, { timer: known ? setTimeout(start, DELAY_MS) : expire() });
+    if (this.#kinds.size > MOST_SPARES) this.#forget(this.#kinds.keys().next().value as string);
+  }
+
+  close(): void {
+    for (const key of this.#kinds.keys()) this.#forget(key);
+  }
+
+  #forget(key: string): void {
+    const kind = this.#kinds.get(key);
+    clearTimeout(kind?.timer);
+    kind?.spare?.discard();
+    this.#kinds.delete(key);
+  }
+}
+
+export interface Ahead<Mounts> {
+  mounts: Mounts;
+  /** If it fits them. */
+  spare?: Spare;
+}
+
+export async function tryAhead<Mounts extends { steps: Step[] }>(
+  spare: Spare,
+  plan: () => Mounts,
+): Promise<Ahead<Mounts>> {
+  let fits = false;
+  try {
+    const mounts = plan();
+    fits = await spare.fits(mounts.steps);
+    return fits ? { mounts, spare } : { mounts };
+  } finally {
+    if (!fits) spare.discard();
+  }
+}
+
+/** Undefined if the sandbox has to be started by its caller, or within namespaces of its own. */
+function kindOf({ steps, joined, terminal, starter }: Launch, cgroup: Cgroup): string | undefined {
+  if (joined.length > 0 || terminal !== undefined || starter) return undefined;
+  return JSON.stringify([cgroup.kind, steps.slice(cgroup.steps.length).filter(([name]) => !OF_COMMAND.has(name))]);
+}
+
+function canBeCheckedLater([name, path]: Step): boolean {
+  if (['graft', 'cover', 'mask', 'tmpfs', 'seal', 'alias', 'directory'].includes(name)) return true;
+  return ['file', 'symlink', 'link'].includes(name) && OWN_PLACES.some((place) => String(path).startsWith(place));
+}
+
+/** What stands in its way will be reported by the next command, which then starts a sandbox of its own. */
+function startSpare(steps: Step[], cgroup: Cgroup, layout: Step[]): Spare | undefined {
+  try {
+    return unless(['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM', 'ENOENT'], () => new Spare(steps, cgroup, layout));
+  } catch (error) {
+    if (error instanceof Failure) return undefined;
+    throw error;
+  }
+}
+
+export class Spare {
+  readonly #launched: Launched;
+  /** The host's paths that bubblewrap has mounted, and what they were. */
+  readonly #sources: string[];
+  readonly #identities: string;
+  readonly #laidOut = deferred<void>();
+  #inside: (Waiting & { mountTable: string }) | undefined;
+
+  constructor(
+    steps: Step[],
+    readonly cgroup: Cgroup,
+    private readonly layout: Step[],
+  ) {
+    const words = steps.find(([name]) => name === 'bubblewrap') ?? [];
+    this.#sources = [
+      ...new Set(words.flatMap((word, i) => (/^--.*bind/.test(String(word)) ? String(words[i + 1]) : []))),
+    ];
+    this.#identities = identitiesOf(this.#sources);
+    const own = steps.filter(([name]) => !OF_COMMAND.has(name));
+    const plan = { steps: [...cgroup.steps, ...own, ['await-command'] as const], passed: new Map(), joined: [] };
+    this.#launched = launch(
+      { ...plan, terminal: undefined },
+      {
+        waiting: (views) => {
+          const mountTable = readMountTable(views);
+          this.#inside = hasAllMounts(mountTable, layout) ? { ...views, mountTable } : undefined;
+          this.#laidOut.resolve();
+        },
+        gone: () => this.discard(),
+      },
+    );
+    this.#launched.layOut(layout);
+  }
+
+  /**
+   * Whether it is what this layout would give now. When the host removes, replaces or renames a file that is mounted,
+   * or mounted on, the kernel's table of the sandbox's mounts shows it.
+   */
+  async fits(layout: Step[]): Promise<boolean> {
+    if (JSON.stringify(layout) !== JSON.stringify(this.layout)) return false;
+    await this.#laidOut.promise;
+    const inside = this.#inside;
+    if (!inside || readMountTable(inside) !== inside.mountTable) return false;
+    const holds = ([name, path, target]: Step): boolean =>
+      name !== 'alias' || linkTarget(`/proc/self/fd/${inside.root}${path}`) === target;
+    return layout.every(holds) && identitiesOf(this.#sources) === this.#identities;
+  }
+
+  readonly start: typeof launch = (plan, events) => {
+    this.#launched.giveCommand(plan, events);
+    return this.#launched;
+  };
+
+  discard(): void {
+    this.#inside = undefined;
+    this.#laidOut.resolve();
+    this.#launched.dismiss();
+  }
+}
+
+function identitiesOf(sources: string[]): string {
+  const identityOf = (path: string): unknown[] => {
+    const stats = look(path);
+    // The links in /etc are copied, not mounted.
+    return [stats?.dev, stats?.ino, path === '/etc' && stats?.ctimeMs, mountsAround(path)];
+  };
+  return sources.map(identityOf).join('\n');
+}
+
+function readMountTable({ mountInfo }: Waiting): string {
+  const pieces: Buffer[] = [];
+  for (let at = 0, size = 1; size > 0; at += size) {
+    size = readSync(mountInfo, buffer, 0, buffer.length, at);
+    pieces.push(Buffer.from(buffer.subarray(0, size)));
+  }
+  return fromBytes(Buffer.concat(pieces));
+}
+
+/** The launcher passes over a path that is missing, and one of these may have been just then. */
+function hasAllMounts(mountTable: string, layout: Step[]): boolean {
+  const points = new Set(mountTable.split('\n').map(mountPointOf));
+  const needsMount = ([name, path, source]: Step): boolean =>
+    name === 'cover' || name === 'mask' || (name === 'graft' && source !== `${STAGE}${path}`);
+  return !mountTable.includes('//deleted') && layout.every((step) => !needsMount(step) || points.has(String(step[1])));
+}
