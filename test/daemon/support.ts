@@ -11,6 +11,7 @@ export function daemonWorld(options = {}, program = agintBash) {
   const daemons = () => JSON.parse(world.guard(['daemon', 'status', '--json']).stdout).daemons;
   expect(world.host(program, ['-c', 'true'])).toMatchObject({ status: 0, stderr: '' });
   return Object.assign(world, {
+    program,
     daemons,
     daemon: () => daemons()[0],
     stop: () => void world.guard(['daemon', 'stop']),

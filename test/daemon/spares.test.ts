@@ -1,0 +1,72 @@
+// A sandbox that was started ahead of time is never used with what the host has changed since.
+import { readFileSync, renameSync, rmSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { MASK_TEXT } from '../../src/sandbox/masks.js';
+import { descendants, EVENTUALLY } from '../sandbox/support.js';
+import { users } from '../support/world.js';
+import { daemonWorld } from './support.js';
+
+const LOOK = `readlink /proc/self/ns/pid; echo "$(<deep/.env)"; cat marker
+(echo '# x' >>security-boundary.yaml) 2>/dev/null && echo thawed; true`;
+const FILES = {
+  'deep/.env': 'secret',
+  'security-boundary.yaml': 'extends: default\n',
+  marker: 'own\n',
+  'look.sh': LOOK,
+};
+
+describe.each(users)('as $name', (user) => {
+  let world: ReturnType<typeof daemonWorld>;
+  let pid: number;
+  const at = (path) => join(world.workspace, path);
+  // With the same time, a mask is planned exactly as before.
+  const create = (path) => utimesSync(world.write(path, FILES[path]), 1000, 1000);
+  const look = () => world.bash('bash look.sh').stdout.split(/(?<=^pid:.*\n)/);
+  const waitingInits = () =>
+    descendants(pid).filter((each) => {
+      try {
+        return (
+          readFileSync(`/proc/${each}/comm`, 'utf8') === 'agint-init\n' &&
+          readFileSync(`/proc/${each}/mountinfo`, 'utf8').includes(' /dev/shm ')
+        );
+      } catch {
+        return false;
+      }
+    });
+  const untilSpare = async () => {
+    look();
+    look();
+    await expect.poll(() => waitingInits().length, EVENTUALLY).toBe(1);
+    return waitingInits()[0];
+  };
+  beforeAll(() => {
+    world = daemonWorld({ user });
+    Object.keys(FILES).forEach(create);
+    pid = world.daemon().pid;
+    return world.stop;
+  });
+
+  test('the next command gets the one that waits', async () => {
+    const init = await untilSpare();
+    const child = world.start('sh', ['-c', 'exec "$0" -c "echo; cat"', world.program]);
+    await expect.poll(() => descendants(init).length, EVENTUALLY).toBeGreaterThan(0);
+    child.stdin.end();
+    await expect.poll(() => child.exitCode, EVENTUALLY).toBe(0);
+  });
+
+  test.each([
+    ['replaces a secret', () => renameSync(at('deep/.env'), join(world.root, 'old')) ?? create('deep/.env')],
+    ['removes a secret and makes it again', () => rmSync(at('deep/.env')) ?? create('deep/.env')],
+    ['replaces a frozen file', () => rmSync(at('security-boundary.yaml')) ?? create('security-boundary.yaml')],
+    [
+      'replaces the workspace',
+      () => renameSync(world.workspace, join(world.root, 'moved')) ?? Object.keys(FILES).forEach(create),
+    ],
+    ['kills it', (init) => process.kill(init, 'SIGKILL')],
+  ])('not after the host %s', async (_, change) => {
+    change(await untilSpare());
+    expect(look()[1]).toBe(`${MASK_TEXT}own\n`);
+    expect(world.read('security-boundary.yaml')).toBe(FILES['security-boundary.yaml']);
+  });
+});
