@@ -1,4 +1,5 @@
 // The sandboxes of a session's finished commands in which processes still run.
+import { setTimeout } from 'node:timers/promises';
 import { messageOf } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import type { LimitName } from '../../sandbox/limits/limits.js';
@@ -6,34 +7,40 @@ import type { OwnSandbox } from '../../sandbox/request.js';
 import { settlementMessage } from '../messages.js';
 
 const REVIEW_EVERY_MS = 5000;
+const TURN_MS = 20;
 
 export interface Reporter {
   tell(text: string): void;
   log(event: string, details: object): void;
 }
 
+export interface Job {
+  /** The id of its command's decision. */
+  of: string | undefined;
+  /** Equal for jobs that have the same view of the same trees. */
+  scope: string;
+  /** As of its last review, if it has had one. */
+  activity?: number;
+}
+
 export class Jobs {
-  /** Each with the id of its command's decision. */
-  readonly #sandboxes = new Map<OwnSandbox, string | undefined>();
+  /** The newest last. */
+  readonly #jobs = new Map<OwnSandbox, Job>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly session: Reporter) {}
 
   get size(): number {
-    return this.#sandboxes.size;
+    return this.#jobs.size;
   }
 
   /** Settles when the sandbox's last process has ended, and that is logged. */
-  async keep(
-    sandbox: OwnSandbox,
-    of: string | undefined,
-    onLimit: (limit: LimitName | undefined) => void,
-  ): Promise<void> {
-    this.#sandboxes.set(sandbox, of);
-    this.#timer ??= setInterval(() => this.#review(), REVIEW_EVERY_MS);
+  async keep(sandbox: OwnSandbox, { of, scope }: Job, onLimit: (limit: LimitName | undefined) => void): Promise<void> {
+    this.#jobs.set(sandbox, { of, scope });
+    this.#timer ??= setInterval(() => this.#reviewInTurn(), REVIEW_EVERY_MS);
     const { limit, programs, execCount, quarantined, notes } = await sandbox.emptied;
     onLimit(limit?.name);
-    this.#sandboxes.delete(sandbox);
+    this.#jobs.delete(sandbox);
     if (this.size === 0) {
       clearInterval(this.#timer);
       this.#timer = undefined;
@@ -44,30 +51,47 @@ export class Jobs {
 
   /**
    * What a job has planted would otherwise pass for the user's own. And the command could read a new secret by way of
-   * an older job, such as a file server.
+   * an older job, such as a file server. A job that has written nothing needs no sweep, and what is open to one job
+   * is open to the newest of its scope, so the cost does not grow with their number.
    */
   reviewBeforeCommand(): void {
-    this.#review();
+    const newest = new Set(new Map([...this.#jobs].map(([sandbox, { scope }]) => [scope, sandbox])).values());
+    const due = [...this.#jobs].filter(([sandbox, job]) => newest.has(sandbox) || job.activity !== sandbox.activity());
+    for (const [sandbox] of due) this.#review(sandbox);
   }
 
-  #review(): void {
-    for (const [sandbox, of] of this.#sandboxes) {
-      const problem = this.#reviewOne(sandbox, of);
-      if (!problem) continue;
-      sandbox.stop();
-      this.session.tell(`agint-bash: a background job was ended, because ${problem}\n`);
+  /** Other callers are served in between. */
+  async #reviewInTurn(): Promise<void> {
+    for (const sandbox of [...this.#jobs.keys()]) {
+      this.#review(sandbox);
+      await setTimeout(TURN_MS);
     }
   }
 
-  /** Quarantines what the job has created that the host would run, and protects what the host has made or replaced. */
-  #reviewOne(sandbox: OwnSandbox, of: string | undefined): string | undefined {
-    try {
+  /** Holds back what the job has created that the host would run, and protects what the host has made or replaced. */
+  #review(sandbox: OwnSandbox): void {
+    const job = this.#jobs.get(sandbox);
+    if (!job) return;
+    job.activity = sandbox.activity();
+    this.#orEnd(sandbox, () => {
       const { quarantined, notes } = sandbox.settle();
       this.session.tell(settlementMessage({ quarantined, notes }));
-      if (quarantined.length > 0) this.session.log('quarantine', { of, quarantined });
-      return sandbox.renew().succeeded ? undefined : 'a new file could not be protected from it';
+      if (quarantined.length > 0) this.session.log('quarantine', { of: job.of, quarantined });
+      const { hidden, frozen, succeeded } = sandbox.renew();
+      const others = hidden.length + frozen.length > 0 ? [...this.#jobs.keys()].filter((each) => each !== sandbox) : [];
+      for (const other of others) this.#orEnd(other, () => other.renew().succeeded);
+      return succeeded;
+    });
+  }
+
+  #orEnd(sandbox: OwnSandbox, protect: () => boolean): void {
+    let problem = 'a new file could not be protected from it';
+    try {
+      if (protect()) return;
     } catch (error) {
-      return `its workspace could not be checked: ${printable(messageOf(error))}`;
+      problem = `its workspace could not be checked: ${printable(messageOf(error))}`;
     }
+    sandbox.stop();
+    this.session.tell(`agint-bash: a background job was ended, because ${problem}\n`);
   }
 }
