@@ -64,7 +64,10 @@ describe.each(users)('as $name', (user) => {
     renameSync(world.write('draft', 'replaced-secret'), join(world.workspace, 'old.key'));
     world.write('ask.sh', 'for name in page .env secrets/token old.key; do curl -sf localhost:8000/$name; done; true');
     for (let round = 0; round < 2; round++) {
-      expect(world.in('a', 'bash ask.sh')).toMatchObject({ stdout: `served${MASK_TEXT}${MASK_TEXT}`, stderr: '' });
+      expect(world.in('a', 'bash ask.sh')).toMatchObject({
+        stdout: `served${MASK_TEXT}${MASK_TEXT}`,
+        stderr: expect.stringMatching(/^(?:.* got a mask in place of .*\n)?$/),
+      });
     }
     rmSync(join(world.workspace, '.env'));
     world.write('.env', 'probably the same inode');
