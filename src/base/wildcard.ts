@@ -1,4 +1,5 @@
 // The one glob matcher of the boundary and our rules: `*` and `{a,b}`, and in a file's name `?` and `[a-z]` too.
+import { Results } from './results.js';
 import { escapeRegExp } from './text.js';
 
 export const GLOB_CHARACTER: RegExp = /[*?[{]/;
@@ -32,14 +33,16 @@ export function foldName(name: string, foldsCase: boolean = false): string {
 
 type Patterns = string | readonly string[];
 
+const compiled = new Results<(word: string) => boolean>(1024);
+
 /** A test for words against any of the patterns. `?` and `[` are plain, since options and URLs hold them. */
 export function wildcard(patterns: Patterns, foldsCase: boolean = false): (word: string) => boolean {
-  return matcher(patterns, foldsCase, WORD_TOKEN);
+  return compiled.get(JSON.stringify(['word', foldsCase, patterns]), () => matcher(patterns, foldsCase, WORD_TOKEN));
 }
 
 /** The same for the name of a file. A backslash makes a special character plain. */
 export function nameGlob(patterns: Patterns, foldsCase: boolean = false): (name: string) => boolean {
-  return matcher(patterns, foldsCase, NAME_TOKEN);
+  return compiled.get(JSON.stringify(['name', foldsCase, patterns]), () => matcher(patterns, foldsCase, NAME_TOKEN));
 }
 
 /** A test takes at most the patterns' length times the word's. */

@@ -17,6 +17,7 @@ export class PathSet {
   readonly #patterns: Pattern[];
   readonly #workspace: string;
   readonly #foldsCase: boolean;
+  #fixedPaths: string[] | undefined;
   /** The last name of each pattern, as a glob. */
   readonly lastNames: string[];
   /** A quick test on the last name alone. False means no match. */
@@ -72,9 +73,10 @@ export class PathSet {
 
   /** The anchored patterns that hold no glob, as paths. On disk, each name may be in either normal form. */
   fixedPaths(): string[] {
-    return this.#patterns
+    this.#fixedPaths ??= this.#patterns
       .filter(({ anchored, steps }) => anchored && steps.every((step) => typeof step === 'string'))
       .flatMap(({ steps }) => (steps.length > 0 ? (steps as string[]).reduce(inEachForm, ['']) : ['/']));
+    return [...this.#fixedPaths];
   }
 }
 

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { unlessMissing } from '../base/expected.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { isWithin } from '../base/paths.js';
+import { Results } from '../base/results.js';
 import { type LoadedBoundary, loadBoundary, loadBoundaryFile } from '../boundary/load.js';
 import { type Environment, findPlaces, type Places, type Profile, profileOf, realPath } from '../boundary/places.js';
 import { buildPolicy, type Policy } from '../policy/policy.js';
@@ -45,7 +46,6 @@ export async function openGuard({ cwd = currentDirectory(), env = process.env }:
     ...withPolicy(loaded, places),
     cwd: realPath(cwd),
     env,
-    places,
     profile,
     session: env.AGINT_SESSION || null,
     readOnly: Boolean(env.AGINT_READ_ONLY),
@@ -59,8 +59,17 @@ export function currentDirectory(): string {
   return directory;
 }
 
-function withPolicy(loaded: LoadedBoundary, places: Places): Judge {
-  return { ...loaded, policy: buildPolicy(loaded.boundary, places) };
+const policies = new Results<Pick<Guard, 'boundary' | 'places' | 'policy'>>(32);
+
+/** Equal boundaries and places come back as the same objects, so that what is derived from them can be kept too. */
+function withPolicy(loaded: LoadedBoundary, places: Places): Judge & Pick<Guard, 'places'> {
+  const { boundary, hash } = loaded;
+  const build = (): Pick<Guard, 'boundary' | 'places' | 'policy'> => ({
+    boundary,
+    places,
+    policy: buildPolicy(boundary, places),
+  });
+  return { ...loaded, ...policies.get(hash + JSON.stringify(places), build) };
 }
 
 function loadShadow(file: string, places: Places): Promise<Guard['shadow']> {

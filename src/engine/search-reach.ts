@@ -28,7 +28,7 @@ export interface Search {
 export function searchedSecret(guard: Guard, { roots, globs, pattern }: Search): string | undefined {
   const { boundary, places, profile, cwd } = guard;
   const facts = liveFacts(places, hostView(places), { cwd, variables: {} });
-  const protection = new Protection(boundary, places);
+  const protection = Protection.of(boundary, places);
   const trees = toolTrees(boundary, places, profile);
   const isSelected = nameTest(globs);
   const masks = surveyForTools(guard)?.hidden;

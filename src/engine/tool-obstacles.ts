@@ -25,7 +25,7 @@ export function toolObstacles(
   scratch: Map<string, boolean>,
 ): Facts['toolObstacle'] {
   const { boundary, places } = guard;
-  const protection = new Protection(boundary, places);
+  const protection = Protection.of(boundary, places);
   const guardsHostRun = !boundary.disabled_rules.includes('edit-host-executed');
   let found: Survey | undefined;
 

@@ -225,7 +225,7 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
   const allowed = new Set(constraints.detached_processes.allow);
   const mayDetach = (run: RunEffect): boolean =>
     allowed.has(run.argv[0] ?? '') || (allowed.has(run.program ?? '') && isInstalled(run));
-  const protection = new Protection(boundary, places);
+  const protection = Protection.of(boundary, places);
   const hiding = (id: string, opened: () => string[] = () => []): Record<string, Matcher> => ({
     [id]: on(isFile, () => untouchable(new PathSet(protection.ofRule(id).patterns, places), opened())),
   });

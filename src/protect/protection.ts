@@ -18,12 +18,23 @@ export interface RulePaths {
 
 const NO_PATHS: RulePaths = { patterns: [], literals: [] };
 
+const made = new WeakMap<Places, { boundary: Boundary; protection: Protection }>();
+
 export class Protection {
   readonly secrets: Secrets;
   /** What the host runs in any folder. Undefined if that rule is off. */
   readonly inventory: Inventory | undefined;
   readonly #rules = new Map<string, RulePaths & { restrictions: (Restriction | 'secret')[] }>();
   readonly #sets = new Map<Restriction, PathSet>();
+
+  /** The same as a new one, without compiling the patterns again. */
+  static of(boundary: Boundary, places: Places): Protection {
+    const known = made.get(places);
+    if (known?.boundary === boundary) return known.protection;
+    const protection = new Protection(boundary, places);
+    made.set(places, { boundary, protection });
+    return protection;
+  }
 
   constructor(
     boundary: Boundary,

@@ -6,6 +6,7 @@ import type { Enclosure } from './enclosure.js';
 import type { Starter } from './launch.js';
 import type { LimitName } from './limits/limits.js';
 import type { Part, Settlement } from './part.js';
+import type { Spares } from './spares.js';
 
 /** A descriptor of ours, a new pipe, or /dev/null. */
 export type Stream = number | 'pipe' | 'ignore';
@@ -38,6 +39,7 @@ export interface SandboxRequest extends Scope {
   /** Defaults to our own. */
   umask?: number;
   starter?: Starter;
+  spares?: Spares;
   /** Judges an exec. Returns the refusal to show on the program's stderr, or undefined to let it run. */
   superviseExec(exec: ExecSubject, cwd: string, pid: number): string | undefined | Promise<string | undefined>;
 }
@@ -84,6 +86,8 @@ export interface Renewal {
 }
 
 export interface OwnSandbox extends RunningSandbox {
+  /** Grows when its processes create, rename or open files for writing. */
+  activity(): number;
   /** Settles when no process is left, which is later only in a session. It never rejects. */
   emptied: Promise<SandboxOutcome>;
 }

@@ -1,5 +1,6 @@
 // One sandbox, from its plan to its end.
 
+import { fstatSync } from 'node:fs';
 import { constants } from 'node:os';
 import { deferred } from '../base/deferred.js';
 import { exposedSecrets, thawedPaths } from './exposure.js';
@@ -13,9 +14,11 @@ import { startWatchdog } from './limits/watchdog.js';
 import { refreezeSteps } from './mount-plan.js';
 import { joinSettlements, type Settlement } from './part.js';
 import { type LaunchPlan, type MountPlan, memoOf, planLaunch, planMounts } from './plan.js';
+import { Replacements } from './replacements.js';
 import type { OwnSandbox, Renewal, SandboxOutcome, SandboxRequest } from './request.js';
 import { requireLinux, startFailure } from './requirements.js';
 import { survey } from './scan/survey.js';
+import { type Ahead, tryAhead } from './spares.js';
 import { openStreams, terminalAmong, terminalUse } from './streams.js';
 import { type Supervisor, supervise } from './supervisor.js';
 
@@ -36,7 +39,9 @@ export async function startSandbox(request: SandboxRequest): Promise<OwnSandbox>
       terminal: terminalAmong(request.stdio),
       starter: request.starter,
     };
-    return { stdin, stdout, stderr, ...run(request, prepared, plan, stdin) };
+    const spare = request.spares?.take(plan, prepared.cgroup);
+    const ahead = spare && (await tryAhead(spare, () => planMounts(request, prepared)));
+    return { stdin, stdout, stderr, ...run(request, prepared, plan, stdin, ahead) };
   } catch (error) {
     for (const pipe of pipes) pipe?.destroy();
     throw error;
@@ -50,8 +55,10 @@ function run(
   prepared: LaunchPlan,
   plan: Launch,
   stdin: OwnSandbox['stdin'],
+  ahead?: Ahead<MountPlan>,
 ): Omit<OwnSandbox, 'stdin' | 'stdout' | 'stderr'> {
-  const { limits, cgroup, trees } = prepared;
+  const { limits, trees } = prepared;
+  const { cgroup } = ahead?.spare ?? prepared;
   const session = request.enclosure?.session;
   const finished = deferred<SandboxOutcome>();
   const emptied = deferred<SandboxOutcome>();
@@ -97,9 +104,10 @@ function run(
     stdin?.destroy();
     finished.resolve(outcome);
     emptied.resolve(outcome);
+    if (ending) request.spares?.prepare(plan, prepared.cgroup, layout);
   };
 
-  const launched = launch(plan, {
+  const launched = (ahead?.spare?.start ?? launch)(plan, {
     ready(views) {
       for (const part of parts) part.start?.(views);
       const supervisor = supervise(request, views, { parts, journal }, (signal) => launched.signal('group', signal));
@@ -121,38 +129,50 @@ function run(
       cgroup.directories.forEach(removeCgroup);
     },
   });
-  const { parts, masks, journal } = layOut(request, prepared, launched);
+  const {
+    steps: layout,
+    parts,
+    masks,
+    found,
+    journal,
+  } = layOut(launched, () => ahead?.mounts ?? planMounts(request, prepared));
   const watchdog = startWatchdog(limits, cgroup, () => (inside && !session ? [inside.views] : []), strike);
 
-  const renew = (): Renewal => {
+  /** With `only`, in the midst of a command: what that has made itself is left alone. */
+  const renew = (only?: Set<string>): Renewal => {
     if (!inside) return { hidden: [], frozen: [], succeeded: true };
     const { views } = inside;
     const now = survey(request, trees, memoOf(request));
-    const [hidden, frozen] = [exposedSecrets(views, now.hidden), thawedPaths(views, now.frozen)];
+    const isMeant = (path: string): boolean => only?.has(path) ?? true;
+    const hidden = exposedSecrets(views, new Map([...now.hidden].filter(([path]) => isMeant(path))));
+    const frozen = thawedPaths(views, now.frozen.filter(isMeant));
     const steps = [
       ...refreezeSteps(frozen),
       ...(hidden.size > 0 ? masks.cover(hidden) : []),
       ...parts.flatMap((part) => part.renew?.(views) ?? []),
     ];
-    for (const part of parts) part.surveyed?.(now);
+    if (!only) for (const part of parts) part.surveyed?.(now);
     const succeeded = steps.length === 0 || revisit(views, steps);
     if (hidden.size > 0) masks.start(views);
     return { hidden: [...hidden.keys()], frozen, succeeded };
   };
 
+  parts.push(new Replacements(found, trees.roots, { protect: (paths) => renew(paths).succeeded, stop }));
+
   return {
     signal: (name, whom) => (name === 'SIGKILL' ? stop() : launched.signal(whom ?? 'signal', constants.signals[name])),
     stop,
-    renew,
+    renew: () => renew(),
     settle,
+    activity: () => (inside ? fstatSync(journal).size : 0),
     finished: finished.promise,
     emptied: emptied.promise,
   };
 }
 
-function layOut(request: SandboxRequest, prepared: LaunchPlan, launched: Launched): MountPlan {
+function layOut(launched: Launched, plan: () => MountPlan): MountPlan {
   try {
-    const mounts = planMounts(request, prepared);
+    const mounts = plan();
     launched.layOut(mounts.steps, mounts.journal);
     return mounts;
   } catch (error) {

@@ -37,7 +37,7 @@ export function gitPart(scope: GitScope, host: HostGitSettings, trees: Trees, { 
   makePrivateDirectories(directory);
   carryGlobalSettings(host.global, `${privateDirs(places).home}/.gitconfig`, `${directory}/global`);
 
-  const frozen = new Protection(boundary, places).paths('frozen');
+  const frozen = Protection.of(boundary, places).paths('frozen');
   const setup: Setup = {
     directory,
     user: userConfig(scope.hostEnv, places.hostHome),

@@ -54,7 +54,7 @@ export interface Survey {
 }
 
 export function survey(scope: Scope & { hostEnv: Environment }, trees: Trees, memo: Memo): Survey {
-  const protection = new Protection(scope.boundary, scope.places);
+  const protection = Protection.of(scope.boundary, scope.places);
   const search = searchFor(protection);
   const indexOf = (root: string, search: Search, kind: string): TreeIndex =>
     currentIndex(root, search, `${workspaceStateDir(scope.places)}/${kind}-${sha256(root).slice(0, 16)}`);
