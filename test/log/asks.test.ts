@@ -8,6 +8,7 @@ import { askAboutConnection } from '../../src/engine/asking.js';
 import { openGuard } from '../../src/engine/guard.js';
 import { Ledger } from '../../src/gate/ledger.js';
 import { appendRecord } from '../../src/log/append.js';
+import { hold } from '../../src/protect/held/store.js';
 import { agintBash, agintGuard, makeWorld, users } from '../support/world.js';
 import { fake, jsonLines, logDecisions } from './support.js';
 
@@ -72,6 +73,30 @@ test('a queued deployment is listed, and leaves the queue when it is rejected', 
   expect(answers.map((args) => world.guard(args).status)).toEqual([0, 0, 2, 2]);
   expect(new Ledger(world.stateDir).queue()).toMatchObject([{ id: kept, approved: true }]);
   expect(asks(world)).toEqual([]);
+});
+
+test('a held-back change is listed with its difference, and is applied or discarded once, on record', () => {
+  const world = makeWorld({ empty: true });
+  const [kept, dropped, outrun] = ['.mcp.json', '.envrc', 'hook'].map((name) => {
+    const proposed = { kind: 'file', content: Buffer.from('new\x1b[2J\n'), mode: 0o644 };
+    return hold(world.stateDir, { path: world.write(name, 'old\n'), workspace: world.workspace, proposed }).id;
+  });
+  expect(asks(world).find(({ id }) => id === kept)).toMatchObject({
+    kind: 'change',
+    difference: expect.stringContaining('-old\n+new'),
+  });
+  expect(world.guard(['asks']).stdout).toContain('  │ -old\n  │ +new\\x1b[2J\n');
+  world.write('hook', 'saved since\n');
+  const answers = [
+    ['approve', kept],
+    ['reject', dropped],
+    ['approve', dropped],
+    ['approve', outrun],
+  ];
+  expect(answers.map((args) => world.guard(args).status)).toEqual([0, 0, 2, 2]);
+  expect(['.mcp.json', '.envrc', 'hook'].map(world.read)).toEqual(['new\x1b[2J\n', 'old\n', 'saved since\n']);
+  expect(world.records().map(({ event }) => event)).toEqual(['apply', 'discard', 'apply', 'fail']);
+  expect(asks(world).map(({ id }) => id)).toEqual([outrun]);
 });
 
 describe.each(users)('with ask_wait, as $name', (user) => {

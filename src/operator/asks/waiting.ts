@@ -8,6 +8,8 @@ export interface Waiting extends Pick<Question, 'id' | 'kind' | 'text' | 'waitsU
   workspace: string;
   /** Further keys of its line in `asks --json`. */
   more?: object;
+  /** For a held-back change: the lines of a unified difference. */
+  difference?(): string[];
   /** All that an approval grants, in lines that are not yet escaped. */
   details(): string[];
   /** Each does it and logs it, and returns a sentence that says so. */

@@ -54,11 +54,11 @@ async function watch(list: () => Waiting[]): Promise<void> {
     const canAnswer = input.wasUsed || !input.hasEnded;
     if (!current || !canAnswer) {
       // Whatever holds up a command comes first.
-      const unseen = all.filter(({ id }) => !shown.has(id));
+      const unseen = all.filter(({ id, time }) => !shown.has(id + time));
       current = unseen.find(({ waitsUntil }) => waitsUntil) ?? unseen[0];
       if (isTerminal) input.lines.length = 0; // typed before the question was there to be read
       if (current) {
-        shown.add(current.id);
+        shown.add(current.id + current.time); // a change that is held back again has the same id
         process.stdout.write(`\n${waitingLine(current)}\n${detailsText(current)}${canAnswer ? PROMPT : ''}`);
       }
     }
