@@ -1,22 +1,25 @@
-// Appending, verifying and replaying at 100,000 and 1,000,000 records. LOG_RECORDS sets the larger size.
+// Appending, reading, verifying and archiving at 10,000 records and at LOG_RECORDS, by default 100,000.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../src/base/package.js';
 import { openGuard } from '../src/engine/guard.js';
 import { judge } from '../src/engine/judge.js';
 import { appendRecord } from '../src/log/append.js';
-import { encodeRecord } from '../src/log/format.js';
+import type { ArchiveEntry, DecisionEntry, Entry } from '../src/log/entries.js';
+import { EMPTY_CHAIN, encodeRecord } from '../src/log/format.js';
 import { readKey, writeHead } from '../src/log/head.js';
-import { dayFile } from '../src/log/layout.js';
+import { dayFile, listDays } from '../src/log/layout.js';
 import { logBytes } from '../src/log/lines.js';
 import { withLogLock } from '../src/log/lock.js';
 import { readRecords } from '../src/log/read.js';
-import { verifyLog } from '../src/log/verify.js';
 import { interleave, scratchDir } from './measure.js';
 
-const LARGEST = Number(process.env.LOG_RECORDS ?? 1_000_000);
-const SAMPLE = 2000;
+const LARGEST = Number(process.env.LOG_RECORDS ?? 100_000);
+const SAMPLE = 1000;
+const DAY_MS = 86_400_000;
+/** Both logs end with this many records in their last hour, so that `--since 1h` prints as much from each. */
+const RECENT = 200;
 
 const root = scratchDir();
 const workspace = join(root, 'work');
@@ -33,28 +36,47 @@ function commands(): string[] {
   return all.filter((_, index) => index % Math.ceil(all.length / SAMPLE) === 0);
 }
 
-/** Real decisions, each allowed one with an outcome, repeated to `count` records and chained without a sync for each. */
-async function makeLog(count: number): Promise<{ stateDir: string; decisions: number }> {
+/** Real decisions, each allowed one with an outcome, repeated to `count` records over two days and chained without syncs. */
+async function makeLog(count: number): Promise<string> {
   const stateDir = join(root, `state-${count}`);
   const guard = await openGuard({ cwd: workspace, env: envFor(stateDir) });
-  const ending = { status: 0, signal: null, durationMs: 40, programs: ['bash'], execCount: 1 };
-  for (const command of commands()) {
-    const { permitted, record } = await judge(guard, { command });
-    if (permitted) appendRecord(stateDir, { type: 'outcome', of: record, ...ending });
-  }
-  const entries = [...readRecords(stateDir)].map(({ format, id, time, seq, prev, hash, ...entry }) => entry);
-  const head = verifyLog(stateDir).head;
-  while (head.seq < count) {
-    const lines = entries.slice(0, count - head.seq).map((entry) => {
-      const { line, stamp } = encodeRecord(entry, head, new Date());
-      Object.assign(head, { seq: stamp.seq, hash: stamp.hash, size: head.size + Buffer.byteLength(line) });
-      return line;
+  for (const command of commands()) await judge(guard, { command });
+  const decisions = [...readRecords<DecisionEntry>(stateDir)].map(
+    ({ format, id, time, seq, prev, hash, ...entry }) => entry,
+  );
+  for (const day of listDays(stateDir)) rmSync(dayFile(stateDir, day));
+
+  const now = Date.now();
+  const head = { ...EMPTY_CHAIN, day: '', size: 0 };
+  let lines: string[] = [];
+  const flush = (): void => {
+    if (lines.length > 0) appendFileSync(dayFile(stateDir, head.day), lines.join(''));
+    lines = [];
+  };
+  const add = (entry: Entry): string => {
+    const left = count - head.seq;
+    const time = new Date(now - (left <= RECENT ? left : DAY_MS / 23 + (2 * DAY_MS * left) / count));
+    const day = time.toISOString().slice(0, 10);
+    if (day !== head.day || lines.length === 1000) flush();
+    const { line, stamp } = encodeRecord(entry, head, time);
+    Object.assign(head, {
+      seq: stamp.seq,
+      hash: stamp.hash,
+      day,
+      size: (day === head.day ? head.size : 0) + Buffer.byteLength(line),
     });
-    appendFileSync(dayFile(stateDir, head.day), lines.join(''));
+    lines.push(line);
+    return stamp.id;
+  };
+  for (let index = 0; head.seq < count; index++) {
+    const decision = decisions[index % decisions.length];
+    const ending = { status: 0, signal: null, durationMs: (index * 7919) % 5000, programs: ['bash'], execCount: 1 };
+    const of = add(decision);
+    if (decision.decision === 'allow') add({ type: 'outcome', of, ...ending });
   }
+  flush();
   withLogLock(stateDir, (descriptor) => writeHead(descriptor, head, readKey(stateDir)));
-  const share = entries.filter(({ type }) => type === 'decision').length / entries.length;
-  return { stateDir, decisions: Math.round(count * share) };
+  return stateDir;
 }
 
 function measure(stateDir: string, count: number, args: string[]): object {
@@ -85,20 +107,38 @@ async function main(): Promise<void> {
   const rule = '{id: no-reading, action: deny, program: [cat, grep, sed], reason: A change to many verdicts.}';
   writeFileSync(candidate, `extends: default\nrules: [${rule}]`, { mode: 0o600 });
 
-  const results: object[] = [];
-  const appenders = { 'an empty log': () => appendRecord(join(root, 'empty'), { type: 'note' }) };
-  for (const count of [LARGEST / 10, LARGEST]) {
-    const { stateDir, decisions } = await makeLog(count);
-    console.log(`${count} records, ${decisions} of them decisions, take ${Math.round(logBytes(stateDir) / 1e6)} MB`);
-    for (const args of [['log', 'verify'], ['replay'], ['replay', '--boundary', candidate], ['log', 'show']]) {
-      results.push(measure(stateDir, count, args));
-    }
-    appenders[`${count} records`] = () => appendRecord(stateDir, { type: 'note' });
+  const [small, large] = [await makeLog(10_000), await makeLog(LARGEST)];
+  console.log(`${LARGEST} records take ${Math.round(logBytes(large) / 1e6)} MB`);
+  for (const args of [
+    ['--last', '5'],
+    ['--since', '1h'],
+  ]) {
+    const show = (stateDir: string) => () =>
+      execFileSync(process.execPath, [join(packageRoot, 'bin/agint-guard'), 'log', 'show', ...args], {
+        env: envFor(stateDir),
+      });
+    const times = await interleave({ small: show(small), large: show(large) }, 9);
+    const ratio = (times.large / times.small).toFixed(2);
+    console.log(
+      `log show ${args.join(' ')}: ${times.small.toFixed(0)} ms at 10,000, ${times.large.toFixed(0)} ms at ${LARGEST}: ${ratio}×`,
+    );
   }
-  console.table(results);
-  for (const [log, time] of Object.entries(await interleave(appenders, 200))) {
-    console.log(`append to ${log}: ${time.toFixed(2)} ms`);
+  const append = (stateDir: string) => () => appendRecord(stateDir, { type: 'note' });
+  for (const [log, time] of Object.entries(
+    await interleave({ empty: append(join(root, 'empty')), large: append(large) }, 200),
+  )) {
+    console.log(`append to the ${log} log: ${time.toFixed(2)} ms`);
   }
+
+  console.table([
+    ...[['replay'], ['replay', '--boundary', candidate]].map((args) => measure(small, 10_000, args)),
+    ...[['log', 'verify'], ['log', 'show'], ['asks'], ['log', 'archive', '--before', '1s'], ['log', 'verify']].map(
+      (args) => measure(large, LARGEST, args),
+    ),
+  ]);
+  const archives = [...readRecords<ArchiveEntry>(large, { types: ['archive'] })];
+  const total = (key: 'bytes' | 'packedBytes'): number => archives.reduce((sum, entry) => sum + entry[key], 0);
+  console.log(`archived days take ${((100 * total('packedBytes')) / total('bytes')).toFixed(1)}% of their size`);
 }
 
 main();

@@ -64,6 +64,8 @@ const OF_TYPE = new Map<string, Test>([
       error: maybeText,
       durationMs: number,
       programs: texts,
+      masksOpened: optional(texts),
+      changes: optional(object({ added: number, modified: number, removed: number, paths: texts })),
       lacked: optional(list(object({ kind: text, value: either(text, number) }))),
       limit: optional(object({ name: text, value: text })),
       quarantined: optional(list(object({ path: text, keptAt: maybeText }))),

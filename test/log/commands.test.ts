@@ -52,6 +52,11 @@ describe('show and summary', () => {
     ['--until 2025-01-01', ['make Test', 'cat .env', 'outcome']],
     ['--since 2025-01-02T11:00+02:00 --last 2', ['head .env', 'session']],
     ['--since 2h', []],
+    ['--failed', ['make Test', 'outcome']],
+    ['--failed --client codex', []],
+    ['--after 4', ['head .env', 'session']],
+    ['--workspace . --verdict deny', ['cat .env', 'head .env']],
+    ['--workspace ..', []],
   ])('%s', (args, expected) => expect(shown(...args.split(' '))).toEqual(expected));
 
   test.each(['--since yesterday', '--verdict maybe', '--last 0'])('%s is a usage error', (args) => {
@@ -68,8 +73,11 @@ describe('show and summary', () => {
     expect(world.guard(['log', 'summary']).stdout).toMatch(
       /^4 decisions: 1 allow, 1 ask, 2 deny\n.*2 +deny +bash-read-secret +\S+ +head \.env\n +1 +ask/s,
     );
-    const { decisions } = JSON.parse(world.guard(['log', 'summary', '--json', '--session', 'one']).stdout);
-    expect(decisions).toEqual({ allow: 1, ask: 0, deny: 1 });
+    const { decisions, commands } = JSON.parse(world.guard(['log', 'summary', '--json', '--session', 'one']).stdout);
+    expect([decisions, commands]).toEqual([
+      { allow: 1, ask: 0, deny: 1 },
+      { ended: 1, failed: 1 },
+    ]);
   });
 });
 
@@ -80,7 +88,12 @@ test('refused connections and quarantined paths are shown', async () => {
   logOutcome(world, judged, 0, { quarantined: [{ path: '/w/.mcp.json', keptAt: '/s/1' }] });
   const show = (...args) => world.guard(['log', 'show', ...args]).stdout;
   expect(show('--verdict', 'deny')).toMatch(/^\S+ \w+ connection host=a\.test decision=deny of=\w+\n$/);
-  expect(show()).toContain('1 file held back');
+  expect(show()).toMatch(/^[^\n]*1 file held back] make\n +↳ refused a connection to a\.test\n$/);
+  expect(JSON.parse(world.guard(['log', 'summary', '--json', '--text', 'make']).stdout)).toMatchObject({
+    commands: { ended: 1, failed: 0 },
+    connections: { allow: 0, deny: 1 },
+    heldBack: 1,
+  });
   expect(show(judged.record)).toMatch(/\.mcp\.json → \/s\/1.*connection host=a\.test/s);
 });
 

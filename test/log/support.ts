@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openGuard } from '../../src/engine/guard.js';
 import { judge } from '../../src/engine/judge.js';
 import { appendRecord } from '../../src/log/append.js';
 import { dayFile, listDays } from '../../src/log/layout.js';
 import { tokenFinder } from '../../src/tokens/finder.js';
-import { scratchDir } from '../support/world.js';
+import { agintGuard, makeWorld, scratchDir } from '../support/world.js';
 
 export const findTokens = tokenFinder({ token_prefixes: ['sk-'], token_names: ['token', 'key', 'passwd'] });
 
@@ -59,4 +59,34 @@ export const jsonLines = (text) => linesOf(text).map((line) => JSON.parse(line))
 export function logOutcome(world, { record }, status, more = {}) {
   const ending = { status, signal: null, durationMs: 12, programs: ['make'], execCount: 1 };
   appendRecord(world.stateDir, { type: 'outcome', of: record, ...ending, ...more });
+}
+
+/** A world whose log is the fixture that the first release wrote. */
+export function releasedLog(user = undefined) {
+  const world = makeWorld({ user, empty: true });
+  cpSync('test/fixtures/log/format-1/state', world.stateDir, { recursive: true });
+  world.write('../state/log.key', `${'0'.repeat(64)}\n`);
+  return world;
+}
+
+const KILLER = `
+  const fs = require('node:fs');
+  let left = Number(process.env.STEPS);
+  for (const name of ['writeFileSync', 'writeSync', 'renameSync', 'rmSync']) {
+    const real = fs[name];
+    fs[name] = (...args) => (left-- === 0 ? process.kill(process.pid, 'SIGKILL') : real(...args));
+  }`;
+
+/** Yields a new world for each change to a file that agint-guard makes, in which it was killed just before that one. */
+export function* killedAtEachStep(newWorld, args) {
+  for (let steps = 0; ; steps++) {
+    const world = newWorld();
+    const killer = world.write('../killer.cjs', KILLER);
+    const { signal, status, stderr } = world.host(process.execPath, ['-r', killer, agintGuard, ...args], {
+      env: { STEPS: steps },
+    });
+    if (status === 0) return;
+    if (signal !== 'SIGKILL') throw new Error(stderr);
+    yield world;
+  }
 }

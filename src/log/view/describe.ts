@@ -98,6 +98,7 @@ export function circumstances(record: LogRecord<DecisionEntry>, outcome?: Outcom
     outcome: outcome && aboutOutcome(outcome),
     changed: outcome?.changes?.paths.join(', '),
     programs: outcome?.programs.join(', '),
+    masked: outcome?.masksOpened?.join(', '),
     'held back': outcome?.quarantined?.map(({ path, keptAt }) => `${path} → ${keptAt ?? 'not kept'}`).join(', '),
   };
   return Object.entries(all).filter((pair): pair is [string, string] => Boolean(pair[1]));

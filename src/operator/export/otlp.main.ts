@@ -60,7 +60,9 @@ export function openSender({ url, protocol, version, resource: ours }: Destinati
       const said = warnings.map((parts) => parts.filter((part) => typeof part === 'string').join(' ')).join(' ');
       if (/"rejectedLogRecords":"?[1-9]/.test(said))
         throw new Error(`it rejected some records: ${said.slice(said.indexOf('{'))}`);
-      if (said.includes('could not deserialize')) throw new Error('its answer is not OTLP');
+      const reply = warnings.flat().find((part) => part instanceof Uint8Array);
+      const isWebPage = said.includes("token '<'") || /^\s*</.test(Buffer.from(reply ?? []).toString());
+      if (isWebPage) throw new Error('its answer is a web page, not OTLP');
     },
   };
 }

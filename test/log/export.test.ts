@@ -1,0 +1,127 @@
+// `log export` against a receiver on loopback.
+import { once } from 'node:events';
+import { cpSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { appendRecord } from '../../src/log/append.js';
+import { archiveDays } from '../../src/log/archive.js';
+import { verifyLog } from '../../src/log/verify.js';
+import { agintGuard } from '../support/world.js';
+import { editLines, linesOf, logFiles, logText, newStateDir, releasedLog } from './support.js';
+
+const AS_JSON = { OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json' };
+
+/** `answer` may take over a request; otherwise its records are kept. */
+async function receiver() {
+  const state = { requests: [], events: [], answer: undefined };
+  const server = createServer(async (request, response) => {
+    const body = Buffer.concat(await request.toArray());
+    state.requests.push({ url: request.url, headers: request.headers, body });
+    if (state.answer?.(response)) return;
+    if (request.headers['content-type'] !== 'application/json') return response.end();
+    state.events.push(...JSON.parse(body).resourceLogs[0].scopeLogs[0].logRecords);
+    response.end('{}');
+  }).listen(0, '127.0.0.1');
+  onTestFinished(() => server.close().closeAllConnections());
+  await once(server, 'listening');
+  const bodies = (isWanted) =>
+    state.events.filter(({ eventName }) => isWanted(eventName)).map(({ body }) => body.stringValue);
+  return Object.assign(state, {
+    url: `http://127.0.0.1:${server.address().port}`,
+    lines: () => bodies((name) => name !== 'agint.checkpoint'),
+    checkpoints: () => bodies((name) => name === 'agint.checkpoint').map((text) => JSON.parse(text)),
+  });
+}
+
+function exporting(world, url, args = [], env = AS_JSON) {
+  const child = world.start(agintGuard, ['log', 'export', '--otlp', url, ...args], { env });
+  onTestFinished(() => child.kill('SIGKILL'));
+  const output = Promise.all([child.stdout, child.stderr].map((stream) => stream.toArray()));
+  const ended = once(child, 'close').then(async ([status]) => ({ status, output: (await output).flat().join('') }));
+  return Object.assign(ended, { child });
+}
+
+test("the first release's log arrives whole, archived or not, with a checkpoint, and only once", async () => {
+  const [world, otlp] = [releasedLog(), await receiver()];
+  const lines = linesOf(logText(world.stateDir)).filter((line) => !line.endsWith(' [torn]'));
+  [...archiveDays(world.stateDir, '2025-01-02', 'ada')];
+  expect(await exporting(world, otlp.url)).toMatchObject({
+    status: 0,
+    output: expect.stringContaining(`Sent ${lines.length + 1} records`),
+  });
+  expect(otlp.lines()).toEqual([...lines, expect.stringContaining('"type":"archive"')]);
+  expect(otlp.checkpoints()).toEqual([verifyLog(world.stateDir).head]);
+  const denial = otlp.events.find(({ body }) => body.stringValue.includes('"decision":"deny"'));
+  const { time, seq } = JSON.parse(denial.body.stringValue);
+  expect(denial).toMatchObject({
+    eventName: 'agint.decision',
+    severityNumber: 13,
+    timeUnixNano: `${Date.parse(time)}000000`,
+  });
+  expect(denial.attributes).toContainEqual({ key: 'agint.seq', value: { intValue: seq } });
+
+  expect((await exporting(world, otlp.url)).output).toContain('Sent 0 records');
+  expect(otlp.requests.map(({ url }) => url)).toEqual(['/v1/logs']);
+});
+
+test('by default it speaks protobuf, with the headers that the environment gives', async () => {
+  const [world, otlp] = [releasedLog(), await receiver()];
+  expect(
+    (await exporting(world, `${otlp.url}/own/path`, [], { OTEL_EXPORTER_OTLP_HEADERS: 'x-team=blue' })).status,
+  ).toBe(0);
+  expect(otlp.requests).toMatchObject([
+    { url: '/own/path', headers: { 'content-type': 'application/x-protobuf', 'x-team': 'blue' } },
+  ]);
+  expect(otlp.requests[0].body.includes(linesOf(logText(world.stateDir))[0])).toBe(true);
+  otlp.answer = (response) => response.end('<html>Sign in</html>');
+  expect(await exporting(world, otlp.url, [], {})).toEqual({
+    status: 2,
+    output: expect.stringContaining('a web page'),
+  });
+});
+
+test('a kill, an error, a part rejected or a web page loses no record', async () => {
+  const [world, otlp] = [releasedLog(), await receiver()];
+  for (let count = 0; count < 12; count++) appendRecord(world.stateDir, { type: 'note', text: '. '.repeat(100_000) });
+  let running: ReturnType<typeof exporting>;
+  const mishaps = [
+    [(response) => response.writeHead(401).end(), 'HTTP 401'],
+    [(response) => response.end('{"partialSuccess":{"rejectedLogRecords":"1","errorMessage":"too old"}}'), 'too old'],
+    [(response) => response.end('<html>Sign in</html>'), 'not OTLP'],
+    [() => running.child.kill('SIGKILL'), ''],
+  ];
+  for (const [mishap, message] of mishaps) {
+    // The first batch is taken, and no other.
+    otlp.answer = (response) => otlp.events.length > 0 && mishap(response);
+    running = exporting(world, otlp.url);
+    expect(await running).toEqual({ status: message ? 2 : null, output: expect.stringContaining(message) });
+  }
+  otlp.answer = undefined;
+  expect((await exporting(world, otlp.url)).status).toBe(0);
+  expect(otlp.lines()).toEqual(linesOf(logText(world.stateDir)).filter((line) => !line.endsWith(' [torn]')));
+});
+
+test('--follow outlasts a receiver that fails, and sends what is written later', async () => {
+  const [world, otlp] = [releasedLog(), await receiver()];
+  otlp.answer = (response) => otlp.requests.length === 1 && response.writeHead(500).end();
+  exporting(world, otlp.url, ['--follow']);
+  const arrives = (text) => vi.waitFor(() => expect(otlp.lines().at(-1)).toContain(text), 60_000);
+  await arrives('"seq"');
+  appendRecord(world.stateDir, { type: 'note', text: 'later' });
+  await arrives('later');
+});
+
+test('it stops at an edit, and at a log that was put back to an earlier time', async () => {
+  const [world, otlp] = [releasedLog(), await receiver()];
+  const earlier = newStateDir();
+  cpSync(world.stateDir, earlier, { recursive: true });
+  vi.setSystemTime('2025-01-02T23:00:00Z');
+  for (const text of ['good', 'original']) appendRecord(world.stateDir, { type: 'note', text });
+  vi.useRealTimers();
+  editLines(logFiles(world.stateDir).at(-1), (lines) => lines.map((line) => line.replace('original', 'forgery!')));
+  expect(await exporting(world, otlp.url)).toEqual({ status: 2, output: expect.stringContaining('edited') });
+  expect([otlp.lines().at(-1), otlp.checkpoints()]).toEqual([expect.stringContaining('"good"'), []]);
+  cpSync(earlier, world.stateDir, { recursive: true });
+  expect(await exporting(world, otlp.url)).toEqual({ status: 2, output: expect.stringContaining('the last one sent') });
+  expect((await exporting(world, 'localhost:4318')).output).toContain('not an http or https URL');
+});
