@@ -49,6 +49,11 @@ export function isListed(allowlist: readonly AllowEntry[], { host, port }: Desti
 /** The names by which programs in the sandbox call one another. */
 export const LOCAL_HOSTS: readonly string[] = ['localhost', '127.0.0.1', '[::1]', '0.0.0.0'];
 
+/** One of those, or any other address of 127.0.0.0/8. */
+export function isLoopbackHost(host: string): boolean {
+  return LOCAL_HOSTS.includes(host) || /^127(?:\.\d+){3}$/.test(host);
+}
+
 export function withoutBrackets(host: string): string {
   return host.replace(/^\[(.*)\]$/, '$1');
 }

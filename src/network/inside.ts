@@ -1,20 +1,18 @@
 import type { Socket } from 'node:net';
 
-/** A sandbox's network, as it is reached from outside. */
+/** A sandbox's network, as it is reached from outside. Addresses are those of its loopback. */
 export interface Inside {
-  /** A socket that listens on the sandbox's loopback. */
-  listen(port: number): Promise<number>;
-  /** A connection to the sandbox's loopback, or undefined if nothing there accepts one. */
-  connect(port: number): Promise<Socket | undefined>;
+  /** A socket that is bound there, or undefined if the port is taken. */
+  bind(port: number, address: string): Promise<number | undefined>;
+  /** A connection, or undefined if nothing there accepts one. */
+  connect(port: number, address: string): Promise<Socket | undefined>;
+  /** The ports of the sandbox's own servers. */
   listeningPorts(): Set<number>;
 }
 
-/** Copies each way, passing on the end of one direction while the other goes on. */
-export function splice(one: Socket, other: Socket): void {
-  const copy = (from: Socket, to: Socket): void => {
-    from.setNoDelay(true).pipe(to);
-    from.on('error', () => to.destroy()).on('close', () => to.destroySoon());
-  };
-  copy(one, other);
-  copy(other, one);
+export const LOOPBACK: readonly string[] = ['127.0.0.1', '::1'];
+
+/** A server that listens on "localhost" may have taken either address. */
+export async function connectInside(inside: Pick<Inside, 'connect'>, port: number): Promise<Socket | undefined> {
+  return (await inside.connect(port, '127.0.0.1')) ?? inside.connect(port, '::1');
 }

@@ -1,71 +1,182 @@
 // The ways into and out of one private network.
-import { createServer, type Socket } from 'node:net';
-import { messageOf } from '../base/failure.js';
-import { type AllowEntry, parseAllowlist } from './allowlist.js';
-import type { Inside } from './inside.js';
+import type { Server } from 'node:net';
+import type { SecureContext } from 'node:tls';
+import { Failure } from '../base/failure.js';
+import { isLoopbackHost, parseAllowlist, withoutBrackets } from './allowlist.js';
+import { findJdks, javaProxy, javaTrust } from './clients/java.js';
+import { type Provisions, RUN } from './clients/provisions.js';
+import { sshProvisions } from './clients/ssh.js';
+import { namesAuthorities, operatorsTrust, trustProvisions } from './clients/trust.js';
+import type { Authority } from './credentials/x509.js';
+import type { Host } from './host.js';
+import { type Inside, LOOPBACK } from './inside.js';
+import { Listeners } from './listeners.js';
+import { OwnDirectory } from './own-directory.js';
 import { PortForwarder } from './ports.js';
-import type { ProxyOptions } from './proxy.js';
+import type { ProxyServer } from './proxy.js';
+import type { Credential, Observer, Rules } from './rules.js';
 import { type NetworkSettings, PROXY_PORT } from './settings.js';
 
-/** What a sandbox can make the proxy spend outside its own limits is bounded by these. */
-const MOST_CONNECTIONS = 1024;
 const MOST_NOTICES = 20;
 
-export interface Network {
-  /** Called as each command starts. Taking an entry off the allowlist ends the proxy's open connections. */
-  configure(settings: NetworkSettings): void;
-  close(): Promise<void>;
+export interface Configured {
+  provisions: Provisions[];
+  credentials: readonly Credential[];
 }
 
 /** Nothing passes until it is configured. A notice is given once for each command. */
-export async function openNetwork(inside: Inside, observer: Pick<ProxyOptions, 'record' | 'notify'>): Promise<Network> {
-  let entries: string[] = [];
-  let allowlist: AllowEntry[] = [];
-  const clients = new Set<Socket>();
-  const noticed = new Set<string>();
+export class Network {
+  private rules: Rules | undefined;
+  private grants: string[] = [];
+  private agentPath: string | undefined;
+  private agentSocket: string | undefined;
+  private authority: Promise<Authority> | undefined;
+  private proxy: Promise<ProxyServer> | undefined;
+  private readonly noticed = new Set<string>();
+  private readonly listening = new Map<number, Server[]>();
+  private readonly observer: Observer;
+  private readonly listeners: Listeners;
+  private readonly ports: PortForwarder;
+  private readonly directory: OwnDirectory;
 
-  const notify = (message: string): void => {
-    if (noticed.has(message) || noticed.size >= MOST_NOTICES) return;
-    noticed.add(message);
-    observer.notify(message);
-  };
-  // With an error, proxy-chain closes the far side too.
-  const cutOff = (): void => {
-    for (const client of clients) client.destroy(new Error('cut off'));
-  };
-  const ports = new PortForwarder({ inside, notify });
+  /** Provisions name shared files within `directory`. */
+  constructor(
+    private readonly inside: Inside,
+    observer: Observer,
+    directory: string,
+  ) {
+    const notify = (message: string): void => {
+      if (this.noticed.has(message) || this.noticed.size >= MOST_NOTICES) return;
+      this.noticed.add(message);
+      observer.notify(message);
+    };
+    this.observer = { ...observer, notify };
+    this.listeners = new Listeners(notify);
+    this.ports = new PortForwarder({ inside, notify });
+    this.directory = new OwnDirectory(directory);
+  }
 
-  // Most commands connect to nothing, so the proxy is loaded by the first that does.
-  let proxy: Promise<(client: Socket) => void> | undefined;
-  const listener = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
-    clients.add(client);
-    client.on('error', () => client.destroy()).on('close', () => clients.delete(client));
-    proxy ??= import('./proxy.js').then(({ createProxy }) =>
-      createProxy({ allowlist: () => allowlist, inside, record: observer.record, notify }),
+  /** Called before each command, one call at a time. Taking anything away ends the open connections. */
+  async configure(settings: NetworkSettings, host: Host, env: Record<string, string>): Promise<Configured> {
+    const { allow, hostPorts, ports, sshAgent } = settings;
+    this.noticed.clear();
+    const credentials =
+      settings.credentials.length === 0
+        ? []
+        : await (await import('./credentials/sources.js')).readCredentials(
+            settings.credentials,
+            host,
+            this.observer.notify,
+          );
+    const rules = this.rulesFor(settings, host, credentials);
+    this.rules = rules;
+    this.agentPath = (sshAgent && host.env.SSH_AUTH_SOCK) || undefined;
+
+    const uses = settings.credentials.flatMap(({ variable, hosts }) =>
+      hosts.map((each) => `${variable} ${each} ${ports}`),
     );
-    proxy
-      .then((serve) => serve(client))
-      .catch((error: unknown) => {
-        notify(`agint-bash: cannot start the proxy: ${messageOf(error)}\n`);
-        client.destroy();
-      });
-  });
-  listener.maxConnections = MOST_CONNECTIONS;
-  listener.on('error', (error) => notify(`agint-bash: the proxy cannot take a connection: ${error.message}\n`));
-  listener.listen({ fd: await inside.listen(PROXY_PORT), exclusive: true });
+    const grants = [...allow, ...hostPorts.map(String), ...uses];
+    if (this.grants.some((grant) => !grants.includes(grant))) this.listeners.cutOff();
+    this.grants = grants;
+    await this.listenInside(hostPorts);
+    // A port that led both ways would lead in a circle.
+    this.ports.declare(ports.filter((port) => !this.listening.has(port)));
+    return { credentials, provisions: [this.agentProvisions(), ...(await this.clientProvisions(rules, host, env))] };
+  }
 
-  return {
-    configure({ allow, ports: declared }) {
-      if (entries.some((entry) => !allow.includes(entry))) cutOff();
-      entries = allow;
-      allowlist = parseAllowlist(allow);
-      noticed.clear();
-      ports.declare(declared);
-    },
-    close() {
-      listener.close();
-      cutOff();
-      return ports.close();
-    },
-  };
+  async close(): Promise<void> {
+    await Promise.all([this.listeners.close(), this.ports.close()]);
+    this.directory.remove();
+  }
+
+  private rulesFor({ allow, hostPorts, ports }: NetworkSettings, host: Host, credentials: Credential[]): Rules {
+    let trusted: Promise<SecureContext> | undefined;
+    const trust = async (): Promise<SecureContext> => {
+      const { createSecureContext, rootCertificates } = await import('node:tls');
+      const { all, added } = operatorsTrust(host, this.observer.notify);
+      return createSecureContext({ ca: all.length > added.length ? all : [...rootCertificates, ...all] });
+    };
+    return {
+      ...{ allowlist: parseAllowlist(allow), hostPorts, ports, credentials, hostEnv: host.env },
+      trusted: () => (trusted ??= trust()),
+      impersonate: async (name) =>
+        (await import('node:tls')).createSecureContext((await this.ownAuthority()).issue(withoutBrackets(name))),
+    };
+  }
+
+  private ownAuthority(): Promise<Authority> {
+    this.authority ??= import('./credentials/x509.js').then(({ createAuthority }) => createAuthority());
+    return this.authority;
+  }
+
+  /** Most commands connect to nothing, so the proxy is loaded by the first that does. */
+  private loadProxy(): Promise<ProxyServer> {
+    const options = { ...this.observer, inside: this.inside, rules: () => this.rules as Rules };
+    this.proxy ??= import('./proxy.js').then(({ createProxy }) => createProxy(options));
+    return this.proxy;
+  }
+
+  private async listenInside(hostPorts: readonly number[]): Promise<void> {
+    const wanted = new Set([PROXY_PORT, ...hostPorts]);
+    for (const [port, servers] of this.listening) {
+      if (wanted.has(port)) continue;
+      for (const server of servers) server.close();
+      this.listening.delete(port);
+    }
+    for (const port of wanted) if (!this.listening.has(port)) await this.listenOn(port);
+  }
+
+  private async listenOn(port: number): Promise<void> {
+    const isProxy = port === PROXY_PORT;
+    const servers: Server[] = [];
+    for (const address of isProxy ? ['127.0.0.1'] : LOOPBACK) {
+      const fd = await this.inside.bind(port, address);
+      if (fd === undefined) break;
+      const server = this.listeners.add(async (client) => {
+        const proxy = await this.loadProxy();
+        await (isProxy ? proxy.serve(client) : proxy.serveHostPort(client, port));
+      });
+      servers.push(server.listen({ fd, exclusive: true }));
+    }
+    if (servers.length > 0) this.listening.set(port, servers);
+    else if (isProxy) throw new Failure(`the proxy cannot listen on port ${port} in the sandbox`);
+    else
+      this.observer.notify(
+        `agint-bash: port ${port} of workspace_permissions.host_ports does not lead to the host, because a job in this session holds it\n`,
+      );
+  }
+
+  private agentProvisions(): Provisions {
+    if (!this.agentPath) return {};
+    this.agentSocket ??= this.directory.listen(
+      this.listeners.add(async (client) =>
+        (await import('./ssh-agent.js')).serveAgent(client, () => this.agentPath, this.observer),
+      ),
+      'ssh-agent',
+    );
+    return { shared: { [`${RUN}/ssh-agent`]: this.agentSocket }, variables: { SSH_AUTH_SOCK: `${RUN}/ssh-agent` } };
+  }
+
+  private async clientProvisions(
+    { allowlist, credentials }: Rules,
+    host: Host,
+    env: Record<string, string>,
+  ): Promise<Provisions[]> {
+    if (allowlist.length + credentials.length === 0) return [];
+    const jdks = findJdks(host);
+    const provisions: Provisions[] = [];
+    if (allowlist.length > 0) {
+      const proxiesLoopback = allowlist.some((entry) => isLoopbackHost(entry.host));
+      provisions.push(javaProxy(jdks, proxiesLoopback, env), await sshProvisions(allowlist, host));
+    }
+    if (credentials.length > 0 || namesAuthorities(host)) {
+      const { all, added } = operatorsTrust(host, this.observer.notify);
+      const own = credentials.length > 0 ? [(await this.ownAuthority()).certificate.trim()] : [];
+      const trust = { all: [...all, ...own], added: [...added, ...own] };
+      provisions.push(trustProvisions(trust));
+      // Java's own list may hold authorities that the system's lacks, so it is left alone where it can be.
+      if (own.length > 0) provisions.push(await javaTrust(jdks, trust.all, (bytes) => this.directory.share(bytes)));
+    }
+    return provisions;
+  }
 }

@@ -1,7 +1,8 @@
 // Declared ports: the host's loopback leads to the sandbox's.
 import { createServer, type Server, type Socket } from 'node:net';
 import { errorCode } from '../base/failure.js';
-import { type Inside, splice } from './inside.js';
+import { connectInside, type Inside } from './inside.js';
+import { splice } from './streams.js';
 
 const REVIEW_EVERY_MS = 250;
 const RESERVED_FOR_MS = 5000;
@@ -70,7 +71,7 @@ export class PortForwarder {
   private async forward(client: Socket, port: number): Promise<void> {
     this.clients.add(client);
     client.on('error', () => client.destroy()).on('close', () => this.clients.delete(client));
-    const server = await this.options.inside.connect(port);
+    const server = await connectInside(this.options.inside, port);
     if (server && !client.destroyed) return splice(client, server);
     server?.destroy();
     client.resetAndDestroy();

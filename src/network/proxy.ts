@@ -1,95 +1,103 @@
-// The only way out of a sandbox: an HTTP proxy that runs outside it.
-import type { lookup } from 'node:dns';
-import { lookup as lookUpName } from 'node:dns/promises';
-import { Agent, type Server as HttpServer, type IncomingMessage } from 'node:http';
-import { createServer, isIP, type LookupFunction, type Socket } from 'node:net';
-import type { PrepareRequestFunctionOpts, PrepareRequestFunctionResult } from 'proxy-chain';
-import { errorCode, messageOf } from '../base/failure.js';
-import { type Admission, admit, type Resolver } from './admission.js';
-import { type AllowEntry, canonicalHost, type Destination, isListed, LOCAL_HOSTS } from './allowlist.js';
-import { type Inside, splice } from './inside.js';
-import { PROXY_PORT } from './settings.js';
+// The only way out of a sandbox: a proxy that runs outside it, and speaks HTTP and SOCKS5 on one port.
+import { type ServerResponse, STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
+import { canonicalHost, type Destination } from './allowlist.js';
+import { causeOf, httpServer, Refusal, type Request } from './http.js';
+import { forward } from './plain-http.js';
+import { findRoute, type Route } from './route.js';
+import type { ProxyOptions } from './rules.js';
+import { readSocksRequest, SOCKS_VERSION, socksReply } from './socks.js';
+import { peek, splice } from './streams.js';
 
-/** A name that is listed but cannot be resolved is allowed, with no address and an `error`. */
-export type Connection = Destination & Admission & { error?: string };
-
-export interface ProxyOptions {
-  allowlist(): readonly AllowEntry[];
-  inside: Pick<Inside, 'connect'>;
-  /** Called before anything is sent. If it throws, nothing is. */
-  record(connection: Connection): void;
-  notify(message: string): void;
+export interface ProxyServer {
+  serve(client: Socket): Promise<void>;
+  /** For a connection to one of `host_ports`, which names no destination. */
+  serveHostPort(client: Socket, port: number): Promise<void>;
 }
 
-const resolveByHost: Resolver = async (name) => (await lookUpName(name, { all: true })).map(({ address }) => address);
+/** Tells the client whether its tunnel is open. */
+type Answer = (refusal?: Refusal) => void;
 
-/** Returns the function that serves a client's socket. */
-export async function createProxy(
-  { allowlist, inside, record, notify }: ProxyOptions,
-  resolve: Resolver = resolveByHost,
-): Promise<(client: Socket) => void> {
-  const { Server, RequestError } = await import('proxy-chain');
-  // The library knows its own errors by this name, which bundling changes.
-  Object.defineProperty(RequestError, 'name', { value: 'RequestError' });
-  // It keeps no connection for reuse, so each one is judged and recorded.
-  const httpAgent = new Agent();
+const loadInterceptor = () => import('./credentials/intercept.js');
 
-  const refusal = (status: number, problem: string): Error => {
-    const message = `agint-bash: ${problem}\n`;
-    notify(message);
-    return new RequestError(message, status);
+export function createProxy(options: ProxyOptions): ProxyServer {
+  const refusalFor = (error: unknown): Refusal => {
+    const refusal = error instanceof Refusal ? error : new Refusal(502, `a connection broke off (${causeOf(error)})`);
+    if (error === refusal && refusal.status !== 400) options.notify(refusal.message);
+    return refusal;
   };
+  const interception = { ...options, refusalFor };
 
-  async function route({ hostname, port, request }: PrepareRequestFunctionOpts): Promise<PrepareRequestFunctionResult> {
-    const host = canonicalHost(hostname);
-    if (!host) throw new RequestError('agint-bash: the request names no valid host\n', 400);
-    const destination = { host, port };
-    if (LOCAL_HOSTS.includes(host) && port !== PROXY_PORT && !isListed(allowlist(), destination)) {
-      const server = await inside.connect(port);
-      if (server) return routeBackInside(server, request);
-    }
-
-    const admission = await admit(allowlist(), destination, resolve).catch((error: unknown) => ({
-      decision: 'allow' as const,
-      addresses: [],
-      error: errorCode(error) ?? messageOf(error),
-    }));
+  async function tunnel(client: Socket, destination: () => Destination, answer: Answer): Promise<void> {
+    let route: Route;
+    let far: Socket;
     try {
-      record({ ...destination, ...admission });
+      route = await findRoute(options, destination(), client);
+      far = await route.open();
     } catch (error) {
-      throw refusal(503, `refused a connection to ${host}:${port}: ${messageOf(error)}`);
+      return answer(refusalFor(error));
     }
-    if ('error' in admission) throw refusal(502, `cannot resolve ${host} (${admission.error})`);
-    if (admission.decision === 'deny') {
-      const advice = `Instead: use an allowed host, or ask the operator to add "${admission.missingEntry}" there.`;
-      throw refusal(403, `refused a connection to ${host}:${port}: ${admission.reason}\n  ${advice}`);
-    }
-    if (request.method !== 'CONNECT') nameTheJudgedHost(request);
-    return { httpAgent, dnsLookup: answering(admission.addresses) as typeof lookup };
+    answer();
+    if (route.credentials.length === 0) splice(client, far);
+    else await (await loadInterceptor()).interceptTunnel(interception, route, client, far);
   }
 
-  const { server } = new Server({ prepareRequestFunction: route, authRealm: 'agint-bash' });
-  return (client) => server.emit('connection', client);
+  const busy = new WeakSet<Socket>();
+  async function servePlain(request: Request, response: ServerResponse): Promise<void> {
+    // The first reply closes the connection, and the client then sends a pipelined request again.
+    if (busy.has(request.socket)) return;
+    busy.add(request.socket);
+    const [, authority = '', rest = ''] = /^http:\/\/(?:[^/?#@]*@)?([^/?#]*)([^#]*)/i.exec(request.url ?? '') ?? [];
+    const path = rest.startsWith('/') ? rest : `/${rest}`;
+    const route = await findRoute(options, parseAuthority(authority, 80), request.socket, true);
+    const judged = route.port === 80 ? route.host : `${route.host}:${route.port}`;
+    if (route.credentials.length === 0) return forward(request, route, judged, path);
+    const { interceptPlain, warnOfClearText } = await loadInterceptor();
+    if (route.isListedLoopback) return interceptPlain(interception, route, request, response, path);
+    warnOfClearText(options, route, request);
+    return forward(request, route, judged, path);
+  }
+
+  const server = httpServer(servePlain, refusalFor).on('connect', ({ url = '' }, client: Socket, rest: Buffer) => {
+    client.unshift(rest);
+    const answer: Answer = (refusal) => {
+      if (!refusal) return void client.write('HTTP/1.1 200 Connection established\r\n\r\n');
+      const head = `HTTP/1.1 ${refusal.status} ${STATUS_CODES[refusal.status]}\r\nConnection: close\r\n`;
+      client.end(`${head}Content-Length: ${Buffer.byteLength(refusal.message)}\r\n\r\n${refusal.message}`).resume();
+    };
+    tunnel(client, () => parseAuthority(url), answer).catch((error: unknown) => client.destroy(refusalFor(error)));
+  });
+
+  async function serve(client: Socket): Promise<void> {
+    const first = await peek(client);
+    if (!first) return void client.destroy();
+    if (first[0] !== SOCKS_VERSION) return void server.emit('connection', client);
+    const wanted = await readSocksRequest(client);
+    if (!wanted) return;
+    const answer: Answer = (refusal) =>
+      void (refusal ? client.end(socksReply(refusal.status)).resume() : client.write(socksReply(200)));
+    await tunnel(client, () => destinationOf(wanted.name, wanted.port), answer);
+  }
+
+  const destroyOnFailure = (client: Socket, serving: Promise<void>): Promise<void> =>
+    serving.catch((error: unknown) => void client.destroy(refusalFor(error)));
+  return {
+    serve: (client) => destroyOnFailure(client, serve(client)),
+    serveHostPort(client, port) {
+      const answer: Answer = (refusal) => void (refusal && !client.destroyed && client.resetAndDestroy());
+      const serving = tunnel(client, () => ({ host: 'localhost', port }), answer);
+      return destroyOnFailure(client, serving);
+    },
+  };
 }
 
-/** A lookup that gives the addresses that were judged, whatever the name resolves to by now. */
-function answering(addresses: string[]): LookupFunction {
-  const [first = ''] = addresses;
-  const all = addresses.map((address) => ({ address, family: isIP(address) }));
-  return (_name, options, answer) =>
-    setImmediate(() => (options.all ? answer(null, all) : answer(null, first, isIP(first))));
+function parseAuthority(text: string, usualPort?: number): Destination {
+  const [, name = '', port = usualPort] = /^(\[.*\]|[^:]*)(?::(\d+))?$/.exec(text) ?? [];
+  return destinationOf(name, Number(port));
 }
 
-/** A server that many sites share goes by the Host header, which must not name another site than the URL does. */
-function nameTheJudgedHost(request: IncomingMessage): void {
-  // Of several Host headers, proxy-chain sends on the first.
-  request.rawHeaders.unshift('Host', new URL(request.url ?? '').host);
-}
-
-/** For a server of the sandbox's own, which a program called by way of the proxy. Nothing leaves. */
-function routeBackInside(server: Socket, { socket, method }: IncomingMessage): PrepareRequestFunctionResult {
-  server.on('error', () => socket.destroy());
-  if (method === 'CONNECT')
-    return { customConnectServer: createServer((client) => splice(client, server)) as HttpServer };
-  return { httpAgent: Object.assign(new Agent(), { createConnection: () => server }) };
+function destinationOf(name: string, port: number): Destination {
+  const host = canonicalHost(name);
+  if (host && port > 0 && port < 2 ** 16) return { host, port };
+  throw new Refusal(400, 'the request names no valid host and port');
 }

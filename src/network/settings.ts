@@ -1,7 +1,7 @@
 // What a boundary says about the network. Every command loads this file, and no other of this folder but allowlist.ts.
 import type { Profile } from '../boundary/places.js';
-import type { Boundary } from '../boundary/schema.js';
-import { LOCAL_HOSTS, parseAllowlist, withoutBrackets } from './allowlist.js';
+import type { Boundary, Credential } from '../boundary/schema.js';
+import { isLoopbackHost, LOCAL_HOSTS, parseAllowlist, withoutBrackets } from './allowlist.js';
 
 /** Where the proxy listens inside. It lies above the ports that Linux hands out by itself. */
 export const PROXY_PORT = 61080;
@@ -9,13 +9,25 @@ export const PROXY_PORT = 61080;
 export interface NetworkSettings {
   allow: string[];
   ports: number[];
+  hostPorts: number[];
+  credentials: Credential[];
+  sshAgent: boolean;
 }
+
+export const NOTHING_PASSES: NetworkSettings = {
+  allow: [],
+  ports: [],
+  hostPorts: [],
+  credentials: [],
+  sshAgent: false,
+};
 
 /** Undefined if nothing may pass in either direction. */
 export function networkSettings(boundary: Boundary, profile: Profile): NetworkSettings | undefined {
-  const { network, ports } = boundary.workspace_permissions;
+  const { network, ports, host_ports: hostPorts, credentials, ssh_agent: sshAgent } = boundary.workspace_permissions;
   const allow = network === 'denied' ? [] : network.allow;
-  return profile === 'eval' || allow.length + ports.length === 0 ? undefined : { allow, ports };
+  const isOpen = profile !== 'eval' && (allow.length + ports.length + hostPorts.length > 0 || sshAgent);
+  return isOpen ? { allow, ports, hostPorts, credentials, sshAgent } : undefined;
 }
 
 /** The variables that lead programs to the proxy. */
@@ -24,13 +36,14 @@ export function proxyVariables(boundary: Boundary, profile: Profile): Record<str
   if (!allow?.length) return {};
   const proxy = `http://127.0.0.1:${PROXY_PORT}`;
   // Programs match no_proxy by the end of the host alone, so a local name that is listed must go to the proxy for every port.
-  const listed = parseAllowlist(allow).map(({ host }) => `.${host}`);
-  const direct = LOCAL_HOSTS.filter((host) => !listed.some((name) => name.endsWith(`.${host}`)))
-    .map(withoutBrackets)
-    .join(',');
+  const listed = parseAllowlist(allow).map(({ host }) => host);
+  const names = LOCAL_HOSTS.filter((host) => !listed.some((name) => `.${name}`.endsWith(`.${host}`)));
+  const range = listed.some((host) => host.startsWith('127.') && isLoopbackHost(host)) ? [] : ['127.0.0.0/8'];
+  const direct = [...names.map(withoutBrackets), ...range].join(',');
   return {
-    ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: direct },
-    ...{ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: direct },
+    // Python reads the lower-case name, and httpx fails at once on a SOCKS proxy unless an extra is installed.
+    ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: direct, all_proxy: proxy },
+    ...{ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: direct, ALL_PROXY: `socks5h://127.0.0.1:${PROXY_PORT}` },
     NODE_USE_ENV_PROXY: '1',
   };
 }

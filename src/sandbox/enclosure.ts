@@ -1,5 +1,5 @@
 // Namespaces that sandboxes are started within: a network that we can reach into, and for a session its processes too.
-import { closeSync, mkdirSync } from 'node:fs';
+import { closeSync, fstatSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { deferred } from '../base/deferred.js';
 import { readText } from '../base/look.js';
@@ -13,12 +13,13 @@ import type { Step } from './steps.js';
 
 const HOLDER_ARGUMENTS = [
   ...['--unshare-user', '--unshare-net', '--unshare-pid', '--as-pid-1', '--cap-drop', 'ALL', '--die-with-parent'],
+  ...['--cap-add', 'CAP_NET_BIND_SERVICE'], // for a port of the host below 1024
   ...SYSTEM_TREES.flatMap((path) => ['--ro-bind-try', path, path]),
   ...['--proc', '/proc', '--chdir', '/'],
 ];
 
-/** A line of /proc/net/tcp in the state LISTEN. */
-const LISTENING = /^ *\d+: \w+:(\w+) \S+ 0A /gm;
+/** The port and inode in a line of /proc/net/tcp whose state is LISTEN. */
+const LISTENING = /^ *\d+: \w+:(\w+) \S+ 0A(?: +\S+){5} +(\d+)/gm;
 
 export interface Enclosure {
   /** The namespaces that a sandbox joins, the user namespace first. */
@@ -31,10 +32,11 @@ export interface Enclosure {
     /** Ends the processes of sandboxes that have lost their init. */
     killOrphans(): Promise<unknown>;
   };
-  /** A socket that is bound to this port of the loopback inside. */
-  bind(port: number): Promise<number | undefined>;
+  /** A socket that is bound to this port and address of the loopback inside. */
+  bind(port: number, address: string): Promise<number | undefined>;
   /** A socket that is connected to it. */
-  connect(port: number): Promise<number | undefined>;
+  connect(port: number, address: string): Promise<number | undefined>;
+  /** Not those that `bind` gave. */
   listeningPorts(): Set<number>;
   /** Settles when the enclosure has ended, and with it every process of a session. */
   gone: Promise<void>;
@@ -59,19 +61,24 @@ export async function openEnclosure(scope: EnclosureScope, budget?: Budget): Pro
   if (views.length === 0) throw startFailure(await holder.complaints);
   const [user, network, pid, tables] = views as [number, number, number, number];
   const tableOf = (name: string): string => readText(`/proc/self/fd/${tables}/${name}`) ?? '';
+  const ourSockets = new Set<string>();
   let closed = false;
 
   return {
     namespaces: budget ? [user, network, pid] : [user, network],
     session: budget && { budget, procStage, killOrphans: () => holder.ask('orphans') },
-    bind: async (port) => (await holder.ask(`bind ${port}`))[0],
-    connect: async (port) => (await holder.ask(`connect ${port}`))[0],
-    listeningPorts: () =>
-      new Set(
-        Array.from((tableOf('tcp') + tableOf('tcp6')).matchAll(LISTENING), ([, port = '']) =>
-          Number.parseInt(port, 16),
-        ),
-      ),
+    async bind(port, address) {
+      const [socket] = await holder.ask(`bind ${port} ${address}`);
+      if (socket !== undefined) ourSockets.add(String(fstatSync(socket).ino));
+      return socket;
+    },
+    connect: async (port, address) => (await holder.ask(`connect ${port} ${address}`))[0],
+    listeningPorts() {
+      const theirs = [...(tableOf('tcp') + tableOf('tcp6')).matchAll(LISTENING)].filter(
+        ([, , inode = '']) => !ourSockets.has(inode),
+      );
+      return new Set(theirs.map(([, port = '']) => Number.parseInt(port, 16)));
+    },
     gone: holder.complaints.then(() => undefined),
     close(): void {
       if (closed) return;

@@ -1,38 +1,16 @@
 // Every server here is the test's own, on the loopback. Names under .localhost are never looked up.
-import { execFileSync } from 'node:child_process';
+import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { createReadStream, existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { createServer as createTlsServer } from 'node:https';
-import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { PROXY_PORT } from '../../src/network/settings.js';
 import { listening, serve, sessionWorld, site } from '../session/support.js';
-import { scratchDir, users } from '../support/world.js';
+import { users } from '../support/world.js';
+import { certificates, forge } from './support.js';
 
 const allowing = (...allow) => ({ network: { allow } });
 const SETTING = 'workspace_permissions.network.allow';
-
-/** A git repository and an npm registry, over TLS. */
-async function forge() {
-  const root = scratchDir();
-  const build = `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=forge \
-      -addext subjectAltName=DNS:forge.localhost -keyout key -out certificate
-    mkdir package; echo '{"name":"tiny","version":"1.0.0"}' >package/package.json; tar czf tiny.tgz package
-    cd package; git init -q; git add .; git -c user.name=T -c user.email=t@example.com commit -qm first
-    git update-server-info`;
-  execFileSync('bash', ['-ec', build], { cwd: root, stdio: 'ignore', env: { PATH: process.env.PATH } });
-  const cert = readFileSync(join(root, 'certificate'));
-  const server = createTlsServer({ cert, key: readFileSync(join(root, 'key')) }, ({ url, headers }, response) => {
-    const file = join(root, url.split('?')[0]);
-    const version = { name: 'tiny', version: '1.0.0', dist: { tarball: `https://${headers.host}/tiny.tgz` } };
-    const packument = { name: 'tiny', 'dist-tags': { latest: '1.0.0' }, versions: { '1.0.0': version } };
-    if (url === '/tiny') response.setHeader('content-type', 'application/json').end(JSON.stringify(packument));
-    else if (existsSync(file)) createReadStream(file).pipe(response);
-    else response.writeHead(404).end();
-  });
-  return { port: await listening(server), cert };
-}
 
 describe.each(users)('as $name', (user) => {
   describe.each([
@@ -40,11 +18,11 @@ describe.each(users)('as $name', (user) => {
     ['in a session', 'a'],
   ])('%s', (_, session) => {
     test('curl, git clone and npm install reach an allowed server', async () => {
-      const { port, cert } = await forge();
+      const [{ port }, cert] = [await forge(), readFileSync(certificates().authority)];
       const world = sessionWorld({ user, permissions: allowing(`*.localhost:${port}`, `127.0.0.1:${port}`) });
       const [url, authority] = [`https://forge.localhost:${port}`, world.write('authority.crt', cert)];
       const command = `set -e; curl -sS --cacert ${authority} ${url}/package/package.json
-        GIT_SSL_CAINFO=${authority} git clone -q ${url}/package/.git clone
+        GIT_SSL_CAINFO=${authority} git clone -q ${url}/repo.git clone
         npm install --silent --no-audit --no-update-notifier --cafile ${authority} --registry ${url} tiny`;
       expect(await world.run(session, command)).toMatchObject({ status: 0, stdout: expect.stringContaining('tiny') });
       expect(world.exists('clone/package.json')).toBe(true);
@@ -127,4 +105,30 @@ test('by default, and in the eval profile, there is no proxy and no session', ()
   expect(world.sessions()).toEqual([]);
   world.setBoundary('sandbox_permissions: {network: {allow: [localhost]}}');
   expect(world.bash('true')).toMatchObject({ status: 125, stderr: expect.stringContaining('never have a network') });
+});
+
+test("all of 127.0.0.0/8 is the sandbox's own, also by way of the proxy", async () => {
+  const { port } = await site('outside');
+  const world = sessionWorld({ permissions: allowing(`localhost:${port}`) });
+  const own = `curl -s 127.0.0.9:8000/page; for proxy in $http_proxy $ALL_PROXY; do no_proxy=x curl -s -x $proxy 127.0.0.9:8000/page; done`;
+  const command = `${serve(8000, '127.0.0.9')}; ${own}; curl -s localhost:${port}; curl -s -x $ALL_PROXY localhost:${port}`;
+  expect((await world.run('', command)).stdout).toBe(`${'served'.repeat(3)}outsideoutside`);
+});
+
+test('a large transfer arrives whole: in bursts, to a slow reader, and upwards', async () => {
+  const bytes = randomBytes(12e6);
+  const digest = (hash) => `${hash.digest('hex')}  -\n`;
+  const server = createServer(async (request, response) => {
+    const hash = createHash('md5');
+    for await (const chunk of request) hash.update(chunk);
+    if (request.method === 'PUT') return response.end(digest(hash));
+    // The pause is longer than the kernel's relay waits, so Node takes the socket back.
+    response.write(bytes.subarray(0, 5e6), () => setTimeout(() => response.end(bytes.subarray(5e6)), 300));
+  });
+  const url = `127.0.0.1:${await listening(server)}`;
+  const world = sessionWorld({ permissions: allowing(url) });
+  const command = `curl -s ${url} | tee got | md5sum; curl -sp ${url} | (sleep 0.4; md5sum); curl -sp -T got ${url}
+    curl -sp ${url} | head -c 3000000 | wc -c`;
+  const stdout = `${digest(createHash('md5').update(bytes)).repeat(3)}3000000\n`;
+  expect(await world.run('', command)).toMatchObject({ stdout, stderr: '' });
 });

@@ -1,14 +1,22 @@
-// Gives an enclosure its ways in and out, and logs what passes.
+// Gives an enclosure its ways in and out, logs what passes, and equips each sandbox to use them.
 import { Socket } from 'node:net';
-import { Failure } from '../../base/failure.js';
+import { join } from 'node:path';
+import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { appendRecord } from '../../log/append.js';
+import type { Provisions } from '../../network/clients/provisions.js';
+import type { Host } from '../../network/host.js';
 import type { Inside } from '../../network/inside.js';
-import { type Network, openNetwork } from '../../network/network.js';
-import type { NetworkSettings } from '../../network/settings.js';
+import { Network } from '../../network/network.js';
+import { NOTHING_PASSES, networkSettings } from '../../network/settings.js';
+import { findTrees } from '../../protect/trees.js';
 import { type Enclosure, openEnclosure } from '../../sandbox/enclosure.js';
+import { STAGE } from '../../sandbox/mount-plan.js';
+import type { Part } from '../../sandbox/part.js';
 import type { RunningSandbox, SandboxRequest } from '../../sandbox/request.js';
 import { startSandbox } from '../../sandbox/start.js';
+import type { Step } from '../../sandbox/steps.js';
 import { tokenFinder } from '../../tokens/finder.js';
+import { withStandIn } from '../../tokens/stand-in.js';
 
 /** Whose connections they are: a command's, by the id of its decision, or a session's. */
 interface Owner {
@@ -16,51 +24,84 @@ interface Owner {
   session: string | null;
 }
 
+export interface SandboxNetwork {
+  /** Puts this request's boundary in force for the whole network, and adds the files and variables that it needs. */
+  equip(request: SandboxRequest): Promise<SandboxRequest>;
+  close(): Promise<void>;
+}
+
+/** Within the workspace's private directory. */
+const SHARED = 'network';
+
 export function networkOf(
   enclosure: Enclosure,
   { boundary, places }: Pick<SandboxRequest, 'boundary' | 'places'>,
   owner: Owner,
   notify: (message: string) => void,
-): Promise<Network> {
+): SandboxNetwork {
   const inside: Inside = {
-    async listen(port) {
-      const fd = await enclosure.bind(port);
-      if (fd === undefined) throw new Failure(`the proxy cannot listen on port ${port} in the sandbox`);
-      return fd;
-    },
-    async connect(port) {
-      const fd = await enclosure.connect(port);
+    bind: enclosure.bind,
+    async connect(port, address) {
+      const fd = await enclosure.connect(port, address);
       return fd === undefined ? undefined : new Socket({ fd, allowHalfOpen: true });
     },
     listeningPorts: enclosure.listeningPorts,
   };
   const findTokens = tokenFinder(boundary.hard_constraints.outbound_secrets);
-  return openNetwork(inside, {
-    notify,
-    record(connection) {
-      const entry = { type: 'connection', ...connection, ...owner, workspace: places.workspace };
-      appendRecord(places.stateDir, entry, { findTokens });
-    },
-  });
+  const record = (entry: { type: string }): void =>
+    void appendRecord(places.stateDir, { ...entry, ...owner, workspace: places.workspace }, { findTokens });
+  const network = new Network(inside, { notify, record }, join(workspaceStateDir(places), SHARED));
+
+  const equip = async (request: SandboxRequest): Promise<SandboxRequest> => {
+    const settings = networkSettings(request.boundary, request.profile) ?? NOTHING_PASSES;
+    const { provisions, credentials } = await network.configure(settings, hostOf(request), request.env);
+    let env = Object.assign({}, request.env, ...provisions.map(({ variables }) => variables));
+    for (const { variable, value } of credentials) env = withStandIn(env, variable, value);
+    return { ...request, env, enclosure, parts: [...(request.parts ?? []), ...provisions.map(partOf)] };
+  };
+  let latest: Promise<unknown> = Promise.resolve();
+  const inTurn = <T>(action: () => Promise<T>): Promise<T> => {
+    const done = latest.then(action, action);
+    latest = done;
+    return done;
+  };
+  return { equip: (request) => inTurn(() => equip(request)), close: () => inTurn(() => network.close()) };
+}
+
+function hostOf(request: SandboxRequest): Host {
+  // This command may be read-only where an earlier one was not.
+  const { shown } = findTrees({ ...request, readOnly: false });
+  const paths = (writable: boolean): string[] =>
+    shown.flatMap((tree) => (tree.writable === writable ? [tree.path] : []));
+  const writable = [...paths(true), workspaceStateDir(request.places)];
+  return { env: request.hostEnv, places: request.places, writable, readable: paths(false) };
+}
+
+function partOf({ files = {}, shared = {}, covers = {} }: Provisions): Part {
+  const steps = [
+    ...Object.entries(files).map(([path, text]): Step => ['file', path, text]),
+    ...Object.entries(shared).map(([path, name]): Step => ['graft', path, `${STAGE}/private/${SHARED}/${name}`]),
+    // A cover is read-only if its source is, which must be a mount by itself for that.
+    ...[...new Set([...Object.keys(shared), ...Object.values(covers)])].flatMap((path): Step[] => [
+      ['cover', path, path],
+      ['seal', path],
+    ]),
+    ...Object.entries(covers).map(([path, source]): Step => ['cover', path, source]),
+  ];
+  return { steps };
 }
 
 /** A sandbox outside any session, with a network that ends when it does. */
 export async function startWithNetwork(
   request: SandboxRequest,
-  settings: NetworkSettings,
   decision: string | undefined,
   notify: (message: string) => void,
 ): Promise<RunningSandbox> {
   const enclosure = await openEnclosure(request);
-  let network: Network | undefined;
-  const close = async (): Promise<void> => {
-    await network?.close();
-    enclosure.close();
-  };
+  const network = networkOf(enclosure, request, { of: decision, session: null }, notify);
+  const close = (): Promise<void> => network.close().finally(enclosure.close);
   try {
-    network = await networkOf(enclosure, request, { of: decision, session: null }, notify);
-    network.configure(settings);
-    const sandbox = await startSandbox({ ...request, enclosure });
+    const sandbox = await startSandbox(await network.equip(request));
     return { ...sandbox, finished: sandbox.finished.finally(close) };
   } catch (error) {
     await close();

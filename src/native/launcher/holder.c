@@ -1,6 +1,6 @@
 // Process 1 of an enclosure: namespaces that outlast a sandbox, or that are reached from outside it. It runs nothing.
 // Each command has a user namespace beneath this one's, so none can read it, and as process 1 none can signal it.
-#include <netinet/in.h>
+#include <arpa/inet.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/time.h>
@@ -10,15 +10,17 @@
 
 enum { REQUESTS = FIRST_PASSED, MOST_ROUNDS = 2000 };
 
-// A socket on which `attach`, bind or connect, has succeeded with a port of the loopback; or -1.
-static int on_loopback(int family, int port, __typeof__(connect) attach) {
-  const struct sockaddr_in v4 = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-  const struct sockaddr_in6 v6 = {AF_INET6, htons(port), .sin6_addr = IN6ADDR_LOOPBACK_INIT};
-  const struct timeval patience = {.tv_sec = 1};
-  const struct sockaddr *address = family == AF_INET ? (const void *)&v4 : &v6;
-  int fd = socket(family, SOCK_STREAM, 0);
-  setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  if (attach(fd, address, family == AF_INET ? sizeof v4 : sizeof v6) == 0) return fd;
+// A socket on which `attach`, bind or connect, has succeeded with this address and port; or -1.
+static int attach_to(const char *text, int port, __typeof__(connect) attach) {
+  struct sockaddr_in v4 = {AF_INET, htons(port)};
+  struct sockaddr_in6 v6 = {AF_INET6, htons(port)};
+  const bool is_v4 = inet_pton(AF_INET, text, &v4.sin_addr) == 1;
+  if (!is_v4 && inet_pton(AF_INET6, text, &v6.sin6_addr) != 1) return -1;
+  int fd = socket(is_v4 ? AF_INET : AF_INET6, SOCK_STREAM, 0);
+  setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 1}, sizeof(struct timeval));
+  setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+  if (attach(fd, is_v4 ? (const struct sockaddr *)&v4 : (const struct sockaddr *)&v6, is_v4 ? sizeof v4 : sizeof v6) == 0)
+    return fd;
   close(fd);
   return -1;
 }
@@ -35,19 +37,18 @@ static void kill_orphans(void) {
   }
 }
 
-// Answers "bind PORT", "connect PORT" and "orphans", with a socket if there is one to give.
+// Answers "bind PORT ADDRESS", "connect PORT ADDRESS" and "orphans", with a socket if there is one to give.
 int run_holder(void) {
   const char *shown[] = {"/proc/1/ns/user", "/proc/1/ns/net", "/proc/1/ns/pid", "/proc/1/net"};
   int views[4];
   for (int i = 0; i < 4; i++) require((views[i] = open(shown[i], O_RDONLY)) >= 0, "open", shown[i]);
   require(send_message(REQUESTS, "ready", views, 4) > 0, "reach", "the supervisor");
   for (;;) {
-    char request[32] = "";
+    char request[80] = "";
     if (read(REQUESTS, request, sizeof request - 1) <= 0) return 0;
     int port = number(request + strcspn(request, " ")), fd = -1;
     if (request[0] == 'o') kill_orphans();
-    else if (request[0] == 'b') fd = on_loopback(AF_INET, port, bind);
-    else if ((fd = on_loopback(AF_INET, port, connect)) < 0) fd = on_loopback(AF_INET6, port, connect);
+    else fd = attach_to(strrchr(request, ' ') + 1, port, request[0] == 'b' ? bind : connect);
     send_message(REQUESTS, "done", &fd, fd >= 0);
     close(fd);
   }

@@ -1,0 +1,20 @@
+// The operator's side of a network: what may be read there, given that commands write some of it.
+import { type Trace, trace } from '../base/look.js';
+import { isWithin } from '../base/paths.js';
+import type { Environment, Places } from '../boundary/places.js';
+
+export interface Host {
+  env: Environment;
+  places: Places;
+  /** The trees that any command of this workspace may write, and those that this one only reads. */
+  writable: readonly string[];
+  readable: readonly string[];
+}
+
+export const isInAny = (path: string, trees: readonly string[]): boolean => trees.some((tree) => isWithin(path, tree));
+
+/** Where an absolute path leads, unless a command could have chosen that or written what is there. */
+export function traceTrusted(path: string, { writable }: Host): Trace | undefined {
+  const found = trace(path);
+  return [...found.links, found.real].some((each) => isInAny(each, writable)) ? undefined : found;
+}

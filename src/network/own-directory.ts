@@ -1,0 +1,42 @@
+// One network's files that a sandbox gets by a mount, since they are no text: a socket, and Java's certificates.
+import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import type { Server } from 'node:net';
+import { basename, join } from 'node:path';
+import { sha256 } from '../base/hash.js';
+
+export class OwnDirectory {
+  private made: { path: string; descriptor: number } | undefined;
+
+  constructor(private readonly parent: string) {}
+
+  /** Both give the name within `parent`. */
+  share(bytes: Buffer): string {
+    const [directory, name] = [this.make().path, sha256(bytes)];
+    if (!existsSync(join(directory, name))) writeFileSync(join(directory, name), bytes);
+    return join(basename(directory), name);
+  }
+
+  listen(server: Server, name: string): string {
+    const { path, descriptor } = this.make();
+    server.listen({ path: `/proc/self/fd/${descriptor}/${name}`, exclusive: true }); // the whole path may be too long
+    return join(basename(path), name);
+  }
+
+  /** Its servers must be closed first. */
+  remove(): void {
+    if (!this.made) return;
+    closeSync(this.made.descriptor);
+    rmSync(this.made.path, { recursive: true, force: true });
+    this.made = undefined;
+  }
+
+  private make(): { path: string; descriptor: number } {
+    if (this.made) return this.made;
+    mkdirSync(this.parent, { recursive: true, mode: 0o700 });
+    const abandoned = readdirSync(this.parent).filter((name) => !existsSync(`/proc/${Number.parseInt(name, 10)}`));
+    for (const name of abandoned) rmSync(join(this.parent, name), { recursive: true, force: true });
+    const path = mkdtempSync(join(this.parent, `${process.pid}-`));
+    this.made = { path, descriptor: openSync(path, 'r') };
+    return this.made;
+  }
+}

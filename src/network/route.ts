@@ -1,0 +1,165 @@
+// Where a connection leads: back into the sandbox, straight to the judged addresses, or through the operator's proxy.
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
+import { messageOf } from '../base/failure.js';
+import { classifyAddress } from './addresses.js';
+import { type Admission, admit } from './admission.js';
+import {
+  type Destination,
+  isListed,
+  isLoopbackHost,
+  LOCAL_HOSTS,
+  parseAllowlist,
+  withoutBrackets,
+} from './allowlist.js';
+import { causeOf, Refusal, readReplyHead, writeHead } from './http.js';
+import { connectInside, LOOPBACK } from './inside.js';
+import type { Credential, ProxyOptions, Rules } from './rules.js';
+import { PROXY_PORT } from './settings.js';
+import { type Upstream, upstreamFor, upstreamRefusal } from './upstream.js';
+
+export interface Route extends Destination {
+  /** The hosts that a request on this route may name. */
+  names: readonly string[];
+  upstream?: Upstream | undefined;
+  /** Those that it may carry over TLS. */
+  credentials: Credential[];
+  /** Whether it may carry them in clear text too. */
+  isListedLoopback: boolean;
+  /** A connection to the destination; for plain HTTP through the operator's proxy, to that. */
+  open(): Promise<Socket>;
+}
+
+const resolveByHost = async (name: string): Promise<string[]> =>
+  (await lookup(name, { all: true })).map(({ address }) => address);
+
+/** Judges and logs one connection. Throws a Refusal unless it may be made. */
+export async function findRoute(
+  options: ProxyOptions,
+  destination: Destination,
+  client: Socket,
+  isPlain: boolean = false,
+): Promise<Route> {
+  const rules = options.rules();
+  const { host, port } = destination;
+  const isHostPort = LOCAL_HOSTS.includes(host) && rules.hostPorts.includes(port);
+  const isOwn = isLoopbackHost(host) && !isHostPort && !isListed(rules.allowlist, destination);
+  const own = isOwn && port !== PROXY_PORT && (await ownServer(options, destination));
+  if (own) return { host, port, names: [host], credentials: [], isListedLoopback: false, open: async () => own };
+
+  const admission: Judged = isHostPort
+    ? { decision: 'allow', addresses: [...LOOPBACK] }
+    : await judge(options, destination, client);
+  const record = (details: object = {}): void => {
+    try {
+      options.record({ type: 'connection', host, port, ...admission, ...details });
+    } catch (error) {
+      throw new Refusal(503, `refused a connection to ${host}:${port}: ${messageOf(error)}`);
+    }
+  };
+  if (admission.decision === 'deny') {
+    record();
+    const reason = admission.reason + (isOwn ? ', and no server of this sandbox listens there' : '');
+    const advice = `Instead: use an allowed host, or ask the operator to add "${admission.missingEntry}" there.`;
+    throw new Refusal(403, `refused a connection to ${host}:${port}: ${reason}\n  ${advice}`);
+  }
+
+  const { addresses, error } = admission;
+  const isLocal = addresses.some((address) => classifyAddress(address) === 'loopback');
+  const names = isHostPort ? LOCAL_HOSTS : [host];
+  const credentials = isLocal && rules.ports.includes(port) ? [] : credentialsFor(rules, names, port);
+  const isListedLoopback = isLocal && addresses.every(isLoopbackAddress) && isNamedPort(rules, names, port);
+  const mustBeDirect = isHostPort || (isListedLoopback && credentials.length > 0);
+  const upstream = mustBeDirect ? undefined : upstreamFor(rules.hostEnv, destination, { isPlain, isLocal });
+  record(upstream && { upstream: `${upstream.host}:${upstream.port}` });
+  if (error && !upstream) throw new Refusal(502, `cannot resolve ${host} (${error})`);
+
+  const open = async (): Promise<Socket> => {
+    if (!upstream) return dial(destination, `${isLocal ? "the host's " : ''}${host}:${port}`, addresses);
+    const proxy = await dialUpstream(upstream, rules);
+    return isPlain ? proxy : tunnelThrough(proxy, upstream, destination);
+  };
+  return { host, port, names, upstream, credentials, isListedLoopback, open };
+}
+
+type Judged = Admission & { error?: string };
+
+async function judge(options: ProxyOptions, destination: Destination, client: Socket): Promise<Judged> {
+  const { ask, resolve = resolveByHost } = options;
+  const granted: string[] = [];
+  for (;;) {
+    const allowlist = [...options.rules().allowlist, ...parseAllowlist(granted)];
+    const judged = await admit(allowlist, destination, resolve).catch(
+      (error: unknown): Judged => ({ decision: 'allow', addresses: [], error: causeOf(error) }),
+    );
+    // A name may need two entries: its own, and that of a private address.
+    if (judged.decision === 'allow' || !ask || granted.length === 2) return judged;
+    const gone = new AbortController();
+    client.once('close', () => gone.abort()).once('end', () => gone.abort());
+    if (!(await ask({ ...destination, ...judged }, gone.signal))) return judged;
+    granted.push(judged.missingEntry);
+  }
+}
+
+async function ownServer({ inside }: ProxyOptions, { host, port }: Destination): Promise<Socket | undefined> {
+  const server = await (LOCAL_HOSTS.includes(host) ? connectInside(inside, port) : inside.connect(port, host));
+  return server?.on('error', () => server.destroy());
+}
+
+/** Other addresses, such as NAT64's, may carry a loopback address and yet leave the machine. */
+const isLoopbackAddress = (address: string): boolean => address === '::1' || isLoopbackHost(address);
+
+function credentialsFor({ credentials }: Rules, names: readonly string[], port: number): Credential[] {
+  return credentials.filter(({ hosts }) => names.some((host) => isListed(hosts, { host, port })));
+}
+
+/** With a bare `localhost`, any program of the host that listens anywhere could be handed a credential. */
+function isNamedPort({ allowlist, hostPorts, credentials }: Rules, names: readonly string[], port: number): boolean {
+  const entries = [...allowlist, ...credentials.flatMap(({ hosts }) => hosts)].filter((entry) => entry.port === port);
+  return hostPorts.includes(port) || names.some((host) => isListed(entries, { host, port }));
+}
+
+/** With `addresses`, only they are tried, whatever the name resolves to by now. */
+async function dial({ host, port }: Destination, described: string, addresses?: string[]): Promise<Socket> {
+  const all = addresses?.map((address) => ({ address, family: isIP(address) }));
+  const judged: LookupFunction | undefined = all && ((_name, _options, answer) => setImmediate(answer, null, all));
+  const target = { host: all ? 'judged.invalid' : withoutBrackets(host), port, lookup: judged };
+  const socket = connect({ ...target, autoSelectFamily: true, allowHalfOpen: true, noDelay: true });
+  await once(socket, 'connect').catch((error: unknown) => {
+    throw new Refusal(502, `cannot connect to ${described} (${causeOf(error)})`);
+  });
+  return socket.on('error', () => socket.destroy());
+}
+
+async function dialUpstream(upstream: Upstream, rules: Rules): Promise<Socket> {
+  const socket = await dial(upstream, `the operator's proxy ${upstream.host}:${upstream.port}`);
+  return upstream.isSecure ? secure(socket, upstream.host, rules) : socket;
+}
+
+async function tunnelThrough(proxy: Socket, upstream: Upstream, destination: Destination): Promise<Socket> {
+  const target = `${destination.host}:${destination.port}`;
+  try {
+    writeHead(proxy, `CONNECT ${target} HTTP/1.1`, [['Host', target], ...upstream.headers]);
+    const { status } = await readReplyHead(proxy);
+    if (status < 200 || status > 299) throw upstreamRefusal(upstream, status, destination);
+    return proxy;
+  } catch (error) {
+    proxy.destroy();
+    throw error;
+  }
+}
+
+/** Starts TLS, and verifies the server's certificate. No variable of the operator's turns that off. */
+export async function secure(socket: Socket, host: string, rules: Rules): Promise<Socket> {
+  const [tls, secureContext] = await Promise.all([import('node:tls'), rules.trusted()]);
+  const name = withoutBrackets(host);
+  const identity = { host: name, servername: isIP(name) ? undefined : name };
+  const secured = tls.connect({ socket, secureContext, rejectUnauthorized: true, ...identity });
+  await once(secured, 'secureConnect').catch((error: unknown) => {
+    socket.destroy();
+    const advice = "The operator's SSL_CERT_FILE or NODE_EXTRA_CA_CERTS can name an authority to trust.";
+    throw new Refusal(502, `cannot verify the certificate of ${host} (${causeOf(error)})\n  ${advice}`);
+  });
+  return secured.on('error', () => secured.destroy());
+}

@@ -1,0 +1,52 @@
+// What the parts of the proxy are given.
+import type { SecureContext } from 'node:tls';
+import type { Environment } from '../boundary/places.js';
+import type { Admission } from './admission.js';
+import type { AllowEntry, Destination } from './allowlist.js';
+import type { Inside } from './inside.js';
+
+export interface Credential {
+  variable: string;
+  hosts: AllowEntry[];
+  value: string;
+  standIn: string;
+}
+
+/** They hold from the start of one command to that of the next. */
+export interface Rules {
+  allowlist: readonly AllowEntry[];
+  hostPorts: readonly number[];
+  /** The ports of the host that lead into a sandbox. */
+  ports: readonly number[];
+  credentials: readonly Credential[];
+  /** The operator's environment, for their proxy. */
+  hostEnv: Environment;
+  /** The authorities that the operator trusts. */
+  trusted(): Promise<SecureContext>;
+  /** A certificate for a host, by the private authority. */
+  impersonate(host: string): Promise<SecureContext>;
+}
+
+/** A listed name that cannot be resolved is allowed, with no address and an `error`. */
+export type ConnectionEntry = { type: 'connection'; error?: string; upstream?: string } & Destination & Admission;
+
+export type NetworkEntry =
+  | ConnectionEntry
+  | ({ type: 'credential'; variables: string[]; method: string } & Destination)
+  | { type: 'signature'; fingerprint: string; purpose: string };
+
+export type Denial = Destination & Extract<Admission, { decision: 'deny' }>;
+
+export interface Observer {
+  /** Called before anything is sent. If it throws, nothing is. */
+  record(entry: NetworkEntry): void;
+  notify(message: string): void;
+  /** May admit one connection as if its `missingEntry` were listed. The signal aborts if the client gives up. */
+  ask?(denial: Denial, signal: AbortSignal): Promise<boolean>;
+}
+
+export interface ProxyOptions extends Observer {
+  rules(): Rules;
+  inside: Pick<Inside, 'connect'>;
+  resolve?(name: string): Promise<string[]>;
+}
