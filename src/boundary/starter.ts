@@ -39,6 +39,8 @@ export function operatorStarter(presets: string[]): string {
 ${SECRETS}
 workspace_permissions:
 ${network}  # ports: [3000]
+  # host_ports: [5432]
+  # credentials: [{ variable: GITHUB_TOKEN, hosts: [github.com, api.github.com] }]
   # readable_paths: [~/datasets]
   # environment: [MY_APP_*]
   # max_execution_time: 30m

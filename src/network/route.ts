@@ -69,8 +69,8 @@ export async function findRoute(
   const isLocal = addresses.some((address) => classifyAddress(address) === 'loopback');
   const names = isHostPort ? LOCAL_HOSTS : [host];
   const credentials = isLocal && rules.ports.includes(port) ? [] : credentialsFor(rules, names, port);
-  const isListedLoopback = isLocal && addresses.every(isLoopbackAddress) && isNamedPort(rules, names, port);
-  const mustBeDirect = isHostPort || (isListedLoopback && credentials.length > 0);
+  const isNamedLoopback = isLocal && addresses.every(isLoopbackAddress) && isNamedPort(rules, names, port);
+  const mustBeDirect = isHostPort || (isPlain && isNamedLoopback && credentials.length > 0);
   const upstream = mustBeDirect ? undefined : upstreamFor(rules.hostEnv, destination, { isPlain, isLocal });
   record(upstream && { upstream: `${upstream.host}:${upstream.port}` });
   if (error && !upstream) throw new Refusal(502, `cannot resolve ${host} (${error})`);
@@ -80,7 +80,7 @@ export async function findRoute(
     const proxy = await dialUpstream(upstream, rules);
     return isPlain ? proxy : tunnelThrough(proxy, upstream, destination);
   };
-  return { host, port, names, upstream, credentials, isListedLoopback, open };
+  return { host, port, names, upstream, credentials, isListedLoopback: isNamedLoopback && !upstream, open };
 }
 
 type Judged = Admission & { error?: string };

@@ -30,10 +30,16 @@ export function networkSettings(boundary: Boundary, profile: Profile): NetworkSe
   return isOpen ? { allow, ports, hostPorts, credentials, sshAgent } : undefined;
 }
 
-/** The variables that lead programs to the proxy. */
+/** With no way out, no retry can succeed, and npm's take over a minute. */
+const OFFLINE = {
+  ...{ npm_config_fetch_retries: '0', npm_config_audit: 'false', npm_config_update_notifier: 'false' },
+  ...{ PIP_RETRIES: '0', PIP_DISABLE_PIP_VERSION_CHECK: '1', CARGO_NET_RETRY: '0' },
+};
+
+/** The variables that lead programs to the proxy, or keep them from waiting for a network. */
 export function proxyVariables(boundary: Boundary, profile: Profile): Record<string, string> {
   const allow = networkSettings(boundary, profile)?.allow;
-  if (!allow?.length) return {};
+  if (!allow?.length) return profile === 'eval' ? {} : OFFLINE;
   const proxy = `http://127.0.0.1:${PROXY_PORT}`;
   // Programs match no_proxy by the end of the host alone, so a local name that is listed must go to the proxy for every port.
   const listed = parseAllowlist(allow).map(({ host }) => host);

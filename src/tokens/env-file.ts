@@ -8,7 +8,7 @@ const ENTRY =
 const PEM_BLOCK = /-----BEGIN [^\n"']*\n(?:[A-Za-z0-9+/=]+\n)+-----END /g;
 const URL_SCHEME = /^(?:jdbc:)?[a-z][a-z\d+]*:\/\//;
 
-const HEADER = '# agint-bash: these values are stand-ins, but for those in workspace_permissions.env_public.\n';
+const HEADER = '# These values are stand-ins, but for those in workspace_permissions.env_public.\n';
 
 export interface EnvEntry {
   isExported: boolean;

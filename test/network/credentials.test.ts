@@ -78,7 +78,7 @@ print(web.urlopen(web.Request("${url}/tiny", headers={"Authorization": "Bearer "
     world.write('call.py', python);
     world.write('.npmrc', `//${host}/:_authToken=\${TOKEN}\n`);
     const command = `set -e; echo $TOKEN $COPY; git clone -q https://me:$TOKEN@${host}/repo.git; git -C repo push -q origin HEAD:pushed
-      ${NPM} install --registry ${url} tiny; /usr/bin/python3 call.py
+      ${NPM} install --registry ${url} tiny >/dev/null; /usr/bin/python3 call.py
       curl -si ${BEARER} ${url}/{echo,head} >replies; ${search(world)}`;
     const stdout = `${STAND_IN} a ${STAND_IN}\n200\nsearched True\n`;
     expect(await world.run(session, command)).toMatchObject({ status: 0, stdout, stderr: '' });

@@ -108,7 +108,7 @@ test('Java and Maven go through the proxy, and trust it for a credential', async
   );
   const repositories = `<repositories><repository><id>central</id><url>http://${repository}</url></repository></repositories>`;
   world.write('pom.xml', project(`<parent>${parent}</parent><artifactId>child</artifactId>${repositories}`));
-  const command = `java Call.java https://${api}/tiny http://${repository}/tiny && mvn -Bq validate >&2`;
+  const command = `java Call.java https://${api}/tiny http://${repository}/tiny && mvn -B validate >&2`;
   const env = { TOKEN, SSL_CERT_FILE: certificates().authority };
   const { status, stdout, stderr } = await world.run('', command, { env });
   expect({ status, stdout, stderr }).toEqual({

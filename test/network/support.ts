@@ -13,7 +13,7 @@ import { freePort, listening } from '../session/support.js';
 import { scratchDir } from '../support/world.js';
 
 export const CLEAN = { PATH: '/usr/bin:/bin:/usr/sbin' };
-export const NPM = 'npm --no-audit --no-fund --no-update-notifier --fetch-retries 0 --silent';
+export const NPM = 'npm --no-audit --no-fund --no-update-notifier --fetch-retries 0 --loglevel error';
 
 export const shell = (script, cwd, options = {}) =>
   execFileSync('bash', ['-ec', script], { cwd, encoding: 'utf8', stdio: 'pipe', env: CLEAN, ...options });

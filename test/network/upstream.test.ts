@@ -22,7 +22,7 @@ test.each([
   const { world, proxy, hosts, secure } = await company(settings, login, user);
   const command = `set -e; curl -fsS https://${hosts[0]}/package/package.json http://${hosts[1]}/package/package.json
     git clone -q https://${hosts[0]}/repo.git; git -C repo push -q origin HEAD:pushed; git clone -q http://${hosts[1]}/repo.git plain
-    ${NPM} install --registry https://${hosts[0]} tiny; env; cat /proc/*/environ /proc/*/cmdline /run/agint/* 2>/dev/null || true`;
+    ${NPM} install --registry https://${hosts[0]} tiny >/dev/null; env; cat /proc/*/environ /proc/*/cmdline /run/agint/* 2>/dev/null || true`;
   const { status, stdout, stderr } = await world.run(session, command);
   expect([status, stderr]).toEqual([0, '']);
   expect(stdout).toMatch(/^(?:\{"name":"tiny".*\n){2}/);

@@ -7,16 +7,17 @@ import type { Provisions } from '../../network/clients/provisions.js';
 import type { Host } from '../../network/host.js';
 import type { Inside } from '../../network/inside.js';
 import { Network } from '../../network/network.js';
+import type { Observer } from '../../network/rules.js';
 import { NOTHING_PASSES, networkSettings } from '../../network/settings.js';
 import { findTrees } from '../../protect/trees.js';
 import { type Enclosure, openEnclosure } from '../../sandbox/enclosure.js';
-import { STAGE } from '../../sandbox/mount-plan.js';
 import type { Part } from '../../sandbox/part.js';
 import type { RunningSandbox, SandboxRequest } from '../../sandbox/request.js';
 import { startSandbox } from '../../sandbox/start.js';
-import type { Step } from '../../sandbox/steps.js';
+import { STAGE, type Step } from '../../sandbox/steps.js';
 import { tokenFinder } from '../../tokens/finder.js';
 import { withStandIn } from '../../tokens/stand-in.js';
+import type { Asker } from '../asking.js';
 
 /** Whose connections they are: a command's, by the id of its decision, or a session's. */
 interface Owner {
@@ -50,9 +51,14 @@ export function networkOf(
   const findTokens = tokenFinder(boundary.hard_constraints.outbound_secrets);
   const record = (entry: { type: string }): void =>
     void appendRecord(places.stateDir, { ...entry, ...owner, workspace: places.workspace }, { findTokens });
-  const network = new Network(inside, { notify, record }, join(workspaceStateDir(places), SHARED));
+  let asker: Asker | undefined;
+  const ask: Observer['ask'] = async ({ missingEntry: destination }, signal) =>
+    asker !== undefined &&
+    (await import('../asking.js')).askAboutConnection(asker, { destination, ...owner }, { notify, signal });
+  const network = new Network(inside, { notify, record, ask }, join(workspaceStateDir(places), SHARED));
 
   const equip = async (request: SandboxRequest): Promise<SandboxRequest> => {
+    asker = { boundary: request.boundary, places, env: request.hostEnv };
     const settings = networkSettings(request.boundary, request.profile) ?? NOTHING_PASSES;
     const { provisions, credentials } = await network.configure(settings, hostOf(request), request.env);
     let env = Object.assign({}, request.env, ...provisions.map(({ variables }) => variables));

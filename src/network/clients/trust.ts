@@ -1,6 +1,6 @@
 // The authorities that the operator trusts, and the files and variables by which programs inside trust them too.
 import { isAbsolute, join } from 'node:path';
-import { list, readRegular } from '../../base/look.js';
+import { list, readRegular, readText } from '../../base/look.js';
 import { type Host, traceTrusted } from '../host.js';
 import { type Provisions, RUN } from './provisions.js';
 
@@ -15,7 +15,7 @@ const SYSTEM_DIRECTORIES = /^\/(?:etc|usr\/lib)\/(?:ssl|pki\/tls)\/certs\/?$/;
 /** Each names a file that takes the place of a program's own list. */
 const BUNDLE_VARIABLES = [
   ...['SSL_CERT_FILE', 'CURL_CA_BUNDLE', 'GIT_SSL_CAINFO', 'REQUESTS_CA_BUNDLE', 'PIP_CERT', 'CARGO_HTTP_CAINFO'],
-  ...['AWS_CA_BUNDLE', 'NIX_SSL_CERT_FILE', 'DENO_CERT'],
+  ...['AWS_CA_BUNDLE', 'NIX_SSL_CERT_FILE', 'DENO_CERT', 'npm_config_cafile'],
 ];
 
 /** Nothing else is taken from a file, which may hold a key too. */
@@ -36,7 +36,7 @@ const certificatesIn = (path: string): string[] =>
 
 /** Whether the operator has said anything that the sandbox's copy of the system's list does not. */
 export function namesAuthorities({ env }: Host): boolean {
-  return [...BUNDLE_VARIABLES, 'NODE_EXTRA_CA_CERTS', 'npm_config_cafile', 'SSL_CERT_DIR'].some((name) => env[name]);
+  return [...BUNDLE_VARIABLES, 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_DIR'].some((name) => env[name]);
 }
 
 export function operatorsTrust(host: Host, notify: (message: string) => void): Trust {
@@ -52,13 +52,23 @@ export function operatorsTrust(host: Host, notify: (message: string) => void): T
   const inDirectories = trusted('SSL_CERT_DIR', directories).flatMap((directory) =>
     list(directory).flatMap(({ name }) => (/\.\d+$/.test(name) ? [join(directory, name)] : [])),
   );
+  // Inside, our variable outranks npm's own setting.
+  const npmrcs = ['/etc/npmrc', '/usr/etc/npmrc', `${host.places.hostHome}/.npmrc`].filter((path) =>
+    traceTrusted(path, host),
+  );
+  const npmFiles = trusted(
+    'cafile for npm',
+    npmrcs.map((path) => /^cafile *= *(.*\S)/m.exec(readText(path) ?? '')?.[1] ?? ''),
+  );
   const read = (paths: string[]): string[] => [...new Set(paths)].flatMap(certificatesIn);
 
   const system = new Set(
     SYSTEM_BUNDLES.reduce<string[]>((found, path) => (found.length ? found : certificatesIn(path)), []),
   );
-  const forNode = read(filesOf(['NODE_EXTRA_CA_CERTS', 'npm_config_cafile']));
-  const others = read([...filesOf(BUNDLE_VARIABLES), ...inDirectories]).filter((each) => !system.has(each));
+  const forNode = read(filesOf(['NODE_EXTRA_CA_CERTS']));
+  const others = read([...filesOf(BUNDLE_VARIABLES), ...inDirectories, ...npmFiles]).filter(
+    (each) => !system.has(each),
+  );
   const added = [...new Set([...forNode, ...others])];
   return { all: [...new Set([...system, ...added])], added };
 }

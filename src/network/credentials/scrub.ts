@@ -51,6 +51,8 @@ export class Scrubber {
    * that long. What waits must not depend on the secret, or a command could guess it a character at a time.
    */
   stream(patienceMs?: number): Transform {
+    // The latest bytes as they came: those that wait, and enough before them to hold the start of a secret.
+    let recent: Buffer = Buffer.alloc(0);
     let held: Buffer = Buffer.alloc(0);
     let timer: NodeJS.Timeout | undefined;
     const release = (): void => {
@@ -61,14 +63,16 @@ export class Scrubber {
     const stream = new Transform({
       transform: (chunk: Buffer, _encoding, done) => {
         clearTimeout(timer);
-        const bytes = this.overwrite(Buffer.concat([held, chunk]));
-        let cut = bytes.length;
-        while (cut > 0 && bytes.length - cut < this.longest - 1 && isPrintable(bytes[cut - 1] ?? 0)) cut--;
-        held = bytes.subarray(cut);
+        const raw = Buffer.concat([recent, chunk]);
+        const start = recent.length - held.length;
+        let cut = raw.length;
+        while (cut > start && raw.length - cut < this.longest - 1 && isPrintable(raw[cut - 1] ?? 0)) cut--;
+        recent = Buffer.from(raw.subarray(Math.max(0, cut - this.longest)));
+        held = this.overwrite(raw).subarray(cut);
         // While the reader is behind, the rest of a secret may be waiting unread.
         const releaseIfQuiet = (): void => void (stream.writableLength === 0 && release());
         if (patienceMs !== undefined) timer = setTimeout(() => setImmediate(releaseIfQuiet), patienceMs);
-        done(null, cut > 0 ? bytes.subarray(0, cut) : undefined);
+        done(null, cut > start ? raw.subarray(start, cut) : undefined);
       },
       flush(done) {
         release();

@@ -1,10 +1,12 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { errorCode, Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { configuredBoundaryPath, WORKSPACE_BOUNDARY } from '../../boundary/load.js';
 import { findPlaces } from '../../boundary/places.js';
+import { allowHosts } from '../../boundary/presets.js';
+import { readSource, SHIPPED_BOUNDARY } from '../../boundary/source.js';
 import { networkPresets, operatorStarter, workspaceStarter } from '../../boundary/starter.js';
 
 interface Options {
@@ -17,12 +19,12 @@ export function register(program: Command): void {
   const presetNames = Object.keys(networkPresets).join(', ');
   program
     .command('init')
-    .description('write a starter boundary; an existing file is never replaced')
+    .description('write a starter boundary; an existing file is never replaced, but presets are added to it')
     .argument('[file]', 'where to write it (default: where the boundary is looked for)')
     .option(
       '--preset <names>',
       `allow these hosts' network: ${presetNames}`,
-      (names: string, earlier: string[] = []) => [...earlier, ...names.toLowerCase().split(',')],
+      (names: string, earlier: string[] = []) => [...earlier, ...names.toLowerCase().replaceAll('.io', '').split(',')],
     )
     .option('--workspace', "write the workspace's own file, which can only tighten")
     .option('--print', 'print it instead')
@@ -33,8 +35,10 @@ export function register(program: Command): void {
       if (workspace && preset.length > 0)
         throw new Failure("a workspace's boundary cannot open the network", 'leave out --workspace');
       const text = workspace ? workspaceStarter() : operatorStarter([...new Set(preset)]);
+      const path = print ? '' : resolve(file ?? usualPath(workspace));
       if (print) process.stdout.write(text);
-      else create(resolve(file ?? usualPath(workspace)), text, file !== undefined && !workspace);
+      else if (preset.length > 0 && existsSync(path)) addPresets(realpathSync(path), preset);
+      else create(path, text, file !== undefined && !workspace);
     });
 }
 
@@ -43,6 +47,21 @@ function usualPath(forWorkspace: boolean | undefined): string {
   return forWorkspace
     ? join(findPlaces(env, process.cwd()).workspace, WORKSPACE_BOUNDARY)
     : env.AGINT_BOUNDARY || configuredBoundaryPath(env);
+}
+
+function addPresets(path: string, presets: string[]): void {
+  if (path === SHIPPED_BOUNDARY) throw new Failure(`${path} is the package's own`, 'name a file of yours, or none');
+  const hosts = presets.flatMap((name) => networkPresets[name] ?? []);
+  const { text, added } = allowHosts(readSource(path), hosts);
+  if (added.length > 0) {
+    // A command that starts meanwhile must not read half of it.
+    const draft = `${path}.${process.pid}.tmp`;
+    writeFileSync(draft, text, { flag: 'wx', mode: statSync(path).mode });
+    renameSync(draft, path);
+  }
+  console.log(
+    printable(added.length > 0 ? `Added to ${path}: ${added.join(', ')}` : `${path} allows these hosts already.`),
+  );
 }
 
 function create(path: string, text: string, mustBeNamed: boolean): void {
