@@ -29,7 +29,7 @@ function secondsIn(report: string, megabytes: number): number {
 /** The command waits after the download, so that the peak memory of the process with the proxy can be read. */
 async function proxied(options: string, url: string): Promise<{ report: string; peakMb: number }> {
   const command = `curl "$@" ${options} ${url}; read`;
-  const child = spawn(agintBash, ['-c', command, 'bash', ...CURL], { cwd, env: networked });
+  const child = spawn(agintBash, ['-c', command, 'bash', ...CURL], { cwd, env: { ...networked, AGINT_DAEMON: 'off' } });
   const [report] = await once(child.stdout, 'data');
   const [, peakKb] = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'));
   child.stdin.end();
