@@ -14,5 +14,5 @@ const { 'agint-bash': shell, 'agint-guard': guard, ...others } = Object.fromEntr
 const asFunction = { banner: { js: '(function (require, __dirname) {' }, footer: { js: '})' } };
 await bundle({ 'agint-bash': shell, 'agint-guard': guard }, 'bundle', asFunction);
 await bundle({ index: 'src/index.ts', ...others }, 'bundle');
-const packages = { ...SEPARATE_PACKAGES, mcp: 'src/frontends/mcp-sdk.ts' };
+const packages = { ...SEPARATE_PACKAGES, mcp: 'src/frontends/mcp-sdk.ts', x509: 'src/network/credentials/x509.ts' };
 await bundle(packages, 'bundle', { keepNames: true }); // some tell their errors apart by class name

@@ -14,9 +14,9 @@ export const SEPARATE_PACKAGES = {
   ipaddr: 'ipaddr.js',
   mcp: './mcp-sdk.js',
   picomatch: 'picomatch',
-  'proxy-chain': 'proxy-chain',
   re2js: 're2js',
   'string-width': 'string-width',
+  x509: './credentials/x509.js',
   yaml: 'yaml',
   zod: 'zod',
 };
@@ -55,7 +55,6 @@ export function bundle(entryPoints, folder, options = {}) {
     target: 'node20',
     format: 'cjs',
     external: ['node-pty'],
-    alias: { 'supports-color': 'data:text/javascript,' }, // optional for `debug`, so it would be looked for at run time
     mainFields: ['module', 'main'],
     define: { 'import.meta.dirname': '__dirname' },
     supported: { 'dynamic-import': false }, // code from V8's cache cannot call import()

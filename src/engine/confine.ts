@@ -61,10 +61,9 @@ export async function startConfined(
   };
   const record = origin.permit?.judgement.record;
   if (joinsSession(guard) && sessions) return { ...(await sessions.start(guard, request, record, voice)), ...execs };
-  const network = networkSettings(boundary, profile);
-  if (!network) return { ...(await startSandbox(request)), ...execs };
+  if (!networkSettings(boundary, profile)) return { ...(await startSandbox(request)), ...execs };
   const { startWithNetwork } = await import('./session/network.js');
-  return { ...(await startWithNetwork(request, network, record, origin.notify)), ...execs };
+  return { ...(await startWithNetwork(request, record, origin.notify)), ...execs };
 }
 
 function supervision(

@@ -9,6 +9,7 @@ import type { Guard } from './guard.js';
 import { encodingHint, failureHints } from './hints.js';
 import { type Judgement, judge } from './judge.js';
 import { advisoryMessage, outcomeMessage, refusalMessage } from './messages.js';
+import { networkNote } from './network-note.js';
 import { exitCodeOf, outcomeLogger } from './outcome.js';
 import type { Request, Runner } from './request.js';
 import { collectLoans } from './shared-tmp.js';
@@ -53,6 +54,7 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
   }
   logOutcome({ ...outcome, changes: await snapshotAfter(outcome.quarantined.map(({ path }) => path)) });
   notify(outcomeMessage(outcome, guard.profile));
+  notify(networkNote(guard, outcome));
   if (outcome.status) notify(failureHints(guard, subject, request.shell));
   const { limit, signal } = outcome;
   return { ...judgement, exitCode: exitCodeOf(outcome), signal: limit ? null : signal, limit };

@@ -16,7 +16,7 @@ interface Hint {
   matches: Partial<UserRule>[];
 }
 
-const hints = data as Record<'network' | 'outside' | 'secret', Hint>;
+const hints = data as Record<'outside' | 'secret', Hint>;
 
 const HINT = { id: 'hint', code: 'HINT', action: 'advisory', advice: '' } as const;
 
@@ -34,14 +34,13 @@ export function encodingHint({ command }: CommandSubject): string {
 /** For a command that failed: the walls of the sandbox that it may have met. */
 export function failureHints(guard: Guard, subject: CommandSubject, shell?: Partial<ShellState>): string {
   if (subject.command.length > LONGEST_COMMAND) return '';
-  const { boundary, places, profile } = guard;
+  const { boundary, places } = guard;
   const rulesOf = ({ text, matches }: Hint, more: Partial<UserRule> = {}): Rule[] =>
     matches.map((match) => {
       const rule = { ...HINT, reason: text };
       return { ...rule, match: userRuleMatcher({ ...rule, ...match, ...more }, places) };
     });
   const rules = [
-    ...(profile === 'workspace' && boundary.workspace_permissions.network === 'denied' ? rulesOf(hints.network) : []),
     { ...HINT, reason: hints.outside.text, match: writesOutside(guard) },
     ...rulesOf(hints.secret, { paths: boundary.hard_constraints.secrets.paths }),
   ];

@@ -27,6 +27,7 @@ export function madeUpEtc(home: string): Record<string, string> {
     ].join(''),
     '/etc/group': `${user}:x:${gid}:\n${gid === 0 ? '' : 'root:x:0:\n'}${gid === 65534 ? '' : 'nogroup:x:65534:\n'}`,
     '/etc/hosts': `127.0.0.1 localhost ${HOSTNAME}\n::1 ip6-localhost ip6-loopback\n`,
-    '/etc/nsswitch.conf': 'passwd: files\ngroup: files\nhosts: files\n',
+    // `dns` finds nothing, but lets network-attempts.ts see a lookup. After `files` again, the error is a final one.
+    '/etc/nsswitch.conf': 'passwd: files\ngroup: files\nhosts: files dns files\n',
   };
 }

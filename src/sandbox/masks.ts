@@ -70,7 +70,7 @@ export class Masks implements Part {
       if (stats.isDirectory()) make.push(['directory', source, ...time]);
       else if (text === undefined && ++files > MOST_SEPARATE_FILES) make.push(['link', source, shared]);
       else {
-        make.push(['file', source, text ?? MASK_TEXT, ...time]);
+        make.push(['file', source, MASK_TEXT + (text ?? ''), ...time]);
         if (text === undefined) shared = source;
       }
       apply.push(['mask', path, source, folder]);

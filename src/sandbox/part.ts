@@ -21,6 +21,8 @@ export interface Settlement {
   quarantined: Quarantined[];
   /** Sentences for stderr: where the sandbox made the command differ from plain bash. */
   notes: string[];
+  /** A program looked up a name, or sent to an address, that the sandbox cannot reach by itself. */
+  triedNetwork?: boolean;
   /** The hidden files whose masks the command opened. */
   masksOpened?: string[];
 }
@@ -51,6 +53,7 @@ export function joinSettlements(all: Partial<Settlement>[]): Settlement {
   return {
     quarantined: all.flatMap(({ quarantined = [] }) => quarantined),
     masksOpened: all.flatMap(({ masksOpened = [] }) => masksOpened),
+    triedNetwork: all.some(({ triedNetwork }) => triedNetwork),
     notes: [...new Set(all.flatMap(({ notes = [] }) => notes))],
   };
 }

@@ -20,6 +20,7 @@ import { type Cgroup, cgroupParents, planCgroup } from './limits/cgroup.js';
 import { type Limits, limitsOf, rlimitSteps } from './limits/limits.js';
 import { Masks } from './masks.js';
 import { bubblewrapArguments, mountSteps, type Stage } from './mount-plan.js';
+import { NetworkAttempts } from './network-attempts.js';
 import { requireOneNamePerFile } from './one-name.js';
 import type { Part } from './part.js';
 import { PRELOAD_FILES, preloadArguments } from './preload-library.js';
@@ -120,6 +121,7 @@ export function planMounts(request: SandboxRequest, { trees, limits, userGit }: 
     shadows,
     new Authorship(found, trees),
     savedInPrivateHome(request),
+    new NetworkAttempts(request.enclosure?.session !== undefined),
     ...(request.parts ?? []),
   ];
   memo.save();

@@ -6,8 +6,6 @@ import { LONGEST_DELAY_MS } from '../../base/time.js';
 import type { Boundary } from '../../boundary/schema.js';
 import { milliseconds } from '../../boundary/units.js';
 import { appendRecord } from '../../log/append.js';
-import type { Network } from '../../network/network.js';
-import { networkSettings, PROXY_PORT } from '../../network/settings.js';
 import { type Enclosure, openEnclosure } from '../../sandbox/enclosure.js';
 import { type Budget, sharedBudget } from '../../sandbox/limits/budget.js';
 import { type LimitName, limitsOf } from '../../sandbox/limits/limits.js';
@@ -15,7 +13,7 @@ import type { SandboxRequest } from '../../sandbox/request.js';
 import type { Guard } from '../guard.js';
 import { type SessionCommand, type Started, startCommand } from './command.js';
 import { type Job, Jobs } from './jobs.js';
-import { networkOf } from './network.js';
+import { networkOf, type SandboxNetwork } from './network.js';
 import { PendingNotices } from './notices.js';
 
 /** Why a session ended: the word in the log, and what commands are told. */
@@ -68,7 +66,7 @@ export class Session {
     tell: (text) => this.#tell(text),
     log: (event, details) => this.#logOrTell(event, details),
   });
-  #network: Network | undefined;
+  readonly #network: SandboxNetwork;
   #idleTimer: NodeJS.Timeout | undefined;
   #ageTimer: NodeJS.Timeout | undefined;
   #ended: Promise<void> | undefined;
@@ -82,20 +80,18 @@ export class Session {
     this.#name = guard.session ?? '';
     this.terms = termsOf(guard.boundary);
     this.#notices = new PendingNotices(guard.places, this.#name);
+    this.#network = networkOf(enclosure, guard, { session: this.#name }, (text) => this.#tell(text));
   }
 
   static async open(guard: Guard, onEnded: (session: Session) => void): Promise<Session> {
     const { boundary, places, env: hostEnv } = guard;
     const budget = sharedBudget(limitsOf(boundary, 'workspace'), hostEnv);
     const enclosure = await openEnclosure({ boundary, places, hostEnv, profile: 'workspace' }, budget);
-    let network: Network | undefined;
     try {
       const session = new Session(guard, enclosure, budget, onEnded);
-      network = await networkOf(enclosure, guard, { session: session.#name }, (text) => session.#tell(text));
-      session.#begin(network);
+      session.#begin();
       return session;
     } catch (error) {
-      await network?.close();
       enclosure.close();
       throw error;
     }
@@ -113,18 +109,17 @@ export class Session {
       started: this.#started,
       commands: this.#foreground.size,
       jobs: this.#jobs.size,
-      listening: [...this.enclosure.listeningPorts()].filter((port) => port !== PROXY_PORT).sort((a, b) => a - b),
+      listening: [...this.enclosure.listeningPorts()].sort((a, b) => a - b),
     };
   }
 
   /** Settles when the command has started. `of` is the id of its decision. */
   async run(request: SandboxRequest, of: string | undefined, voice: Voice): Promise<SessionCommand> {
     this.#jobs.reviewBeforeCommand();
-    this.#network?.configure(networkSettings(request.boundary, request.profile) ?? { allow: [], ports: [] });
     clearTimeout(this.#idleTimer);
     this.#foreground.add(voice);
     const job = { of, scope: sha256(JSON.stringify([request.boundary, request.places, request.readOnly])) };
-    const starting = startCommand({ ...request, enclosure: this.enclosure });
+    const starting = this.#network.equip(request).then(startCommand);
     // A failure to start is the caller's to report.
     const life = Promise.allSettled([starting.then((command) => this.#accompany(command, job, voice))]).then(() => {
       this.#leaveForeground(voice);
@@ -140,8 +135,7 @@ export class Session {
     return this.#ended;
   }
 
-  #begin(network: Network): void {
-    this.#network = network;
+  #begin(): void {
     this.#log('start');
     this.#awaitIdleness();
     this.enclosure.gone.then(() => this.end('died'));
@@ -158,7 +152,7 @@ export class Session {
       sandbox.stop();
     };
     await Promise.allSettled([...this.#commands.keys()].map((starting) => starting.then(kill)));
-    await Promise.all([...this.#commands.values(), this.#network?.close()]);
+    await Promise.all([...this.#commands.values(), this.#network.close()]);
     for (const timer of [this.#idleTimer, this.#ageTimer]) clearTimeout(timer);
     this.enclosure.close();
     await this.enclosure.gone;

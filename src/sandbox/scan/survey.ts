@@ -20,6 +20,7 @@ import { type Search, searchFor } from '../../protect/search.js';
 import { isOnlyCertificates } from '../../protect/secrets.js';
 import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
 import { findBubblewrap } from '../requirements.js';
+import { envStandIns } from './env-stand-ins.js';
 import { identityOf, linkedElsewhere, searchForIdentities } from './hard-links.js';
 import type { Memo } from './memo.js';
 import { chooseMasks, type SecretMasks } from './secret-masks.js';
@@ -31,7 +32,7 @@ export interface Hidden {
   stats: Stats;
   /** The inode of the directory that held it when it was found. */
   folder: number;
-  /** What it reads as, if not the usual comment. */
+  /** What it reads as, after the usual comment. */
   text?: string;
 }
 
@@ -103,7 +104,11 @@ export function survey(scope: Scope & { hostEnv: Environment }, trees: Trees, me
       else if (frozenFiles.has(identity)) found.freeze(other);
     }
   }
-  return { ...found.result(), tracked, committed, protection, search, indexes };
+  const result = found.result();
+  for (const [path, hidden] of result.hidden) {
+    if (masked.has(path)) hidden.text = envStandIns(path, hidden.stats, scope.boundary);
+  }
+  return { ...result, tracked, committed, protection, search, indexes };
 }
 
 export function workTreesIn(indexes: Iterable<TreeIndex>): string[] {
