@@ -26,10 +26,15 @@ export async function interleave(
   return Object.fromEntries([...samples].map(([name, times]) => [name, percentile(times, 0.5)]));
 }
 
+const scratch: string[] = [];
+process.on('exit', () => {
+  for (const directory of scratch) rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
+});
+
 /** A directory that is removed when the benchmark ends. */
 export function scratchDir(parent: string = tmpdir()): string {
   const directory = mkdtempSync(join(realpathSync(parent), 'agint-bench-'));
-  process.on('exit', () => rmSync(directory, { recursive: true, force: true }));
+  scratch.push(directory);
   return directory;
 }
 

@@ -21,6 +21,7 @@ import { serveJoin } from './join.js';
 
 const LISTENER = 0;
 const CHECK_EVERY_MS = 1000;
+const YIELD_AFTER_MS = 60_000;
 /** With a change to any of these, this process is no longer what the installation would run. */
 const RELEASE_FILES = [
   DAEMON_PROGRAM,
@@ -100,6 +101,8 @@ export class Daemon implements Host {
       return undefined;
     }
     if (this.#isOutdated()) this.#retire('replaced');
+    // It may have been started from an unusual place. The next caller then starts one that suits it.
+    if (!isEqual && !this.#isInUse() && performance.now() - this.#lastUse > YIELD_AFTER_MS) this.#retire('idle');
     if (!isEqual || this.#retirement) {
       closeAll(descriptors);
       await this.#retirement;
@@ -141,17 +144,20 @@ export class Daemon implements Host {
   }
 
   #check(): void {
-    const isInUse = this.#working.size + this.sessions.size > 0;
     if (!this.#retirement && !this.#ownsSocket()) {
       // Its state directory has gone, and logging the end of a session would make it again. Jobs die with this process.
       if (this.#working.size === 0) process.exit();
       this.#retire('stopped');
-    } else if (!isInUse) {
+    } else if (!this.#isInUse()) {
       // One that no native client is led to was started only for its sessions.
       const isLinked = trace(this.#link).real === this.#socket;
       const idleMs = performance.now() - this.#lastUse;
       if (idleMs > (isLinked ? this.idleMs : CHECK_EVERY_MS) || this.#isOutdated()) this.#retire('idle');
     }
+  }
+
+  #isInUse(): boolean {
+    return this.#working.size + this.sessions.size > 0;
   }
 
   #isOutdated(): boolean {
