@@ -98,7 +98,7 @@ export function scratchObstacle(places: Places, path: string, changes: boolean, 
 
 /** Before a tool that was allowed to use this path: makes the host's file what commands see there. */
 export function lend(places: Places, path: string, changes: boolean): void {
-  if (process.platform !== 'linux' || !isWithin(path, '/tmp') || isSavedOutput(places, path)) return;
+  if (process.platform !== 'linux' || !isWithin(path, '/tmp') || (!changes && isSavedOutput(places, path))) return;
   const { tmp } = privateDirs(places);
   const content = readBeneath(tmp, path.slice('/tmp'.length));
   const stats = look(path);

@@ -16,7 +16,7 @@ const ADDED_FILE = /^\*\*\* Add File: (.+)\n((?:\+.*\n)*)/gm;
 export function noteOwnFiles({ boundary, places, cwd }: Guard, { tool, input }: ToolSubject): void {
   const { entry, isKnown, values } = toolUse(tool, input);
   if (!isKnown || !(entry?.patch || entry?.access?.includes('write'))) return;
-  const { secrets } = new Protection(boundary, places);
+  const { secrets } = Protection.of(boundary, places);
   const own = new OwnFiles(places, false);
 
   const edited = (path: string): string | undefined => {

@@ -266,3 +266,17 @@ it.each([
   world.write(file, settings(join(path, '..')));
   expect(world.ask('read', { path }).decision).toBeUndefined();
 });
+
+it.each([
+  ['gemini', '.gemini/tmp/work/chats/a.jsonl', '.gemini/tmp/work/s1/plans/a.md', '.gemini/tmp/work/shell_history'],
+  ['qwen', '.qwen/projects/-work/chats/s1.jsonl', '.qwen/plans/s1.md', '.qwen/oauth_creds.json'],
+  ['copilot', '', '.copilot/session-state/s1/plan.md', '.copilot/session-state/s2/plan.md'],
+  ['opencode', '', '.local/share/opencode/plans/a.md', '.local/share/opencode/auth.json'],
+])('lets %s write its plan, and a command read it', (client, ...names) => {
+  const world = routed(client);
+  const [transcript_path, plan, other] = names.map((name) => join(world.home, name));
+  const answerFor = (file_path) => world.ask('write_file', { file_path, content: 'x' }, { transcript_path });
+  expect([answerFor(plan).reason, answerFor(other).decision]).toEqual(['', 'deny']);
+  world.write(plan, 'the plan');
+  expect(world.launch(`cat ${plan}`).stdout).toBe('the plan');
+});
