@@ -19,6 +19,9 @@ files:
   Qwen Code: [.qwen/settings.json, .qwen/.env, .qwen/hooks, .qwen/extensions, .qwen/sandbox.bashrc]
   VS Code: [.vscode/mcp.json]
 
+# Gemini CLI keeps the model's plans and notes in its own folder.
+except: [.gemini/tmp/*/*/plans, .gemini/tmp/*/memory]
+
 # Markdown files beneath these folders are prose, but for these keys of their front matter.
 front_matter:
   keys: [hooks, mcpServers, mcp-servers, mcp_servers]

@@ -7,6 +7,7 @@ import { type ContentTest, frontMatterTest, settingsTest } from './content.js';
 
 const rules = data as {
   files: Record<string, string[]>;
+  except: string[];
   front_matter: { keys: string[]; folders: Record<string, string[]> };
   settings: { paths: string[]; runs: string }[];
   package_folders: string[];
@@ -37,7 +38,7 @@ export class Inventory {
   constructor(places: Places, exceptions: string[] = []) {
     this.key = JSON.stringify([PATTERNS, exceptions, places.foldsCase]);
     this.#places = places;
-    this.#exceptions = exceptions;
+    this.#exceptions = [...rules.except, ...exceptions];
     this.#firstNames = wildcard(
       [...new Set(PATTERNS.map((pattern) => pattern.split('/')[0] as string))],
       places.foldsCase,
