@@ -9,5 +9,4 @@ import { Sweep } from './sweep.js';
 const journal = new Journal(0);
 const protection = new Protection(journal.baseline.boundary, journal.baseline.places);
 new Sweep(journal, new Listing(journal.baseline, protection.inventory)).run(searchFor(protection));
-const drafts = new Drafts(journal);
-drafts.close(drafts.store());
+new Drafts(journal).settle(() => true);

@@ -108,12 +108,13 @@ test('SIGKILL of the wrapper and its group leaves no process, cgroup or planted 
 });
 
 test('a planted link cannot steer the next sandbox', () => {
-  const world = makeWorld({ boundary: 'workspace_permissions: {writable_paths: [./out]}' });
+  const world = makeWorld();
   world.write(join(world.home, 'private'), 'CANARY');
   const rename = `/usr/bin/python3 -c 'import os, sys; os.rename(sys.argv[1], "/tmp/moved")'`;
   script(world, `cd /; ${rename} ${world.root}; ln -s /usr ${world.root}`);
   expect(world.bash('cat README.md').stdout).toContain('# demo');
   script(world, `ln -s ${world.home} out`);
+  world.setBoundary('workspace_permissions: {writable_paths: [./out]}');
   expect(world.bash('cat out/private')).toMatchObject({ status: 125, stderr: expect.stringContaining('symlink') });
 });
 

@@ -60,6 +60,7 @@ describe.each(users)('as $name', (user) => {
       'mkdir c; ln -s /proc/self/cwd/evil c/.claude',
       'mkdir d; mv web/.claude d',
       'mkfifo .mcp.json',
+      'mkdir e plain; ln -s ../plain e/.claude; echo {} > plain/settings.json; cat e/.claude/settings.json',
     ];
     const controls = [
       `echo more >> ${SETTINGS}`,
@@ -69,7 +70,7 @@ describe.each(users)('as $name', (user) => {
     ];
     expect(succeeding(world, [...attempts, ...controls])).toEqual(controls);
     expect(world.read('site/.claude/settings.json')).toBe('mine\n');
-    expect(held(world)).toEqual({ [SETTINGS]: 'mine\nmore\nagain\nlast\n' });
+    expect(held(world)).toEqual({ [SETTINGS]: 'mine\nmore\nagain\nlast\n', 'plain/settings.json': '{}\n' });
     expect(world.bash('rm -rf site')).toMatchObject({ status: 0, stderr: '' });
   });
 
@@ -130,6 +131,20 @@ test('cloning, adding a worktree, unpacking and installing succeed, and plant no
   expect(planted.filter(world.exists)).toEqual([]);
   expect(Object.keys(held(world)).sort()).toEqual(planted.sort());
   expect(world.bash('rm -rf origin clone node_modules').status).toBe(0);
+});
+
+test('a checkout or an archive that changes a nested file leaves the old one, and offers the new one whole', () => {
+  const world = makeWorld({ empty: true });
+  world.write(SETTINGS, 'new');
+  const commit = 'git add -A; git commit -qm Change';
+  onHost(
+    world,
+    `git init -qb new; tar cf new.tar web; ${commit}; git switch -qc old; echo older > ${SETTINGS}; ${commit}`,
+  );
+  for (const command of ['tar xf new.tar', 'git switch -q new && git status --porcelain']) {
+    expect(world.bash(command)).toMatchObject({ status: 0, stdout: '', stderr: expect.stringContaining('approve') });
+    expect([world.read(SETTINGS), held(world)]).toEqual(['older\n', { [SETTINGS]: 'new' }]);
+  }
 });
 
 test('a write that wins the race with the supervisor is found afterwards', () => {

@@ -8,13 +8,13 @@ import {
   readFileSync,
   readlinkSync,
   renameSync,
-  rmSync,
   statSync,
   symlinkSync,
+  unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { basename } from 'node:path';
-import { unless, unlessUnreachable } from '../../base/expected.js';
+import { UNREACHABLE, unless, unlessMissing } from '../../base/expected.js';
 import { sha256 } from '../../base/hash.js';
 import { linkTarget, look, O_PATH, withDescriptor } from '../../base/look.js';
 import { fromBytes, fsPath, parentOf } from '../../base/names.js';
@@ -40,11 +40,15 @@ export function readEntry(path: string): Entry | undefined {
     if (target !== undefined) return { kind: 'symlink', target };
     if (!stats.isFile()) return undefined;
     return withDescriptor(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, (descriptor) => {
-      const { size, mode } = fstatSync(descriptor);
-      return size > LARGEST_ENTRY ? undefined : { kind: 'file', content: readFileSync(descriptor), mode: mode & 0o777 };
+      const opened = fstatSync(descriptor);
+      if (!opened.isFile() || opened.size > LARGEST_ENTRY) return undefined;
+      return { kind: 'file', content: readFileSync(descriptor), mode: opened.mode & 0o777 };
     });
   };
-  return unlessUnreachable(() => inDirectory(parentOf(path), (parent) => read(`${parent}/${basename(path)}`)));
+  // A command can hold a lease on the file, or swap it for a socket.
+  return unless([...UNREACHABLE, 'EAGAIN', 'ENXIO'], () =>
+    inDirectory(parentOf(path), (parent) => read(`${parent}/${basename(path)}`)),
+  );
 }
 
 /** Replaces what is at a real path in one step, and makes its directories if need be. */
@@ -52,7 +56,7 @@ export function writeEntry(path: string, entry: Entry): void {
   if (entry.kind !== 'absent') makeDirectories(parentOf(path));
   else if (!look(path)) return;
   changeName(path, (name) => {
-    if (entry.kind === 'absent') return rmSync(fsPath(name), { force: true });
+    if (entry.kind === 'absent') return unlessMissing(() => unlinkSync(fsPath(name)));
     const draft = `${parentOf(name)}/.agint-${Math.random().toString(36).slice(2)}`;
     try {
       if (entry.kind === 'symlink') symlinkSync(fsPath(entry.target), draft);
@@ -64,7 +68,7 @@ export function writeEntry(path: string, entry: Entry): void {
       }
       renameSync(draft, fsPath(name));
     } finally {
-      rmSync(draft, { force: true });
+      unlessMissing(() => unlinkSync(draft));
     }
   });
 }

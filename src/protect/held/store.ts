@@ -84,7 +84,12 @@ export function applyHeld(stateDir: string, change: HeldChange): void {
 }
 
 export function rejectHeld(stateDir: string, { id, base, keptAt }: HeldChange): void {
-  rmSync(base === undefined ? fsPath(keptAt) : `${heldDirectory(stateDir)}/${id}`, { recursive: true, force: true });
+  if (base === undefined) rmSync(fsPath(keptAt), { force: true });
+  else dropHeld(stateDir, id);
+}
+
+export function dropHeld(stateDir: string, id: string): void {
+  rmSync(`${heldDirectory(stateDir)}/${id}`, { recursive: true, force: true });
 }
 
 /** A command that was running when the operator applied a change must not take it out again. */

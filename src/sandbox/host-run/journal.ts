@@ -1,6 +1,7 @@
 // All that the sweep needs to know of a sandbox, as lines of JSON in a file in memory. The keeper holds that file too,
 // so that the sweep can be done from it after the supervisor's death.
 import { fstatSync, readSync, writeFileSync } from 'node:fs';
+import { look } from '../../base/look.js';
 import type { Scope, VisibleTree } from '../../protect/trees.js';
 
 /** How things stood before the command. */
@@ -32,12 +33,13 @@ interface Line {
   moved?: number;
   baseline?: Baseline;
   trusted?: string[];
-  versions?: Record<string, Version>;
+  /** Null for a file that is gone. */
+  versions?: Record<string, Version | null>;
   /** At this time the sandbox had done nothing to these inodes and could write to none; by default, the last ones. */
   untouchedAt?: number;
   untouched?: Record<string, number>;
-  /** A path, and the file to which writes to it are diverted. */
-  draft?: [path: string, file: string];
+  /** A path, and the file to which writes to it are diverted, or null once they no longer are. */
+  draft?: [path: string, file: string | null];
   /** A call named this path. */
   written?: string;
 }
@@ -72,6 +74,12 @@ export class Journal {
     this.update();
   }
 
+  /** Between commands: what has been removed by then is never to be put back. */
+  forgetRemoved(): void {
+    const gone = [...this.versions.keys()].filter((path) => !look(path));
+    if (gone.length > 0) this.append({ versions: Object.fromEntries(gone.map((path) => [path, null])) });
+  }
+
   /** Takes in the lines that have been added since the last call. */
   update(): void {
     const bytes = Buffer.allocUnsafe(fstatSync(this.descriptor).size - this.#position);
@@ -87,8 +95,12 @@ export class Journal {
     if (quiet && open) Object.assign(open, { end: quiet / 1000, moved: moved === 1 });
     if (baseline) this.baseline = baseline;
     for (const mark of trusted) this.trusted.add(mark);
-    for (const [path, version] of Object.entries(versions)) this.versions.set(path, version);
-    if (draft) this.drafts.set(...draft);
+    for (const [path, version] of Object.entries(versions)) {
+      if (version) this.versions.set(path, version);
+      else this.versions.delete(path);
+    }
+    if (draft?.[1]) this.drafts.set(draft[0], draft[1]);
+    else if (draft) this.drafts.delete(draft[0]);
     if (written) this.written.add(written);
     if (!line.untouchedAt) return;
     this.#lastUntouched = line.untouched ?? this.#lastUntouched;

@@ -1,6 +1,6 @@
 // Keeps a sandbox from planting what the host would run: by answering its calls, by watching the files whose content
 // decides, and by a sweep at the end. docs/host-run.md describes the whole.
-import { closeSync } from 'node:fs';
+import { closeSync, constants } from 'node:fs';
 import { UNWRITABLE, unless } from '../../base/expected.js';
 import { look } from '../../base/look.js';
 import { addon } from '../../base/native.js';
@@ -12,13 +12,10 @@ import { hasNoWriter, untouchedFiles } from './authorship.js';
 import { Drafts } from './drafts.js';
 import { Journal } from './journal.js';
 import { Listing } from './listing.js';
+import { Watch } from './watch.js';
 import { HostRunWrites } from './writes.js';
 
-/** How often a file that the sandbox is writing is looked at, and how long its writer is given to finish. */
-const WATCH_MS = 25;
-const WRITER_GRACE_MS = 100;
-/** A name is watched for at least this long after a call, which has not even run when we hear of it. */
-const SHORTEST_WATCH_MS = 2000;
+const { S_IFMT, S_IFREG } = constants;
 /** Looking for untouched files rests this many times as long as it took. */
 const REST_FACTOR = 10;
 
@@ -34,43 +31,27 @@ export function hostRunPart(scope: Scope, trees: Trees, found: Survey, startedAt
 
   /** The last word on each path, until it is told. */
   const untold = new Map<string, Quarantined>();
-  const told: Quarantined[] = [];
   const report = (find: () => Quarantined[]): void => {
     const held = unless(UNWRITABLE, find) ?? [{ path: places.workspace, keptAt: null }];
     for (const item of held) untold.set(item.path, item);
   };
 
-  const watched = new Map<string, { path: string; since: number; stamp?: string }>();
-  let [watching, resting]: (NodeJS.Timeout | undefined)[] = [];
-  const watch = (name: string, path: string): void => {
-    watched.set(name, { path, since: watched.get(name)?.since ?? Date.now() });
-    watching ??= setInterval(inspect, WATCH_MS).unref();
-  };
-  function inspect(): void {
-    for (const [name, state] of watched) {
-      const { path, since } = state;
-      const stats = look(path);
-      const isAtRest = !stats?.isFile() || hasNoWriter(path);
-      const stamp = `${stats?.ino} ${stats?.ctimeMs} ${stats?.size}`;
-      if (!isAtRest && Date.now() - since < WRITER_GRACE_MS) continue;
-      if (stamp !== state.stamp || !stats?.isFile()) report(() => sweep.check(sweep.listing.at(name, path)));
-      else if (isAtRest && Date.now() - since > SHORTEST_WATCH_MS) watched.delete(name);
-      if (!stats?.isFile() && Date.now() - since > SHORTEST_WATCH_MS) watched.delete(name);
-      state.stamp = stamp;
-      // Whatever more is written goes to a draft, so that the file cannot be planted over and over.
-      const keptAt = stats?.isFile() && !journal.drafts.has(path) && untold.get(path)?.keptAt;
-      if (stats && keptAt) unless(UNWRITABLE, () => drafts.begin(path, stats.mode, keptAt));
-    }
-    if (watched.size > 0) return;
-    clearInterval(watching);
-    watching = undefined;
-  }
+  const watch = new Watch((name, path) =>
+    report(() => {
+      const mode = look(path)?.mode ?? 0;
+      const held = sweep.check(sweep.listing.at(name, path));
+      const own = held.find((item) => item.path === path);
+      if (own && (mode & S_IFMT) === S_IFREG) unless(UNWRITABLE, () => drafts.continue(own, mode));
+      return held;
+    }),
+  );
 
   const gitFiles = [
     ...hazards.map(({ path }) => path),
     ...workTreesIn(found.indexes.values()).map((top) => `${top}/.git/config`),
   ];
   let [lastUntouched, isOverdue] = ['', false];
+  let resting: NodeJS.Timeout | undefined;
   function onQuiet(): void {
     isOverdue = resting !== undefined;
     if (isOverdue) return;
@@ -93,20 +74,23 @@ export function hostRunPart(scope: Scope, trees: Trees, found: Survey, startedAt
   return {
     journal: journal.descriptor,
     writes: new HostRunWrites(sweep, drafts, listed, watch),
-    beforeExec: inspect,
+    beforeExec: () => watch.look(),
+    surveyed({ indexes }) {
+      journal.forgetRemoved();
+      report(() => sweep.check(sweep.listing.among([...indexes.values()].flatMap((index) => index.found))));
+    },
     onQuiet,
     settle() {
       report(() => sweep.run(found.search, found.indexes));
-      report(() => drafts.store());
+      report(() => drafts.settle(hasNoWriter));
       const quarantined = [...untold.values()];
-      told.push(...quarantined);
       untold.clear();
       return { quarantined };
     },
     close() {
-      clearInterval(watching);
+      watch.stop();
       clearTimeout(resting);
-      drafts.close(told);
+      report(() => drafts.settle(() => true));
       closeSync(journal.descriptor);
     },
   };

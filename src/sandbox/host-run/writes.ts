@@ -12,9 +12,12 @@ import type { Sweep } from '../sweep.js';
 import type { Diversion, Refusal, Write, WriteWatcher } from '../writes.js';
 import type { Drafts } from './drafts.js';
 import type { Listed } from './listing.js';
+import type { Watch } from './watch.js';
 
 const { EPERM, ENOSPC } = constants.errno;
-const { O_CREAT, O_DIRECTORY, O_EXCL } = files;
+const { O_CREAT, O_DIRECTORY, O_EXCL, O_TRUNC } = files;
+/** How long an installer is given to finish with a file that it has unpacked. */
+const UNPACKING_MS = 10_000;
 
 export class HostRunWrites implements WriteWatcher {
   readonly paths: PathSet[];
@@ -23,17 +26,17 @@ export class HostRunWrites implements WriteWatcher {
   /** What an installer has been let write. */
   #unpacked: string[] = [];
 
-  /** `watch` is told the names whose content only the coming writes will show. */
   constructor(
     readonly sweep: Sweep,
     readonly drafts: Drafts,
     listed: Listed[],
-    readonly watch: (name: string, path: string) => void,
+    readonly watch: Watch,
   ) {
     const { inventory, absent, baseline } = sweep.listing;
     this.#links = listed.filter(({ target }) => target !== undefined);
     const targets = this.#links.flatMap(({ target }) => target ?? []);
-    this.paths = [absent, new PathSet([], baseline.places, targets), ...(inventory ? [inventory.paths] : [])];
+    // A skill may lie behind a link that is made later.
+    this.paths = [absent, new PathSet(['SKILL.md'], baseline.places, targets), ...(inventory ? [inventory.paths] : [])];
   }
 
   before(write: Write): Refusal | Diversion | undefined {
@@ -41,7 +44,7 @@ export class HostRunWrites implements WriteWatcher {
     const { kind, path, source } = write;
     if (!listing.isWritable(path)) return undefined;
     if (kind === 'rename' && write.sourceBefore?.isDirectory()) this.#followUnpacked(source, path);
-    if (kind === 'link' && listing.isWritable(source) && listing.kindOf(source)) this.watch(source, source);
+    if (kind === 'link' && listing.isWritable(source) && listing.kindOf(source)) this.watch.add(source, source);
 
     const aliases = this.#links.flatMap(({ name, target = '' }) =>
       isWithin(path, target) ? name + path.slice(target.length) : [],
@@ -52,21 +55,25 @@ export class HostRunWrites implements WriteWatcher {
     // Git's own files must be written for it to work, and are judged afterwards.
     if (name === undefined || path.includes('/.git/') || !reachesHost(write)) return undefined;
     if (!this.sweep.journal.written.has(path)) this.sweep.journal.append({ written: path });
-    if (listing.inventory?.isInPackage(name) && !listing.absent.covers(name, () => true)) {
+    if (listing.inventory?.isInPackage(name) && !listing.absent.covers(name, () => true) && !isGit(write.pid)) {
       this.#unpacked.push(path);
+      this.watch.add(name, path, UNPACKING_MS);
       return undefined;
     }
     if (this.#wouldPlant(write, name)) return this.#stop(write);
-    this.watch(name, path);
+    this.watch.add(name, path);
     return undefined;
   }
 
   #wouldPlant({ kind, path, source }: Write, name: string): boolean {
     const { listing, journal } = this.sweep;
-    const isUntrusted = (listed: Listed[]): boolean => !listed.every((each) => this.sweep.isTrusted(each));
-    if (kind === 'symlink') return isUntrusted(listing.atLink(name, path, source));
-    // From another mount the kernel refuses these, and `mv` then copies.
-    if (kind === 'rename' || kind === 'link') return isUntrusted(listing.at(name, source));
+    if (kind === 'symlink' || kind === 'rename' || kind === 'link') {
+      // Nothing is found at a source in another mount. The kernel refuses that call, and `mv` then copies.
+      const listed = kind === 'symlink' ? listing.atLink(name, path, source) : listing.at(name, source);
+      if (!listed.every((each) => this.sweep.isTrusted(each))) return true;
+      this.#links.push(...listed.filter(({ target }) => target !== undefined));
+      return false;
+    }
     const listedAs = listing.kindOf(name);
     if (listedAs === 'whole' || journal.drafts.has(path) || (listedAs && kind === 'node')) return true;
     // The version to put back is the one from just before this write.
@@ -86,9 +93,9 @@ export class HostRunWrites implements WriteWatcher {
     const entry = last && listing.entryOf(last);
     if (entry) unless(UNWRITABLE, () => writeEntry(path, entry));
     // The preloaded library gives git a private file instead, which is held back when git has finished.
-    if (unless(PROCESS_GONE, () => linkTarget(`/proc/${pid}/exe`))?.endsWith('/git')) return { errno: EPERM };
+    if (isGit(pid)) return { errno: EPERM };
     if (kind !== 'open') return { errno: EPERM, message: refusal(path) };
-    const descriptor = unless(UNWRITABLE, () => this.drafts.open(path, flags, mode));
+    const descriptor = unless(UNWRITABLE, () => this.drafts.open(path, exists ? flags : flags | O_TRUNC, mode));
     return descriptor === undefined ? { errno: ENOSPC, message: refusal(path) } : { descriptor };
   }
 
@@ -98,7 +105,7 @@ export class HostRunWrites implements WriteWatcher {
       if (!isWithin(path, from)) return path;
       const moved = to + path.slice(from.length);
       this.sweep.journal.append({ written: moved });
-      if (!this.sweep.listing.inventory?.isInPackage(moved)) this.watch(moved, moved);
+      this.watch.add(moved, moved, this.sweep.listing.inventory?.isInPackage(moved) ? UNPACKING_MS : 0);
       return moved;
     });
   }
@@ -112,6 +119,10 @@ function reachesHost({ path, before, inside }: Write): boolean {
   return (
     unless(['EROFS'], () => unless(['EACCES', 'EPERM', 'ENOENT'], () => accessSync(probe, files.W_OK)) ?? true) === true
   );
+}
+
+function isGit(pid: number): boolean {
+  return unless(PROCESS_GONE, () => linkTarget(`/proc/${pid}/exe`))?.endsWith('/git') === true;
 }
 
 function refusal(path: string): string {
