@@ -11,6 +11,8 @@ export const root = join(import.meta.dirname, '..');
 export const SEPARATE_PACKAGES = {
   acorn: 'acorn',
   diff: 'diff',
+  'fast-xml-parser': 'fast-xml-parser',
+  'smol-toml': 'smol-toml',
   ipaddr: 'ipaddr.js',
   mcp: './mcp-sdk.js',
   picomatch: 'picomatch',

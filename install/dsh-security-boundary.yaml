@@ -167,7 +167,7 @@ sandbox_permissions:
      sched_yield, select, sendfile, sendto, set_robust_list, set_tid_address, setitimer, shutdown, sigaltstack,
      socketpair, statfs, statx, sysinfo, tgkill, time, times, truncate, umask, uname, unlink, unlinkat, utimensat,
      wait4, writev]
-  # Refused in every profile.
+  # Refused in every profile, but for ptrace under workspace_permissions.debugging.
   denied_syscalls: [ptrace, kexec_load, init_module, setns]
 
 # The `workspace` profile: an agent's everyday shell.
@@ -185,6 +185,12 @@ workspace_permissions:
     [~/.nvm, ~/.volta, ~/.fnm, ~/.local/share/fnm, ~/.bun/bin, ~/.deno/bin, ~/.pyenv, ~/.local/bin, ~/.local/share/uv,
      ~/.local/share/pipx, ~/.local/share/mise, ~/.asdf, ~/.cargo/bin, ~/.rustup, ~/go/bin, ~/.rbenv,
      ~/.sdkman/candidates, ~/miniconda3, ~/miniforge3, $DSH_HOME/profiles/web/plugins, $DSH_HOME/profiles/node_modules]
+  path_programs: true # so is what is on the caller's PATH, with what it needs
+  tool_settings: true # those of npm, yarn, pip, cargo, Maven, Gradle and Go, less their credentials
+  package_caches: true # the host's can be read, and writes to them stay private
+  etc_paths: [] # further world-readable files of /etc, for programs to use
+  devices: [] # such as /dev/nvidia0
+  debugging: false # ptrace among a command's own processes, for gdb, strace and leak checks
   writable_paths: []
   # The variables that commands inherit.
   environment:

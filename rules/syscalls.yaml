@@ -12,6 +12,9 @@ refused:
   the user's keyrings, which no namespace hides: [add_key, keyctl, request_key]
   much kernel code that ordinary work does not need: [bpf, perf_event_open, userfaultfd, fanotify_init, uselib]
 
+# workspace_permissions.debugging allows these all the same. They reach only processes of the command's own namespace.
+debugging: [ptrace, process_vm_readv, process_vm_writev, kcmp]
+
 # These fail with ENOSYS, so that programs fall back to older calls. A filter cannot see what they are asked to do.
 absent: [clone3, io_uring_setup, io_uring_enter, io_uring_register, memfd_secret]
 

@@ -45,7 +45,16 @@ const LISTS_THAT_FORBID = new Set(
   ),
 );
 const CEILINGS = /^(?:max_|session_idle_time$|ask_wait$)/;
-const SWITCHES_THAT_GRANT = new Set(['except_own', 'except_committed', 'ssh_agent', 'debugging', 'env_stand_ins']);
+const SWITCHES_THAT_GRANT = new Set([
+  'path_programs',
+  'tool_settings',
+  'package_caches',
+  'except_own',
+  'except_committed',
+  'ssh_agent',
+  'debugging',
+  'env_stand_ins',
+]);
 const FLOORS = new Set(['minimum', 'days', 'shadow_days', 'keep_minor_releases']);
 
 function amount(value: unknown): number {

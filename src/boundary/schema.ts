@@ -141,6 +141,18 @@ const workspaceProfile = z.strictObject({
   env_public: z.array(text).default([]).describe('The variables that keep their real values there.'),
   readable_paths: paths,
   toolchain_paths: paths,
+  path_programs: z.boolean().default(true).describe("What is on the caller's PATH is shown, with what it needs."),
+  tool_settings: z.boolean().default(true).describe("Package managers' settings are carried in, less credentials."),
+  package_caches: z.boolean().default(true).describe("The host's package caches can be read; writes stay private."),
+  etc_paths: z
+    .array(z.string().regex(/^\/etc(?:\/(?!\.\.?(?:\/|$))[^/*]+)+$/, 'expected a path beneath /etc'))
+    .default([])
+    .describe('Further world-readable files of /etc, for programs to use.'),
+  devices: z
+    .array(z.string().regex(/^\/dev(?:\/(?!\.\.?(?:\/|$))[^/*]+)+$/, 'expected a path beneath /dev'))
+    .default([])
+    .describe("Character devices to pass in, such as a GPU's."),
+  debugging: z.boolean().default(false).describe("Allows ptrace among a command's own processes."),
   writable_paths: paths,
   environment: names,
   max_execution_time: duration,

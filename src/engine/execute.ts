@@ -2,6 +2,7 @@ import { EXIT_DENIED } from '../base/exit-status.js';
 import { messageOf } from '../base/failure.js';
 import { requireUsableWorkspace } from '../boundary/places.js';
 import type { CommandSubject } from '../policy/verdict.js';
+import { carrySettings } from '../sandbox/machine/settings.js';
 import type { SandboxOutcome } from '../sandbox/request.js';
 import { inNewSandbox } from './confine.js';
 import { control } from './control.js';
@@ -45,6 +46,7 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
   let outcome: Awaited<ReturnType<typeof control>>;
   let snapshotAfter: SnapshotAfter | undefined;
   try {
+    notify(await carrySettings(guard));
     snapshotAfter = await snapshotBefore(guard, judgement.record, notify);
     outcome = await control(await runner(guard, request, { subject, judgement }), request);
   } catch (error) {

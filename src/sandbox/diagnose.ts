@@ -13,6 +13,7 @@ import { isTooWide, type Profile } from '../boundary/places.js';
 import { findTrees } from '../protect/trees.js';
 import { sandboxEnvironment } from './environment.js';
 import { cgroupParents } from './limits/cgroup.js';
+import { diagnosePrograms } from './machine/diagnose.js';
 import { memoOf } from './plan.js';
 import type { SandboxRequest } from './request.js';
 import { findBubblewrap, requireLinux } from './requirements.js';
@@ -32,7 +33,7 @@ export async function diagnoseSandbox(subject: Subject): Promise<Finding[]> {
     sandbox: () => trial(subject, 'workspace'),
     'eval profile': () => trial(subject, 'eval'),
     limits,
-    ...(!isTooWide(places.workspace, places.hostHome) && { secrets, ownership }),
+    ...(!isTooWide(places.workspace, places.hostHome) && { secrets, programs, ownership }),
   };
   const findings: Finding[] = [];
   for (const [name, check] of Object.entries(checks)) {
@@ -104,6 +105,10 @@ function secrets(subject: Subject): Result {
     detail: `git tracks ${listed(tracked, 3)}; commands can read what is committed`,
     fix: 'replace a real secret and remove it from the history; list a harmless file under secrets.except',
   };
+}
+
+function programs(subject: Subject): Result {
+  return diagnosePrograms({ ...subject, profile: 'workspace' }, subject.hostEnv);
 }
 
 function ownership({ places }: Subject): Result {

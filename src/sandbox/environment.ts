@@ -3,6 +3,8 @@ import type { Environment, Places, Profile } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 import { withStandIn } from '../tokens/stand-in.js';
 
+import { settingVariables } from './machine/values.js';
+
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
 // These make bash or its loader run code, or read a command differently, before the judged text. No allowlist opens them.
@@ -20,7 +22,8 @@ export function sandboxEnvironment(
   hostEnv: Environment,
 ): Record<string, string> {
   const isListed = wildcard(boundary.workspace_permissions.environment);
-  const env: Record<string, string> = {};
+  const { tool_settings, debugging } = boundary.workspace_permissions;
+  const env: Record<string, string> = tool_settings && profile !== 'eval' ? settingVariables(hostEnv) : {};
   for (const name of Object.keys(hostEnv)) {
     const value =
       isListed(name) && !NEVER_INHERITED.test(name) && !CALLERS_PROXY.test(name) ? hostEnv[name] : undefined;
@@ -32,6 +35,8 @@ export function sandboxEnvironment(
   }
   const user = hostEnv.USER || hostEnv.LOGNAME;
   return {
+    // The leak check traces its own process, and fails the program if it may not.
+    ...(!(debugging && profile !== 'eval') && { LSAN_OPTIONS: 'detect_leaks=0' }),
     ...env,
     ...(user && { USER: user, LOGNAME: user }),
     PATH: env.PATH || DEFAULT_PATH,

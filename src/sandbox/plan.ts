@@ -18,6 +18,9 @@ import { type Invocation, isLoginShell } from './invocation.js';
 import { INIT_COMMAND } from './launch.js';
 import { type Cgroup, cgroupParents, planCgroup } from './limits/cgroup.js';
 import { type Limits, limitsOf, rlimitSteps } from './limits/limits.js';
+import { type Cache, cacheArguments, hostCaches, overlayPart } from './machine/overlays.js';
+import { programTrees } from './machine/programs.js';
+import { namedInEtc, systemArguments, systemPart } from './machine/system.js';
 import { Masks } from './masks.js';
 import { bubblewrapArguments, mountSteps, type Stage } from './mount-plan.js';
 import { NetworkAttempts } from './network-attempts.js';
@@ -43,6 +46,7 @@ export interface LaunchPlan {
   cgroup: Cgroup;
   trees: Trees;
   userGit: HostGitSettings;
+  caches: Cache[];
 }
 
 export interface MountPlan {
@@ -64,13 +68,19 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
   const session = enclosure?.session;
   const target = architecture();
   const userGit = hostGitSettings(request, hostEnv);
-  const trees = findTrees(request, userGit.paths);
+  const trees = findTrees(request, [...userGit.paths, ...programTrees(request, hostEnv)]);
+  const caches = hostCaches(request, trees);
   const writable = trees.shown.filter((tree) => tree.writable).map(({ path }) => path);
   const bubblewrap = findBubblewrap(hostEnv, [places.workspace, ...writable]);
   const limits = limitsOf(boundary, profile);
   const cgroup = session?.budget.cgroup ?? planCgroup(cgroupParents(hostEnv, request.starter?.pid), limits);
 
-  const options = [...bubblewrapArguments(stageOf(request, trees), enclosure), ...preloadArguments()];
+  const options = [
+    ...bubblewrapArguments(stageOf(request, trees), enclosure),
+    ...preloadArguments(),
+    ...systemArguments(request),
+    ...cacheArguments(caches),
+  ];
   const variables = Object.entries(request.env).map(([name, value]) => `${name}=${value}`);
   const steps: Step[] = [
     ...cgroup.steps,
@@ -87,7 +97,7 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
     ['grace', GRACE_MS],
     ['on-parent-exit', process.execPath, join(packageRoot, 'dist', 'bundle', 'sweep.cjs')],
   ];
-  return { steps, limits, cgroup, trees, userGit };
+  return { steps, limits, cgroup, trees, userGit, caches };
 }
 
 function stageOf({ places }: SandboxRequest, trees: Trees): Stage {
@@ -104,7 +114,7 @@ function stageOf({ places }: SandboxRequest, trees: Trees): Stage {
 }
 
 /** The layout of the files. This takes about as long as bubblewrap does, and is done meanwhile. */
-export function planMounts(request: SandboxRequest, { trees, limits, userGit }: LaunchPlan): MountPlan {
+export function planMounts(request: SandboxRequest, { trees, limits, userGit, caches }: LaunchPlan): MountPlan {
   const { places, profile, program } = request;
   const startedAt = Date.now();
   const memo = memoOf(request);
@@ -122,6 +132,8 @@ export function planMounts(request: SandboxRequest, { trees, limits, userGit }: 
     new Authorship(found, trees),
     savedInPrivateHome(request),
     new NetworkAttempts(request.enclosure?.session !== undefined),
+    systemPart(request),
+    overlayPart(request, trees, caches, found),
     ...(request.parts ?? []),
   ];
   memo.save();
@@ -133,7 +145,7 @@ export function planMounts(request: SandboxRequest, { trees, limits, userGit }: 
     trees,
     home: places.sandboxHome,
     maskedInHome: logout && !logout.isDirectory() ? [join(places.sandboxHome, '.bash_logout')] : [],
-    carriedFromEtc: carriedFromEtc(),
+    carriedFromEtc: [...carriedFromEtc(), ...namedInEtc(request)],
     etcFiles: Object.assign(madeUpEtc(places.sandboxHome), ...parts.map(({ etcFiles }) => etcFiles)),
     partSteps: parts.flatMap(({ steps = [] }) => steps),
     maskSteps: masks.cover(found.hidden),

@@ -19,6 +19,7 @@ export interface Architecture {
 const policy = policyData as {
   refused: Record<string, string[]>;
   absent: string[];
+  debugging: string[];
   namespace_flags: number;
   terminal_ioctls: number[];
   socket_families: number[];
@@ -124,5 +125,7 @@ export function refusedCalls(target: Architecture, profile: Profile, boundary: B
   }
   for (const name of policy.absent) blocks.set(name, ABSENT);
   for (const name of [...Object.values(policy.refused).flat(), ...denied_syscalls]) blocks.set(name, REFUSE);
+  if (profile !== 'eval' && boundary.workspace_permissions.debugging)
+    for (const name of policy.debugging) blocks.delete(name);
   return compile(target, blocks, usual, ABSENT);
 }

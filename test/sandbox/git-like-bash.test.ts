@@ -15,8 +15,9 @@ const SET_UP = `export ${Object.entries(DATES)
   .join(' ')}
 git init -qb main; git lfs install --skip-repo >/dev/null; git lfs track '*.bin' >/dev/null
 git config filter.x.clean base64; git config filter.x.smudge 'base64 -d'; echo 'secrets/** filter=x' >> .gitattributes
-printf '.env\\n.trees\\n' > .gitignore; mkdir .claude secrets; echo CANARY | tee .env > secrets/prod
+printf '.env\\n.trees\\n' > .git/info/exclude; mkdir .claude secrets; echo CANARY | tee .env > secrets/prod
 echo 0 | tee a b model.bin .env.ci > .claude/settings.json; git add -A; git commit -qm start
+echo 00 > a; git commit -qam second
 git switch -qc team; echo 1 | tee b model.bin .env.ci .mcp.json > .claude/settings.json; git add -A; git commit -qm team
 git switch -qc other main; echo CANARY2 > secrets/prod; git rm -q .claude/settings.json; git commit -qam other; git switch -q main
 git worktree add -q ../mine -b mine`;

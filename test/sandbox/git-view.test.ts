@@ -45,7 +45,7 @@ describe.each(users)('as $name', (user) => {
     expect(world.bash('git switch -q main && git status -s')).toMatchObject({ status: 0, stdout: '', stderr: '' });
 
     const ids = world.bash('git switch -q team').stderr.match(/(?<=approve )\w+/g);
-    for (const id of ids) expect(world.guard(['approve', id]).status).toBe(0);
+    for (const id of ids) expect(world.guard(['approve', id])).toMatchObject({ status: 0, stderr: '' });
     expect(onHost(world, 'git status -s') + world.bash('git status -s').stdout).toBe('');
   });
 });

@@ -54,7 +54,11 @@ describe.each(users)('as $name', (user) => {
       'echo OPEN > .env.ci; git add -A; git commit -qm a; echo OPEN >> .env.ci; git commit -qam b; git gc -q',
     );
     expect(holding(world, 'OPEN')).toEqual(['./.env.ci']);
-    expect(world.bash('git checkout -q HEAD~ && git status -suno')).toMatchObject({ status: 0, stdout: '', stderr: '' });
+    expect(world.bash('git checkout -q HEAD~ && git status -suno')).toMatchObject({
+      status: 0,
+      stdout: '',
+      stderr: '',
+    });
     expect([holding(world, 'OPEN'), world.bash('cat .env.ci').status]).toEqual([['./.env.ci'], 126]);
     onHost(world, 'cp -p .env.ci ../before; echo MINE > .env.ci; touch -r ../before .env.ci');
     expect(holding(world, 'MINE')).toEqual([]);

@@ -133,6 +133,18 @@ static void mask(char **words) {
   free(folder_path);
 }
 
+// overlay PATH LOWER UPPER WORK. Where the kernel or the file system has no overlays for us, PATH stays as it is.
+static void mount_overlay(char **words) {
+  int lower = handle_on(words[1]);
+  if (lower < 0) return;
+  int upper = make_path(words[2], true), work = make_path(words[3], true), target = make_path(words[0], true);
+  char options[128];
+  // Without `volatile`, unmounting would flush the whole file system.
+  snprintf(options, sizeof options, "lowerdir=%d,upperdir=%d,workdir=%d,userxattr,index=off,volatile", lower, upper, work);
+  mount("overlay", name_of(target).text, "overlay", MS_NOSUID | MS_NODEV, options);
+  for (int i = 0, handles[] = {lower, upper, work, target}; i < 4; i++) close(handles[i]);
+}
+
 // tmpfs PATH OPTIONS
 static void mount_tmpfs(char **words) {
   int target = make_path(words[0], true);
@@ -154,7 +166,7 @@ static const struct {
 } ACTIONS[] = {
     {"cover", cover}, {"graft", graft},       {"file", make_file},       {"directory", make_directory},
     {"seal", seal},   {"tmpfs", mount_tmpfs}, {"symlink", make_symlink}, {"alias", make_alias},
-    {"link", make_link}, {"mask", mask},
+    {"link", make_link}, {"mask", mask}, {"overlay", mount_overlay},
 };
 
 int run_mounts(int link) {

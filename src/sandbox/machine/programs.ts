@@ -1,0 +1,74 @@
+// What the programs on the caller's PATH need to be shown of the host. Nothing that a command can write has a say.
+import { basename, isAbsolute } from 'node:path';
+import { list, look, trace } from '../../base/look.js';
+import { parentOf } from '../../base/names.js';
+import { isWithin, tidyPath } from '../../base/paths.js';
+import { type Environment, expandPath, isTooWide, SYSTEM_TREES } from '../../boundary/places.js';
+import { type Scope, visibleTrees } from '../../protect/trees.js';
+import { machine } from './data.js';
+
+/** A folder with more links than this belongs to a package manager, whose prefix holds their targets. */
+const MOST_LINKS = 300;
+const DISTRIBUTION_FOLDERS = ['/usr/bin', '/usr/sbin'];
+
+export function isSystemPath(path: string): boolean {
+  return [...SYSTEM_TREES, ...machine.system].some((tree) => isWithin(path, tree));
+}
+
+/** Paths to show read-only. One that is a symlink gets its name inside too. */
+export function programTrees({ boundary, places }: Scope, env: Environment): string[] {
+  if (!boundary.workspace_permissions.path_programs) return [];
+  const { hostHome, stateDir } = places;
+  const trees = visibleTrees(boundary, places, 'workspace');
+  const untrusted = [stateDir, ...trees.flatMap(({ path, writable }) => (writable ? [path, trace(path).real] : []))];
+  const found = new Set<string>();
+
+  /** Where a path leads, if that may be shown. */
+  const follow = (path: string): string | undefined => {
+    const { real, stats, links } = trace(path);
+    const isSteered = [real, ...links].some((step) => untrusted.some((tree) => isWithin(step, tree)));
+    return stats && !isSteered && !isWithin(real, '/root') && !isWithin(path, '/root') ? real : undefined;
+  };
+  const show = (path: string): void => {
+    const real = follow(path);
+    const isTooMuch = !real || isTooWide(real, hostHome) || untrusted.some((tree) => isWithin(tree, real));
+    if (isTooMuch || (isSystemPath(path) && isSystemPath(real))) return;
+    found.add(isSystemPath(path) ? real : path);
+  };
+  const showPrefixOf = (folder: string): void => {
+    const prefix = parentOf(folder);
+    if (!/^s?bin$/.test(basename(folder)) || prefix === hostHome || isSystemPath(folder)) return;
+    const { always, shared, marks, crowded } = machine.prefix;
+    const isInstallation =
+      !crowded.some((each) => expandPath(each, places) === prefix) && marks.some((mark) => look(`${prefix}/${mark}`));
+    for (const name of isInstallation ? [...always, ...shared] : always) {
+      if (look(`${prefix}/${name}`)) show(`${prefix}/${name}`);
+    }
+  };
+  const showLinked = (link: string): void => {
+    const program = follow(link);
+    const stats = program && !isSystemPath(program) ? look(program) : undefined;
+    if (!program || !stats?.isFile() || !(stats.mode & 0o111)) return;
+    const [packages] = /^.*?\/node_modules(?=\/)/.exec(program) ?? [];
+    show(packages ?? program);
+    showPrefixOf(parentOf(program));
+  };
+
+  for (const entry of new Set((env.PATH ?? '').split(':').filter(isAbsolute).map(tidyPath))) {
+    const folder = follow(entry);
+    if (!folder || DISTRIBUTION_FOLDERS.includes(folder) || (isTooWide(folder, hostHome) && !isSystemPath(folder)))
+      continue;
+    show(entry);
+    showPrefixOf(folder);
+    // A version manager's link, such as `current`, leads to the whole prefix.
+    if (folder !== entry && parentOf(folder) === follow(parentOf(entry))) {
+      for (const name of machine.prefix.always)
+        if (found.has(`${parentOf(folder)}/${name}`)) show(`${parentOf(entry)}/${name}`);
+    }
+    const links = list(folder).filter((each) => each.isSymbolicLink());
+    if (links.length <= MOST_LINKS) for (const { name } of links) showLinked(`${folder}/${name}`);
+  }
+  for (const path of machine.libraries) show(expandPath(path, places));
+  const shown = trees.map(({ path }) => path);
+  return [...found].filter((path) => !shown.some((tree) => isWithin(path, tree) && isWithin(trace(path).real, tree)));
+}
