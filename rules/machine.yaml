@@ -20,7 +20,7 @@ prefix:
   shared: [share, conda-meta, ssl, x86_64-conda-linux-gnu, aarch64-conda-linux-gnu, Cellar, opt, conf, jmods, release, pkg, src, VERSION, go.env]
   # A prefix has `shared` folders only if it has one of these, which a checkout of a project has not.
   marks: [conda-meta, Cellar, lib/node_modules, jmods, go.env, lib/pkgconfig, share/man]
-  crowded: [~, ~/.local]
+  crowded: ["~", ~/.local]
 
 # Shown although nothing on PATH leads to them.
 libraries: [~/.local/lib]
