@@ -34,6 +34,7 @@ const times = rows.map((row) => row.at).sort((a, b) => a - b);
 const [first, last] = [times[0], times.at(-1)];
 
 let unlisted = [];
+let drawTimeline = () => {};
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -93,19 +94,24 @@ function render() {
   }
   unlisted = inPeriod.filter((row) => isOf(verdict, row)).reverse();
 
-  // Bars and tallies are made anew, so the one that had the focus is found again by its name.
-  const focused = document.activeElement?.name;
-  renderTimeline(
-    found.filter((row) => isOf(verdict, row)),
-    period,
-  );
-  renderRules(unlisted, rule);
-  if (focused && document.activeElement === document.body)
-    (document.getElementsByName(focused)[0] ?? byId('history')).focus();
+  const charted = found.filter((row) => isOf(verdict, row));
+  drawTimeline = () => renderTimeline(charted, period);
+  keepingFocus(() => {
+    drawTimeline();
+    renderRules(unlisted, rule);
+  });
 
   byId('count').textContent = `${number(unlisted.length)} of ${number(rows.length)}, newest first`;
   byId('rows').replaceChildren(unlisted.length > 0 ? '' : element('p', { className: 'quiet' }, 'No record matches.'));
   listMore();
+}
+
+/** Bars and tallies are made anew, so the one that had the focus is found again by its name. */
+function keepingFocus(draw) {
+  const focused = document.activeElement?.name;
+  draw();
+  if (!focused || document.activeElement !== document.body) return;
+  (document.getElementsByName(focused)[0] ?? byId('history')).focus();
 }
 
 /** As many bars as fit: wide enough for a finger on a small screen, and for a pointer elsewhere. */
@@ -264,10 +270,5 @@ form.oninput = ({ target }) => changed(target.matches('[type=search], [type=date
 form.onsubmit = (event) => event.preventDefault();
 addEventListener('popstate', restore);
 addEventListener('pageshow', ({ persisted }) => persisted && restore());
-let step = fittingStep();
-addEventListener('resize', () => {
-  if (step === fittingStep()) return;
-  step = fittingStep();
-  render();
-});
+addEventListener('resize', () => keepingFocus(drawTimeline));
 restore();

@@ -173,11 +173,12 @@ describe("a day's work", () => {
 
   test('on a phone a finger can hit each bar, and nothing overflows', async () => {
     const { page } = await openReport(world);
-    await page.setViewportSize({ width: 360, height: 700 });
-    await page.reload();
     await page.locator('summary').last().click();
-    const widths = await page.locator('.bar').evaluateAll((bars) => bars.map((bar) => bar.offsetWidth));
-    expect(Math.min(...widths)).toBeGreaterThanOrEqual(24);
+    await page.setViewportSize({ width: 360, height: 700 });
+    const narrowest = () =>
+      page.evaluate(() => Math.min(...Array.from(document.querySelectorAll('.bar'), (bar) => bar.offsetWidth)));
+    await expect.poll(narrowest, { timeout: 30_000 }).toBeGreaterThanOrEqual(24);
+    expect(await page.locator('details[open]').count()).toBe(1);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
   });
 

@@ -100,14 +100,14 @@ function decisionParts(record: LogRecord<DecisionEntry>, row: Row, askNotes: Not
     notes: notes(
       ...(record.approval ? [] : askNotes),
       shadowDiffers(record) && ['other', `shadow ${aboutShadow(record)}`],
-      refusedExecs.length > 0 && ['deny', `${counted(refusedExecs.length, 'exec')} refused`],
+      refusedExecs.size > 0 && ['deny', `${counted(refusedExecs.size, 'exec')} refused`],
       refused > 0 && ['deny', `${counted(refused, 'connection')} refused`],
       connections.length > refused && ['quiet', counted(connections.length - refused, 'connection')],
       outcome && [failed ? 'failed' : 'quiet', printable(aboutOutcome(outcome), 80)],
       lacksOutcome(row) && ['ask', 'no outcome'],
     ),
     events: notes(
-      ...refusedExecs.map((exec): Note => ['deny', `refused by ${exec.rules[0]?.id}: ${aboutRecord(exec)}`]),
+      ...Array.from(refusedExecs, ([text, { rules }]): Note => ['deny', `refused by ${rules[0]?.id}: ${text}`]),
       ...aboutConnections(connections).map(({ text, isRefused }): Note => [isRefused ? 'deny' : 'quiet', text]),
       lacksOutcome(row) && ['ask', `Outcome: ${NO_OUTCOME}.`],
     ),

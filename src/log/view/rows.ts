@@ -9,13 +9,14 @@ import {
   type LogRecord,
   type OutcomeEntry,
 } from '../entries.js';
+import { aboutSubject } from './describe.js';
 
 export interface Row {
   record: LogRecord;
   outcome?: LogRecord<OutcomeEntry>;
   connections: LogRecord<ConnectionEntry>[];
-  /** These have rows of their own too. */
-  refusedExecs: LogRecord<DecisionEntry>[];
+  /** By what they would have run. These have rows of their own too. */
+  refusedExecs: Map<string, LogRecord<DecisionEntry>>;
 }
 
 /** How many rows may come between a command and its outcome for the two to be paired. */
@@ -33,13 +34,17 @@ export function trim(map: Map<string, unknown>): void {
 }
 
 export function rowOf(record: LogRecord): Row {
-  return { record, connections: [], refusedExecs: [] };
+  return { record, connections: [], refusedExecs: new Map() };
 }
 
 /** Adds a record to its command's row, and says whether that leaves it in no need of a row of its own. */
 export function fold(row: Row, record: LogRecord): boolean {
   if (isConnection(record)) return row.connections.push(record) > 0;
-  if (isDecision(record) && !isPermitted(record)) row.refusedExecs.push(record);
+  if (isDecision(record)) {
+    // A search of PATH tries one exec several times, and one that waited is judged again once it is approved.
+    row.refusedExecs.delete(aboutSubject(record));
+    if (!isPermitted(record)) row.refusedExecs.set(aboutSubject(record), record);
+  }
   if (!isOutcome(record) || row.outcome) return false;
   row.outcome = record;
   return true;

@@ -34,7 +34,7 @@ export function rowLine({ record, outcome, connections, refusedExecs }: Row): st
     ...record.rules.map(({ id }) => id),
     record.approval && 'approved',
     outcome && aboutOutcome(outcome),
-    refusedExecs.length > 0 && `${counted(refusedExecs.length, 'exec')} refused`,
+    refusedExecs.size > 0 && `${counted(refusedExecs.size, 'exec')} refused`,
     shadowDiffers(record) && `shadow ${aboutShadow(record)}`,
   ];
   const line = [
