@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { messageOf } from '../base/failure.js';
 import { printable } from '../base/text.js';
+import { listed } from '../base/wording.js';
 import { milliseconds } from '../boundary/units.js';
 import { appendRecord } from '../log/append.js';
 import type { ApprovalEntry, ConnectionAskEntry, LogRecord, RejectionEntry } from '../log/entries.js';
@@ -42,19 +43,32 @@ export function waitingTime({ boundary }: Asker, { notify, timeoutMs = LONGEST_W
   return new Date(Date.now() + Math.min(milliseconds(wait), timeoutMs, LONGEST_WAIT_MS)).toISOString();
 }
 
+/** Runs the operator's notifier, if they have one. What waits is on record either way, so a broken one changes nothing. */
+export async function announce(asker: Asker, question: Question, { notify }: Waiter): Promise<void> {
+  if (!asker.boundary.workspace_permissions.ask_notifier) return;
+  try {
+    await (await import('./notifier.js')).runNotifier(asker, question);
+  } catch (error) {
+    notify?.(`agint-bash: the operator was not notified (ask_notifier): ${printable(messageOf(error))}\n`);
+  }
+}
+
+/** One notice for all that was held back in the workspace since a time. */
+export async function announceHeld(asker: Asker, since: Date, waiter: Waiter): Promise<void> {
+  if (!asker.boundary.workspace_permissions.ask_notifier) return;
+  const { heldChanges } = await import('../protect/held/store.js');
+  const { stateDir, workspace } = asker.places;
+  const held = heldChanges(stateDir).filter(
+    (change) => change.workspace === workspace && new Date(change.time) >= since,
+  );
+  const text = `change ${listed(held.map(({ path }) => path))}`;
+  if (held[0]) await announce(asker, { id: held[0].id, kind: 'change', text }, waiter);
+}
+
 /** Tells the operator of something that is in the log, and waits for their answer if it has a `waitsUntil`. */
 export async function askOperator(asker: Asker, question: Question, waiter: Waiter): Promise<Answer | undefined> {
   const { id, text, waitsUntil } = question;
-  if (asker.boundary.workspace_permissions.ask_notifier) {
-    // The ask is in the log either way, so a broken notifier changes no verdict.
-    await import('./notifier.js')
-      .then(({ runNotifier }) => runNotifier(asker, question))
-      .catch((error) =>
-        waiter.notify?.(
-          `agint-bash: ${printable(`the operator was not notified: ${messageOf(error)}`)} (ask_notifier)\n`,
-        ),
-      );
-  }
+  await announce(asker, question, waiter);
   if (!waitsUntil) return undefined;
   const seconds = Math.max(1, Math.round((Date.parse(waitsUntil) - Date.now()) / 1000));
   waiter.notify?.(

@@ -155,6 +155,11 @@ export const hasFailed = ({ status, limit }: OutcomeEntry): boolean => status !=
 export const isPermitted = ({ decision, approval }: DecisionEntry): boolean =>
   decision === 'allow' || Boolean(approval);
 
+/** The files that a record of any type says were held back. */
+export function heldBackIn(record: LogRecord): NonNullable<OutcomeEntry['quarantined']> {
+  return (record as Partial<OutcomeEntry>).quarantined ?? [];
+}
+
 /** The workspace that a record of any type names. */
 export function workspaceOf(record: LogRecord): string | undefined {
   const { places, workspace, repository } = record as Partial<

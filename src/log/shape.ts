@@ -30,7 +30,15 @@ const maybeText = optional(text);
 const texts = list(text);
 const evidence = list(object({ words: text, resolved: text }));
 
-const COMMON = object({ type: text, id: text, time, seq: number, of: maybeText, session: maybeText });
+const COMMON = object({
+  type: text,
+  id: text,
+  time,
+  seq: number,
+  of: maybeText,
+  session: maybeText,
+  quarantined: optional(list(object({ path: text, keptAt: maybeText }))),
+});
 
 const decisionKeys = object({
   decision: verdict,
@@ -68,7 +76,6 @@ const OF_TYPE = new Map<string, Test>([
       changes: optional(object({ added: number, modified: number, removed: number, paths: texts })),
       lacked: optional(list(object({ kind: text, value: either(text, number) }))),
       limit: optional(object({ name: text, value: text })),
-      quarantined: optional(list(object({ path: text, keptAt: maybeText }))),
     }),
   ],
   [

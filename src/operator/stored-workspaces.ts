@@ -1,6 +1,6 @@
 // What the state directory keeps for each workspace: its private home and /tmp, snapshots, indexes and history.
-import { chmodSync, lstatSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { chmodSync, existsSync, lstatSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { unlessMalformed, unlessMissing, unlessUnreachable } from '../base/expected.js';
 import { errorCode } from '../base/failure.js';
 import { readAllowances } from '../boundary/allowances.js';
@@ -12,37 +12,41 @@ import { dayLines } from '../log/lines.js';
 export interface StoredWorkspace {
   /** Null if the log does not name it, as when only `doctor` ran there. */
   workspace: string | null;
-  directory: string;
+  directories: string[];
   /** `gone` rests on the kernel's word that nothing is there. A path that cannot be looked at is `unknown`. */
   status: 'present' | 'gone' | 'unknown';
   lastUsed: string | null;
   bytes: number;
 }
 
+/** Each holds a directory for every workspace, under the same name. The second has the snapshots. */
+const PARENTS = ['workspaces', 'history'];
 const MEMBER = Buffer.from('"workspace":"');
 
 export function storedWorkspaces(stateDir: string): StoredWorkspace[] {
-  const directoryOf = (workspace: string): string => workspaceStateDir({ stateDir, workspace } as Places);
-  const parent = dirname(directoryOf(''));
-  const directories = new Set((unlessMissing(() => readdirSync(parent)) ?? []).map((name) => join(parent, name)));
+  const nameOf = (workspace: string): string => basename(workspaceStateDir({ stateDir, workspace } as Places));
+  const parents = PARENTS.map((parent) => join(stateDir, parent));
+  const names = new Set(parents.flatMap((parent) => unlessMissing(() => readdirSync(parent)) ?? []));
 
   // A directory is named by a hash, so the log is asked whose it is, from the newest day until all are known.
   const known = new Map<string, { workspace: string; lastUsed: string | null }>();
+  const learn = (workspace: string, lastUsed: string | null): void => {
+    if (!known.has(nameOf(workspace))) known.set(nameOf(workspace), { workspace, lastUsed });
+  };
   for (const day of listDays(stateDir).reverse()) {
-    if ([...directories].every((directory) => known.has(directory))) break;
-    for (const workspace of workspacesOn(stateDir, day)) {
-      if (!known.has(directoryOf(workspace))) known.set(directoryOf(workspace), { workspace, lastUsed: day });
-    }
+    if ([...names].every((name) => known.has(name))) break;
+    for (const workspace of workspacesOn(stateDir, day)) learn(workspace, day);
   }
-  for (const { workspace } of readAllowances(stateDir)) {
-    if (workspace === null) continue;
-    directories.add(directoryOf(workspace));
-    if (!known.has(directoryOf(workspace))) known.set(directoryOf(workspace), { workspace, lastUsed: null });
+  for (const workspace of readAllowances(stateDir).flatMap((allowance) => allowance.workspace ?? [])) {
+    names.add(nameOf(workspace));
+    learn(workspace, null);
   }
-  return [...directories]
-    .map((directory) => {
-      const { workspace = null, lastUsed = null } = known.get(directory) ?? {};
-      return { workspace, directory, status: statusOf(workspace), lastUsed, bytes: diskUse(Buffer.from(directory)) };
+  return [...names]
+    .map((name) => {
+      const { workspace = null, lastUsed = null } = known.get(name) ?? {};
+      const directories = parents.map((parent) => join(parent, name)).filter((directory) => existsSync(directory));
+      const bytes = directories.reduce((sum, directory) => sum + diskUse(Buffer.from(directory)), 0);
+      return { workspace, directories, status: statusOf(workspace), lastUsed, bytes };
     })
     .sort((one, other) => other.bytes - one.bytes);
 }
@@ -85,9 +89,11 @@ function makeRemovable(path: Buffer): void {
   for (const entry of entriesOf(path)) makeRemovable(entry);
 }
 
-export function removeStored({ directory }: StoredWorkspace): void {
-  makeRemovable(Buffer.from(directory));
-  rmSync(directory, { recursive: true, force: true });
+export function removeStored({ directories }: StoredWorkspace): void {
+  for (const directory of directories) {
+    makeRemovable(Buffer.from(directory));
+    rmSync(directory, { recursive: true, force: true });
+  }
 }
 
 /** Compiled boundaries pile up with each edit and build. The next command compiles the one that it needs. */

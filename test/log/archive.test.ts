@@ -200,13 +200,21 @@ describe.each(users)('as $name', (user) => {
     ]);
     expect(listed[0].bytes).toBeGreaterThan(300_000);
     expect(world.guard(['workspaces', '--clean']).status).toBe(0);
-    expect(listed.map(({ directory }) => existsSync(directory))).toEqual([false, true]);
+    expect(listed.map(({ directories }) => directories.map(existsSync))).toEqual([
+      [false, false],
+      [true, true],
+    ]);
+    expect(readdirSync(join(world.stateDir, 'history'))).toHaveLength(1);
     expect([world.read(precious), world.bash('cat ~/note').stdout, world.guard(['allow']).stdout]).toEqual([
       'kept',
       'here\n',
       '',
     ]);
     expect(verifyLog(world.stateDir).fault).toBeUndefined();
+
+    world.write(`${old}/f`, 'new project');
+    expect(world.bash('rm f', { cwd: old })).toMatchObject({ status: 0, stderr: '' });
+    expect([world.guard(['undo'], { cwd: old }).status, world.read(`${old}/f`)]).toEqual([0, 'new project']);
   });
 });
 

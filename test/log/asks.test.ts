@@ -220,6 +220,17 @@ describe('the notifier', () => {
     expect(environment).toBe(`${world.env.PATH}  /`);
   });
 
+  test('is told of a change that was held back', async () => {
+    const world = makeWorld({ empty: true });
+    const out = join(world.root, 'told');
+    world.setBoundary(withSettings(`ask_notifier: ${world.write('../notify', script(out), 0o755)}`));
+    world.write('plant.sh', 'mkdir new; echo {} > new/settings.json; mv new .claude; echo {} > .mcp.json');
+    world.bash('sh plant.sh');
+    const [, json] = (await eventually(() => readFileSync(out, 'utf8'))).split('\n');
+    expect(JSON.parse(json)).toMatchObject({ id: asks(world)[0].id, kind: 'change' });
+    expect(JSON.parse(world.guard(['log', 'summary', '--json']).stdout).heldBack).toBe(asks(world).length);
+  });
+
   test('is not run from where commands write, and a workspace cannot name one or lengthen the wait', () => {
     const world = makeWorld({ empty: true, boundary: withSettings('ask_notifier: ./notify') });
     const out = join(world.root, 'told');

@@ -5,6 +5,7 @@ import type { Subject } from '../../policy/verdict.js';
 import {
   type ConnectionEntry,
   type DecisionEntry,
+  heldBackIn,
   isDecision,
   isOutcome,
   type LogRecord,
@@ -17,6 +18,10 @@ export const NO_OUTCOME = 'none is recorded: it still runs, agint-bash was kille
 export function aboutRecord(record: LogRecord): string {
   if (isDecision(record)) return aboutSubject(record);
   if (isOutcome(record)) return `${record.of}: ${aboutOutcome(record)}`;
+  if (record.type === 'held-back')
+    return heldBackIn(record)
+      .map(({ path }) => path)
+      .join(', ');
   const { type, format, id, time, seq, prev, hash, ...fields } = record;
   return Object.entries(fields)
     .map(([key, value]) => `${key}=${typeof value === 'string' && /^\S+$/.test(value) ? value : JSON.stringify(value)}`)

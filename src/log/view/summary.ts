@@ -1,5 +1,5 @@
 import type { Decision } from '../../policy/verdict.js';
-import { hasFailed, isConnection, isDecision, isOutcome, type LogRecord } from '../entries.js';
+import { hasFailed, heldBackIn, isConnection, isDecision, isOutcome, type LogRecord } from '../entries.js';
 import { aboutSubject, shadowDiffers } from './describe.js';
 
 export interface RuleCount {
@@ -30,14 +30,16 @@ export function summarise(records: Iterable<LogRecord>): Summary {
     { ended: 0, failed: 0 },
     { allow: 0, deny: 0 },
   ];
-  let [judged, heldBack] = [0, 0];
+  // One file is named when it is held back, and again in its command's outcome.
+  const heldBack = new Set<string>();
+  let judged = 0;
   for (const record of records) {
     if (isConnection(record)) connections[record.decision === 'deny' ? 'deny' : 'allow']++;
     if (isOutcome(record)) {
       commands.ended++;
       if (hasFailed(record)) commands.failed++;
-      heldBack += record.quarantined?.length ?? 0;
     }
+    for (const { path, keptAt } of heldBackIn(record)) heldBack.add(`${path} ${keptAt}`);
     if (!isDecision(record)) continue;
     const add = (counts: Map<string, RuleCount>, rule: string, action: string): void => {
       const count = (counts.get(`${rule} ${action}`)?.count ?? 0) + 1;
@@ -61,7 +63,7 @@ export function summarise(records: Iterable<LogRecord>): Summary {
     decisions,
     commands,
     connections,
-    heldBack,
+    heldBack: heldBack.size,
     rules: ranked(rules),
     shadow: { judged, differences: ranked(differences) },
   };

@@ -35,8 +35,8 @@ export function register(program: Command): void {
     });
 }
 
-function describe({ workspace, directory, status, lastUsed, bytes }: StoredWorkspace): string {
-  return `${status.padEnd(7)}  ${sizeInWords(bytes).padStart(9)}  ${(lastUsed ?? '-').padEnd(10)}  ${printable(workspace ?? directory)}`;
+function describe({ workspace, directories, status, lastUsed, bytes }: StoredWorkspace): string {
+  return `${status.padEnd(7)}  ${sizeInWords(bytes).padStart(9)}  ${(lastUsed ?? '-').padEnd(10)}  ${printable(workspace ?? directories.join(' '))}`;
 }
 
 function cleanUp(stateDir: string, stored: StoredWorkspace): void {
