@@ -4,6 +4,7 @@ import { requireUsableWorkspace } from '../boundary/places.js';
 import type { CommandSubject } from '../policy/verdict.js';
 import { carrySettings } from '../sandbox/machine/settings.js';
 import type { SandboxOutcome } from '../sandbox/request.js';
+import { announceHeld } from './asking.js';
 import { inNewSandbox } from './confine.js';
 import { control } from './control.js';
 import type { Guard } from './guard.js';
@@ -42,6 +43,7 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
   }
   notify(advisoryMessage(judgement));
 
+  const started = new Date();
   const logOutcome = outcomeLogger(guard, judgement, notify);
   let outcome: Awaited<ReturnType<typeof control>>;
   let snapshotAfter: SnapshotAfter | undefined;
@@ -57,6 +59,7 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
   logOutcome({ ...outcome, changes: await snapshotAfter(outcome.quarantined.map(({ path }) => path)) });
   notify(outcomeMessage(outcome, guard.profile));
   notify(networkNote(guard, outcome));
+  await announceHeld(guard, started, request);
   if (outcome.status) notify(failureHints(guard, subject, request.shell));
   const { limit, signal } = outcome;
   return { ...judgement, exitCode: exitCodeOf(outcome), signal: limit ? null : signal, limit };

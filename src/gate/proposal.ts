@@ -6,7 +6,7 @@ import { compileBoundary } from '../boundary/compile.js';
 import { operatorBoundaryPath, WORKSPACE_BOUNDARY } from '../boundary/load.js';
 import { PathSet } from '../boundary/path-set.js';
 import { findPlaces, type Places, realPath, splitAnchor } from '../boundary/places.js';
-import type { Constraints } from '../boundary/schema.js';
+import type { Boundary, Constraints } from '../boundary/schema.js';
 import { readSource, type Source } from '../boundary/source.js';
 import { type Change, type Range, readChange } from './change.js';
 import { Checkout, Objects } from './git.js';
@@ -20,6 +20,7 @@ export interface Proposal {
   places: Places;
   objects: Objects;
   change: Change;
+  boundary: Boundary;
   constraints: Constraints;
   /** A hash of the constraints, so that a pass under one boundary does not count under another. */
   constraintsHash: string;
@@ -44,6 +45,7 @@ export function withProposal<T>(host: Host, range: Range, use: (proposal: Propos
       places: { ...places, boundaryFiles: sources.map(({ path }) => path) },
       objects,
       change,
+      boundary,
       constraints,
       constraintsHash: sha256(JSON.stringify(constraints)),
     });

@@ -4,6 +4,7 @@ import { EXIT_NEEDS_PERSON, EXIT_NO, EXIT_YES } from '../../base/exit-status.js'
 import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { stateDirOf } from '../../boundary/places.js';
+import { announce } from '../../engine/asking.js';
 import { findingsBeyondApproval } from '../../gate/checks.js';
 import { requestDeployment, retireMajor } from '../../gate/deploy.js';
 import type { Answer } from '../../gate/finding.js';
@@ -148,12 +149,16 @@ function registerDeployment(gate: Command): void {
     });
 }
 
-function deploy(proposal: Proposal, { json }: { json?: boolean }): void {
+async function deploy(proposal: Proposal, { json }: { json?: boolean }): Promise<void> {
   const deployment = requestDeployment(nonEmpty(proposal));
   const next = deployment.outcome === 'queued' ? ` To let it through: agint-guard approve ${deployment.id}` : '';
   const text = `${findingsText(deployment.findings)}The deployment of ${proposal.change.id} is ${deployment.outcome}.`;
   console.log(json ? JSON.stringify(deployment) : text + next);
   process.exitCode = DEPLOYMENT_EXITS[deployment.outcome];
+  if (deployment.outcome !== 'queued') return;
+  const { boundary, places, host, change } = proposal;
+  const question = { id: deployment.id, kind: 'deployment', text: `deploy ${change.revisions.head}` } as const;
+  await announce({ boundary, places, env: host.env }, question, { notify: (message) => process.stderr.write(message) });
 }
 
 function showQueue({ json }: { json?: boolean }): void {

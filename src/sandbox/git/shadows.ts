@@ -13,6 +13,7 @@ import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { digestOf, type Entry, readEntry } from '../../protect/held/entry.js';
 import { hold } from '../../protect/held/store.js';
 import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
+import { logHeld } from '../host-run/hold-back.js';
 import { hashOfName } from '../masks.js';
 import type { Part, Settlement } from '../part.js';
 import { type Tracked, trackedAmong } from '../scan/committed.js';
@@ -110,7 +111,10 @@ export class Shadows implements Part {
       if (proposed && isSame(readEntry(path), proposed)) changes.set(this.#remove(name), undefined);
       else {
         held.push(path);
-        if (proposed) ids.add(hold(this.#places.stateDir, { path, workspace: this.#places.workspace, proposed }).id);
+        if (!proposed) continue;
+        const { id, keptAt } = hold(this.#places.stateDir, { path, workspace: this.#places.workspace, proposed });
+        logHeld(this.#places, [{ path, keptAt, change: id }]);
+        ids.add(id);
       }
     }
     updateTable(this.#knownFile, changes);
