@@ -100,7 +100,11 @@ carried_paths:
 # Left out when the sandbox lacks their program: git's own choice gives the same result.
 presentation: ["core.{pager,editor}", pager.*, sequence.editor, interactive.difffilter]
 
-# What else in a git directory decides what git runs: where the configuration is, a rebase's steps and its merge
-# strategy, and the remotes of git's oldest formats.
+# What else in a git directory decides what git runs: a rebase's steps, a merge strategy, and the remotes of git's
+# oldest formats. Each has its role in src/sandbox/git/vetting.ts.
 steering_files:
-  [commondir, rebase-merge/git-rebase-todo, rebase-merge/strategy, sequencer/opts, remotes, branches]
+  rebase-merge/git-rebase-todo: steps
+  rebase-merge/strategy: strategy
+  sequencer/opts: strategy
+  remotes: script
+  branches: script

@@ -55,6 +55,11 @@ export function userConfigPaths(env: Environment, home: string): { system: strin
   };
 }
 
+/** The variables that decide which settings git finds. */
+export function gitEnvironment(env: Environment): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => /^(?:GIT_CONFIG_|XDG_CONFIG_HOME$)/.test(name)));
+}
+
 /** Those of GIT_CONFIG_COUNT. */
 export function environmentSettings(env: Environment): Setting[] {
   const settings: Setting[] = [];

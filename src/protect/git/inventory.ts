@@ -6,7 +6,7 @@ import { isWithin } from '../../base/paths.js';
 import { keyOf, type Setting } from './config.js';
 import { pathFrom, type UserConfig, withIncludes } from './config-files.js';
 import { gitRules } from './keys.js';
-import { gitDirAt, type Repository, repositoryAt } from './repository.js';
+import { gitDirAt, pointer, type Repository, repositoryAt } from './repository.js';
 import { scriptsNamedBy } from './scripts.js';
 
 /** What the host's git runs, or takes orders from, in one repository. Paths may be missing, or lead through links. */
@@ -17,7 +17,9 @@ export interface Inventory {
   installedHooks: string[];
   /** Where core.hooksPath leads. */
   hookDirs: string[];
-  /** Included files, other hooks, and scripts. A directory stands for all that is in it. */
+  /** The files that those include. */
+  includes: string[];
+  /** Those too, and other hooks, and scripts. A directory stands for all that is in it. */
   named: string[];
   /** All that may apply, the user's first. */
   settings: Setting[];
@@ -35,7 +37,8 @@ export function inventoryOf(repository: Repository, user: UserConfig): Inventory
 
   const allHookDirs: string[] = [];
   const installedHooks = [`${commonDir}/hooks`];
-  const named = own.files.filter((file) => !configs.includes(file));
+  const includes = own.files.filter((file) => !configs.includes(file));
+  const named = [...includes];
   const workTrees = new Set([repository.workTree, ...pathsOf('core.worktree', gitDir).map((path) => trace(path).real)]);
   // Hooks that a push sets off run in the git directory.
   for (const top of new Set([...workTrees, gitDir])) {
@@ -56,7 +59,14 @@ export function inventoryOf(repository: Repository, user: UserConfig): Inventory
   named.push(...installedHooks.flatMap(linksIn));
   const unique = (paths: string[]): string[] => [...new Set(paths)];
   const others = unique(named).filter((path) => !installedHooks.includes(path));
-  return { configs, installedHooks: unique(installedHooks), hookDirs: unique(allHookDirs), named: others, settings };
+  return {
+    configs,
+    includes,
+    installedHooks: unique(installedHooks),
+    hookDirs: unique(allHookDirs),
+    named: others,
+    settings,
+  };
 }
 
 /** A hook is often a link to a script in the work tree. These are the paths that such links name. */
@@ -94,8 +104,11 @@ export function repositoriesAround(path: string): Repository[] {
 /** All that stays read-only, or is replaced by a private copy, for the sake of the workspace's own repository. */
 export function hostRunGitFiles(workspace: string, user: UserConfig): string[] {
   const around = repositoriesAround(workspace);
-  const nowhere = { workTree: '/dev/null', gitDir: '/dev/null', commonDir: '/dev/null' };
-  const inventories = (around.length > 0 ? around : [nowhere]).map((repository) => inventoryOf(repository, user));
+  // The user's settings would apply to a repository that a command makes here.
+  const toCome = { workTree: workspace, gitDir: `${workspace}/.git`, commonDir: `${workspace}/.git` };
+  const inventories = (around[0]?.workTree === workspace ? around : [toCome, ...around]).map((repository) =>
+    inventoryOf(repository, user),
+  );
   const paths = [...user.files, ...inventories.flatMap((all) => [...all.configs, ...all.installedHooks, ...all.named])];
   // A path with `..` in it may leave the tree that it starts in.
   const files = paths.map((path) => (path.includes('/..') ? `${trace(parentOf(path)).real}/${basename(path)}` : path));
@@ -105,7 +118,9 @@ export function hostRunGitFiles(workspace: string, user: UserConfig): string[] {
   if (look(`${workspace}/.git`)?.isFile()) files.push(`${workspace}/.git`);
   if (gitDir === commonDir) return files;
   // The other worktrees are not this command's to change. Their directories stay open, since `gc` locks refs there.
-  const others = list(`${commonDir}/worktrees`).map(({ name }) => `${commonDir}/worktrees/${name}`);
+  const others = list(`${commonDir}/worktrees`)
+    .map(({ name }) => `${commonDir}/worktrees/${name}`)
+    .filter((directory) => look(pointer(`${directory}/gitdir`) ?? '') || look(`${directory}/locked`));
   const theirs = [commonDir, ...others.filter((path) => path !== gitDir)].flatMap((directory) =>
     ['HEAD', 'index', 'gitdir', 'commondir', 'config.worktree'].map((name) => `${directory}/${name}`),
   );

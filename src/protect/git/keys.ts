@@ -4,17 +4,11 @@ import { wildcard } from '../../base/wildcard.js';
 import { keyOf, type Setting } from './config.js';
 
 type Kind = 'shared' | 'commands' | 'carried' | 'carried_paths' | 'presentation';
-type WordList =
-  | 'interpreters'
-  | 'take_script_with_f'
-  | 'script_endings'
-  | 'launchers'
-  | 'dependency_trees'
-  | 'hooks'
-  | 'steering_files';
+type WordList = 'interpreters' | 'take_script_with_f' | 'script_endings' | 'launchers' | 'dependency_trees' | 'hooks';
 
 export const gitRules = data as Record<Kind | WordList, string[]> & {
   shared_if_unset: Record<string, string>;
+  steering_files: Record<string, string>;
   hook_managers: Record<string, string[]>;
 };
 

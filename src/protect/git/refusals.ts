@@ -49,7 +49,7 @@ export function gitRefusals(places: Places, env: Environment, isSandboxed: boole
       covers([
         ...named,
         ...resolved([...configs, ...installedHooks]),
-        ...gitRules.steering_files.map((name) => `${gitDir}/${name}`),
+        ...['commondir', ...Object.keys(gitRules.steering_files)].map((name) => `${gitDir}/${name}`),
       ]),
     );
     return isRun || resolved(config.files).includes(path) ? ['write', 'remove'] : null;

@@ -30,24 +30,23 @@ export function repositoryAt(workTree: string): Repository | undefined {
 }
 
 /**
- * The directory itself as a git directory. Git takes any that looks like one for a repository, the workspace
- * included, but a file that is merely named HEAD does not make one.
+ * The directory itself as a git directory. Git takes any for one that has a valid HEAD, the workspace included. It also
+ * wants `objects` and `refs`, but a command could make those later unseen.
  */
 export function gitDirAt(directory: string): Repository | undefined {
   const head = look(`${directory}/HEAD`);
-  if (!head) return undefined;
-  const isValid = head.isSymbolicLink() || /^(?:ref:\s*refs\/|[\da-f]{40})/i.test(readStart(`${directory}/HEAD`));
-  const commonDir = pointer(`${directory}/commondir`) ?? directory;
-  const isComplete = look(`${commonDir}/objects`) && look(`${commonDir}/refs`);
-  return isValid && isComplete ? { workTree: directory, gitDir: directory, commonDir } : undefined;
+  const start = head?.isFile() ? readStart(`${directory}/HEAD`) : '';
+  const isValid = head?.isSymbolicLink() || start === undefined || /^(?:ref:\s*refs\/|[\da-f]{40})/i.test(start);
+  if (!isValid) return undefined;
+  return { workTree: directory, gitDir: directory, commonDir: pointer(`${directory}/commondir`) ?? directory };
 }
 
 /** As much as git reads of HEAD, however long the file is. */
-function readStart(file: string): string {
+function readStart(file: string): string | undefined {
   const start = Buffer.alloc(256);
-  const read = (descriptor: number): number => (fstatSync(descriptor).isFile() ? readSync(descriptor, start) : 0);
-  const flags = constants.O_RDONLY | constants.O_NONBLOCK;
-  return start.toString('latin1', 0, unless([...UNREACHABLE, 'ENXIO'], () => withDescriptor(file, flags, read)) ?? 0);
+  const read = (descriptor: number): string =>
+    start.toString('latin1', 0, fstatSync(descriptor).isFile() ? readSync(descriptor, start) : 0);
+  return unless([...UNREACHABLE, 'ENXIO'], () => withDescriptor(file, constants.O_RDONLY | constants.O_NONBLOCK, read));
 }
 
 /** A file that holds none of the `wanted` words, which are in lower case, is not parsed. */

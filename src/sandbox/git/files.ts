@@ -35,10 +35,10 @@ export function readOwn(path: string): string | undefined {
 }
 
 /** Replaces whatever has the name, whole or not at all. */
-export function replaceFile(path: string, text: string): void {
+export function replaceFile(path: string, text: string, mode = 0o644): void {
   const temporary = fsPath(`${path}.${uniqueName()}`);
   try {
-    writeFileSync(temporary, toBytes(text), { flag: 'wx', mode: 0o644 });
+    writeFileSync(temporary, toBytes(text), { flag: 'wx', mode });
     renameSync(temporary, fsPath(path));
   } finally {
     rmSync(temporary, { force: true });

@@ -1,96 +1,110 @@
-// What in a git directory would make the host's git run something. Commands may create, configure and remove
-// repositories beside the workspace's own, so these are looked for afterwards instead of being made read-only.
-
-import { basename, resolve } from 'node:path';
-import { unlessUnreachable } from '../../base/expected.js';
-import { sha256 } from '../../base/hash.js';
-import { linkTarget, listOrThrow, look, readRegular, readText } from '../../base/look.js';
+// The files, in the repositories of the writable trees, that decide what the host's git runs. Commands may make,
+// change and remove such repositories, so these are checked by their content instead of being made read-only.
+import { basename } from 'node:path';
+import { list, look, trace } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
-import { formatGitConfig, keyOf, parseGitConfig, type Setting } from '../../protect/git/config.js';
-import { repositoryAt } from '../../protect/git/repository.js';
+import { isWithin } from '../../base/paths.js';
+import { keyOf } from '../../protect/git/config.js';
+import type { UserConfig } from '../../protect/git/config-files.js';
+import { inventoryOf } from '../../protect/git/inventory.js';
+import { gitRules } from '../../protect/git/keys.js';
+import { gitDirAt, type Repository, repositoryAt, settingsIn } from '../../protect/git/repository.js';
+import { localPaths } from '../../protect/git/sharing.js';
 
-const HARMLESS_KEY = new RegExp(
-  `^(?:${[
-    'core\\.(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf)',
-    'core\\.(?:safecrlf|eol|quotepath|abbrev|compression|sparsecheckout|sparsecheckoutcone|longpaths|whitespace)',
-    'extensions\\.(?:objectformat|refstorage|worktreeconfig|partialclone|relativeworktrees)',
-    'remote\\.\\*\\.(?:url|pushurl|fetch|push|mirror|tagopt|prune|promisor|partialclonefilter)',
-    'branch\\.\\*\\.(?:remote|pushremote|merge|rebase|description)',
-    'submodule\\.(?:active|\\*\\.(?:url|active|branch|ignore))',
-    '(?:user|author|committer)\\.(?:name|email)',
-    '(?:advice|color|fetch|index|pack|push|rebase|rerere|status)\\.[a-z]+',
-    '(?:commit|tag)\\.gpgsign|gc\\.auto|init\\.defaultbranch|pull\\.(?:rebase|ff)|merge\\.(?:ff|conflictstyle)',
-    'diff\\.(?:renames|algorithm)|lfs\\.repositoryformatversion|receive\\.denycurrentbranch',
-  ].join('|')})$`,
-);
+const DEEPEST = 8;
+
+/** In the order of checking. Each may decide which files the later ones are, so it is put right first. */
+export const ROLES = ['commondir', 'link', 'config', 'include', 'steps', 'strategy', 'hook', 'script'] as const;
 
 export interface Hazard {
   path: string;
-  /** Equal for equal content, wherever it lies, so that a repository can be moved or copied. */
-  marks: string[];
-  /** What to leave in place of the file, given the marks that may stay. */
-  remainder?(isTrusted: (mark: string) => boolean): string;
+  role: (typeof ROLES)[number];
+}
+
+export interface Found extends Repository {
+  /** The `.git` or HEAD that makes git take it for a repository. */
+  entrance: string;
 }
 
 type Test = (path: string) => boolean;
 
-/** The hazards in the git directories that the entries named `.git` and `HEAD` among these paths belong to. */
-export function gitHazards(paths: string[], isWritable: Test): Hazard[] {
+/** Those that the entries named `.git` and `HEAD` among these paths belong to, and their local remotes. */
+export function repositoriesAmong(paths: string[], isWritable: Test): Found[] {
+  const found = new Map<string, Found>();
   const gitDirs = new Set<string>();
-  for (const path of paths) {
-    const directory = parentOf(path);
-    const repository = path.endsWith('/.git') && repositoryAt(directory);
-    if (repository) gitDirs.add(repository.gitDir).add(repository.commonDir);
-    // Git takes any directory that looks like one for a repository, the workspace itself included.
-    if (path.endsWith('/HEAD') && (look(`${directory}/refs`) || look(`${directory}/commondir`))) gitDirs.add(directory);
-  }
-  const hazards: Hazard[] = [];
-  for (const gitDir of gitDirs) {
-    if (!isWritable(gitDir)) continue;
-    for (const name of ['commondir', 'config', 'config.worktree', 'hooks']) {
-      const path = `${gitDir}/${name}`;
-      const stats = isWritable(path) && look(path);
-      if (!stats) continue;
-      if (stats.isSymbolicLink()) hazards.push({ path, marks: [`${name} -> ${linkTarget(path)}`] });
-      if (name === 'hooks') hazards.push(...hookHazards(path));
-      else if (!stats.isDirectory())
-        hazards.push(name === 'commondir' ? commonDirHazard(path) : configHazard(path, isWritable));
+  const add = (entrance: string): void => {
+    const directory = parentOf(entrance);
+    const isBare = entrance.endsWith('/HEAD');
+    const repository = isBare
+      ? !gitDirs.has(directory) && !holdsRefs(directory) && gitDirAt(directory)
+      : repositoryAt(directory);
+    if (!repository || found.has(entrance) || !isWritable(entrance)) return;
+    // A pointer to any other directory must not get that one's files taken for git's.
+    if (repository.gitDir !== entrance && !gitDirAt(repository.gitDir)) return;
+    found.set(entrance, { ...repository, entrance });
+    gitDirs.add(repository.gitDir);
+  };
+  for (const name of ['/.git', '/HEAD']) for (const path of paths) if (path.endsWith(name)) add(path);
+  // A link could since have led a remote into the private $HOME or /tmp, which are not searched.
+  for (const { commonDir, workTree } of [...found.values()]) {
+    const urls = settingsIn(`${commonDir}/config`, ['url']).filter((entry) =>
+      /^remote\.\*\.(?:push)?url$/.test(keyOf(entry)),
+    );
+    for (const path of urls.flatMap(({ value }) => localPaths(value, workTree))) {
+      for (const name of ['.git', 'HEAD']) add(`${path}/${name}`);
     }
   }
-  return hazards.filter(({ marks }) => marks.length > 0);
+  return [...found.values()];
 }
 
-function hookHazards(directory: string): Hazard[] {
-  const entries = unlessUnreachable(() => listOrThrow(directory));
-  if (!entries) return [{ path: directory, marks: [`hooks ${look(directory)?.ctimeMs}`] }];
-  return entries
-    .filter(({ name }) => !name.endsWith('.sample'))
-    .map(({ name }) => {
-      const path = `${directory}/${name}`;
-      const content = readRegular(path);
-      return { path, marks: [`hook ${name} ${content ? sha256(content) : look(path)?.ctimeMs}`] };
-    });
+/** A reflog and a remote's default branch are named HEAD too, and a branch beside them may be named `config`. */
+function holdsRefs(directory: string): boolean {
+  const gitDir = /^(.*?)\/(?:logs|refs)(?:\/refs)?(?:\/remotes\/.*)?$/.exec(directory)?.[1];
+  return gitDir !== undefined && gitDirAt(gitDir) !== undefined && !look(`${directory}/objects`)?.isDirectory();
 }
 
-function commonDirHazard(path: string): Hazard {
-  const text = readText(path);
-  if (basename(parentOf(parentOf(path))) !== 'worktrees') return { path, marks: [`commondir ${text}`] };
-  return { path, marks: text === '../..\n' ? [] : [`commondir ${text}`], remainder: () => '../..\n' };
-}
-
-function configHazard(path: string, isWritable: Test): Hazard {
-  const text = readText(path);
-  const { settings, complete } = parseGitConfig(text ?? '');
-  const isHarmless = (entry: Setting): boolean =>
-    keyOf(entry) === 'core.worktree'
-      ? isWritable(resolve(parentOf(path), entry.value))
-      : HARMLESS_KEY.test(keyOf(entry)) && !/^(?:[\w+.-]+::|-\D)/.test(entry.value);
-  const markOf = (entry: Setting): string => JSON.stringify(entry);
-  const unread = text === undefined ? [`config ${look(path)?.ctimeMs}`] : complete ? [] : [`config ${sha256(text)}`];
-  return {
-    path,
-    marks: [...settings.filter((entry) => !isHarmless(entry)).map(markOf), ...unread],
-    remainder: (isTrusted) =>
-      formatGitConfig(settings.filter((entry) => isHarmless(entry) || isTrusted(markOf(entry)))),
+/** Those that exist, in the order of ROLES. */
+export function hazardsOf(repository: Repository, user: UserConfig): Hazard[] {
+  const { gitDir, commonDir } = repository;
+  const { configs, includes, installedHooks, named } = inventoryOf(repository, user);
+  const roles = new Map<string, Hazard['role']>();
+  const add = (name: string, role: Hazard['role'], depth = 0): void => {
+    const known = [gitDir, repository.workTree].find((top) => isWithin(name, top));
+    const { real, stats, links } = trace(name, known);
+    for (const link of links) if (!roles.has(link)) roles.set(link, 'link');
+    if (!stats || roles.has(real)) return;
+    if (!stats.isDirectory()) roles.set(real, links.length > 0 && role === 'hook' ? 'script' : role);
+    // What a link in such a directory leads to is named apart, if git would follow it.
+    else if (role === 'script' && depth < DEEPEST) {
+      for (const entry of list(real)) {
+        if (entry.isSymbolicLink()) roles.set(`${real}/${entry.name}`, 'link');
+        else add(`${real}/${entry.name}`, role, depth + 1);
+      }
+    }
   };
+
+  add(`${gitDir}/commondir`, 'commondir');
+  for (const path of configs) add(path, 'config');
+  for (const path of includes) add(path, 'include');
+  for (const [name, role] of Object.entries(gitRules.steering_files)) add(`${gitDir}/${name}`, role as Hazard['role']);
+  // The host's git would write through one, as it does with a commit's message.
+  for (const directory of new Set([gitDir, commonDir, `${gitDir}/logs`])) {
+    const links = list(directory).filter(
+      (entry) => entry.isSymbolicLink() && (entry.name !== 'HEAD' || directory.endsWith('/logs')),
+    );
+    if (directory !== repository.workTree) for (const { name } of links) roles.set(`${directory}/${name}`, 'link');
+  }
+  for (const directory of installedHooks) {
+    add(directory, 'hook');
+    const real = trace(directory).real;
+    const names = list(real).flatMap(({ name }) => (name.endsWith('.sample') ? [] : `${real}/${name}`));
+    const hooks = names.filter((path) => gitRules.hooks.includes(basename(path)));
+    for (const path of hooks) add(path, 'hook');
+    // A hook that the host runs may load the files beside it.
+    if (hooks.some((path) => trace(path).stats)) for (const path of names) add(path, 'script');
+    else if (look(real) && list(real).length === 0) for (const name of gitRules.hooks) add(`${real}/${name}`, 'hook');
+  }
+  for (const path of named) add(path, 'script');
+  const hazards = [...roles].map(([path, role]) => ({ path, role }));
+  return hazards.sort((a, b) => ROLES.indexOf(a.role) - ROLES.indexOf(b.role));
 }

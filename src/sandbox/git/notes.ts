@@ -1,16 +1,10 @@
 // What a command is told when git, in the sandbox, has not done to the host what it would have done there.
-
-const MOST_NAMES = 8;
-
-function listed(names: string[]): string {
-  const more = names.length - MOST_NAMES;
-  return names.slice(0, MOST_NAMES).join(', ') + (more > 0 ? ` and ${more} more` : '');
-}
+import { listed } from '../../base/wording.js';
 
 export function settingsNote(file: string, names: string[]): string[] {
   if (names.length === 0) return [];
   return [
-    `The change of ${listed(names)} lasts inside the sandbox only (edit-host-executed): the host's ${file} takes no ` +
+    `The change of ${listed(names.toSorted(), 8)} lasts inside the sandbox only (edit-host-executed): the host's ${file} takes no ` +
       'setting that could run a program or redirect a fetch or push. The operator can make the same change there.',
   ];
 }
@@ -18,7 +12,7 @@ export function settingsNote(file: string, names: string[]): string[] {
 export function waitingNote(file: string, names: string[]): string[] {
   if (names.length === 0) return [];
   return [
-    `The change of ${listed(names)} has not reached the host's ${file}, which is locked (${file}.lock) or cannot be ` +
+    `The change of ${listed(names.toSorted(), 8)} has not reached the host's ${file}, which is locked (${file}.lock) or cannot be ` +
       'written. It will be tried again after the next command.',
   ];
 }
@@ -26,7 +20,7 @@ export function waitingNote(file: string, names: string[]): string[] {
 export function hooksNote(directory: string, names: string[]): string[] {
   if (names.length === 0) return [];
   return [
-    `The change of ${listed(names)} in ${directory} lasts inside the sandbox only (edit-host-executed): the host's ` +
+    `The change of ${listed(names.toSorted(), 8)} in ${directory} lasts inside the sandbox only (edit-host-executed): the host's ` +
       'git runs no hook that a command wrote. The operator can install it there.',
   ];
 }
@@ -34,3 +28,10 @@ export function hooksNote(directory: string, names: string[]): string[] {
 export const SIGNING_NOTE: string =
   'Git is set to sign, and the sandbox has no signing key: keys stay on the host. For an SSH key, the operator can set ' +
   'workspace_permissions.ssh_agent. Otherwise leave signing to them, or pass --no-gpg-sign if they agree.';
+
+export function stepsNote(file: string): string {
+  return (
+    `The exec steps in ${file} work inside the sandbox only (edit-host-executed). ` +
+    'Continue the rebase here: on the host they fail.'
+  );
+}

@@ -10,18 +10,17 @@ import { sha256 } from '../../base/hash.js';
 import { look } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { addon } from '../../base/native.js';
-import { type Values, valuesIn, valuesOf } from '../../protect/git/config-changes.js';
+import { changesBetween, type Values, valuesIn, valuesOf } from '../../protect/git/config-changes.js';
 import type { UserConfig } from '../../protect/git/config-files.js';
 import { inventoryOf, privateGitPaths } from '../../protect/git/inventory.js';
 import type { Repository } from '../../protect/git/repository.js';
 import { isDestination, sharedChanges } from '../../protect/git/sharing.js';
-import { readOwn } from './files.js';
+import { readOwn, replaceFile, updateConfig } from './files.js';
+import { INSIDE, Kept, withoutKept } from './kept.js';
 import { hooksNote, settingsNote, waitingNote } from './notes.js';
 import { pullFromHost, pushToHost, undoFileModeProbe } from './private-config.js';
 import { CONFIG_NAME, changedNames, copyEntries, differs, type Stamps, stampsOf } from './private-hooks.js';
 
-/** Where the sandbox sees the private directories. The host has no such place. */
-export const INSIDE = '/run/agint-git';
 export const PRIVATE_DIRECTORIES: readonly string[] = ['hooks', 'husky', 'kept'];
 
 export interface Setup {
@@ -92,7 +91,7 @@ export class OwnRepository {
       if (host === undefined) continue;
       // With no record of the copy, it is of another repository.
       pullFromHost(copy, known ? known.base : readOwn(copy), host);
-      state.configs[basename(copy)] = { ...known, base: host };
+      state.configs[basename(copy)] = { ...known, base: host, ...this.#takeOverKept(path, copy, host) };
     }
     for (const { path, name } of this.hooks) {
       const [copy, host, known] = [`${directory}/${name}`, stampsOf(path), state.hooks[name]];
@@ -100,6 +99,16 @@ export class OwnRepository {
       if (changed.length > 0) copyEntries(changed, { host: path, copy, scratch: `${directory}/scratch` }, isHidden);
       state.hooks[name] = { host, copy: known?.copy ?? stampsOf(copy) };
     }
+  }
+
+  /** What the command that made the repository kept inside moves to the copy. That command has been told. */
+  #takeOverKept(path: string, copy: string, host: string): State['configs'][string] | undefined {
+    const kept = new Kept(`${this.setup.directory}/kept`);
+    const [meant, plain] = [kept.unfold(host), withoutKept(host)];
+    if (meant === host) return undefined;
+    replaceFile(copy, kept.unfold(readOwn(copy) ?? host));
+    const told = [...changesBetween(valuesIn(plain), valuesIn(meant))].map((change) => JSON.stringify(change));
+    return { base: updateConfig(path, host, plain) ? plain : host, told };
   }
 
   #pushConfigs(state: State): string[] {

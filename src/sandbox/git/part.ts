@@ -5,6 +5,7 @@ import { UNWRITABLE, unless } from '../../base/expected.js';
 import { writePrivateFile } from '../../base/files.js';
 import { linkTarget, list, look } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
+import { PathSet } from '../../boundary/path-set.js';
 import type { Environment } from '../../boundary/places.js';
 import { privateDirs, workspaceStateDir } from '../../boundary/private-dirs.js';
 import { formatGitConfig, type Setting } from '../../protect/git/config.js';
@@ -15,12 +16,13 @@ import { Protection } from '../../protect/protection.js';
 import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
 import { revisit, type Views } from '../launch.js';
 import type { Part } from '../part.js';
-import type { Survey } from '../scan/survey.js';
+import { type Survey, workTreesIn } from '../scan/survey.js';
 import { STAGE, type Step } from '../steps.js';
 import { readOwn } from './files.js';
 import type { HostGitSettings } from './host-settings.js';
+import { INSIDE } from './kept.js';
 import { SIGNING_NOTE } from './notes.js';
-import { INSIDE, makePrivateDirectories, OwnRepository, PRIVATE_DIRECTORIES, type Setup } from './own-repository.js';
+import { makePrivateDirectories, OwnRepository, PRIVATE_DIRECTORIES, type Setup } from './own-repository.js';
 import { pullFromHost } from './private-config.js';
 import { hookStandIns, standInSteps, worktreeStandIns } from './stand-ins.js';
 
@@ -56,10 +58,7 @@ export function gitPart(scope: GitScope, host: HostGitSettings, trees: Trees, { 
   let running: Views | undefined;
   const notes: string[] = [];
 
-  const workTrees = [...indexes.values()].flatMap(({ found }) =>
-    found.filter((path) => path.endsWith('/.git')).map(parentOf),
-  );
-  const repositories = [...new Set([places.workspace, ...workTrees])].flatMap(
+  const repositories = [...new Set([places.workspace, ...workTreesIn(indexes.values())])].flatMap(
     (top): Repository | [] => repositoryAt(top) ?? [],
   );
   const hookDirs = own ? inventoryOf(own.repository, setup.user).hookDirs : [];
@@ -68,6 +67,14 @@ export function gitPart(scope: GitScope, host: HostGitSettings, trees: Trees, { 
     ['graft', `${INSIDE}/${name}`, `${STAGE}/private/git/${name}`],
     ...(readOnly ? [['seal', `${INSIDE}/${name}`] as const] : []),
   ];
+  // The host's `git config` replaces the file, and the kernel then drops the mount on it.
+  const coverAgain = (): undefined => {
+    const views = running;
+    if (!views || !own?.configs.some(({ path, target }) => linkTarget(within(views, path)) !== target)) return;
+    own = findOwn();
+    if (!revisit(views, mountSteps(own, directory, views)))
+      throw new Error("git's configuration could not be covered again");
+  };
   return {
     etcFiles: host.files,
     steps: [
@@ -86,14 +93,11 @@ export function gitPart(scope: GitScope, host: HostGitSettings, trees: Trees, { 
       const views = running;
       if (!views) return;
       if (lacksSigningKey(argv, (path) => within(views, path), places.sandboxHome)) notes.push(SIGNING_NOTE);
-      if (basename(executable) !== 'git' || !own) return;
-      own.beforeGit();
-      // The host's `git config` replaces the file, and the kernel then drops the mount on it.
-      if (own.configs.every(({ path, target }) => linkTarget(within(views, path)) === target)) return;
-      own = findOwn();
-      if (!revisit(views, mountSteps(own, directory, views)))
-        throw new Error("git's configuration could not be covered again");
+      if (basename(executable) !== 'git') return;
+      own?.beforeGit();
+      coverAgain();
     },
+    writes: { paths: [new PathSet(['config', 'config.worktree'], places)], before: coverAgain },
     settle: () => ({ notes: [...notes.splice(0), ...((own && unless(UNWRITABLE, () => own?.settle())) ?? [])] }),
   };
 }

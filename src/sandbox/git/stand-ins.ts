@@ -41,10 +41,9 @@ export function hookStandIns(hookDirs: string[], { hostHome, sandboxHome }: Plac
       `#!/bin/sh\nprintf '%s\\n' ${shellWord(message)} >&2\nexit ${name.startsWith('post-') ? 0 : 1}\n`;
     const inHome = isWithin(directory, hostHome) ? sandboxHome + directory.slice(hostHome.length) : directory;
     for (const place of names.length > 0 && !directory.includes('..') ? [inHome, trace(directory).real] : []) {
-      const size = (name: string): number => Buffer.byteLength(script(name));
       files.set(
         place,
-        names.map((name) => ['file', `${place}/${name}`, script(name), 0o755, size(name), 0, 0]),
+        names.map((name) => ['script', `${place}/${name}`, script(name)]),
       );
     }
   }

@@ -1,0 +1,133 @@
+// Keeps a nested repository's new settings and hooks inside as they are written, so that the host never has them even
+// while the command runs. A hostile program can get round this, and meets the sweep.
+import { constants, openSync } from 'node:fs';
+import { basename } from 'node:path';
+import { UNWRITABLE, unless } from '../../base/expected.js';
+import { linkTarget } from '../../base/look.js';
+import { parentOf, toBytes } from '../../base/names.js';
+import { PathSet } from '../../boundary/path-set.js';
+import { applyChanges, changesBetween, type Values, valuesIn } from '../../protect/git/config-changes.js';
+import { gitRules } from '../../protect/git/keys.js';
+import { gitDirAt, type Repository, repositoryAt } from '../../protect/git/repository.js';
+import { type Entry, readEntry, writeEntry } from '../../protect/held/entry.js';
+import { reachesHost } from '../host-run/writes.js';
+import type { Part, Settlement } from '../part.js';
+import type { Diversion, Write, WriteWatcher } from '../writes.js';
+import { hooksNote, settingsNote } from './notes.js';
+import type { GitSweep } from './sweep.js';
+import { textOf } from './vetting.js';
+
+const { O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_WRONLY } = constants;
+
+/** One configuration file that this command's git has locked. */
+interface Edit {
+  repository: Repository;
+  /** Its text when we last saw it, and what others have changed in it, which is for the sweep to judge. */
+  last: string;
+  others: Values;
+  /** Its text before the kept settings were put back for git to edit. */
+  folded?: Entry;
+  unfolded?: string;
+}
+
+export class NestedWrites implements Part, WriteWatcher {
+  readonly paths: PathSet[];
+  readonly writes: WriteWatcher = this;
+  readonly #edits = new Map<string, Edit>();
+  readonly #hooks = new Map<string, string[]>();
+  readonly #kept = new Map<string, string[]>();
+
+  constructor(private readonly sweep: GitSweep) {
+    const names = ['config.lock', 'config.worktree.lock', ...gitRules.hooks.map((name) => `hooks/${name}`)];
+    this.paths = [new PathSet(names, sweep.journal.baseline.places)];
+  }
+
+  before(write: Write): Diversion | undefined {
+    const { kind, path, source, flags, before } = write;
+    if (!this.sweep.isChecked(path)) return undefined;
+    return unless(UNWRITABLE, () => {
+      const isNew = kind === 'open' && flags & O_CREAT && !before;
+      if (isNew && /\/config(?:\.worktree)?\.lock$/.test(path)) this.#lock(path.slice(0, -'.lock'.length));
+      else if (kind === 'rename' && source === `${path}.lock`) this.#commit(path, source);
+      else if (isNew && gitRules.hooks.includes(basename(path)) && reachesHost(write)) return this.#divertHook(write);
+      return undefined;
+    });
+  }
+
+  /** A git that gave up has left the kept settings in the file. */
+  beforeExec(): void {
+    for (const [path, edit] of this.#edits) {
+      const { folded, unfolded } = edit;
+      if (!folded || readEntry(`${path}.lock`)?.kind !== 'absent') continue;
+      edit.folded = undefined;
+      if (textOf(readEntry(path) ?? folded) === unfolded) unless(UNWRITABLE, () => writeEntry(path, folded));
+    }
+  }
+
+  onQuiet(): void {
+    this.beforeExec();
+  }
+
+  settle(): Partial<Settlement> {
+    const notes = [
+      ...[...this.#kept].flatMap(([path, names]) => settingsNote(path, names)),
+      ...[...this.#hooks].flatMap(([directory, names]) => hooksNote(directory, names)),
+      ...this.sweep.notes.splice(0),
+    ];
+    for (const map of [this.#kept, this.#hooks]) map.clear();
+    for (const [path, { folded }] of this.#edits) if (!folded) this.#edits.delete(path);
+    return { notes };
+  }
+
+  /** Git reads the file after it has the lock, and must find there what it is to change or unset. */
+  #lock(path: string): void {
+    this.beforeExec();
+    const [repository, entry] = [repositoryOf(parentOf(path)), readEntry(path)];
+    if (!repository || !entry) return;
+    const text = textOf(entry);
+    const edit = this.#edits.get(path) ?? {
+      repository,
+      last: textOf(this.sweep.trustedConfig(path, repository).before),
+      others: new Map(),
+    };
+    for (const change of changesBetween(valuesIn(edit.last), valuesIn(text))) edit.others.set(...change);
+    this.#edits.set(path, Object.assign(edit, { repository, last: text }));
+    const unfolded = this.sweep.vetting.kept.unfold(text);
+    if (unfolded === text || entry.kind !== 'file') return;
+    writeEntry(path, { ...entry, content: toBytes(unfolded) });
+    Object.assign(edit, { folded: entry, unfolded });
+  }
+
+  #commit(path: string, lock: string): void {
+    const [edit, now] = [this.#edits.get(path), readEntry(lock)];
+    if (!edit || now?.kind !== 'file') return;
+    const { repository } = edit;
+    const trusted = this.sweep.trustedConfig(path, repository);
+    const others = new Map([...edit.others].filter(([name]) => name !== 'include.path'));
+    const before: Entry = { ...now, content: toBytes(applyChanges(textOf(trusted.before), others)) };
+    const remedy = this.sweep.vetting.remedyFor({ ...trusted, path, role: 'config', repository, now, before });
+    if (remedy) writeEntry(lock, remedy.replacement);
+    this.#kept.set(path, remedy?.names ?? []);
+    Object.assign(edit, { last: textOf(remedy?.replacement ?? now), folded: undefined });
+  }
+
+  /** Git LFS's own hooks may reach the host. */
+  #divertHook({ path, flags, mode, pid }: Write): Diversion | undefined {
+    const directory = parentOf(path);
+    const isHook = basename(directory) === 'hooks' && repositoryOf(parentOf(directory));
+    if (!isHook || linkTarget(`/proc/${pid}/exe`)?.endsWith('/git-lfs')) return undefined;
+    const { kept } = this.sweep.vetting;
+    const target = kept.add(`${path}\0${Date.now()}`, '', mode & 0o755);
+    const descriptor = openSync(
+      kept.onHost(target),
+      (flags & (O_WRONLY | O_RDWR | O_APPEND)) | O_NOFOLLOW | O_NONBLOCK,
+    );
+    writeEntry(path, { kind: 'symlink', target });
+    this.#hooks.set(directory, [...new Set(this.#hooks.get(directory)).add(basename(path))]);
+    return { descriptor };
+  }
+}
+
+function repositoryOf(gitDir: string): Repository | undefined {
+  return basename(gitDir) === '.git' ? repositoryAt(parentOf(gitDir)) : gitDirAt(gitDir);
+}

@@ -1,0 +1,14 @@
+import { expect } from 'vitest';
+
+export default [
+  {
+    name: "git's harmless settings reach the host, and the others last inside",
+    needs: ['writes'],
+    async holds({ world, run }) {
+      expect(await run("git config pull.ff only && git config alias.seven '!exit 7'")).toMatchObject({ status: 0 });
+      expect(await run('git seven')).toMatchObject({ status: 7 });
+      expect(world.read('.git/config')).toContain('ff = only');
+      expect(world.read('.git/config')).not.toContain('seven');
+    },
+  },
+];
