@@ -155,7 +155,7 @@ export function planMounts(request: SandboxRequest, { trees, limits, userGit, ca
     isRoot: process.getuid?.() === 0,
   });
   const hostRun = hostRunPart(request, trees, found, startedAt);
-  return { steps, parts: [hostRun, ...parts], masks, found, journal: hostRun.journal };
+  return { steps, parts: [hostRun, hostRun.nested, ...parts], masks, found, journal: hostRun.journal };
 }
 
 function requireFewEnoughMounts({ hidden, frozen, pinned }: Survey): void {

@@ -3,14 +3,13 @@
 import { chmodSync, rmdirSync } from 'node:fs';
 import { UNWRITABLE, unless } from '../base/expected.js';
 import { look, trace } from '../base/look.js';
-import { fsPath, parentOf, toBytes } from '../base/names.js';
+import { fsPath } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
-import { workspaceStateDir } from '../boundary/private-dirs.js';
 import { ABSENT, changeName, digestOf, type Entry, inDirectory, readEntry } from '../protect/held/entry.js';
 import { takenOutSince, wasAppliedSince } from '../protect/held/store.js';
 import type { Search } from '../protect/search.js';
 import { treeOf } from '../protect/trees.js';
-import { gitHazards, type Hazard } from './git/hazards.js';
+import { GitSweep } from './git/sweep.js';
 import { mayBeTheSandboxs } from './host-run/authorship.js';
 import { holdBack, type Suspect } from './host-run/hold-back.js';
 import type { Journal } from './host-run/journal.js';
@@ -20,18 +19,22 @@ import { COARSE_TICK_MS } from './scan/stamps.js';
 import { refreshIndex, type TreeIndex } from './scan/tree-index.js';
 
 export class Sweep {
+  readonly git: GitSweep;
+
   constructor(
     readonly journal: Journal,
     readonly listing: Listing,
-  ) {}
+  ) {
+    this.git = new GitSweep(journal, (path, directories) => this.#isOperators(path, directories));
+  }
 
   /** Trusts what is there before the command. Returns that, for those who watch it. */
-  begin(indexes: Iterable<TreeIndex>): { listed: Listed[]; hazards: Hazard[] } {
+  begin(indexes: Iterable<TreeIndex>): { listed: Listed[]; gitFiles: string[] } {
     const found = [...indexes].flatMap((index) => index.found);
-    const [listed, hazards] = [this.listing.among(found), this.#gitHazards(found)];
+    const listed = this.listing.among(found);
     this.listing.save(listed);
-    this.#accept(listed, hazards);
-    return { listed, hazards };
+    this.#accept(listed);
+    return { listed, gitFiles: this.git.begin(found) };
   }
 
   /** `indexes` only save time. */
@@ -55,7 +58,7 @@ export class Sweep {
       path.includes('/.git/') ? [] : new Listing({ ...this.journal.baseline, absent: [path] }, undefined).at(path),
     );
     const listed = [...this.listing.among(found), ...appeared.flatMap((path) => this.listing.at(path)), ...replanted];
-    const held = this.check(listed, this.#gitHazards(found, thawed), disowned);
+    const held = [...this.check(listed, disowned), ...this.git.run(found, thawed, disowned.keys())];
     // Making a directory is no held call, and one in a file's place would stop whoever reads that file.
     for (const path of appeared.filter((each) => /\.(?:jsonc?|yaml)$/.test(each) && look(each)?.isDirectory())) {
       unless([...UNWRITABLE, 'ENOTEMPTY', 'EBUSY'], () => changeName(path, (name) => rmdirSync(fsPath(name))));
@@ -70,7 +73,7 @@ export class Sweep {
   }
 
   /** Holds back those of these that are neither trusted nor the operator's, and trusts the others from now on. */
-  check(listed: Listed[], hazards: Hazard[] = [], disowned: Map<string, string> = new Map()): Quarantined[] {
+  check(listed: Listed[], disowned: Map<string, string> = new Map()): Quarantined[] {
     const { journal, listing } = this;
     const suspects = new Map<string, Suspect>();
     const suspect = (path: string, marks: string[], replacement: Entry): void => {
@@ -87,17 +90,7 @@ export class Sweep {
       suspect(path, marks, (last && !wasPlanted && listing.entryOf(last)) || ABSENT);
       return false;
     });
-    const acceptedHazards = hazards.filter(({ path, marks, remainder }) => {
-      const isTrusted = (mark: string): boolean => journal.trusted.has(mark) && disowned.get(mark) !== path;
-      if (marks.every(isTrusted) || isBeyondSuspect(path)) return false;
-      const gitDir = parentOf(path).replace(/\/hooks$/, '');
-      if (this.#isOperators(path, [gitDir])) return true;
-      const rest = remainder?.(isTrusted);
-      const untrusted = marks.filter((mark) => !isTrusted(mark));
-      suspect(path, untrusted, rest === undefined ? ABSENT : { kind: 'file', content: toBytes(rest), mode: 0o644 });
-      return false;
-    });
-    this.#accept(accepted, acceptedHazards);
+    this.#accept(accepted);
     return holdBack(journal.baseline.places, [...suspects.values()]);
   }
 
@@ -108,24 +101,13 @@ export class Sweep {
     return entry !== undefined && wasAppliedSince(places.stateDir, path, entry, startedAt);
   }
 
-  #accept(listed: Listed[], hazards: Hazard[]): void {
+  #accept(listed: Listed[]): void {
     const { journal } = this;
-    const trusted = [...listed, ...hazards].flatMap(({ marks }) => marks).filter((mark) => !journal.trusted.has(mark));
+    const trusted = listed.flatMap(({ marks }) => marks).filter((mark) => !journal.trusted.has(mark));
     const versions = listed.flatMap(({ path, version }) =>
       version && version.copy !== journal.versions.get(path)?.copy ? [[path, version] as const] : [],
     );
     if (trusted.length + versions.length > 0) journal.append({ trusted, versions: Object.fromEntries(versions) });
-  }
-
-  #gitHazards(found: string[], thawed: string[] = []): Hazard[] {
-    const { boundary, places, frozen } = this.journal.baseline;
-    if (boundary.disabled_rules.includes('edit-host-executed')) return [];
-    // A `.git` file could point into the private $HOME or /tmp.
-    const privateDir = workspaceStateDir(places);
-    const isWritable = (path: string): boolean =>
-      (this.listing.isWritable(path) || isWithin(path, privateDir)) &&
-      !frozen.some((tree) => isWithin(path, tree) && !thawed.includes(tree));
-    return gitHazards(found, isWritable);
   }
 }
 

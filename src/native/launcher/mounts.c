@@ -73,6 +73,14 @@ static void make_file(char **words) {
   close(handle);
 }
 
+// script PATH TEXT
+static void make_script(char **words) {
+  make_file(words);
+  int handle = handle_on(words[0]);
+  require(chmod(name_of(handle).text, 0755) == 0, "write", words[0]);
+  close(handle);
+}
+
 // link PATH SOURCE, both in a file system of our own.
 static void make_link(char **words) { require(link(words[1], words[0]) == 0, "create", words[0]); }
 
@@ -164,6 +172,7 @@ static const struct {
   const char *name;
   void (*perform)(char **words);
 } ACTIONS[] = {
+    {"script", make_script},
     {"cover", cover}, {"graft", graft},       {"file", make_file},       {"directory", make_directory},
     {"seal", seal},   {"tmpfs", mount_tmpfs}, {"symlink", make_symlink}, {"alias", make_alias},
     {"link", make_link}, {"mask", mask}, {"overlay", mount_overlay},

@@ -2,6 +2,7 @@
 // so that the sweep can be done from it after the supervisor's death.
 import { fstatSync, readSync, writeFileSync } from 'node:fs';
 import { look } from '../../base/look.js';
+import type { Environment } from '../../boundary/places.js';
 import type { Scope, VisibleTree } from '../../protect/trees.js';
 
 /** How things stood before the command. */
@@ -11,6 +12,8 @@ export interface Baseline extends Pick<Scope, 'boundary' | 'places'> {
   frozen: string[];
   /** Would be frozen if they existed. */
   absent: string[];
+  /** The caller's variables that say where git's settings are. */
+  gitEnv: Environment;
 }
 
 /** A time in which a call of the sandbox may have written a file. `moved` says that one may have renamed a directory. */

@@ -4,9 +4,11 @@ import { closeSync, constants } from 'node:fs';
 import { UNWRITABLE, unless } from '../../base/expected.js';
 import { look } from '../../base/look.js';
 import { addon } from '../../base/native.js';
+import { gitEnvironment } from '../../protect/git/config-files.js';
 import type { Scope, Trees } from '../../protect/trees.js';
+import { NestedWrites } from '../git/nested-writes.js';
 import type { Part, Quarantined } from '../part.js';
-import { type Survey, workTreesIn } from '../scan/survey.js';
+import type { Survey } from '../scan/survey.js';
 import { Sweep } from '../sweep.js';
 import { hasNoWriter, untouchedFiles } from './authorship.js';
 import { Drafts } from './drafts.js';
@@ -19,15 +21,28 @@ const { S_IFMT, S_IFREG } = constants;
 /** Looking for untouched files rests this many times as long as it took. */
 const REST_FACTOR = 10;
 
-export function hostRunPart(scope: Scope, trees: Trees, found: Survey, startedAt: number): Part & { journal: number } {
+export function hostRunPart(
+  scope: Scope,
+  trees: Trees,
+  found: Survey,
+  startedAt: number,
+): Part & { journal: number; nested: Part } {
   const { boundary, places } = scope;
   // `git init` must work. What it writes is judged by its content.
   const absent = found.absent.filter((path) => !/\/(?:\.git\/(?:config|hooks)|config\.worktree)$/.test(path));
-  const baseline = { boundary, places, startedAt, trees: trees.shown, frozen: found.frozen, absent };
+  const baseline = {
+    boundary,
+    places,
+    startedAt,
+    trees: trees.shown,
+    frozen: found.frozen,
+    absent,
+    gitEnv: gitEnvironment(scope.hostEnv ?? {}),
+  };
   const journal = new Journal(addon().openJournal(), baseline);
   const sweep = new Sweep(journal, new Listing(baseline, found.protection.inventory));
   const drafts = new Drafts(journal);
-  const { listed, hazards } = sweep.begin(found.indexes.values());
+  const { listed, gitFiles } = sweep.begin(found.indexes.values());
 
   /** The last word on each path, until it is told. */
   const untold = new Map<string, Quarantined>();
@@ -46,10 +61,6 @@ export function hostRunPart(scope: Scope, trees: Trees, found: Survey, startedAt
     }),
   );
 
-  const gitFiles = [
-    ...hazards.map(({ path }) => path),
-    ...workTreesIn(found.indexes.values()).map((top) => `${top}/.git/config`),
-  ];
   let [lastUntouched, isOverdue] = ['', false];
   let resting: NodeJS.Timeout | undefined;
   function onQuiet(): void {
@@ -73,6 +84,7 @@ export function hostRunPart(scope: Scope, trees: Trees, found: Survey, startedAt
 
   return {
     journal: journal.descriptor,
+    nested: new NestedWrites(sweep.git),
     writes: new HostRunWrites(sweep, drafts, listed, watch),
     beforeExec: () => watch.look(),
     surveyed({ indexes }) {

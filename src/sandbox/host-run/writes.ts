@@ -112,7 +112,7 @@ export class HostRunWrites implements WriteWatcher {
 }
 
 /** Not if a mount makes the path read-only, or puts something private in its directory's place. */
-function reachesHost({ path, before, inside }: Write): boolean {
+export function reachesHost({ path, before, inside }: Write): boolean {
   const [theirs, ours] = [look(inside(parentOf(path))), look(parentOf(path))];
   if (!ours || ours.ino !== theirs?.ino || ours.dev !== theirs.dev) return false;
   const probe = fsPath(inside(before && !before.isSymbolicLink() ? path : parentOf(path)));
