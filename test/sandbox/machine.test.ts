@@ -43,10 +43,12 @@ describe.each(users)('as $name', (user) => {
     onHost(
       world,
       `${PUT}; put prefix/lib/node_modules/a/cli '#!/bin/sh\\ncat "$(dirname "$(realpath "$0")")/../b/text"'; put prefix/lib/node_modules/b/text linked
-      mkdir prefix/bin; ln -s ../lib/node_modules/a/cli prefix/bin/linked; put versions/2/bin/node '#!/bin/sh\\necho newer'; ln -s versions/2 current`,
+      mkdir prefix/bin; ln -s ../lib/node_modules/a/cli prefix/bin/linked; put versions/2/bin/tac '#!/bin/sh\\necho newer'; ln -s versions/2 current`,
     );
     const env = { PATH: `${world.home}/prefix/bin:${world.home}/current/bin:${world.env.PATH}` };
-    const installed = world.bash('linked; node; cp /bin/true ~/prefix/bin/new', { env });
+    const installed = world.bash('linked; tac; cp /bin/true ~/prefix/bin/new; mkdir ~/prefix/lib/node_modules/c', {
+      env,
+    });
     expect(installed).toMatchObject({ status: 0, stdout: 'linked\nnewer\n', stderr: '' });
     expect([world.bash('new', { env }).status, world.exists('../home/prefix/bin/new')]).toEqual([0, false]);
   });

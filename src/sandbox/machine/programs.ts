@@ -69,6 +69,8 @@ export function programTrees({ boundary, places }: Scope, env: Environment): str
     if (links.length <= MOST_LINKS) for (const { name } of links) showLinked(`${folder}/${name}`);
   }
   for (const path of machine.libraries) show(expandPath(path, places));
-  const shown = trees.map(({ path }) => path);
-  return [...found].filter((path) => !shown.some((tree) => isWithin(path, tree) && isWithin(trace(path).real, tree)));
+  const shown = [...trees.map(({ path }) => path), ...found];
+  return [...found].filter(
+    (path) => !shown.some((tree) => tree !== path && isWithin(path, tree) && isWithin(trace(path).real, tree)),
+  );
 }
