@@ -9,7 +9,8 @@ import { begin, type ChangeSummary, catchUp, finish, summaryOf } from '../histor
 import { settingsOf } from '../history/settings.js';
 import { Store } from '../history/store.js';
 import type { ToolSubject } from '../policy/verdict.js';
-import { check } from './check.js';
+import { liveFacts } from '../protect/live-facts.js';
+import { hostView } from '../protect/view.js';
 import type { Guard } from './guard.js';
 
 type Notify = (message: string) => void;
@@ -70,7 +71,9 @@ export async function snapshotBefore(
 
 /** The same before a client's tool runs. Resolves with what to tell the model. */
 export async function snapshotBeforeTool(guard: Guard, subject: ToolSubject, id: string): Promise<string> {
-  const paths = toolEffects(subject.tool, subject.input, check(guard, subject).situation).flatMap((effect) =>
+  const { cwd, places } = guard;
+  const facts = liveFacts(places, hostView(places), { cwd, variables: { HOME: places.hostHome } });
+  const paths = toolEffects(subject.tool, subject.input, { cwd, facts }).flatMap((effect) =>
     effect.kind === 'file' && (effect.access === 'write' || effect.access === 'remove') ? realPath(effect.path) : [],
   );
   const notes: string[] = [];

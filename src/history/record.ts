@@ -4,8 +4,9 @@ import { sha256 } from '../base/hash.js';
 import { look } from '../base/look.js';
 import { ancestryOf } from '../base/processes.js';
 import { gitDirectoryOf } from './git-files.js';
+import type { Progress } from './save.js';
 import type { Settings } from './settings.js';
-import { type Progress, type Snapshot, takeSnapshot } from './snapshot.js';
+import { type Snapshot, takeSnapshot } from './snapshot.js';
 import { absoluteIn, type Change, changeName, isBeneath, isWork, kindOf, type State } from './state.js';
 import type { Author, Running, Step, Store } from './store.js';
 

@@ -21,7 +21,7 @@ export interface Description {
 export type Change = [path: string, before: State, after: State];
 
 export function stateOf({ kind, mode, owner, data }: Description): string {
-  return `${kind} ${(mode & 0o7777).toString(8)} ${owner} ${data}`;
+  return [kind, (mode & 0o7777).toString(8), owner, data].join(' ');
 }
 
 export function describe(state: string): Description {

@@ -18,9 +18,12 @@ const [FINE_TICK_MS, COARSE_TICK_MS] = [25, 2000];
 const GONE = ['ENOTDIR', 'ELOOP', 'ENAMETOOLONG'];
 const OWN = `${process.getuid?.()}:${process.getgid?.()}`;
 
+type FileStats = Pick<Stats, 'ino' | 'size' | 'mtimeMs' | 'mode' | 'uid' | 'gid'>;
+
 export interface FoundFile {
   path: string;
-  stats: Stats;
+  /** A whole Stats for each of a million files would take a gigabyte. */
+  stats: FileStats;
   stamp: Buffer;
   old: Entry | undefined;
 }
@@ -124,7 +127,8 @@ export class Survey {
     this.#open(path, stats, 0o400);
     if (old) this.#removeBeneath(path, old);
     if (this.store.staleness.learn(path, { state: 'file ', stamp })) this.#hasNewLink = true;
-    this.files.push({ path, stats, stamp, old });
+    const { ino, size, mtimeMs, mode, uid, gid } = stats;
+    this.files.push({ path, stats: { ino, size, mtimeMs, mode, uid, gid }, stamp, old });
     return undefined;
   }
 
@@ -186,11 +190,11 @@ export function isOpenAt(descriptor: number, path: string): boolean {
   return fromBytes(readlinkSync(`/proc/self/fd/${descriptor}`, 'buffer')) === path;
 }
 
-export function ownerOf({ uid, gid }: Stats): string {
+export function ownerOf({ uid, gid }: FileStats): string {
   return `${uid}:${gid}` === OWN ? '' : `${uid}:${gid}`;
 }
 
-export function fingerprintOf({ ino, size, mtimeMs }: Stats): string {
+export function fingerprintOf({ ino, size, mtimeMs }: FileStats): string {
   return `${ino} ${size} ${mtimeMs}`;
 }
 

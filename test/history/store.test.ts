@@ -171,16 +171,30 @@ test('a large first snapshot shows its progress', async () => {
   expect(notes[0]).toMatch(/^agint-bash: saving the workspace for undo: .* of 200 MB\n$/);
 });
 
+test('a long first snapshot that is killed goes on from where it was', async () => {
+  const { world, guard, command, undo } = await history();
+  const names = ['a', 'b', 'c', 'd'];
+  for (const name of names) world.write(name, name);
+  const { objects, manifest } = Store.of(guard.places);
+  const put = objects.put.bind(objects);
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000 });
+  const slow = vi.spyOn(objects, 'put').mockImplementation((bytes, ...rest) => {
+    if (`${bytes}` === 'c' && slow.mock.calls.length === 3) throw new Error('killed');
+    vi.advanceTimersByTime(30_000);
+    return put(bytes, ...rest);
+  });
+  await command(() => {});
+  expect(names.map((name) => manifest.get(name).state.slice(0, 4))).toEqual(['file', 'file', 'full', 'full']);
+  await command(() => succeeds(world.host('rm', names)));
+  expect(slow.mock.calls.map(([bytes]) => `${bytes}`)).toEqual(['a', 'b', 'c', 'c', 'd']);
+  expect((await showChanges(guard, { since: 0, outside: true }, 'json')).output).not.toContain('modified');
+  await undo();
+  expect(names.map(world.read)).toEqual(names);
+});
+
 test('a stored history of format 1 still opens', async () => {
   const { world, directory, undo } = await history();
-  if (process.env.WRITE_FIXTURE) {
-    const made = await history();
-    const text = 'a line of text\n'.repeat(100);
-    made.world.write('d/a', text);
-    await made.command(() => made.world.write('d/a', `${text}more\n`));
-    await made.command(() => succeeds(made.world.host('rm', ['-r', 'd'])));
-    cpSync(made.directory, 'test/fixtures/history/format-1', { recursive: true });
-  }
+  // In it, c1 added a line to d/a and c2 removed d.
   cpSync('test/fixtures/history/format-1', directory, { recursive: true });
   vi.useFakeTimers({
     toFake: ['Date'],
