@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { askAboutConnection } from '../../src/engine/asking.js';
@@ -182,6 +183,17 @@ test('a wait for a connection blocks no thread, and ends with its answer or its 
   expect(await Promise.all(answers.slice(0, 2))).toEqual([true, false]);
   ended.abort();
   expect([await answers[2], asks(world), world.guard(['approve', c.id]).status]).toEqual([false, [], 2]);
+});
+
+test('a connection to an unlisted host waits, and is made once it is approved', async () => {
+  const world = makeWorld({ empty: true, boundary: withSettings('ask_wait: 5m, network: {allow: [listed.test]}') });
+  const server = createServer((_, response) => response.end('served')).listen(0, '127.0.0.1');
+  onTestFinished(() => server.close());
+  await once(server, 'listening');
+  const url = `http://127.0.0.1:${server.address().port}/`;
+  const command = started(world, agintBash, ['-c', `curl -s --noproxy '' -x "$http_proxy" ${url}`]);
+  expect(world.guard(['approve', await command.id()]).status).toBe(0);
+  expect([await command.status, command.output]).toEqual([0, expect.stringContaining('served')]);
 });
 
 test('watch, at a terminal, shows each ask and takes only an answer that was typed after it', async () => {
