@@ -3,6 +3,7 @@
 import { fstatSync } from 'node:fs';
 import { constants } from 'node:os';
 import { deferred } from '../base/deferred.js';
+import { messageOf } from '../base/failure.js';
 import { exposedSecrets, thawedPaths } from './exposure.js';
 import { bashInvocation } from './invocation.js';
 import { type Launch, type Launched, launch, revisit, type Views } from './launch.js';
@@ -12,7 +13,7 @@ import { openFilesNote } from './limits/open-files.js';
 import { exceededLimit } from './limits/usage.js';
 import { startWatchdog } from './limits/watchdog.js';
 import { refreezeSteps } from './mount-plan.js';
-import { joinSettlements, type Settlement } from './part.js';
+import { joinSettlements, type Part, type Settlement } from './part.js';
 import { type LaunchPlan, type MountPlan, memoOf, planLaunch, planMounts } from './plan.js';
 import { Replacements } from './replacements.js';
 import type { OwnSandbox, Renewal, SandboxOutcome, SandboxRequest } from './request.js';
@@ -69,7 +70,17 @@ function run(
 
   const settle = (): Settlement => {
     const notes = limits.openFiles && inside?.supervisor.reachedOpenFiles() ? [openFilesNote(limits.openFiles)] : [];
-    return joinSettlements([{ notes }, ...parts.map((part) => part.settle?.() ?? {})]);
+    return joinSettlements([{ notes }, ...parts.map(settlePart)]);
+  };
+  // In the daemon, an error that nobody catches would end every other caller's command too.
+  const settlePart = (part: Part): Partial<Settlement> => {
+    try {
+      return part.settle?.() ?? {};
+    } catch (error) {
+      stop();
+      const notes = [`What the command left could not all be checked: ${messageOf(error)}.`];
+      return { notes, quarantined: [{ path: request.places.workspace, keptAt: null }] };
+    }
   };
   const stop = (): void => {
     stopped = true;
@@ -109,9 +120,14 @@ function run(
 
   const launched = (ahead?.spare?.start ?? launch)(plan, {
     ready(views) {
-      for (const part of parts) part.start?.(views);
-      const supervisor = supervise(request, views, { parts, journal }, (signal) => launched.signal('group', signal));
-      inside = { views, supervisor, leaveBudget: session?.budget.admit(views, strike) };
+      try {
+        for (const part of parts) part.start?.(views);
+        const supervisor = supervise(request, views, { parts, journal }, (signal) => launched.signal('group', signal));
+        inside = { views, supervisor, leaveBudget: session?.budget.admit(views, strike) };
+      } catch (error) {
+        finished.reject(error as Error);
+        stop();
+      }
     },
     ended(status, leftBehind) {
       ending = { status, leftBehind };

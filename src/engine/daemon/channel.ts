@@ -1,5 +1,6 @@
 // JSON messages, with descriptors, over a socket that keeps them apart.
 import { closeSync, readFileSync } from 'node:fs';
+import { closeAll } from '../../base/descriptors.js';
 import { addon, type Watcher } from '../../base/native.js';
 
 const LONGEST_INLINE = 4096;
@@ -72,10 +73,6 @@ export function takeBytes(descriptor: number): Buffer {
   } finally {
     closeSync(descriptor);
   }
-}
-
-export function closeAll(descriptors: number[]): void {
-  for (const descriptor of descriptors) closeSync(descriptor);
 }
 
 function withFile<T>(text: string, use: (file: number) => T): T {

@@ -8,7 +8,8 @@ const IS_SERVED = /^(?:[-+][A-Za-z]*c|hook$)/;
 export async function startDaemonIfAsked(env: NodeJS.ProcessEnv): Promise<void> {
   if (env.AGINT_DAEMON !== 'start') return;
   delete env.AGINT_DAEMON;
-  if (!process.argv.slice(2).some((word) => IS_SERVED.test(word))) return;
+  // In a sandbox it would only be ended with the command.
+  if (env.AGINT_SANDBOX || !process.argv.slice(2).some((word) => IS_SERVED.test(word))) return;
   const { startDaemon } = await import('./address.js');
   try {
     startDaemon(stateDirOf(env), env.AGINT_DAEMON_IDLE);

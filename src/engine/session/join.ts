@@ -2,6 +2,7 @@
 import { closeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { deferred } from '../../base/deferred.js';
+import { closeAll } from '../../base/descriptors.js';
 import { Failure } from '../../base/failure.js';
 import { addon } from '../../base/native.js';
 import { spawnLauncher } from '../../sandbox/launch.js';
@@ -11,7 +12,7 @@ import { requireLinux } from '../../sandbox/requirements.js';
 import { openStdio, terminalAmong } from '../../sandbox/streams.js';
 import type { Confined, Particulars, Tally } from '../confine.js';
 import { connectToDaemon, errorsPath } from '../daemon/address.js';
-import { Channel, closeAll, takeBytes } from '../daemon/channel.js';
+import { Channel, takeBytes } from '../daemon/channel.js';
 import {
   type Attribution,
   type Call,

@@ -1,8 +1,10 @@
 // `agint-bash -c`, for a native client.
+
+import { closeAll } from '../../base/descriptors.js';
 import { EXIT_FAILURE } from '../../base/exit-status.js';
 import { Failure } from '../../base/failure.js';
 import { inNewSandbox, joinsSession } from '../../engine/confine.js';
-import { closeAll, takeBytes } from '../../engine/daemon/channel.js';
+import { takeBytes } from '../../engine/daemon/channel.js';
 import type { Verdict } from '../../policy/verdict.js';
 import { terminalAmong } from '../../sandbox/streams.js';
 import { isTerminal } from '../cli/confirm.js';

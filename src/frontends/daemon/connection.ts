@@ -1,7 +1,8 @@
 // One connection to the daemon.
 import { constants } from 'node:os';
+import { closeAll } from '../../base/descriptors.js';
 import { addon } from '../../base/native.js';
-import { Channel, closeAll } from '../../engine/daemon/channel.js';
+import { Channel } from '../../engine/daemon/channel.js';
 import type { CallerMessage, DaemonMessage, Question } from '../../engine/daemon/protocol.js';
 import { type Traits, traitsOf } from '../../engine/daemon/traits.js';
 import type { Starter } from '../../sandbox/launch.js';

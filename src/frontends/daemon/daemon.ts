@@ -1,13 +1,13 @@
 // Takes callers, hands each to the engine, and ends when it is no longer wanted.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { closeAll } from '../../base/descriptors.js';
 import { unlessUnreachable } from '../../base/expected.js';
 import { look, trace } from '../../base/look.js';
 import { addon, nativeDirectory } from '../../base/native.js';
 import { packageRoot, packageVersion } from '../../base/package.js';
 import { ancestryOf } from '../../base/processes.js';
 import { DAEMON_PROGRAM, linkPath, socketPath } from '../../engine/daemon/address.js';
-import { closeAll } from '../../engine/daemon/channel.js';
 import type { CallerMessage, DaemonStatus, Order } from '../../engine/daemon/protocol.js';
 import { type Traits, traitsOf } from '../../engine/daemon/traits.js';
 import type { Ending } from '../../engine/session/session.js';

@@ -1,9 +1,9 @@
 // Serves src/engine/session/join.ts: starts a command that its caller has judged and logged, and judges its execs.
 import { closeSync, writeFile } from 'node:fs';
+import { closeAll } from '../../base/descriptors.js';
 import { EXIT_FAILURE } from '../../base/exit-status.js';
 import { Failure, messageOf } from '../../base/failure.js';
 import { type Confined, type Particulars, startConfined } from '../../engine/confine.js';
-import { closeAll } from '../../engine/daemon/channel.js';
 import { type Attribution, type Call, type Join, PROTOCOL } from '../../engine/daemon/protocol.js';
 import type { Guard } from '../../engine/guard.js';
 import type { SessionCommand } from '../../engine/session/command.js';

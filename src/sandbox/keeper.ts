@@ -1,0 +1,148 @@
+// Speaks with a launcher that has been started: its keeper takes orders, and its init reports.
+import { closeSync, writeSync } from 'node:fs';
+import { closeAll } from '../base/descriptors.js';
+import { unless } from '../base/expected.js';
+import { addon } from '../base/native.js';
+import { encodeSteps, type Step } from './steps.js';
+
+/** Descriptors that show the inside of the sandbox. */
+export interface Views {
+  listener: number;
+  root: number;
+  /** Its mount namespace. */
+  mounts: number;
+  /** Its /dev/shm, which can be measured through this even after the sandbox has gone. */
+  sharedFiles: number;
+  /** Its /proc/sysvipc/shm. */
+  sharedSegments: number | undefined;
+}
+
+/** Descriptors that show a sandbox which has no command yet. */
+export interface Waiting {
+  root: number;
+  /** Its /proc/self/mountinfo. */
+  mountInfo: number;
+}
+
+export interface LaunchEvents {
+  /** With the step `await-command`: the files are laid out. */
+  waiting?(views: Waiting): void;
+  /** Bash is about to be executed. The views stay open until `dismiss`. */
+  ready?(views: Views): void;
+  /** Bash has ended, with this status as wait(2) gives it. */
+  ended?(status: number, leftBehind: number): void;
+  /** No process is left. `complaints` is what bubblewrap and the launcher had to say. */
+  gone(complaints: string): void;
+}
+
+export interface Launched {
+  /** Gives the steps that lay out the files, for which bash waits, and the stdin of the `on-parent-exit` program. */
+  layOut(steps: Step[], cleanupInput?: number): void;
+  /** For a sandbox that is waiting. Its files are laid out already, and the next `layOut` only lets bash start. */
+  giveCommand(plan: { steps: Step[]; passed: Map<number, number> }, events: LaunchEvents): void;
+  /** Signals bash, or the sandbox's part of our process group. */
+  signal(whom: 'signal' | 'group', signal: number): void;
+  stop(): void;
+  /** Says that we have done our part of the cleaning up. No event follows. */
+  dismiss(): void;
+}
+
+/** The keepers that have been told to end, each with how to dismiss it. */
+const ending = new Map<number, () => void>();
+
+// A keeper that outlived this process would stay a zombie wherever process 1 does not reap, as in many containers.
+process.on('exit', () => {
+  for (const [keeper, dismiss] of ending) {
+    dismiss();
+    addon().reap(keeper);
+  }
+});
+
+/** `keeper` is its process id, if it is our child. */
+export function converse(keeper: number | undefined, lifeline: number, reports: number, first: LaunchEvents): Launched {
+  const native = addon();
+  let events = first;
+  const received: number[] = [];
+  let complaints = '';
+  let [isListening, keeperLives, dismissed, needsSweep] = [true, true, false, false];
+  /** Sends what bash is waiting for. */
+  let release = (layout: Step[]): boolean => sendSteps(lifeline, 'l', layout, []);
+  // The other end may have gone, which its watcher is about to find.
+  const send = (socket: number, text: string): void =>
+    void unless(['EPIPE', 'ECONNRESET', 'EAGAIN'], () => writeSync(socket, text));
+
+  const order = (letter: 's' | 'd'): void => {
+    if (!keeperLives) return;
+    send(lifeline, letter);
+    // One whose sandbox is not swept yet must outlive us, in order to see to that.
+    if (keeper !== undefined && (letter === 'd' || !needsSweep)) ending.set(keeper, launched.dismiss);
+  };
+
+  const stopListening = (): void => {
+    if (!isListening) return;
+    isListening = false;
+    native.unwatch(reportWatcher);
+    closeSync(reports);
+  };
+  const reportWatcher = native.watch(reports, () => {
+    const message = native.receive(reports);
+    if (!message) return;
+    const [report, status, leftBehind] = message.text.split(' ');
+    const [listener = -1, root = -1, mounts = -1, sharedFiles = -1, sharedSegments] = message.descriptors;
+    received.push(...message.descriptors);
+    if (message.text === '') {
+      stopListening();
+      events.gone(complaints.trim());
+    } else if (report === '@ready') events.ready?.({ listener, root, mounts, sharedFiles, sharedSegments });
+    else if (report === '@waiting') events.waiting?.({ mountInfo: message.descriptors[0] ?? -1, root });
+    else if (report !== '@ended') complaints += message.text;
+    // After the launcher's own complaint, it was not bash that ended.
+    else if (!/^cannot /m.test(complaints)) events.ended?.(Number(status), Number(leftBehind));
+  });
+  // The keeper never writes: this is its end.
+  const lifelineWatcher = native.watch(lifeline, () => {
+    keeperLives = false;
+    native.unwatch(lifelineWatcher);
+    closeSync(lifeline);
+    if (keeper === undefined) return;
+    ending.delete(keeper);
+    native.reap(keeper);
+  });
+
+  const launched: Launched = {
+    layOut(steps, cleanupInput) {
+      needsSweep = cleanupInput !== undefined;
+      // It must be with the keeper before anything can run.
+      const isArmed = cleanupInput === undefined || native.send(lifeline, Buffer.from('c\0'), [cleanupInput]);
+      if (!isArmed || !release(steps)) send(lifeline, 's');
+    },
+    giveCommand({ steps, passed }, given) {
+      events = given;
+      release = () => sendSteps(reports, 'command', [...steps, ...passSteps(passed)], [...passed.values()]);
+    },
+    signal: (whom, signal) => void (isListening && send(reports, `${whom} ${signal}`)),
+    stop: () => void (dismissed || order('s')),
+    dismiss() {
+      if (dismissed) return;
+      dismissed = true;
+      stopListening();
+      // The last of these takes the sandbox's mounts down with it, which the caller need not wait for.
+      setImmediate(() => closeAll(received));
+      order('d');
+    },
+  };
+  return launched;
+}
+
+export function passSteps(passed: Map<number, number>): Step[] {
+  return [...passed.keys()].map((number) => ['pass', number]);
+}
+
+function sendSteps(socket: number, text: string, steps: Step[], descriptors: number[]): boolean {
+  const file = addon().memoryFile(encodeSteps(steps));
+  try {
+    return addon().send(socket, Buffer.from(`${text}\0`), [file, ...descriptors]);
+  } finally {
+    closeSync(file);
+  }
+}
