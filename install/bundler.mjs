@@ -38,7 +38,8 @@ const separatePackages = {
   name: 'separate-packages',
   setup(bundler) {
     for (const [name, specifier] of Object.entries(SEPARATE_PACKAGES)) {
-      bundler.onResolve({ filter: new RegExp(`^${specifier}$`) }, ({ kind }) =>
+      // zod/v4 is another name for zod.
+      bundler.onResolve({ filter: new RegExp(`^${specifier}(/v4)?$`) }, ({ kind }) =>
         kind === 'entry-point' ? undefined : { path: `../bundle/${name}.cjs`, external: true },
       );
     }
@@ -56,7 +57,6 @@ export function bundle(entryPoints, folder, options = {}) {
     platform: 'node',
     target: 'node20',
     format: 'cjs',
-    external: ['node-pty'],
     mainFields: ['module', 'main'],
     define: { 'import.meta.dirname': '__dirname' },
     supported: { 'dynamic-import': false }, // code from V8's cache cannot call import()

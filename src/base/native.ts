@@ -1,9 +1,8 @@
-import { constants, existsSync, fstatSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { unless, unlessUnreachable } from './expected.js';
-import { Failure } from './failure.js';
-import { withDescriptor } from './look.js';
-import { packageRoot } from './package.js';
+import { unless } from './expected.js';
+import { brokenHelper, isWholeProgram, libcOf, nativeDirectory } from './native-parts.js';
+
+export { brokenHelper, isWholeProgram, nativeDirectory };
 
 /** A system call that the kernel holds until it is answered. An exec comes with what it would run. */
 export type HeldCall = { id: bigint; pid: number; number: number; secondArgument: number } & (
@@ -53,6 +52,10 @@ export interface Addon {
   /** Lets the process end although it watches. */
   unrefWatcher(watcher: Watcher): void;
 
+  /** A new pseudo-terminal. Its master does not block. */
+  openPty(): [master: number, slave: number];
+  resizePty(master: number, columns: number, rows: number): void;
+
   inotifyOpen(): number;
   /** Watches the directory at a NUL-ended path for these events too, and gives the watch's number. */
   inotifyAdd(inotify: number, path: Uint8Array, mask: number): number;
@@ -100,42 +103,22 @@ export interface Addon {
   borrowStderr(pid: number): number | undefined;
 }
 
-export const nativeDirectory: string = join(packageRoot, 'dist', 'native');
-
-const ADDON = join(nativeDirectory, 'addon.node');
-const BUILD_FIX = `run: npm --prefix '${packageRoot}' run install`;
-
 let loaded: Addon | null | undefined;
 
 export function addonIfBuilt(): Addon | null {
   if (loaded !== undefined) return loaded;
+  const path = join(nativeDirectory, libcOf(process.execPath), 'addon.node');
   const module = { exports: {} };
   const load = (): Addon => {
-    process.dlopen(module, ADDON);
+    process.dlopen(module, path);
     return module.exports as Addon;
   };
-  loaded = (isWholeProgram(ADDON) && unless(['ERR_DLOPEN_FAILED'], load)) || null;
+  loaded = (isWholeProgram(path) && unless(['ERR_DLOPEN_FAILED'], load)) || null;
   return loaded;
 }
 
 export function addon(): Addon {
   const built = addonIfBuilt();
   if (built) return built;
-  if (existsSync(ADDON)) throw brokenHelper('addon.node');
-  throw new Failure('the native helper is not built (were install scripts disabled?)', BUILD_FIX);
-}
-
-/** An ELF file ends with its section headers. Loading one that was cut off ends in SIGBUS. */
-export function isWholeProgram(path: string): boolean {
-  const check = (descriptor: number): boolean => {
-    const header = Buffer.alloc(64);
-    readSync(descriptor, header);
-    const end = Number(header.readBigUInt64LE(40)) + header.readUInt16LE(58) * header.readUInt16LE(60);
-    return end > 0 && end <= fstatSync(descriptor).size;
-  };
-  return unlessUnreachable(() => withDescriptor(path, constants.O_RDONLY, check)) === true;
-}
-
-export function brokenHelper(part: string): Failure {
-  return new Failure(`${part} of the native helper is missing or damaged`, BUILD_FIX);
+  throw brokenHelper('addon.node');
 }

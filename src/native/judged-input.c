@@ -12,7 +12,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/ttydefaults.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -37,6 +39,18 @@ int get_current_prompt_level(void), number_of_args(void);
 void initialize_readline(void);
 
 static FILE *real_stdin;
+
+// musl declares `stdin` constant and keeps it in a page that is read-only once the program is loaded.
+static FILE *volatile *volatile stdin_variable = (FILE **)&stdin;
+#undef stdin
+#define stdin (*stdin_variable)
+
+static void make_stdin_writable(void) {
+#ifndef __GLIBC__
+  const uintptr_t page_size = sysconf(_SC_PAGESIZE);
+  if (mprotect((void *)((uintptr_t)stdin_variable & -page_size), page_size, PROT_READ | PROT_WRITE) < 0) abort();
+#endif
+}
 
 // Each message begins with a key that only this library has read, so `echo >&59` cannot pass for one.
 static char outgoing[MESSAGE_SIZE];
@@ -207,6 +221,7 @@ __attribute__((constructor)) static void take_channel(void) {
   while (*entry && (entry[0] = entry[1])) entry++;
   close(THIS_LIBRARY);
 
+  make_stdin_writable();
   real_stdin = stdin;
   stdin = fdopen(CHANNEL, "r"); // bash reads commands from this stream, and all else from descriptor 0
   bool taken = stdin && syscall(SYS_read, CHANNEL, outgoing, KEY_SIZE) == KEY_SIZE;

@@ -109,9 +109,7 @@ function bindsEveryProgram({ action, program, pattern, tool = '*' }: UserRule): 
 /** What the host runs beside `host_executed`. The rest of this package stays writable, to be developed in its own sandbox. */
 function ownHostRunFiles({ packageRoot, protectedFiles }: Places): string[] {
   const ownParts = ['bin', 'dist', 'install', 'node_modules', 'package.json'];
-  // The one dependency that is not bundled. A local install puts it beside this package.
-  const pty = packageRoot.endsWith('/node_modules/agint-bash') ? [packageRoot.replace(/agint-bash$/, 'node-pty')] : [];
-  return [...ownParts.map((name) => `${packageRoot}/${name}`), ...pty, ...protectedFiles];
+  return [...ownParts.map((name) => `${packageRoot}/${name}`), ...protectedFiles];
 }
 
 /** The real paths of those anchored, protected paths that are reached through a symlink. */

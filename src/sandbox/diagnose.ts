@@ -8,6 +8,7 @@ import { text } from 'node:stream/consumers';
 import { Failure, messageOf } from '../base/failure.js';
 import type { Finding } from '../base/finding.js';
 import { look } from '../base/look.js';
+import { brokenHelper, nativeDirectory } from '../base/native-parts.js';
 import { listed } from '../base/wording.js';
 import { isTooWide, type Profile } from '../boundary/places.js';
 import { findTrees } from '../protect/trees.js';
@@ -15,6 +16,7 @@ import { sandboxEnvironment } from './environment.js';
 import { cgroupParents } from './limits/cgroup.js';
 import { diagnosePrograms } from './machine/diagnose.js';
 import { memoOf } from './plan.js';
+import { brokenParts } from './preload.js';
 import type { SandboxRequest } from './request.js';
 import { findBubblewrap, requireLinux } from './requirements.js';
 import { survey } from './scan/survey.js';
@@ -29,6 +31,7 @@ export async function diagnoseSandbox(subject: Subject): Promise<Finding[]> {
   const { places } = subject;
   const checks: Record<string, (subject: Subject) => Result | Promise<Result>> = {
     kernel,
+    'native parts': nativeParts,
     bubblewrap,
     sandbox: () => trial(subject, 'workspace'),
     'eval profile': () => trial(subject, 'eval'),
@@ -51,6 +54,12 @@ export async function diagnoseSandbox(subject: Subject): Promise<Finding[]> {
 function kernel(): Result {
   requireLinux();
   return ok(`Linux ${release()} on ${process.arch}`);
+}
+
+function nativeParts(): Result {
+  const broken = brokenParts();
+  if (broken.length > 0) throw brokenHelper(broken.join(', '));
+  return ok(`whole, in ${nativeDirectory}`);
 }
 
 function bubblewrap({ hostEnv, places }: Subject): Result {

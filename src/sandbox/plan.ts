@@ -26,7 +26,7 @@ import { bubblewrapArguments, mountSteps, type Stage } from './mount-plan.js';
 import { NetworkAttempts } from './network-attempts.js';
 import { requireOneNamePerFile } from './one-name.js';
 import type { Part } from './part.js';
-import { PRELOAD_FILES, preloadArguments } from './preload-library.js';
+import { PRELOAD_FILES, preloadArguments, preloadVariables } from './preload-library.js';
 import type { SandboxRequest } from './request.js';
 import { findBash, findBubblewrap } from './requirements.js';
 import { Memo } from './scan/memo.js';
@@ -92,7 +92,7 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
     ['held-calls', ...heldCalls(target, profile, terminal === 'share', limits.openFiles).flat()],
     ['filter', ...refusedCalls(target, profile, boundary).flat()],
     ['cwd', request.cwd],
-    ['environment', ...invocation.variables, ...variables],
+    ['environment', ...invocation.variables, ...variables, ...preloadVariables()],
     ['bash', findBash(), ...invocation.argv],
     ['grace', GRACE_MS],
     ['on-parent-exit', process.execPath, join(packageRoot, 'dist', 'bundle', 'sweep.cjs')],

@@ -1,8 +1,7 @@
 // How src/native/preload gets into every dynamically linked program of a sandbox.
-import { closeSync } from 'node:fs';
-import { join } from 'node:path';
-import { nativeDirectory } from '../base/native.js';
-import { openPreload } from './preload.js';
+import { libcOf } from '../base/native-parts.js';
+import { preloadPath } from './preload.js';
+import { findBash } from './requirements.js';
 
 const LIBRARY = '/etc/agint/preload.so';
 // AddressSanitizer's shared runtime aborts unless the first library is named like itself, and its static one aborts if
@@ -12,6 +11,10 @@ const LINK = '/etc/agint/before-libclang_rt.asan.so';
 export const PRELOAD_FILES: Record<string, string> = { '/etc/ld.so.preload': `${LINK}\n` };
 
 export function preloadArguments(): string[] {
-  closeSync(openPreload('preload.so')); // a damaged one would crash every program
-  return ['--ro-bind', join(nativeDirectory, 'preload.so'), LIBRARY, '--symlink', LIBRARY, LINK];
+  return ['--ro-bind', preloadPath('preload.so'), LIBRARY, '--symlink', LIBRARY, LINK];
+}
+
+/** musl's loader does not read /etc/ld.so.preload. */
+export function preloadVariables(): string[] {
+  return libcOf(findBash()) === 'musl' ? [`LD_PRELOAD=${LINK}`] : [];
 }

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { libcOf } from '../../src/base/native-parts.js';
 import { copyPackage } from '../support/package.js';
 import { makeWorld, users } from '../support/world.js';
 
@@ -28,11 +29,14 @@ describe.each(users)('as $name', (user) => {
     world.write('job.sh', 'touch made\n');
     const run = () => world.host(join(copy, 'bin/agint-bash'), args, { input: 'touch made\n', timeout: 20_000 });
 
-    DAMAGES[damage](join(copy, 'dist/native', part));
+    DAMAGES[damage](join(copy, 'dist/native', process.arch, part.includes('.') ? libcOf(process.execPath) : '', part));
     const refused = run();
     expect([refused.status, world.exists('made')]).toEqual([125, false]);
     expect(refused.stderr).toContain(`${part} of the native helper is missing or damaged`);
-    expect(refused.stderr).toContain(`npm --prefix '${copy}' run install`);
+    expect(refused.stderr).toContain(`node '${copy}/install/build-native.mjs'`);
+    expect(world.host(join(copy, 'bin/agint-guard'), ['doctor']).stdout).toMatch(
+      new RegExp(`fail +native parts: .*${part}`),
+    );
 
     execFileSync(process.execPath, [join(copy, 'install/build-native.mjs')]);
     expect([run().status, world.exists('made')]).toEqual([0, true]);

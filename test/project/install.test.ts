@@ -1,5 +1,5 @@
 // Installs the package as users do. This needs the npm registry, or a cache that `npm ci` has filled.
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
@@ -61,7 +61,7 @@ describe('installed', { timeout: 15 * MINUTES }, () => {
     const append = (file) =>
       world.host(program, ['-c', `sh ${world.write('append.sh', `echo >> node_modules/${file}`)}`]).status;
     expect(append('other.js')).toBe(0);
-    for (const file of ['agint-bash/dist/bundle/agint-bash.cjs', 'agint-bash/bin/start.js', 'node-pty/lib/index.js']) {
+    for (const file of ['agint-bash/dist/bundle/agint-bash.cjs', 'agint-bash/bin/start.js']) {
       expect([file, append(file)]).not.toEqual([file, 0]);
     }
 
@@ -74,15 +74,9 @@ describe('installed', { timeout: 15 * MINUTES }, () => {
     expect(world.host('node', ['use.mjs']).stdout).toBe('deny\n');
   });
 
-  test('without install scripts, where it gives verdicts and says what to run', () => {
+  test('without install scripts', () => {
     const directory = scratchDir();
     install(directory, '--ignore-scripts', tarball);
-    const world = makeWorld();
-    const program = join(directory, 'node_modules/.bin/agint-bash');
-    expect(world.host(join(directory, 'node_modules/.bin/agint-guard'), ['check', 'cat .env']).status).toBe(1);
-    const { status, stderr } = world.host(program, ['-c', 'echo allowed']);
-    expect(status).toBe(125);
-    expect(spawnSync('sh', ['-c', /Fix: run: (.*)/.exec(stderr)[1]], { env }).status).toBe(0);
-    expectItGuards(world, program);
+    expectItGuards(makeWorld(), join(directory, 'node_modules/.bin/agint-bash'));
   });
 });

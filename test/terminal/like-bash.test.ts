@@ -191,14 +191,3 @@ describe('the terminal is restored', () => {
     expect(shell.screen()).toMatch(/Fix: .*\nended 125\nrestored/);
   });
 });
-
-test('a missing node-pty is named with its fix, and -c does not need it', async () => {
-  const world = makeWorld({ empty: true });
-  const hide = `const Module = require('node:module'), load = Module._load;
-    Module._load = (name, ...rest) => load(name === 'node-pty' ? 'absent-node-pty' : name, ...rest);`;
-  const env = { NODE_OPTIONS: `--require ${world.write('../hide.cjs', hide)}` };
-  const shell = openTerminal(world, { env });
-  expect(await shell.exited).toMatchObject({ exitCode: 125 });
-  expect(shell.screen()).toMatch(/needs node-pty.*\n.*npm rebuild node-pty/);
-  expect(world.bash('echo fine', { env }).stdout).toBe('fine\n');
-});

@@ -1,7 +1,5 @@
 // The pseudo-terminal that the sandbox gets. The user's own terminal never goes in.
-import { Failure } from '../../base/failure.js';
 import { addon } from '../../base/native.js';
-import { packageRoot } from '../../base/package.js';
 import { Outlet, readReady } from './descriptors.js';
 
 /** More than the kernel holds for one terminal, so that a job that never stops printing cannot keep the prompt away. */
@@ -13,38 +11,21 @@ export interface Size {
   rows: number;
 }
 
-interface NativePty {
-  open(columns: number, rows: number): { master: number; slave: number };
-  resize(master: number, columns: number, rows: number): void;
-}
-
-/** node-pty's streams would read the slave as well, and bash is started by the sandbox, so its bindings are used. */
-function loadNodePty(): NativePty {
-  try {
-    return require('node-pty').native;
-  } catch {
-    throw new Failure(
-      'an interactive shell needs node-pty, which is not installed or was not built',
-      `install make, g++ and python3, then run in ${packageRoot}: npm install --include=optional && npm rebuild node-pty`,
-    );
-  }
-}
-
 export class Pty {
   readonly slave: number;
   readonly keys: Outlet;
-  readonly #native = loadNodePty();
   readonly #master: number;
   readonly #buffer = Buffer.allocUnsafe(64 * 1024);
 
   /** The bytes that `onOutput` gets are good only until it returns. */
   constructor(
-    { columns, rows }: Size,
+    size: Size,
     private readonly onOutput: (bytes: Buffer) => void,
   ) {
-    const { master, slave } = this.#native.open(columns, rows);
+    const [master, slave] = addon().openPty();
     this.slave = slave;
     this.#master = master;
+    this.resize(size);
     this.keys = new Outlet(master, KEYS_AT_ONCE);
     addon().watch(master, () => this.drain());
   }
@@ -60,6 +41,6 @@ export class Pty {
   }
 
   resize({ columns, rows }: Size): void {
-    this.#native.resize(this.#master, columns, rows);
+    addon().resizePty(this.#master, columns, rows);
   }
 }

@@ -64,6 +64,8 @@ __attribute__((visibility("default"))) napi_value napi_register_module_v1(napi_e
       {"watch", watch},
       {"unwatch", unwatch},
       {"unrefWatcher", unref_watcher},
+      {"openPty", open_pty},
+      {"resizePty", resize_pty},
       {"inotifyOpen", inotify_open},
       {"inotifyAdd", inotify_add},
       {"inotifyRemove", inotify_remove},

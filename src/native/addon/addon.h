@@ -33,6 +33,9 @@ FUNCTION(watch);
 FUNCTION(unwatch);
 FUNCTION(unref_watcher);
 
+FUNCTION(open_pty);
+FUNCTION(resize_pty);
+
 FUNCTION(inotify_open);
 FUNCTION(inotify_add);
 FUNCTION(inotify_remove);
