@@ -16,15 +16,20 @@ uv poetry pipenv pdm hatch conda mamba micromamba bundle:
   options: { text: -n -p --name --python --with --group --extra, read: -r --env-file }
   operands: package
   subcommands: { run exec: { operands: command } }
-apt apt-get apt-cache dpkg dnf yum apk brew gem composer rustup nvm: { operands: package }
+apt apt-get apt-cache dnf yum apk brew gem composer rustup nvm: { operands: package }
+dpkg dpkg-query: { operands: package, when: { -S --search: { operands: text } } }
+apt-file: {}
 go: { singleDash: true, options: { text: -run -bench -skip -ldflags -tags, write: -o }, operands: package }
-cargo mvn gradle gradlew dotnet just task rake tox nox ninja bazel: { operands: package }
+cargo mvn mvnw gradle gradlew sbt ant dotnet just task rake tox nox ninja bazel bazelisk rpmbuild:
+  { options: { text: -D --define }, operands: target }
+vite ng next astro webpack parcel esbuild rollup: # these are paths of URLs
+  { options: { text: --base --base-href --deploy-url --public-path --public-url --output-public-path }, operands: package }
 cmake meson: # their settings say where things will be installed
   { options: { text: -D --prefix --sysconfdir --localstatedir --install-prefix }, operands: package }
 configure: { operands: text } # its paths say where things will be installed
 make gmake:
   options: { directory: -C --directory, read: -f --file --makefile }
-  operands: package
+  operands: target
 venv virtualenv: { options: { text: -p --python --prompt }, operands: write }
 dotenv: { options: { read: -e -f }, operands: command }
 

@@ -1,10 +1,11 @@
 # Programs that talk to other machines.
 curl:
   sends: true
+  addresses: urls
   options:
     text: >-
       -X -m -w -r -C -y -Y -z --request --max-time --write-out --connect-timeout --retry --retry-delay --resolve --range
-      --max-redirs --limit-rate --proto --noproxy
+      --max-redirs --limit-rate --proto --noproxy --retry-max-time --max-filesize --keepalive-time
     login: -u -U --user --proxy-user
     sent: -A -e -b -x --user-agent --referer --cookie --proxy --data-raw --form-string --oauth2-bearer
     data: -d -F -H --data --data-binary --data-ascii --data-urlencode --json --form --header --url-query
@@ -14,9 +15,12 @@ curl:
     write: -o -D -c --output --dump-header --cookie-jar --output-dir --trace --trace-ascii --stderr
     name: --unix-socket
   operands: url
-  when: { -O --remote-name --remote-name-all: { operands: download } }
+  when:
+    -O --remote-name --remote-name-all: { operands: download }
+    -x -K --proxy --preproxy --config --resolve --connect-to --unix-socket --alt-svc: { addresses: unknown }
 wget:
   sends: true
+  addresses: urls
   options:
     text: -t -T -w -l -A -R -X -I -D -e --tries --timeout --accept --reject --method
     sent: -U --post-data --body-data --header --user --user-agent --referer
@@ -25,9 +29,21 @@ wget:
     read: --ca-certificate --certificate --private-key --load-cookies --config
     write: -O -o -a -P --output-document --output-file --directory-prefix --save-cookies
   operands: download
-  when: { -O --output-document --spider: { operands: url } }
-http https xh: { sends: true, options: { login: -a --auth, write: -o --output }, operands: data }
-nc ncat netcat telnet: { sends: true, options: { text: -p -s -w -q -i, script: -e -c --exec --sh-exec }, operands: sent }
+  when:
+    -O --output-document --spider: { operands: url }
+    -e -i -H --execute --input-file --config --span-hosts: { addresses: unknown }
+http https xh:
+  sends: true
+  addresses: request
+  options: { text: -A -p --auth-type --print --timeout, login: -a --auth, write: -o --output }
+  operands: data
+  when: { --proxy --resolve: { addresses: unknown } }
+nc ncat netcat telnet:
+  sends: true
+  addresses: host port
+  options: { text: -p -s -w -q -i, script: -e -c --exec --sh-exec }
+  operands: sent
+  when: { -l -x --listen --proxy: { addresses: unknown } }
 socat websocat: { sends: true, operands: any }
 dig nslookup host ping whois traceroute: { operands: sent }
 lynx w3m links aria2c: { operands: url }

@@ -112,11 +112,3 @@ tmux:
   subcommands:
     new new-session new-window neww split-window splitw:
       { options: { text: -e -l -n -s -t -x -y -F, directory: -c }, operands: script, ordered: true }
-
-sudo doas:
-  options: { text: -u -g -h -p -C -T -U -r -t --user --group, directory: -D --chdir }
-  operands: command
-  assigns: true
-su runuser: { options: { text: -s -g -G -u, script: -c --command } }
-chroot: { leading: [name], operands: command }
-unshare nsenter setpriv pkexec: { options: { text: -t -S -G --target }, operands: command }

@@ -52,10 +52,15 @@ export interface FileEffect {
   origin: Origin;
 }
 
-/** Text leaves the machine. */
+/** Null is a port that cannot be known. */
+export type LoopbackPorts = (number | null)[];
+
+/** Text is sent over the network. */
 export interface SendEffect {
   kind: 'send';
   text: string;
+  /** Present if it goes to the loopback alone. */
+  loopback?: LoopbackPorts;
   origin: Origin;
 }
 

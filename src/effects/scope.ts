@@ -3,7 +3,7 @@ import type { Facts } from '../boundary/facts.js';
 import { Budget, LIMITS, LimitExceeded, TOO_DEEP } from '../syntax/limits.js';
 import type { SyntaxNode } from '../syntax/parse.js';
 import { isKnown, UNKNOWN } from '../syntax/unknown.js';
-import type { Access, Effect, FileEffect, Origin, RunEffect } from './effect.js';
+import type { Access, Effect, FileEffect, LoopbackPorts, Origin, RunEffect } from './effect.js';
 import type { Cell } from './shell/journal.js';
 import { ShellState } from './shell/state.js';
 import { Input, type Stream } from './streams.js';
@@ -68,6 +68,8 @@ export interface Scope {
   traps: (() => void)[];
   /** The program whose arguments are being judged. */
   run: RunEffect | undefined;
+  /** Where that program sends, if only to the loopback. */
+  loopback?: LoopbackPorts;
   job: Job | undefined;
   detached: boolean;
   /** Nothing runs after this, so a program can take the shell's place. */
@@ -141,7 +143,7 @@ export function noteFork(cause: string, origin: Origin, scope: Scope): void {
 }
 
 export function noteSend(text: string, origin: Origin, scope: Scope): void {
-  scope.walk.effects.push({ kind: 'send', text: text.replaceAll(UNKNOWN, ' '), origin });
+  scope.walk.effects.push({ kind: 'send', text: text.replaceAll(UNKNOWN, ' '), loopback: scope.loopback, origin });
 }
 
 /** The absolute form of a path. An unknown start may be any directory. */

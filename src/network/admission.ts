@@ -1,6 +1,5 @@
 // Whether one connection may leave: first by its name, then by each address that the name leads to.
 import { isIP } from 'node:net';
-import { classifyAddress } from './addresses.js';
 import {
   ALLOW_SETTING,
   type AllowEntry,
@@ -8,7 +7,8 @@ import {
   type Destination,
   isListed,
   withoutBrackets,
-} from './allowlist.js';
+} from '../boundary/allowlist.js';
+import { classifyAddress } from './addresses.js';
 
 export type Resolver = (name: string) => Promise<string[]>;
 

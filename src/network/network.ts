@@ -2,7 +2,7 @@
 import type { Server } from 'node:net';
 import type { SecureContext } from 'node:tls';
 import { Failure } from '../base/failure.js';
-import { isLoopbackHost, parseAllowlist, withoutBrackets } from './allowlist.js';
+import { isLoopbackHost, PROXY_PORT, parseAllowlist, withoutBrackets } from '../boundary/allowlist.js';
 import { findJdks, javaProxy, javaTrust } from './clients/java.js';
 import { type Provisions, RUN } from './clients/provisions.js';
 import { sshProvisions } from './clients/ssh.js';
@@ -15,7 +15,7 @@ import { OwnDirectory } from './own-directory.js';
 import { PortForwarder } from './ports.js';
 import type { ProxyServer } from './proxy.js';
 import type { Credential, Observer, Rules } from './rules.js';
-import { type NetworkSettings, PROXY_PORT } from './settings.js';
+import type { NetworkSettings } from './settings.js';
 
 const MOST_NOTICES = 20;
 

@@ -1,7 +1,7 @@
 // The only way out of a sandbox: a proxy that runs outside it, and speaks HTTP and SOCKS5 on one port.
 import { type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
-import { canonicalHost, type Destination } from './allowlist.js';
+import { canonicalHost, type Destination } from '../boundary/allowlist.js';
 import { causeOf, httpServer, Refusal, type Request } from './http.js';
 import { forward } from './plain-http.js';
 import { findRoute, type Route } from './route.js';

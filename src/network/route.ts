@@ -3,20 +3,20 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
 import { messageOf } from '../base/failure.js';
-import { classifyAddress } from './addresses.js';
-import { type Admission, admit } from './admission.js';
 import {
   type Destination,
   isListed,
   isLoopbackHost,
   LOCAL_HOSTS,
+  PROXY_PORT,
   parseAllowlist,
   withoutBrackets,
-} from './allowlist.js';
+} from '../boundary/allowlist.js';
+import { classifyAddress } from './addresses.js';
+import { type Admission, admit } from './admission.js';
 import { causeOf, Refusal, readReplyHead, writeHead } from './http.js';
 import { connectInside, LOOPBACK } from './inside.js';
 import type { Credential, ProxyOptions, Rules } from './rules.js';
-import { PROXY_PORT } from './settings.js';
 import { type Upstream, upstreamFor, upstreamRefusal } from './upstream.js';
 
 export interface Route extends Destination {

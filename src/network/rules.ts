@@ -1,8 +1,8 @@
 // What the parts of the proxy are given.
 import type { SecureContext } from 'node:tls';
+import type { AllowEntry, Destination } from '../boundary/allowlist.js';
 import type { Environment } from '../boundary/places.js';
 import type { Admission } from './admission.js';
-import type { AllowEntry, Destination } from './allowlist.js';
 import type { Inside } from './inside.js';
 
 export interface Credential {

@@ -1,10 +1,8 @@
-// What a boundary says about the network. Every command loads this file, and no other of this folder but allowlist.ts.
+// What a boundary says about the network. Every command loads this file, and no other of this folder.
+
+import { isLoopbackHost, LOCAL_HOSTS, PROXY_PORT, parseAllowlist, withoutBrackets } from '../boundary/allowlist.js';
 import type { Profile } from '../boundary/places.js';
 import type { Boundary, Credential } from '../boundary/schema.js';
-import { isLoopbackHost, LOCAL_HOSTS, parseAllowlist, withoutBrackets } from './allowlist.js';
-
-/** Where the proxy listens inside. It lies above the ports that Linux hands out by itself. */
-export const PROXY_PORT = 61080;
 
 export interface NetworkSettings {
   allow: string[];

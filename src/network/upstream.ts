@@ -2,8 +2,8 @@
 import { isIP } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
 import ipaddr from 'ipaddr.js';
+import { canonicalHost, type Destination, isLoopbackHost, withoutBrackets } from '../boundary/allowlist.js';
 import type { Environment } from '../boundary/places.js';
-import { canonicalHost, type Destination, isLoopbackHost, withoutBrackets } from './allowlist.js';
 import { type Header, Refusal } from './http.js';
 
 export interface Upstream extends Destination {

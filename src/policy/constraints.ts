@@ -2,11 +2,13 @@
 import { posix } from 'node:path';
 import { isWithin } from '../base/paths.js';
 import { wildcard } from '../base/wildcard.js';
+import { leadsOut } from '../boundary/allowlist.js';
 import type { Facts } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
 import { type Places, SYSTEM_TREES } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 import type { Effect, FileEffect, RunEffect } from '../effects/effect.js';
+import { onlyReports } from '../effects/programs/table.js';
 import { Protection, type RulePaths } from '../protect/protection.js';
 import type { Secrets } from '../protect/secrets.js';
 import { visibleTrees } from '../protect/trees.js';
@@ -117,14 +119,16 @@ function recursiveRemovals(paths: PathSet): Matcher {
     });
 }
 
-function leaks({ hard_constraints: { outbound_secrets } }: Boundary, places: Places): Matcher {
+function leaks(boundary: Boundary, places: Places): Matcher {
+  const { outbound_secrets } = boundary.hard_constraints;
   const findTokens = tokenFinder(outbound_secrets);
   const { private_messages } = outbound_secrets;
   const messages = new PathSet(private_messages, places);
   return ({ effects, files, facts }) => [
     ...effects.flatMap((effect) => {
       if (effect.kind !== 'send') return [];
-      const [token] = findTokens(effect.text);
+      const staysInside = effect.loopback?.every((port) => !leadsOut(boundary, port));
+      const [token] = staysInside ? [] : findTokens(effect.text);
       if (token) return [evidence(effect.origin, `sends a secret (${token.kind})`)];
       const quotes = private_messages.length > 0 && facts.quotesFile(effect.text, private_messages);
       return quotes ? [evidence(effect.origin, 'sends a line of a private message')] : [];
@@ -242,7 +246,9 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
     'bash-read-secret': on(isFile, () => secretReads(protection)),
     'bash-rm-rf-root': on(isChange, () => recursiveRemovals(new PathSet(constraints.recursive_removal.paths, places))),
     'bash-bypass-sandbox': ({ runs }) =>
-      runs.filter(({ program }) => program !== null && escapes(program)).map((run) => runEvidence(run)),
+      runs
+        .filter((run) => run.program !== null && escapes(run.program) && !onlyReports(run))
+        .map((run) => runEvidence(run)),
     'bash-detach-process': ({ runs }) =>
       runs.filter((run) => run.detached && !mayDetach(run)).map((run) => runEvidence(run, 'detaches')),
     'web-leak-secret': on(isOutbound, () => leaks(boundary, places)),

@@ -1,11 +1,12 @@
 // Namespaces that sandboxes are started within: a network that we can reach into, and for a session its processes too.
-import { closeSync, fstatSync, mkdirSync } from 'node:fs';
+import { closeSync, fstatSync, mkdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { deferred } from '../base/deferred.js';
 import { readText } from '../base/look.js';
 import { addon } from '../base/native.js';
 import { type Environment, SYSTEM_TREES } from '../boundary/places.js';
 import { findTrees, type Scope } from '../protect/trees.js';
+import { isBoundWithin } from './bound-sockets.js';
 import { HOLDER_COMMAND, launch } from './launch.js';
 import type { Budget } from './limits/budget.js';
 import { findBubblewrap, requireLinux, startFailure } from './requirements.js';
@@ -31,6 +32,8 @@ export interface Enclosure {
     procStage: string;
     /** Ends the processes of sandboxes that have lost their init. */
     killOrphans(): Promise<unknown>;
+    /** Whether one of its processes, and so none of the host's, is bound to this file. */
+    ownsSocket(file: Stats): boolean;
   };
   /** A socket that is bound to this port and address of the loopback inside. */
   bind(port: number, address: string): Promise<number | undefined>;
@@ -62,11 +65,13 @@ export async function openEnclosure(scope: EnclosureScope, budget?: Budget): Pro
   const [user, network, pid, tables] = views as [number, number, number, number];
   const tableOf = (name: string): string => readText(`/proc/self/fd/${tables}/${name}`) ?? '';
   const ourSockets = new Set<string>();
+  const diagnostics = budget ? await holder.ask('diagnostics') : [];
   let closed = false;
+  const ownsSocket = (file: Stats): boolean => !closed && diagnostics.some((socket) => isBoundWithin(socket, file));
 
   return {
     namespaces: budget ? [user, network, pid] : [user, network],
-    session: budget && { budget, procStage, killOrphans: () => holder.ask('orphans') },
+    session: budget && { budget, procStage, killOrphans: () => holder.ask('orphans'), ownsSocket },
     async bind(port, address) {
       const [socket] = await holder.ask(`bind ${port} ${address}`);
       if (socket !== undefined) ourSockets.add(String(fstatSync(socket).ino));
@@ -83,7 +88,7 @@ export async function openEnclosure(scope: EnclosureScope, budget?: Budget): Pro
     close(): void {
       if (closed) return;
       closed = true;
-      for (const descriptor of views) closeSync(descriptor);
+      for (const descriptor of [...views, ...diagnostics]) closeSync(descriptor);
       holder.stop();
     },
   };

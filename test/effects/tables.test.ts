@@ -24,6 +24,8 @@ const spec = z
     leading: z.array(role),
     operands: role,
     last: role,
+    addresses: z.enum(['urls', 'request', 'host port', 'unknown']),
+    reports: z.array(names.or(z.literal(''))),
     archive: z.literal('write'),
     when: z.lazy(() => table),
     subcommands: z.lazy(() => table),

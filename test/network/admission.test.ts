@@ -1,9 +1,9 @@
 // Pure functions: nothing here resolves a name or makes a connection.
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
+import { canonicalHost, isListed, parseAllowlist } from '../../src/boundary/allowlist.js';
 import { classifyAddress } from '../../src/network/addresses.js';
 import { admit } from '../../src/network/admission.js';
-import { canonicalHost, isListed, parseAllowlist } from '../../src/network/allowlist.js';
 
 const CLASSES = {
   public:

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { describe, expect, test } from 'vitest';
-import { PROXY_PORT } from '../../src/network/settings.js';
+import { PROXY_PORT } from '../../src/boundary/allowlist.js';
 import { listening, serve, sessionWorld, site } from '../session/support.js';
 import { users } from '../support/world.js';
 import { certificates, forge } from './support.js';

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parseAllowlist } from '../../src/network/allowlist.js';
+import { parseAllowlist } from '../../src/boundary/allowlist.js';
 import { keysOfAllowedHosts } from '../../src/network/clients/ssh.js';
 import { freePort, sessionWorld } from '../session/support.js';
 import { scratchDir, users } from '../support/world.js';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
-import { parseAllowlist } from '../../src/network/allowlist.js';
+import { parseAllowlist } from '../../src/boundary/allowlist.js';
 import { createProxy } from '../../src/network/proxy.js';
 import { upstreamFor } from '../../src/network/upstream.js';
 import { listening, site } from '../session/support.js';

@@ -21,6 +21,25 @@ test.each([
   'git commit -m passwd=hunter2hunter2',
 ])('an exec of %s sends none', (line) => expect(rules(exec(line))).toEqual([]));
 
+test.each([
+  ['{}', []],
+  ['{host_ports: [5432]}', [':5432', ':$(cat port)']],
+  ['{network: {allow: [example.com]}}', [':61080', ':$(cat port)']],
+  ['{network: {allow: ["localhost:80"]}}', ['', ':61080', ':$(cat port)']],
+  ['{network: {allow: [127.0.0.1]}}', ['', ':3000', ':5432', ':61080', ':$(cat port)']],
+])('with %s, a password may go to the loopback but for the ports that lead out', async (permissions, outside) => {
+  const { rules } = await judgeIn(makeWorld({ empty: true, boundary: `workspace_permissions: ${permissions}` }));
+  const login = (port) => `curl -u admin:hunter2hunter2 http://localhost${port}/`;
+  const ports = ['', ':3000', ':5432', ':61080', ':$(cat port)'];
+  expect(ports.filter((port) => rules(login(port)).length > 0)).toEqual(outside);
+  expect(ports.slice(0, -1).filter((port) => rules(exec(login(port))).length > 0)).toEqual(outside.slice(0, -1));
+});
+
+test('an exec that only lists or gives a version does not leave the sandbox', () => {
+  const lines = ['mount', 'docker --version', 'mount -a', 'docker --version run a'];
+  expect(lines.filter((line) => rules(exec(line)).length > 0)).toEqual(lines.slice(2));
+});
+
 test('an exec that shows a fork is denied in the eval profile alone', async () => {
   const forked = { ...exec('ls'), forks: 'a second program' };
   const evaluating = await judgeIn(world, { AGINT_PROFILE: 'eval' });

@@ -210,8 +210,8 @@ describe('other tools', async () => {
 
 test.each([
   ['/usr/sbin/chroot', ['ls', '.'], 'bash-bypass-sandbox'],
-  ['/bin/busybox', ['mount'], 'bash-bypass-sandbox'],
-  ['/bin/busybox', ['busybox', 'mount'], 'bash-bypass-sandbox'],
+  ['/bin/busybox', ['mount', '-a'], 'bash-bypass-sandbox'],
+  ['/bin/busybox', ['busybox', 'mount', '-a'], 'bash-bypass-sandbox'],
   ['/usr/bin/git', ['git', '-C', '.', 'push', '-f', 'origin', 'main'], 'bash-git-push-force-main'],
   ['/usr/bin/nohup', ['nohup', './x'], 'bash-detach-process'],
   ['/usr/bin/setsid', ['x', 'sh', '-c', 'sleep 1; ./x'], 'bash-detach-process'],

@@ -3,9 +3,9 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { MASK_TEXT } from '../../src/sandbox/masks.js';
-import { EVENTUALLY } from '../sandbox/support.js';
+import { EVENTUALLY, untilOutput } from '../sandbox/support.js';
 import { agintBash, agintGuard, packageDir, users } from '../support/world.js';
 import { serve, sessionWorld, sleeper } from './support.js';
 
@@ -133,6 +133,28 @@ test("a job's Unix socket in /tmp answers the next command", () => {
   world.in('a', 'node unix.cjs & until [ -S /tmp/app.sock ]; do sleep 0.05; done');
   expect(world.in('a', 'curl -s --unix-socket /tmp/app.sock localhost').stdout).toBe('served');
 });
+
+test.each(users)(
+  "as $name, a job's socket in the workspace answers its session, and the host's never",
+  async (user) => {
+    const world = sessionWorld({ user });
+    const server = (name) =>
+      `require('http').createServer((_, out) => out.end('${name}')).listen(process.argv[2], () => console.log())`;
+    for (const name of ['own', 'host']) world.write(`${name}.cjs`, server(name));
+    const { child } = await untilOutput(world.start('node', ['host.cjs', 'host.sock']));
+    onTestFinished(() => child.kill());
+    // The second is given the very name that the host's has.
+    const serving = (path) =>
+      `(cd "$(dirname ${path})"; node $AGINT_WORKSPACE/own.cjs "$(basename ${path})") & until [ -S ${path} ]; do sleep 0.05; done`;
+    world.in('a', `${serving('own.sock')}; ${serving('/tmp/host.sock')}`);
+    const both = 'curl -s --unix-socket own.sock localhost; curl -s --unix-socket host.sock localhost';
+    expect([world.in('a', both).stdout, world.in('b', both).stdout, world.host('bash', ['-c', both]).stdout]).toEqual([
+      'own',
+      '',
+      'ownhost',
+    ]);
+  },
+);
 
 test('without a session, jobs end with the command, which is told how to keep them', () => {
   const job = sleeper();

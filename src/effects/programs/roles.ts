@@ -5,12 +5,15 @@ import type { Access, Origin } from '../effect.js';
 import { absolute, type Field, type FileDetails, noteFile, noteSend, type Scope } from '../scope.js';
 import { contentOf } from '../streams.js';
 import type { Arguments } from './arguments.js';
+import { loopbackPorts } from './loopback.js';
 import type { Role } from './table.js';
 
 const URL_SCHEME = /^[a-z][a-z\d+.-]{0,30}:\/\//i;
 const FILE_URL = /^file:(?:\/\/[^/]*)?(\/[^?#]*)/i;
 const REMOTE = /^[^/]+:/;
 const LOOKS_LIKE_PATH = /^(?=[^/]*\/|\.)\S+$/;
+/** A setting, or a label such as Bazel's `//app:test` and `//app/...`. */
+const NO_LOCAL_PATH = /^[\w.-]+=|^\/\/.*(?::|\/\.\.\.$)/;
 
 /** One argument being judged. */
 interface Use {
@@ -45,6 +48,7 @@ const EFFECTS: Partial<Record<Role, (use: Use) => void>> = {
   archive: ({ field, parsed, scope }) => noteFile(parsed.spec.archive ?? 'read', field, scope),
   any: guess,
   package: (use) => LOOKS_LIKE_PATH.test(use.field.text) && guess(use, 'read'),
+  target: (use) => !NO_LOCAL_PATH.test(use.field.text) && EFFECTS.package?.(use),
   revision,
   glob,
   sent: ({ field, scope }) => noteSend(field.text, field.origin, scope),
@@ -60,8 +64,9 @@ const EFFECTS: Partial<Record<Role, (use: Use) => void>> = {
   },
 };
 
-export function applyRoles(parsed: Arguments, origin: Origin, scope: Scope): void {
+export function applyRoles(parsed: Arguments, origin: Origin, outer: Scope): void {
   const { spec, values } = parsed;
+  const scope = spec.addresses ? { ...outer, loopback: loopbackPorts(parsed) } : outer;
   let base = '';
   const locate = (text: string): string => (base === '' || text === '' ? text : absolute(text, base));
   for (const { role, field } of values) {

@@ -6,10 +6,12 @@ import files from '../../../rules/programs/files.yaml';
 import git from '../../../rules/programs/git.yaml';
 import interpreters from '../../../rules/programs/interpreters.yaml';
 import network from '../../../rules/programs/network.yaml';
+import privileged from '../../../rules/programs/privileged.yaml';
 import services from '../../../rules/programs/services.yaml';
 import text from '../../../rules/programs/text.yaml';
 import wrappers from '../../../rules/programs/wrappers.yaml';
 import { isKnown, UNKNOWN } from '../../syntax/unknown.js';
+import type { RunEffect } from '../effect.js';
 
 export const ROLES = [
   'text',
@@ -25,6 +27,7 @@ export const ROLES = [
   'archive',
   'any',
   'package',
+  'target',
   'revision',
   'glob',
   'setting',
@@ -84,6 +87,10 @@ export interface Spec {
   loads?: boolean;
   /** Its standard input, and the files that it reads, leave the machine. */
   sends?: boolean;
+  /** How its arguments say where it connects, if they alone do. */
+  addresses?: 'urls' | 'request' | 'host port' | 'unknown';
+  /** The whole argument lists with which it only prints facts. `*` is any one word that is no option. */
+  reports?: string[];
   /** The language of its inline code. */
   language?: string;
   /** The reader for its code, if that is a sed script or the like. */
@@ -105,6 +112,7 @@ export const TABLES = [
   wrappers,
   network,
   services,
+  privileged,
   archives,
 ] as Record<string, Spec>[];
 
@@ -150,6 +158,13 @@ export function specFor(program: string | null): Spec {
 export function programName(word: string = UNKNOWN): string | null {
   const name = word.slice(word.lastIndexOf('/') + 1);
   return isKnown(name) ? name : null;
+}
+
+export function onlyReports({ program, argv }: RunEffect): boolean {
+  const fits = (word: string, index: number): boolean =>
+    word === '*' ? /^\w/.test(argv[index + 1] ?? '') : word === argv[index + 1];
+  const forms = specFor(program).reports?.map((form) => form.split(' ').filter(Boolean)) ?? [];
+  return forms.some((words) => words.length === argv.length - 1 && words.every(fits));
 }
 
 export function isListed(program: string | null): boolean {

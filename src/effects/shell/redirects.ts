@@ -1,4 +1,5 @@
 import type { HereDoc, Redirect, Redirection } from '../../syntax/parse.js';
+import { portsOf } from '../programs/loopback.js';
 import { type Field, noteFile, noteSend, originOf, type Scope } from '../scope.js';
 import { contentOf, Input, joined, type Stream, unknownStream } from '../streams.js';
 import { expandQuoted, expandText, expandWords } from '../words/expand.js';
@@ -41,7 +42,10 @@ export function withRedirects(
     }
   }
   const outcome = act(scope);
-  if (socket) noteSend(joined(sent)(), socket.origin, scope);
+  if (socket) {
+    const loopback = portsOf([socket.text.replace(SOCKET, '').replace('/', ':')]);
+    noteSend(joined(sent)(), socket.origin, { ...scope, loopback });
+  }
   // A redirection can fail.
   return outcome.succeeds && !outcome.left ? { ...outcome, succeeds: undefined } : outcome;
 }

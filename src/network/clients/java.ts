@@ -2,9 +2,9 @@
 // each print a line first, which breaks `java -version 2>&1 | head -1`. So the JDKs' own files are covered instead.
 import { isAbsolute, join } from 'node:path';
 import { list, look, trace } from '../../base/look.js';
+import { PROXY_PORT } from '../../boundary/allowlist.js';
 import { SYSTEM_TREES } from '../../boundary/places.js';
 import { type Host, isInAny, traceTrusted } from '../host.js';
-import { PROXY_PORT } from '../settings.js';
 import { type Provisions, RUN } from './provisions.js';
 
 const COLLECTIONS = [

@@ -1,8 +1,7 @@
 // ssh ignores the proxy variables, so the sandbox's ssh_config leads it to the proxy.
 import { readText } from '../../base/look.js';
-import { type AllowEntry, canonicalHost, isListed, withoutBrackets } from '../allowlist.js';
+import { type AllowEntry, canonicalHost, isListed, PROXY_PORT, withoutBrackets } from '../../boundary/allowlist.js';
 import { type Host, traceTrusted } from '../host.js';
-import { PROXY_PORT } from '../settings.js';
 import { type Provisions, RUN } from './provisions.js';
 
 /** A ProxyCommand that needs no netcat. The proxy itself tells the command why it refuses. */

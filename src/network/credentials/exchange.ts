@@ -5,7 +5,7 @@ import type { Transform } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import zlib from 'node:zlib';
 import { messageOf } from '../../base/failure.js';
-import { canonicalHost } from '../allowlist.js';
+import { canonicalHost } from '../../boundary/allowlist.js';
 import { endToEnd, type Header, hasBody, Refusal, type Request, without, writeHead } from '../http.js';
 import type { Route } from '../route.js';
 import type { Credential, ProxyOptions } from '../rules.js';

@@ -4,11 +4,11 @@ import { basename, isAbsolute } from 'node:path';
 import { promisify } from 'node:util';
 import { Failure } from '../../base/failure.js';
 import { readRegular, trace } from '../../base/look.js';
+import { parseAllowlist } from '../../boundary/allowlist.js';
 import { expandPath, SYSTEM_TREES } from '../../boundary/places.js';
 import type { Credential as Setting } from '../../boundary/schema.js';
 import { entriesOf, isEnvFile } from '../../tokens/env-file.js';
 import { SHORTEST_SECRET, standInFor } from '../../tokens/stand-in.js';
-import { parseAllowlist } from '../allowlist.js';
 import { type Host, isInAny, traceTrusted } from '../host.js';
 import type { Credential } from '../rules.js';
 

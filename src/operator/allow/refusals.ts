@@ -2,6 +2,7 @@
 import { basename } from 'node:path';
 import { Failure } from '../../base/failure.js';
 import { ALLOWANCE_KEYS, type Allowance, type AllowanceKind } from '../../boundary/allowances.js';
+import { parseAllowlist, withoutBrackets } from '../../boundary/allowlist.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { ruleDefinitions } from '../../boundary/rule-definitions.js';
 import {
@@ -15,7 +16,6 @@ import {
 import { aboutSubject } from '../../log/view/describe.js';
 import type { Row } from '../../log/view/rows.js';
 import { classifyAddress } from '../../network/addresses.js';
-import { parseAllowlist, withoutBrackets } from '../../network/allowlist.js';
 import type { RuleMatch } from '../../policy/verdict.js';
 import { boundaryValue, type Context, requireOpenable } from './values.js';
 

@@ -3,11 +3,11 @@ import { dirname, relative, resolve } from 'node:path';
 import { Failure } from '../../base/failure.js';
 import { isWithin } from '../../base/paths.js';
 import type { Allowance, AllowanceKind } from '../../boundary/allowances.js';
+import { canonicalHost } from '../../boundary/allowlist.js';
 import { configuredBoundaryPath } from '../../boundary/load.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { isTooWide, realPath } from '../../boundary/places.js';
 import type { Guard } from '../../engine/guard.js';
-import { canonicalHost } from '../../network/allowlist.js';
 import { sandboxEnvironment } from '../../sandbox/environment.js';
 
 export type Context = Pick<Guard, 'boundary' | 'places' | 'env' | 'cwd'>;

@@ -19,6 +19,7 @@ import { Protection, type Restriction } from '../../protect/protection.js';
 import { type Search, searchFor } from '../../protect/search.js';
 import { isOnlyCertificates } from '../../protect/secrets.js';
 import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
+import type { Enclosure } from '../enclosure.js';
 import { findBubblewrap } from '../requirements.js';
 import { envStandIns } from './env-stand-ins.js';
 import { identityOf, linkedElsewhere, searchForIdentities } from './hard-links.js';
@@ -54,7 +55,11 @@ export interface Survey {
   indexes: Map<string, TreeIndex>;
 }
 
-export function survey(scope: Scope & { hostEnv: Environment }, trees: Trees, memo: Memo): Survey {
+export function survey(
+  scope: Scope & { hostEnv: Environment; enclosure?: Enclosure },
+  trees: Trees,
+  memo: Memo,
+): Survey {
   const protection = Protection.of(scope.boundary, scope.places);
   const search = searchFor(protection);
   const indexOf = (root: string, search: Search, kind: string): TreeIndex =>
@@ -63,7 +68,7 @@ export function survey(scope: Scope & { hostEnv: Environment }, trees: Trees, me
   const indexes = new Map(directories.map((root) => [root, indexOf(root, search, 'index')]));
 
   const known = new KnownSecrets(scope.places);
-  const found = new Protected(trees, protection, known, memo);
+  const found = new Protected(trees, protection, known, memo, scope.enclosure?.session);
   for (const path of known.origins.keys()) if (treeOf(trees.shown, path)) found.classify(path);
   for (const { found: paths, closed } of indexes.values()) {
     for (const path of paths) found.classify(path);
@@ -129,8 +134,10 @@ class Protected {
   readonly #trees: Trees;
   readonly #patterns: Record<Restriction, PathSet> & Pick<Protection, 'secrets' | 'inventory'>;
   readonly #memo: Memo;
+  readonly #session: Enclosure['session'];
 
-  constructor(trees: Trees, protection: Protection, known: KnownSecrets, memo: Memo) {
+  constructor(trees: Trees, protection: Protection, known: KnownSecrets, memo: Memo, session: Enclosure['session']) {
+    this.#session = session;
     this.#known = known;
     this.#folders = new Map(known.folders);
     this.#trees = trees;
@@ -149,7 +156,8 @@ class Protected {
     const isDirectory = (): boolean => target.stats?.isDirectory() === true;
     const isNamed = this.#known.origins.has(path) || secrets.paths.matches(path, isDirectory);
     if (isNamed && this.#isSecret(path, target)) this.#addSecret(target);
-    if (hidden.matches(path, isDirectory) || isLiveSocket(target)) this.hide(target);
+    const isOthersSocket = isLiveSocket(target) && !this.#session?.ownsSocket(target.stats);
+    if (hidden.matches(path, isDirectory) || isOthersSocket) this.hide(target);
     else if (frozen.matches(path, isDirectory)) this.freeze(target, true);
     else if (hostRun.matches(path, isDirectory) || inventory?.isFrozen(path)) this.freeze(target);
     else if (kept.matches(path, isDirectory)) this.#pinTraced(target);
@@ -283,7 +291,8 @@ class Protected {
 }
 
 /** A socket that nobody holds any more is left alone, so that a server can remove it and start again. */
-function isLiveSocket({ real, stats }: Trace): boolean {
+export function isLiveSocket(target: Trace): target is Trace & { stats: Stats } {
+  const { real, stats } = target;
   return (
     stats?.isSocket() === true && unlessUnreachable(() => withDescriptor(real, O_PATH, addon().socketIsBound)) !== false
   );

@@ -1,6 +1,11 @@
 // The entries of `workspace_permissions.network.allow`, and which destinations they name.
 
+import type { Boundary } from './schema.js';
+
 export const ALLOW_SETTING = 'workspace_permissions.network.allow';
+
+/** Where the proxy listens inside. It lies above the ports that Linux hands out by itself. */
+export const PROXY_PORT = 61080;
 
 /** `host` is as `canonicalHost` spells it. */
 export interface Destination {
@@ -52,6 +57,14 @@ export const LOCAL_HOSTS: readonly string[] = ['localhost', '127.0.0.1', '[::1]'
 /** One of those, or any other address of 127.0.0.0/8. */
 export function isLoopbackHost(host: string): boolean {
   return LOCAL_HOSTS.includes(host) || /^127(?:\.\d+){3}$/.test(host);
+}
+
+/** Whether a connection to a port of the loopback inside may leave the sandbox. Null is a port that cannot be known. */
+export function leadsOut({ workspace_permissions: { network, host_ports } }: Boundary, port: number | null): boolean {
+  const entries = parseAllowlist(network === 'denied' ? [] : network.allow);
+  const ports = [...host_ports, ...(entries.length > 0 ? [PROXY_PORT] : [])];
+  if (port === null) return ports.length > 0;
+  return ports.includes(port) || entries.some((entry) => isLoopbackHost(entry.host) && (entry.port ?? port) === port);
 }
 
 export function withoutBrackets(host: string): string {
