@@ -15,20 +15,25 @@ function worldWithPrograms(options) {
   return world;
 }
 
-test("the README's shell sessions go as shown", () => {
-  const world = worldWithPrograms();
-  const steps = blocks('README.md', 'console').flatMap((block) => block.split(/^\$ /m).slice(1));
-  expect(steps.length).toBeGreaterThan(4);
-  for (const step of steps) {
-    const [command, ...shown] = step.trimEnd().split('\n');
+test.each([
+  ['README.md', {}],
+  ['docs/tutorial.md', { empty: true }],
+  ['docs/secrets.md', {}],
+  ['docs/undo.md', {}],
+])('the shell sessions in %s go as shown', (page, options) => {
+  const steps = blocks(page, 'console')
+    .flatMap((block) => block.split(/^\$ /m).slice(1))
+    .map((step) => step.trimEnd().split('\n'));
+  const script = steps.map(([command]) => `{ ${command}; } 2>&1; printf '\\0'`).join('\n');
+  const printed = worldWithPrograms(options).host('bash', ['-c', script]).stdout.split('\0');
+  expect(steps.length).toBeGreaterThan(2);
+  for (const [index, [command, ...shown]] of steps.entries()) {
     // An ellipsis stands for what differs from run to run.
     const pieces = shown
       .join('\n')
       .split('…')
       .map((piece) => piece.replace(/[^\w\s]/g, '\\$&'));
-    expect(world.host('bash', ['-c', `{ ${command}; } 2>&1`]).stdout.trimEnd(), command).toMatch(
-      new RegExp(`^${pieces.join('.*')}$`, 's'),
-    );
+    expect.soft(printed[index].trimEnd(), command).toMatch(new RegExp(`^${pieces.join('.*')}$`, 's'));
   }
 });
 
@@ -57,6 +62,14 @@ test.each(pages)('the links in %s lead somewhere', (page) => {
     join(dirname(page), target),
   );
   expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+});
+
+test('the manual names every variable that the code reads', () => {
+  const sources = readdirSync('src', { recursive: true }).filter((name) => name.endsWith('.ts'));
+  const read = sources.flatMap((name) => text(`src/${name}`).match(/(?<=\b(?:env|hostEnv)\.)[A-Z][A-Z_]+/g) ?? []);
+  const words = new Set([...pages, 'man/agint-bash.1'].flatMap((page) => text(page).match(/\w+/g)));
+  expect(read).toContain('AGINT_READ_ONLY');
+  expect([...new Set(read)].filter((name) => !words.has(name))).toEqual([]);
 });
 
 test.each(readdirSync('man'))('%s is clean under mandoc', (page) => {
