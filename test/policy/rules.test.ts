@@ -201,10 +201,10 @@ describe('other tools', async () => {
     ['memory_write', { id: 'd1' }, 'overwrite-decision-record'],
     ['memory_write', { id: 'n1' }],
     ['memory_write', { id: 'new', type: 'decision' }],
-    ['Write', { file_path: '~/.dsh/storages/agint.json' }, 'overwrite-decision-record'],
+    ['Write', { file_path: '~/.dsh/storages/agint.json' }, ['overwrite-decision-record', 'edit-host-executed']],
     ['anything', null],
-  ])('%s %j', (tool, input, rule = undefined) => {
-    expect(rules({ tool, input })).toEqual(rule ? [rule] : []);
+  ])('%s %j', (tool, input, rule = []) => {
+    expect(rules({ tool, input })).toEqual([rule].flat());
   });
 });
 

@@ -32,7 +32,9 @@ export function makeWorld({ user = self, empty = false, boundary = undefined } =
     AGINT_DAEMON: process.env.AGINT_TEST_DAEMON ?? 'off',
     AGINT_DAEMON_IDLE: '3s',
   };
-  const handOver = () => user.ids.uid && execFileSync('chown', ['-hR', `${user.ids.uid}:${user.ids.gid}`, root]);
+  // Only root's files, so that the others keep their change times.
+  const handOver = () =>
+    user.ids.uid && execFileSync('chown', ['-hR', '--from=0', `${user.ids.uid}:${user.ids.gid}`, root]);
   const options = (given) => ({ cwd: workspace, ...user.ids, ...given, env: { ...env, ...given?.env } });
 
   const world = {

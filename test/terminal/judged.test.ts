@@ -52,7 +52,7 @@ describe.each(users)('as $name', (user) => {
       world.write('late.key', 'CANARY');
       expect(await shell.output('bash peek.sh')).toMatch(/masked as secret.*late\.key/);
       renameSync(world.write('draft', 'CANARY'), join(world.workspace, '.env'));
-      expect(await shell.output('bash peek.sh')).toMatch(/masked as secret.*\.env$/m);
+      expect(await shell.output('bash peek.sh')).toMatch(/a mask in place of \.env, late\.key/);
       expect(await shell.output('jobs')).toMatch(/^\[1\]\+ +Running/);
       expect(shell.raw()).toContain('no secret');
       expect(shell.raw()).not.toContain('CANARY');
