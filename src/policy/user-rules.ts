@@ -27,7 +27,12 @@ function callEvidence({ tool }: ToolSubject): Evidence[] {
 }
 
 function patternMatcher(pattern: string, flags: string | undefined): Matcher {
-  const matches = compileUserPattern(pattern, flags);
+  // Loading the engine takes 20 ms, and a rule for another tool is never asked about a command.
+  let compiled: ReturnType<typeof compileUserPattern> | undefined;
+  const matches = (text: string): boolean => {
+    compiled ??= compileUserPattern(pattern, flags);
+    return compiled(text);
+  };
   const matchesAsWritten = remembering(({ words }: Origin) => matches(words));
   // As resolved too, so that neither quoting nor a program's directory hides a match.
   const isMatchingRun = ({ argv, program, origin }: RunEffect): boolean =>

@@ -1,5 +1,4 @@
 // Reading and writing beside a running command, which may swap any name in its directories for a link.
-import { randomBytes } from 'node:crypto';
 import {
   closeSync,
   constants,
@@ -13,6 +12,7 @@ import {
   writeSync,
 } from 'node:fs';
 import { UNREACHABLE, unless } from '../../base/expected.js';
+import { nodeCrypto } from '../../base/hash.js';
 import { withDescriptor } from '../../base/look.js';
 import { fromBytes, fsPath, toBytes } from '../../base/names.js';
 import { pause } from '../../base/time.js';
@@ -22,7 +22,7 @@ const [LOCK_TRIES, LOCK_PAUSE_MS] = [50, 10];
 const { O_RDONLY, O_WRONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
 
 export function uniqueName(): string {
-  return randomBytes(8).toString('hex');
+  return nodeCrypto().randomBytes(8).toString('hex');
 }
 
 /** The text of a regular file that the path itself is. */
