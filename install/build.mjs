@@ -1,5 +1,5 @@
 // Bundles the library and each program, that is each src/**/NAME.main.ts, into dist/bundle/NAME.cjs.
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { bundle, root, SEPARATE_PACKAGES } from './bundler.mjs';
 
@@ -12,7 +12,20 @@ rmSync(join(root, 'dist/cache'), { recursive: true, force: true });
 const { 'agint-bash': shell, 'agint-guard': guard, ...others } = Object.fromEntries(programs);
 // bin/start.js calls these as functions. Wrapping them there would copy the whole text for every command.
 const asFunction = { banner: { js: '(function (require, __dirname) {' }, footer: { js: '})' } };
-await bundle({ 'agint-bash': shell, 'agint-guard': guard }, 'bundle', asFunction);
-await bundle({ index: 'src/index.ts', ...others }, 'bundle');
 const packages = { ...SEPARATE_PACKAGES, mcp: 'src/frontends/mcp-sdk.ts', x509: 'src/network/credentials/x509.ts' };
-await bundle(packages, 'bundle', { keepNames: true }); // some tell their errors apart by class name
+const results = [
+  await bundle({ 'agint-bash': shell, 'agint-guard': guard }, 'bundle', asFunction),
+  await bundle({ index: 'src/index.ts', ...others }, 'bundle'),
+  await bundle(packages, 'bundle', { keepNames: true }), // some tell their errors apart by class name
+];
+
+// No dependency is installed, so their licences go with the bundles.
+const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+const notices = [...folders].sort().map((folder) => {
+  const read = (file) => readFileSync(join(root, folder, file), 'utf8');
+  const { name, version, license } = JSON.parse(read('package.json'));
+  const texts = readdirSync(join(root, folder)).filter((file) => /^(?:licen[cs]e|notice)/i.test(file));
+  return [`== ${name} ${version} (${license}) ==`, ...texts.map(read)].join('\n\n');
+});
+writeFileSync(join(root, 'dist/bundle/LICENSES.txt'), notices.join('\n\n'));

@@ -64,6 +64,7 @@ export function bundle(entryPoints, folder, options = {}) {
     lineLimit: 200,
     plugins: [yamlData, separatePackages],
     logLevel: 'warning',
+    metafile: true,
     ...options,
   });
 }

@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.."
 checkout=$PWD
 
 install/debian-packages.sh bwrap:bubblewrap git:git cc:build-essential make:build-essential python3:python3
+install/apparmor.sh
 npm ci
 
 demo=$(mktemp -d)

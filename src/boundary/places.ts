@@ -41,7 +41,16 @@ export interface Places {
 export type ClientPaths = Record<'read' | 'edit' | 'write', string[]>;
 
 /** Visible and read-only in every sandbox. */
-export const SYSTEM_TREES: readonly string[] = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/opt'];
+export const SYSTEM_TREES: readonly string[] = [
+  '/usr',
+  '/bin',
+  '/sbin',
+  '/lib',
+  '/lib32',
+  '/lib64',
+  '/libx32',
+  '/opt',
+].concat(['/nix/store', '/gnu/store']);
 
 const NEVER_WITHIN = ['/etc', '/proc', '/sys', '/dev', '/boot', '/bin', '/sbin', '/lib', '/lib32', '/lib64'].concat(
   ['bin', 'sbin', 'lib', 'lib64', 'libexec', 'include', 'local/bin', 'local/sbin', 'local/lib'].map(

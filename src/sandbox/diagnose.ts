@@ -18,7 +18,7 @@ import { diagnosePrograms } from './machine/diagnose.js';
 import { memoOf } from './plan.js';
 import { brokenParts } from './preload.js';
 import type { SandboxRequest } from './request.js';
-import { findBubblewrap, requireLinux } from './requirements.js';
+import { BUBBLEWRAP_FIX, findBubblewrap, LEAST_BUBBLEWRAP, requireLinux } from './requirements.js';
 import { survey } from './scan/survey.js';
 import { startSandbox } from './start.js';
 
@@ -64,7 +64,12 @@ function nativeParts(): Result {
 
 function bubblewrap({ hostEnv, places }: Subject): Result {
   const path = findBubblewrap(hostEnv, [places.workspace]);
-  return ok(`${execFileSync(path, ['--version'], { encoding: 'utf8', env: {} }).trim()} at ${path}`);
+  const said = execFileSync(path, ['--version'], { encoding: 'utf8', env: {} }).trim();
+  const [version = LEAST_BUBBLEWRAP] = /\d+(?:\.\d+)+/.exec(said) ?? [];
+  if (version.localeCompare(LEAST_BUBBLEWRAP, 'en', { numeric: true }) < 0) {
+    throw new Failure(`${said} at ${path} is too old`, BUBBLEWRAP_FIX);
+  }
+  return ok(`${said} at ${path}`);
 }
 
 /** Runs a script in a scratch workspace and refuses its one program. */
@@ -100,7 +105,9 @@ function limits({ hostEnv }: Subject): Result {
   return {
     status: 'warn',
     detail: 'held by rlimits, affinity and a watchdog, so a command can pass its memory limit for a moment',
-    fix: 'set AGINT_CGROUP to a delegated cgroup v2 directory with memory and pids in its cgroup.subtree_control',
+    fix: look('/run/systemd/system')
+      ? "start the client in the user's own cgroup: systemd-run --user --scope CLIENT"
+      : 'set AGINT_CGROUP to a delegated cgroup v2 directory with memory and pids in its cgroup.subtree_control',
   };
 }
 

@@ -1,3 +1,4 @@
+import { systemBash } from '../base/programs.js';
 import { wildcard } from '../base/wildcard.js';
 import type { Environment, Places, Profile } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
@@ -41,7 +42,7 @@ export function sandboxEnvironment(
     ...(user && { USER: user, LOGNAME: user }),
     PATH: env.PATH || DEFAULT_PATH,
     HOME: places.sandboxHome,
-    SHELL: '/bin/bash',
+    SHELL: systemBash() ?? '/bin/bash',
     TMPDIR: profile === 'eval' ? places.tmpDir : '/tmp',
     AGINT_SANDBOX: '1',
     AGINT_WORKSPACE: places.workspace,

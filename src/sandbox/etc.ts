@@ -4,6 +4,7 @@ import { readdirSync } from 'node:fs';
 import carriedData from '../../rules/sandbox-etc.yaml';
 import { account } from '../base/account.js';
 import { unlessUnreachable } from '../base/expected.js';
+import { findBash } from './requirements.js';
 
 export const HOSTNAME = 'sandbox';
 
@@ -21,7 +22,7 @@ export function madeUpEtc(home: string): Record<string, string> {
   const user = account()?.username ?? 'agint';
   return {
     '/etc/passwd': [
-      `${user}:x:${uid}:${gid}::${home}:/bin/bash\n`,
+      `${user}:x:${uid}:${gid}::${home}:${findBash()}\n`,
       uid === 0 ? '' : 'root:x:0:0::/nonexistent:/bin/false\n',
       uid === 65534 ? '' : 'nobody:x:65534:65534::/nonexistent:/bin/false\n',
     ].join(''),

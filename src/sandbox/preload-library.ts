@@ -1,4 +1,5 @@
 // How src/native/preload gets into every dynamically linked program of a sandbox.
+import { existsSync } from 'node:fs';
 import { libcOf } from '../base/native-parts.js';
 import { preloadPath } from './preload.js';
 import { findBash } from './requirements.js';
@@ -8,7 +9,10 @@ const LIBRARY = '/etc/agint/preload.so';
 // a mapped file is. A symlink's name satisfies the one and does not show to the other.
 const LINK = '/etc/agint/before-libclang_rt.asan.so';
 
-export const PRELOAD_FILES: Record<string, string> = { '/etc/ld.so.preload': `${LINK}\n` };
+// Nix patches its loader to read a file of its own.
+const LISTS = ['/etc/ld.so.preload', ...(existsSync('/nix/store') ? ['/etc/ld-nix.so.preload'] : [])];
+
+export const PRELOAD_FILES: Record<string, string> = Object.fromEntries(LISTS.map((path) => [path, `${LINK}\n`]));
 
 export function preloadArguments(): string[] {
   return ['--ro-bind', preloadPath('preload.so'), LIBRARY, '--symlink', LIBRARY, LINK];

@@ -2,16 +2,34 @@
 import { existsSync } from 'node:fs';
 import { Failure } from '../base/failure.js';
 import { readText } from '../base/look.js';
-import { findHostProgram } from '../base/programs.js';
+import { packageRoot } from '../base/package.js';
+import { findHostProgram, systemBash } from '../base/programs.js';
 import type { Environment } from '../boundary/places.js';
 import { kernelIsAtLeast } from './limits/limits.js';
 
+export const LEAST_BUBBLEWRAP = '0.4.0';
+export const BUBBLEWRAP_FIX = `install bubblewrap ${LEAST_BUBBLEWRAP} or later: apt-get install bubblewrap, or dnf install bubblewrap`;
+
 const APPARMOR_FIX =
-  'let bubblewrap use them: as root, put "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }" ' +
-  'in /etc/apparmor.d/bwrap and run `systemctl reload apparmor`';
+  "load Ubuntu's profile for bubblewrap. As root: apt-get install apparmor-profiles && " +
+  'cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && ' +
+  'apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict';
 const NAMESPACE_FIX =
-  'as root, run `sysctl user.max_user_namespaces=15000` (on Debian 10 also kernel.unprivileged_userns_clone=1); ' +
-  'start a container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined';
+  'as root, run `sysctl user.max_user_namespaces=15000` (on Debian 10 also kernel.unprivileged_userns_clone=1)';
+const CONTAINER_FIX =
+  `copy ${packageRoot}/install/container/seccomp.json to the host, and start the container with ` +
+  '--security-opt seccomp=seccomp.json --security-opt apparmor=unconfined --security-opt systempaths=unconfined ' +
+  '(Podman: unmask=ALL for the last, and label=disable under SELinux)';
+
+const NO_PROC = /mount proc|mount.*\/proc/i;
+const NO_NAMESPACE =
+  /(?:new|creating|unshare).* namespace|[ug]id map|RTM_NEW|userns|make \/ slave|pivot_root|set hostname|sandbox's namespaces/i;
+
+/** What about this machine can keep a sandbox from starting. */
+export interface Obstacles {
+  inContainer: boolean;
+  appArmorRestricts: boolean;
+}
 
 export function requireLinux(): void {
   if (process.platform !== 'linux') {
@@ -26,31 +44,30 @@ export function findBubblewrap(env: Environment, untrusted: string[]): string {
   if (path) return path;
   throw new Failure(
     named ? `there is no bubblewrap at ${named} (AGINT_BWRAP)` : 'bubblewrap (bwrap) is not installed',
-    'install it: apt-get install bubblewrap, or dnf install bubblewrap',
+    BUBBLEWRAP_FIX,
   );
 }
 
 export function findBash(): string {
-  const path = ['/bin/bash', '/usr/bin/bash', '/usr/local/bin/bash'].find((candidate) => existsSync(candidate));
+  const path = systemBash();
   if (path) return path;
-  throw new Failure('bash is not installed in /bin, /usr/bin or /usr/local/bin', 'install bash');
+  throw new Failure("bash is not installed in /bin, /usr/bin, /usr/local/bin or the system's profile", 'install bash');
 }
 
 /** Explains what bubblewrap or the launcher said when the sandbox did not start. */
-export function startFailure(complaints: string, appArmorRestricts: boolean = restrictsNamespaces()): Failure {
+export function startFailure(complaints: string, { inContainer, appArmorRestricts }: Obstacles = obstacles()): Failure {
   const failure = (cause: string, fix: string): Failure =>
     new Failure(`the sandbox cannot start: ${cause}\n${complaints}`.trim(), fix);
-  if (/mount proc|mount.*\/proc/i.test(complaints)) {
-    return failure(
-      '/proc cannot be mounted, as in a container that masks parts of it',
-      'start the container with --security-opt systempaths=unconfined (Podman: unmask=ALL)',
-    );
+  if (complaints.includes('bwrap: Unknown option')) return failure('bubblewrap is too old', BUBBLEWRAP_FIX);
+  // A container's obstacles show one after the other, and each costs a restart, so the fix is for all of them.
+  if (NO_PROC.test(complaints)) {
+    return failure('/proc cannot be mounted, as in a container that masks parts of it', CONTAINER_FIX);
   }
-  if (
-    /(?:new|creating|unshare).* namespace|[ug]id map|RTM_NEW|userns|make \/ slave|sandbox's namespaces/i.test(
-      complaints,
-    )
-  ) {
+  if (NO_NAMESPACE.test(complaints)) {
+    if (inContainer && !/ENOSPC|No space left/.test(complaints)) {
+      const onHost = appArmorRestricts ? `. On the host, also ${APPARMOR_FIX}` : '';
+      return failure('this container may not make user namespaces or mounts', CONTAINER_FIX + onHost);
+    }
     return appArmorRestricts
       ? failure('AppArmor restricts user namespaces', APPARMOR_FIX)
       : failure('user namespaces are turned off or used up', NAMESPACE_FIX);
@@ -73,6 +90,11 @@ export function startFailure(complaints: string, appArmorRestricts: boolean = re
   return failure('setting it up failed', 'run `agint-guard doctor`');
 }
 
-function restrictsNamespaces(): boolean {
-  return readText('/proc/sys/kernel/apparmor_restrict_unprivileged_userns')?.trim() === '1';
+function obstacles(): Obstacles {
+  // Docker, Podman, Kubernetes, and systemd's mark for any other.
+  const marks = ['/.dockerenv', '/run/.containerenv', '/var/run/secrets/kubernetes.io', '/run/systemd/container'];
+  return {
+    inContainer: marks.some((path) => existsSync(path)),
+    appArmorRestricts: readText('/proc/sys/kernel/apparmor_restrict_unprivileged_userns')?.trim() === '1',
+  };
 }

@@ -12,7 +12,6 @@ import { formatGitConfig, parseGitConfig } from '../../src/protect/git/config.js
 import { Protection } from '../../src/protect/protection.js';
 import { searchFor } from '../../src/protect/search.js';
 import { limitsOf } from '../../src/sandbox/limits/limits.js';
-import { startFailure } from '../../src/sandbox/requirements.js';
 import { storedIndex } from '../../src/sandbox/scan/stamped-index.js';
 import { refreshIndex } from '../../src/sandbox/scan/tree-index.js';
 import { architecture, heldCalls, refusedCalls } from '../../src/sandbox/seccomp.js';
@@ -75,10 +74,6 @@ test('every system call that is named exists', () => {
 test("the default limits are the specification's", () => {
   expect(limitsOf(boundary, 'eval')).toMatchObject({ timeMs: 300_000, memoryBytes: 2 ** 29, cores: 1, openFiles: 64 });
   expect(limitsOf(boundary, 'workspace')).toMatchObject({ timeMs: 3_600_000, memoryBytes: 2 ** 32, processes: 1024 });
-});
-
-test("AppArmor's restriction is named where it is on", () => {
-  expect(startFailure('bwrap: loopback: Failed RTM_NEWADDR', true).fix).toContain('/etc/apparmor.d/bwrap');
 });
 
 test('any bytes survive being a name', () => {

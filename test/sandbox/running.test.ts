@@ -49,7 +49,8 @@ describe.each(users)('as $name', (user) => {
         console.log(await (await fetch("http://localhost:" + s.address().port)).text()); process.exit() })'
       cp -r . /tmp/copy; tar cf /tmp/all.tar .; git add -A; git commit -qm all; echo >> README.md; git stash -q`,
     );
-    expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+    expect(status, stderr).toBe(0);
+    expect(stderr).toMatch(/^agint-bash: note: The command got a mask in place of \.env, .*\n$/);
     expect(stdout).toBe('awk\nw-1.0.0.tgz\nd-1.0.0.tgz\nd\nchild\n[1] [2]\nserved\n');
   });
 
@@ -214,7 +215,7 @@ describe('when there can be no sandbox', () => {
 
   test('a directory outside the workspace is refused', () => {
     const world = makeWorld({ empty: true });
-    const result = world.bash('echo ran', { cwd: '/var/lib', env: { AGINT_WORKSPACE: world.workspace } });
+    const result = world.bash('echo ran', { cwd: '/var/log', env: { AGINT_WORKSPACE: world.workspace } });
     expect(result).toMatchObject({ status: 125, stdout: '', stderr: expect.stringContaining('not visible') });
   });
 

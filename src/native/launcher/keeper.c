@@ -27,7 +27,7 @@ static void stage_proc(const char *directory) {
     require(mount("proc", directory, "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0, "mount", "/proc");
     _exit(0);
   }
-  int status;
+  int status = 0;
   require(child > 0 && waitpid(child, &status, 0) == child, "enter", "the session");
   if (status != 0) _exit(1);
 }

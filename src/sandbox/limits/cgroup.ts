@@ -1,7 +1,8 @@
-// A cgroup for one command, beneath our own or one that the operator has delegated. No existing cgroup is changed.
+// A cgroup for one command, beneath our own or one that systemd or the operator has delegated. No existing cgroup is changed.
 
 import { accessSync, constants, existsSync, readFileSync, rmdirSync, statfsSync } from 'node:fs';
 import { UNREACHABLE, UNWRITABLE, unless, unlessUnreachable } from '../../base/expected.js';
+import { parentOf } from '../../base/names.js';
 import { pause } from '../../base/time.js';
 import type { Environment } from '../../boundary/places.js';
 import type { Step } from '../steps.js';
@@ -34,6 +35,10 @@ const CGROUP2 = 0x63677270;
 const CPU_PERIOD = 100_000;
 /** Bubblewrap and init. */
 const OWN_PROCESSES = 2;
+/** Each is empty or begins with `max` until it is set. */
+const CALLERS_LIMITS = ['memory.max', 'memory.high', 'cpu.max', 'cpuset.cpus', 'io.max'];
+/** systemd gives every unit a pids.max, of 15% of the machine's. A lower one than this was chosen by someone. */
+const FEWEST_DEFAULT_TASKS = 1024;
 
 const read = (file: string): string => unless([...UNREACHABLE, 'ENODEV'], () => readFileSync(file, 'utf8')) ?? '';
 
@@ -52,8 +57,8 @@ export function cgroupParents(env: Environment, pid: number = process.pid): Cgro
     existsSync(directory) && unless(UNWRITABLE, () => accessSync(directory, constants.W_OK) ?? true) === true;
 
   const directories: CgroupParents['directories'] = {};
-  const unified = env.AGINT_CGROUP || MOUNT + (pathOf('') ?? '');
   if (unlessUnreachable(() => statfsSync(env.AGINT_CGROUP || MOUNT).type) === CGROUP2) {
+    const unified = env.AGINT_CGROUP || delegatedParent(MOUNT + (pathOf('') ?? ''));
     const enabled = mayCreateIn(unified) ? read(`${unified}/cgroup.subtree_control`).split(/\s/) : [];
     for (const controller of CONTROLLERS) if (enabled.includes(controller)) directories[controller] = unified;
     return { version: 2, directories };
@@ -63,6 +68,24 @@ export function cgroupParents(env: Environment, pid: number = process.pid): Cgro
     if (path && mayCreateIn(`${MOUNT}/${controller}${path}`)) directories[controller] = `${MOUNT}/${controller}${path}`;
   }
   return { version: 1, directories };
+}
+
+/**
+ * A cgroup that holds processes can have no children with limits. Under the user's own systemd, a command's cgroup goes
+ * beside the caller's, unless it would thereby leave a limit that was set for the caller.
+ */
+export function delegatedParent(own: string): string {
+  const manager = `/user@${process.getuid?.()}.service/`;
+  for (let directory = own; directory.includes(manager) && !isLimited(directory); ) {
+    directory = parentOf(directory);
+    if (read(`${directory}/cgroup.subtree_control`).includes('memory')) return directory;
+  }
+  return own;
+}
+
+function isLimited(directory: string): boolean {
+  const isSet = (file: string): boolean => /^\d/.test(read(`${directory}/${file}`));
+  return CALLERS_LIMITS.some(isSet) || Number.parseInt(read(`${directory}/pids.max`), 10) < FEWEST_DEFAULT_TASKS;
 }
 
 /** The launcher makes the cgroup and removes it, so that none is left if we are killed. */

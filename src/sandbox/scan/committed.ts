@@ -2,6 +2,7 @@
 import { nodeCrypto, sha256 } from '../../base/hash.js';
 import { readRegular, trace } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
+import { systemProfiles } from '../../base/programs.js';
 import { SYSTEM_TREES } from '../../boundary/places.js';
 import { repositoryAt } from '../../protect/git/repository.js';
 import { type TrackedFile, trackedFiles } from '../../protect/git/tracked.js';
@@ -78,7 +79,8 @@ function printObjects(objects: string, files: Tracked[], format: string, reader:
   const confinement = ['--unshare-all', '--die-with-parent', '--cap-drop', 'ALL', '--dev', '/dev', ...system];
   const command = ['--ro-bind', real, '/objects', '/bin/sh', '-c', PRINT_OBJECTS, 'sh', format];
   const input = files.map(({ oid }) => `${oid}\n`).join('');
-  const options = { input, env: { PATH: '/usr/bin:/bin:/usr/local/bin' }, maxBuffer: 2 ** 28, timeout: PATIENCE_MS };
+  const PATH = ['/usr/bin', '/bin', '/usr/local/bin', ...systemProfiles()].join(':');
+  const options = { input, env: { PATH }, maxBuffer: 2 ** 28, timeout: PATIENCE_MS };
   // Whatever it fails to print stays masked.
   return spawnSync(reader.bubblewrap(), [...confinement, ...command], options).stdout ?? Buffer.alloc(0);
 }
