@@ -187,13 +187,13 @@ test('what a job plants for the host to run is taken out before the next command
   const world = sessionWorld();
   world.write(
     'job.sh',
-    'until [ -e go ]; do sleep 0.05; done; git init -q; echo x >.git/hooks/pre-commit; touch done; sleep 900',
+    'until [ -e go ]; do sleep 0.05; done; git init -q; echo x >.git/hooks/pre-commit; echo {} >.mcp.json; touch done; sleep 900',
   );
   world.in('a', 'bash job.sh &');
   world.write('go', '');
   await expect.poll(() => world.exists('done'), EVENTUALLY).toBe(true);
   expect(world.in('a', 'true').stderr).toContain('edit-host-executed');
-  expect(world.exists('.git/hooks/pre-commit')).toBe(false);
+  expect(['.git/hooks/pre-commit', '.mcp.json'].filter(world.exists)).toEqual([]);
   expect(world.logged('session').map(({ event }) => event)).toContain('quarantine');
 });
 
