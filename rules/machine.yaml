@@ -9,7 +9,6 @@ system:
   - /var/lib/rpm
   - /var/lib/pacman/local
   - /var/cache/fontconfig
-  - /nix/store
   - /nix/var/nix/profiles
   - /snap
 

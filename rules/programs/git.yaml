@@ -1,3 +1,6 @@
+# The other end of a push or fetch, for a repository on this machine.
+git-receive-pack: { operands: write }
+git-upload-pack: { operands: read }
 git:
   options: { text: --namespace, setting: -c, directory: -C, name: --git-dir --work-tree }
   settings:

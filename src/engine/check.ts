@@ -4,7 +4,8 @@ import { privateDirs } from '../boundary/private-dirs.js';
 import { recordingFacts } from '../boundary/recorded-facts.js';
 import { isShellTool } from '../effects/tool-call.js';
 import { proxyVariables } from '../network/settings.js';
-import { decide } from '../policy/decide.js';
+import { decide, sceneOf } from '../policy/decide.js';
+import type { Scene } from '../policy/scene.js';
 import type { Situation, Subject, Verdict } from '../policy/verdict.js';
 import { gitRefusals } from '../protect/git/refusals.js';
 import { liveFacts, type ShellState } from '../protect/live-facts.js';
@@ -17,6 +18,7 @@ import { toolObstacles } from './tool-obstacles.js';
 export interface Checked {
   verdict: Verdict;
   situation: Situation;
+  scene: Scene;
   /** The facts that have been asked of the situation so far. */
   recorded: RecordedFacts;
   /** The files in /tmp that a tool's call names, each with whether it may change it. */
@@ -57,7 +59,8 @@ export function check(guard: Guard, subject: Subject, shell: Partial<ShellState>
   const scratch = new Map<string, boolean>();
   const { facts, recorded } = recordingFacts(factsFor(guard, subject, { ...shell, cwd }, scratch));
   const situation = { cwd, profile: guard.profile, facts };
-  return { verdict: decide(guard.policy, subject, situation), situation, recorded, scratch };
+  const scene = sceneOf(guard.policy, subject, situation);
+  return { verdict: decide(guard.policy, subject, situation, scene), situation, scene, recorded, scratch };
 }
 
 function factsFor(

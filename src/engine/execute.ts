@@ -5,17 +5,17 @@ import type { CommandSubject } from '../policy/verdict.js';
 import { carrySettings } from '../sandbox/machine/settings.js';
 import type { SandboxOutcome } from '../sandbox/request.js';
 import { announceHeld } from './asking.js';
+import { check } from './check.js';
 import { inNewSandbox } from './confine.js';
 import { control } from './control.js';
 import type { Guard } from './guard.js';
-import { encodingHint, failureHints } from './hints.js';
 import { type Judgement, judge } from './judge.js';
-import { advisoryMessage, outcomeMessage, refusalMessage } from './messages.js';
-import { networkNote } from './network-note.js';
+import { advisoryMessage, encodingHint, outcomeMessage, refusalMessage } from './messages.js';
 import { exitCodeOf, outcomeLogger } from './outcome.js';
 import type { Request, Runner } from './request.js';
 import { collectLoans } from './shared-tmp.js';
 import { type SnapshotAfter, snapshotBefore } from './snapshots.js';
+import { wallsMet } from './walls/walls.js';
 
 export interface Result extends Judgement {
   /** What `$?` would be. */
@@ -35,7 +35,8 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
 
   collectLoans(guard.places);
   const subject = subjectOf(request);
-  const judgement = await judge(guard, subject, request);
+  const checked = check(guard, subject, request.shell);
+  const judgement = await judge(guard, subject, request, checked);
   notify(encodingHint(subject));
   if (!judgement.permitted) {
     notify(refusalMessage(judgement, request.shown));
@@ -56,11 +57,11 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
     logOutcome({ status: null, signal: null, programs: [], execCount: 0, changes, error: messageOf(error) });
     throw error;
   }
-  logOutcome({ ...outcome, changes: await snapshotAfter(outcome.quarantined.map(({ path }) => path)) });
+  const { message, lacked } = wallsMet(guard, subject, checked, outcome);
+  logOutcome({ ...outcome, lacked, changes: await snapshotAfter(outcome.quarantined.map(({ path }) => path)) });
   notify(outcomeMessage(outcome, guard.profile));
-  notify(networkNote(guard, outcome));
+  notify(message);
   await announceHeld(guard, started, request);
-  if (outcome.status) notify(failureHints(guard, subject, request.shell));
   const { limit, signal } = outcome;
   return { ...judgement, exitCode: exitCodeOf(outcome), signal: limit ? null : signal, limit };
 }

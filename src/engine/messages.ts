@@ -2,7 +2,7 @@
 import { Failure, messageOf } from '../base/failure.js';
 import { printable } from '../base/text.js';
 import type { Profile } from '../boundary/places.js';
-import type { RuleMatch, Verdict } from '../policy/verdict.js';
+import type { CommandSubject, RuleMatch, Verdict } from '../policy/verdict.js';
 import type { LimitName } from '../sandbox/limits/limits.js';
 import type { Settlement } from '../sandbox/part.js';
 import type { Outcome } from './control.js';
@@ -43,6 +43,14 @@ export function advisoryMessage({ rules }: Verdict): string {
     .filter(({ action }) => action === 'advisory')
     .map(ruleMessage)
     .join('');
+}
+
+/** Bash takes a carriage return or a byte order mark for part of a word, and its errors do not show them. */
+export function encodingHint({ command }: CommandSubject): string {
+  const cause = command.startsWith('\ufeff') ? 'a byte order mark' : /^[^\n]*\r\n/.test(command) && 'CRLF line ends';
+  return cause
+    ? `agint-bash: note: This text has ${cause}, which bash does not accept. Save it as plain UTF-8 with LF.\n`
+    : '';
 }
 
 /** What the sandbox did that bash would not have done. */

@@ -25,7 +25,7 @@ export function outcomeLogger(
   notify: (message: string) => void,
 ): (outcome: Logged) => void {
   const started = Date.now();
-  return ({ status, signal, limit, programs, execCount, quarantined, masksOpened, changes, error }) => {
+  return ({ status, signal, limit, programs, execCount, quarantined, masksOpened, lacked, changes, error }) => {
     const entry: OutcomeEntry = {
       type: 'outcome',
       of: record,
@@ -37,6 +37,7 @@ export function outcomeLogger(
       execCount,
       quarantined: quarantined?.length ? quarantined : undefined,
       masksOpened: masksOpened?.length ? masksOpened : undefined,
+      lacked: lacked?.length ? lacked : undefined,
       changes,
       error,
     };

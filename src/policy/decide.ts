@@ -3,14 +3,18 @@ import type { Effect } from '../effects/effect.js';
 import { execEffects } from '../effects/exec.js';
 import { toolEffects } from '../effects/tool-call.js';
 import type { Policy } from './policy.js';
-import { MOST_EVIDENCE, makeScene } from './scene.js';
+import { MOST_EVIDENCE, makeScene, type Scene } from './scene.js';
 import type { Evidence, RuleMatch, Situation, Subject, Verdict } from './verdict.js';
 
 const STRICTNESS = ['deny', 'ask', 'advisory'];
 
 /** The one verdict, for every caller. It knows the world only through `situation.facts`. */
-export function decide(policy: Policy, subject: Subject, situation: Situation): Verdict {
-  const scene = makeScene(subject, effectsOf(subject, situation, policy), situation);
+export function decide(
+  policy: Policy,
+  subject: Subject,
+  situation: Situation,
+  scene: Scene = sceneOf(policy, subject, situation),
+): Verdict {
   const rules: RuleMatch[] = [];
   for (const { id, code, action, reason, advice, match } of policy.rules) {
     const found = match(scene);
@@ -19,6 +23,10 @@ export function decide(policy: Policy, subject: Subject, situation: Situation): 
   rules.sort((a, b) => STRICTNESS.indexOf(a.action) - STRICTNESS.indexOf(b.action));
   const strictest = rules[0]?.action ?? 'advisory';
   return { decision: strictest === 'advisory' ? 'allow' : strictest, rules };
+}
+
+export function sceneOf(policy: Policy, subject: Subject, situation: Situation): Scene {
+  return makeScene(subject, effectsOf(subject, situation, policy), situation);
 }
 
 function effectsOf(subject: Subject, { cwd, facts }: Situation, { guarded }: Policy): Effect[] {

@@ -2,13 +2,13 @@
 import { closeSync, fstatSync, mkdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { deferred } from '../base/deferred.js';
-import { readText } from '../base/look.js';
 import { addon } from '../base/native.js';
 import { type Environment, SYSTEM_TREES } from '../boundary/places.js';
 import { findTrees, type Scope } from '../protect/trees.js';
 import { isBoundWithin } from './bound-sockets.js';
 import { HOLDER_COMMAND, launch } from './launch.js';
 import type { Budget } from './limits/budget.js';
+import { listeners } from './port-holders.js';
 import { findBubblewrap, requireLinux, startFailure } from './requirements.js';
 import type { Step } from './steps.js';
 
@@ -18,9 +18,6 @@ const HOLDER_ARGUMENTS = [
   ...SYSTEM_TREES.flatMap((path) => ['--ro-bind-try', path, path]),
   ...['--proc', '/proc', '--chdir', '/'],
 ];
-
-/** The port and inode in a line of /proc/net/tcp whose state is LISTEN. */
-const LISTENING = /^ *\d+: \w+:(\w+) \S+ 0A(?: +\S+){5} +(\d+)/gm;
 
 export interface Enclosure {
   /** The namespaces that a sandbox joins, the user namespace first. */
@@ -63,7 +60,6 @@ export async function openEnclosure(scope: EnclosureScope, budget?: Budget): Pro
   const views = await holder.greeting;
   if (views.length === 0) throw startFailure(await holder.complaints);
   const [user, network, pid, tables] = views as [number, number, number, number];
-  const tableOf = (name: string): string => readText(`/proc/self/fd/${tables}/${name}`) ?? '';
   const ourSockets = new Set<string>();
   const diagnostics = budget ? await holder.ask('diagnostics') : [];
   let closed = false;
@@ -79,10 +75,8 @@ export async function openEnclosure(scope: EnclosureScope, budget?: Budget): Pro
     },
     connect: async (port, address) => (await holder.ask(`connect ${port} ${address}`))[0],
     listeningPorts() {
-      const theirs = [...(tableOf('tcp') + tableOf('tcp6')).matchAll(LISTENING)].filter(
-        ([, , inode = '']) => !ourSockets.has(inode),
-      );
-      return new Set(theirs.map(([, port = '']) => Number.parseInt(port, 16)));
+      const theirs = [...listeners(`/proc/self/fd/${tables}`)].filter(([inode]) => !ourSockets.has(inode));
+      return new Set(theirs.map(([, port]) => port));
     },
     gone: holder.complaints.then(() => undefined),
     close(): void {

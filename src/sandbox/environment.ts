@@ -50,3 +50,10 @@ export function sandboxEnvironment(
     AGINT_PROFILE: profile,
   };
 }
+
+/** Whether listing the variable would pass it on. */
+export function wouldBeInherited(name: string, boundary: Boundary, places: Places): boolean {
+  const permissions = { ...boundary.workspace_permissions, environment: [name] };
+  const widened = { ...boundary, workspace_permissions: permissions };
+  return sandboxEnvironment(widened, places, 'workspace', { [name]: 'given' })[name] === 'given';
+}

@@ -15,6 +15,15 @@ export interface Quarantined {
   inDoubt?: boolean;
 }
 
+/** The kinds of report that src/native/preload/walls.c makes. */
+export type Report = 'missing' | 'write' | 'mkdir' | 'socket' | 'port' | 'listen' | 'host' | 'call';
+
+export interface Sightings {
+  reports: [kind: Report, value: string][];
+  /** Those whose arguments may name a path or a variable that only the host has. */
+  execs: { executable: string; argv: string[]; cwd: string }[];
+}
+
 /** What was found, and done, after a command. */
 export interface Settlement {
   /** What appeared during the command that the host would have run, and was held back. */
@@ -23,6 +32,7 @@ export interface Settlement {
   notes: string[];
   /** A program looked up a name, or sent to an address, that the sandbox cannot reach by itself. */
   triedNetwork?: boolean;
+  sightings?: Sightings;
   /** The hidden files whose masks the command opened. */
   masksOpened?: string[];
 }
@@ -53,6 +63,7 @@ export function joinSettlements(all: Partial<Settlement>[]): Settlement {
   return {
     quarantined: all.flatMap(({ quarantined = [] }) => quarantined),
     masksOpened: all.flatMap(({ masksOpened = [] }) => masksOpened),
+    sightings: all.find(({ sightings }) => sightings)?.sightings,
     triedNetwork: all.some(({ triedNetwork }) => triedNetwork),
     notes: [...new Set(all.flatMap(({ notes = [] }) => notes))],
   };

@@ -32,6 +32,7 @@ import { findBash, findBubblewrap } from './requirements.js';
 import { Memo } from './scan/memo.js';
 import { type Survey, survey } from './scan/survey.js';
 import { architecture, heldCalls, refusedCalls } from './seccomp.js';
+import { SightingsPart } from './sightings.js';
 import type { Step } from './steps.js';
 import type { TerminalUse } from './streams.js';
 
@@ -132,6 +133,7 @@ export function planMounts(request: SandboxRequest, { trees, limits, userGit, ca
     new Authorship(found, trees),
     savedInPrivateHome(request),
     new NetworkAttempts(request.enclosure?.session !== undefined),
+    new SightingsPart(request),
     systemPart(request),
     overlayPart(request, trees, caches, found),
     ...(request.parts ?? []),

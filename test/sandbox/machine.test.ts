@@ -49,7 +49,10 @@ describe.each(users)('as $name', (user) => {
     const installed = world.bash('linked; tac; cp /bin/true ~/prefix/bin/new; mkdir ~/prefix/lib/node_modules/c', {
       env,
     });
-    expect(installed).toMatchObject({ status: 0, stdout: 'linked\nnewer\n', stderr: '' });
+    expect(installed).toMatchObject({ status: 0, stdout: 'linked\nnewer\n' });
+    expect(installed.stderr).toMatch(
+      /^agint-bash: note: ~\/prefix\/bin\/new went into the sandbox's private home.*\n$/,
+    );
     expect([world.bash('new', { env }).status, world.exists('../home/prefix/bin/new')]).toEqual([0, false]);
   });
 

@@ -193,11 +193,14 @@ REPLACE(int, unlink, const char *path) {
 
 REPLACE(int, mkdir, const char *path, mode_t mode) {
   int result = NEXT(mkdir)(SHOWN(path), mode);
-  return result < 0 && in_git && divert(path) ? NEXT(mkdir)(SHOWN(path), mode) : result;
+  if (result < 0 && in_git && divert(path)) result = NEXT(mkdir)(SHOWN(path), mode);
+  if (result < 0) report_path("mkdir", AT_FDCWD, path);
+  return result;
 }
 
 REPLACE(int, chdir, const char *path) {
   int result = NEXT(chdir)(path);
+  if (result < 0) report_path("write", AT_FDCWD, path);
   if (in_git) learn_directory();
   return result;
 }
@@ -222,6 +225,7 @@ static uint64_t directory_hashes[1024];
 
 REPLACE(DIR *, opendir, const char *path) {
   DIR *directory = NEXT(opendir)(path);
+  if (!directory) report_path("write", AT_FDCWD, path);
   if (in_git && directory) directory_hashes[dirfd(directory) % 1024] = hash_of(path, strlen(path));
   return directory;
 }
@@ -269,6 +273,9 @@ __attribute__((constructor)) static void start(int count, char **given) {
   const char *name = program_invocation_short_name;
   if (strncmp(name, "git", 3) != 0 || (name[3] && name[3] != '-')) return;
   const int before = errno;
+#ifndef __GLIBC__ // only glibc passes these. On the stack, their count and they lie before the variables.
+  for (count = 0, given = environ - 1; (uintptr_t)given[-1] != (uintptr_t)count; given--) count++;
+#endif
   if (!(arguments = calloc(count + 2, sizeof *given))) abort();
   memcpy(arguments, given, count * sizeof *given); // git overwrites its own
   shadowed = map_filter(SHADOWS "filter");

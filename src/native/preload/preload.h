@@ -21,6 +21,9 @@
     (__typeof__(&replace_##name))(next ? next : (next = dlsym(RTLD_NEXT, #name))); \
   })
 
+// After a call on this path has failed: see walls.c. `if_read_only` is what to report then. It leaves errno as it is.
+void report_path(const char *if_read_only, int directory, const char *path);
+
 // Inside git, these take the place of the C library's functions: see git-view.c.
 extern bool in_git;
 int git_open(const char *path, int flags, int mode);

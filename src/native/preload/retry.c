@@ -86,8 +86,12 @@ static bool never_waits(int directory, const char *path, int flags) {
 
 static int flags_of(const char *mode) { return strchr(mode, '+') ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY; }
 
-#define RETRY_OPEN(directory, flags, failure, call) \
-  RETRY_IF(never_waits(directory, path, flags), failure, call)
+#define RETRY_OPEN(directory, flags, failure, call)                     \
+  RETRY_IF(never_waits(directory, path, flags), failure, ({             \
+             const __auto_type opened = call;                           \
+             if (opened == failure) report_path("write", directory, path); \
+             opened;                                                    \
+           }))
 
 #define DECLARE_MODE                                                                          \
   va_list rest;                                                                               \

@@ -1,5 +1,6 @@
 // ssh ignores the proxy variables, so the sandbox's ssh_config leads it to the proxy.
 import { readText } from '../../base/look.js';
+import { systemBash } from '../../base/programs.js';
 import { type AllowEntry, canonicalHost, isListed, PROXY_PORT, withoutBrackets } from '../../boundary/allowlist.js';
 import { type Host, traceTrusted } from '../host.js';
 import { type Provisions, RUN } from './provisions.js';
@@ -9,11 +10,12 @@ const CONNECT = String.raw`exec 3<>/dev/tcp/127.0.0.1/${PROXY_PORT} || exit
 [[ $1 == *:* ]] && set -- "[$1]" "$2"
 printf 'CONNECT %s:%s HTTP/1.1\r\n\r\n' "$1" "$2" >&3
 read -r _ status _ <&3 && [[ $status == 200 ]] && read -r <&3 || exit
-command -p cat <&0 >&3 2>/dev/null &
-PATH=/usr/bin:/bin exec cat <&3
+PATH=/usr/bin:/bin:$PATH
+cat <&0 >&3 2>/dev/null &
+exec cat <&3
 `;
 
-const CONFIG = `ProxyCommand /bin/bash ${RUN}/connect %h %p
+const config = (): string => `ProxyCommand ${systemBash() ?? '/bin/bash'} ${RUN}/connect %h %p
 StrictHostKeyChecking accept-new
 `;
 
@@ -26,7 +28,7 @@ export async function sshProvisions(allowlist: readonly AllowEntry[], host: Host
   return {
     files: {
       [`${RUN}/connect`]: CONNECT,
-      '/etc/ssh/ssh_config': CONFIG,
+      '/etc/ssh/ssh_config': config(),
       '/etc/ssh/ssh_known_hosts': await keysOfAllowedHosts(known, allowlist),
     },
   };

@@ -8,7 +8,7 @@ import { configuredBoundaryPath } from '../../boundary/load.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { isTooWide, realPath } from '../../boundary/places.js';
 import type { Guard } from '../../engine/guard.js';
-import { sandboxEnvironment } from '../../sandbox/environment.js';
+import { wouldBeInherited } from '../../sandbox/environment.js';
 
 export type Context = Pick<Guard, 'boundary' | 'places' | 'env' | 'cwd'>;
 
@@ -62,7 +62,7 @@ function destination(given: string): string {
 
 /** Throws if the value may not be allowed. */
 export function requireOpenable(kind: AllowanceKind, given: string, context: Context): void {
-  if (kind === 'variable' && !wouldBeInherited(given, context)) {
+  if (kind === 'variable' && !wouldBeInherited(given, context.boundary, context.places)) {
     throw new Failure(
       `${given} is never passed on: the sandbox sets it, or it would make bash run code that was not judged`,
     );
@@ -73,12 +73,6 @@ export function requireOpenable(kind: AllowanceKind, given: string, context: Con
     const problem = redLineAt(spelling, kind, context);
     if (problem) throw problem;
   }
-}
-
-function wouldBeInherited(name: string, { boundary, places }: Context): boolean {
-  const permissions = { ...boundary.workspace_permissions, environment: [name] };
-  const widened = { ...boundary, workspace_permissions: permissions };
-  return sandboxEnvironment(widened, places, 'workspace', { [name]: 'given' })[name] === 'given';
 }
 
 function redLineAt(

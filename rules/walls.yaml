@@ -1,0 +1,17 @@
+# What the notes on the sandbox's walls need to know about programs. See docs/tools.md.
+
+# These show what a directory holds, so one that the sandbox has only in part gives them a wrong answer.
+listers: [ls, dir, vdir, tree, find, fd, fdfind, du, eza, exa, rg, grep, ag]
+
+# These look for the process that holds a port.
+port_finders: [lsof, fuser, ss, netstat]
+
+# For these, a name that is not found gets a note even at exit 0. Others look names up in passing and do well without.
+network_clients: [curl, wget, ssh, "git-remote-*", npm, npx, pnpm, yarn, bun, "pip*", uv, poetry, cargo, go, gem, bundle, mvn]
+
+# Programs try these in passing, and do well without. They get a note only if the command names them.
+optional_paths:
+  ["*/__pycache__*", "*/fontconfig*", "*/dbus/*", "*/nscd/*", "/run/systemd/*", /dev/log, "/var/cache/*", "/tmp/.X11-unix/*"]
+
+# These need a refused system call, and make it in a way that is not observed.
+refused_calls: { perf: perf_event_open, bpftrace: bpf, bpftool: bpf, keyctl: keyctl, rr: perf_event_open }

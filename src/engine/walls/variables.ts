@@ -1,0 +1,54 @@
+// Variables that the caller has and commands do not get.
+import { basename } from 'node:path';
+import { specFor } from '../../effects/programs/table.js';
+import { wouldBeInherited } from '../../sandbox/environment.js';
+import { insideOf } from '../check.js';
+import { type Evidence, openedBy, type Wall } from './wall.js';
+
+/** `process.env.NAME`, `os.environ["NAME"]`, `getenv('NAME')`, `$ENV{NAME}` and the like. */
+const IN_CODE = /\b(?:env|environ|getenv|ENV|ENVIRON)(?:\.get|\.fetch)?(?:\.|[[({]\s*\\?["']?)(\w+)/g;
+const IN_SHELL = /\$\{?(\w+)/g;
+const LOOKS_SECRET = /TOKEN|SECRET|PASSW|KEY|CREDENTIAL/i;
+const PRINTS_ALL = ['env', 'printenv', 'export', 'set'];
+
+export function variableWalls(evidence: Evidence): Wall[] {
+  const { guard, command } = evidence;
+  const { boundary, places, env } = guard;
+  const lines = [command, ...(evidence.outcome.sightings?.execs.map(({ argv }) => argv.join(' ')) ?? [])];
+  const isWithheld = (name: string): boolean =>
+    Object.hasOwn(env, name) &&
+    Boolean(env[name]) &&
+    !Object.hasOwn(insideOf(guard).variables, name) &&
+    !/^(?:AGINT_|SHLVL$|_$)/.test(name) &&
+    wouldBeInherited(name, boundary, places);
+  const isSetInside = (name: string): boolean =>
+    lines.some((line) => line.includes(`${name}=`) && !/\bgrep\b/.test(line));
+  const inPrograms = namedToPrograms(evidence).filter((name) => isWithheld(name) && !isSetInside(name));
+  return [...expanded(evidence).filter(isWithheld), ...inPrograms].map((name) => {
+    const wall = openedBy(`${name} is set on the host, but is not passed into the sandbox.`, 'variable', name);
+    const safer = ' (or list it in workspace_permissions.credentials, which keeps its value from commands)';
+    return LOOKS_SECRET.test(name) ? { ...wall, text: wall.text + safer } : wall;
+  });
+}
+
+/** Those that the verdict looked up and found unset. */
+function expanded({ recorded }: Evidence): string[] {
+  return Object.keys(recorded).flatMap((question) =>
+    question.startsWith('variable ') && recorded[question] === null ? question.slice('variable '.length) : [],
+  );
+}
+
+function namedToPrograms({ scene: { runs }, outcome, command }: Evidence): string[] {
+  const namesIn = (text: string, pattern: RegExp): string[] => [...text.matchAll(pattern)].map(([, name = '']) => name);
+  const searchesAll = runs.some(({ program, argv }) => PRINTS_ALL.includes(program ?? '') && argv.length === 1);
+  const inExecs = (outcome.sightings?.execs ?? []).flatMap(({ argv: [word = '', ...words] }) => {
+    const program = basename(word);
+    const { language, smallLanguage, handler } = specFor(program);
+    const text = words.join(' ');
+    if (program === 'printenv' || (searchesAll && program.endsWith('grep'))) return text.match(/\w+/g) ?? [];
+    if (handler === 'shell') return words.some((each) => /^-\w*c/.test(each)) ? namesIn(text, IN_SHELL) : [];
+    return language || smallLanguage || program === 'jq' ? namesIn(text, IN_CODE) : [];
+  });
+  const readsCode = runs.some(({ program, argv }) => specFor(program).language && (argv[1] ?? '-') === '-');
+  return [...inExecs, ...(readsCode ? namesIn(command, IN_CODE) : [])];
+}

@@ -1,0 +1,34 @@
+import data from '../../../rules/walls.yaml';
+import { shellWord } from '../../base/quote.js';
+import type { Allowance } from '../../boundary/allowances.js';
+import type { Report } from '../../sandbox/part.js';
+import type { SandboxOutcome } from '../../sandbox/request.js';
+import type { Checked } from '../check.js';
+import type { Guard } from '../guard.js';
+
+export const known = data as Record<'listers' | 'network_clients' | 'optional_paths', string[]> & {
+  refused_calls: Record<string, string>;
+};
+
+/** A command that has run: what its verdict saw in it, and what it was seen to do. */
+export interface Evidence extends Checked {
+  guard: Guard;
+  command: string;
+  outcome: SandboxOutcome;
+  failed: boolean;
+}
+
+export interface Wall {
+  text: string;
+  /** What `agint-guard allow` could give. */
+  lacked?: Omit<Allowance, 'workspace'>;
+}
+
+export function openedBy(fact: string, kind: Allowance['kind'], value: Allowance['value']): Wall {
+  const text = `${fact} The operator can run: agint-guard allow ${kind} ${shellWord(String(value))}`;
+  return { text, lacked: { kind, value } };
+}
+
+export function reported({ outcome }: Evidence, kind: Report): string[] {
+  return outcome.sightings?.reports.flatMap(([each, value]) => (each === kind ? value : [])) ?? [];
+}
