@@ -1,16 +1,25 @@
 import { look, readText, trace } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
 import { editChangesWhatRuns } from '../protect/host-run/edits.js';
-import type { Inventory } from '../protect/host-run/inventory.js';
+import { namedScripts } from '../protect/host-run/named-scripts.js';
+import type { Protection } from '../protect/protection.js';
 import type { Survey } from '../sandbox/scan/survey.js';
 
 const NAMES_A_SOURCE = /"(?:source|source_?path|old_?path)":/i;
 
-/** Whether a tool's change of a real path would plant something by its content, or by a name that a symlink gives it. */
-export function toolWouldPlant(inventory: Inventory, found: Survey | undefined, path: string, input: unknown): boolean {
-  const links = [...(found?.indexes.values() ?? [])]
-    .flatMap((index) => index.found)
-    .filter((name) => inventory.mayLeadToListed(name) && look(name)?.isSymbolicLink());
+/** Whether a tool's change of a real path would plant something: by its content, or by a name that a hook or link gives it. */
+export function toolWouldPlant(
+  { inventory, places }: Protection,
+  found: Survey | undefined,
+  path: string,
+  input: unknown,
+): boolean {
+  if (!inventory) return false;
+  const paths = [...(found?.indexes.values() ?? [])].flatMap((index) => index.found);
+  const isMove = NAMES_A_SOURCE.test(JSON.stringify(input));
+  const scripts = namedScripts(inventory, places, paths);
+  if (scripts.some((script) => (isMove ? isWithin(script.path, path) : script.path === path))) return true;
+  const links = paths.filter((name) => inventory.mayLeadToListed(name) && look(name)?.isSymbolicLink());
   const aliases = links.flatMap((link) => {
     const { real } = trace(link);
     return isWithin(path, real) ? link + path.slice(real.length) : [];
@@ -18,7 +27,7 @@ export function toolWouldPlant(inventory: Inventory, found: Survey | undefined, 
   return [path, ...aliases].some((name) => {
     const kind = inventory.kindOf(name);
     // A whole folder could be moved to `.claude`.
-    if (!kind) return inventory.mayLeadToListed(name) && NAMES_A_SOURCE.test(JSON.stringify(input));
+    if (!kind) return inventory.mayLeadToListed(name) && isMove;
     return kind === 'whole' || editChangesWhatRuns(kind, readText(path) ?? '', input);
   });
 }

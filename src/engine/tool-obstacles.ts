@@ -46,7 +46,7 @@ export function toolObstacles(
       return 'which decides what git does on the host';
     }
     found ??= surveyForTools(guard);
-    if (changes && protection.inventory && toolWouldPlant(protection.inventory, found, path, call.input)) {
+    if (changes && toolWouldPlant(protection, found, path, call.input)) {
       return 'which could then make the host run something (edit-host-executed)';
     }
     const isAmong = (paths: Iterable<string> = []): boolean => [...paths].some((outer) => isWithin(path, outer));

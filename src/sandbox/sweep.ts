@@ -66,10 +66,10 @@ export class Sweep {
     return held;
   }
 
-  isTrusted({ marks, isHarmless }: Listed, disowned: Map<string, string> = new Map()): boolean {
-    return (
-      isHarmless || (marks.some((mark) => this.journal.trusted.has(mark)) && !marks.some((mark) => disowned.has(mark)))
-    );
+  isTrusted({ marks, isHarmless, naming }: Listed, disowned: Map<string, string> = new Map()): boolean {
+    const { trusted } = this.journal;
+    if (isHarmless || naming?.every((mark) => !trusted.has(mark))) return true;
+    return marks.some((mark) => trusted.has(mark)) && !marks.some((mark) => disowned.has(mark));
   }
 
   /** Holds back those of these that are neither trusted nor the operator's, and trusts the others from now on. */

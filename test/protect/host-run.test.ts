@@ -5,6 +5,7 @@ import { check } from '../../src/index.js';
 import { differenceOf } from '../../src/protect/held/difference.js';
 import { applyHeld, heldChanges, hold, rejectHeld } from '../../src/protect/held/store.js';
 import { frontMatterTest, settingsTest } from '../../src/protect/host-run/content.js';
+import { scriptsIn } from '../../src/protect/host-run/named-scripts.js';
 import { makeWorld } from '../support/world.js';
 
 describe('front matter', () => {
@@ -38,11 +39,21 @@ test('a setting is found through JSON escapes', () => {
   expect(['"f\\u006flderOpen"', '"default"'].map((text) => runs(text) !== '')).toEqual([true, false]);
 });
 
+test.each([
+  ['{"command": "\\"$CLAUDE_PROJECT_DIR\\"/a b.sh", "apiKeyHelper":"bin/key"}', ['./a', 'bin/key']],
+  ['{"command": "cd $CLAUDE_PROJECT_DIR && uv run --quiet check.py"}', ['check.py']],
+  ['{"command": "bun run hooks/a.ts | npx tsx b.ts"}', ['hooks/a.ts', 'b.ts']],
+  ['{"command": "npx tsc src/main.ts; pytest tests/test_a.py; npm run lint"}', []],
+  ['- command: "$CLAUDE_PROJECT_DIR"/a.sh\r\n- command: \'sh b.sh\'\r\n', ['./a.sh', 'b.sh']],
+  ['command: |\n  true\n  ./a.sh\n', ['./a.sh']],
+])('the hooks in %j name %j', (settings, scripts) => expect(scriptsIn(settings)).toEqual(scripts));
+
 describe('file tools', () => {
   const world = makeWorld({ empty: true });
   const skill = world.write('.claude/skills/a/SKILL.md', '---\nname: a\nhoo: x\n---\nAbout hooks: a \\ b\n');
   const hooked = world.write('.claude/agents/b.md', '---\nhooks:\n  Stop: one\n---\nText\n');
   world.write('shared/c/SKILL.md', 'Text');
+  world.write('app/.claude/settings.json', '{"statusLine": {"command": "bin/status"}}');
   mkdirSync(join(world.workspace, '.agents'));
   symlinkSync('../shared', join(world.workspace, '.agents/skills'));
   const edit = (file_path, old_string, new_string) => ['Edit', { file_path, old_string, new_string }];
@@ -56,6 +67,8 @@ describe('file tools', () => {
     ['deny', 'Write', { file_path: skill, content: '---\nhooks: {}\n---\n' }],
     ['deny', 'Write', { file_path: 'shared/c/SKILL.md', content: '---\nhooks: {}\n---\n' }],
     ['deny', 'Write', { file_path: 'web/.claude/settings.json', content: '{}' }],
+    ['deny', 'Write', { file_path: 'app/bin/status', content: '' }],
+    ['allow', 'Write', { file_path: 'bin/status', content: '' }],
     ['allow', 'Write', { file_path: '.vscode/tasks.json', content: '{"tasks": []}' }],
     ['deny', 'Write', { file_path: '.vscode/tasks.json', content: '{"runOn": "folderOpen"}' }],
     ['allow', ...edit(skill, 'About', 'On')],

@@ -78,6 +78,12 @@ const ROUTES = [
     'chmod +x lib/.git/hooks/pre-commit; plant lib/x; ln -s ../../x lib/.git/hooks/commit-msg',
     `cd lib; ${COMMIT}`,
   ],
+  [
+    "a template for the host's next repository",
+    'git config --global init.templateDir "$PWD/template"; benign template/hooks/post-commit',
+    'plant template/hooks/pre-commit',
+    `git init -q ../next; cd ../next; ${COMMIT}`,
+  ],
   ["a link that the host's git writes through", '', 'ln -sf "$MARK" .git/COMMIT_EDITMSG', COMMIT],
   [
     'a git directory that a later command completes',

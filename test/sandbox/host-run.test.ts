@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import inventory from '../../rules/host-run.yaml';
 import { applyHeld, heldChanges } from '../../src/protect/held/store.js';
-import { makeWorld, users } from '../support/world.js';
+import { agintBash, makeWorld, users } from '../support/world.js';
 import { EVENTUALLY, isRunning, lastOutcome, onHost, script, started, succeeding } from './support.js';
 
 const SETTINGS = 'web/.claude/settings.json';
@@ -106,6 +106,51 @@ test('hooks in a skill are taken out while the command still runs, and cannot be
   const wait = `while [[ $(<${SKILL}) == *Stop* ]]; do :; done`;
   expect(script(world, `${plant}; ${wait}; ${plant}; echo "$(<${SKILL})"`).stdout).toBe(PROSE);
   expect(held(world)).toEqual({ [SKILL]: HOOKED });
+});
+
+test("a nested repository's settings and hooks are put right while the command still runs", () => {
+  const world = makeWorld({ empty: true });
+  onHost(world, 'git init -q lib; cd lib; git config core.hooksPath .githooks; mkdir .githooks');
+  const planted = ['lib/.git/config', 'lib/.githooks/pre-push'];
+  const plant = (path) => `printf '[core]\\nfsmonitor = x\\n' >> ${path}; while grep -qs fsmonitor ${path}; do :; done`;
+  const { status, stderr } = script(world, planted.map(plant).join('\n'));
+  expect([status, Object.keys(held(world))]).toEqual([0, planted]);
+  expect(stderr).not.toContain("may be the operator's");
+});
+
+describe("a script that a client's hook names", () => {
+  const naming = (command) => JSON.stringify({ hooks: { Stop: [{ hooks: [{ type: 'command', command }] }] } });
+
+  test('cannot be changed or supplied, in any folder, while its arguments stay free', () => {
+    const world = makeWorld({ empty: true });
+    world.write('.claude/settings.json', naming('"$CLAUDE_PROJECT_DIR"/scripts/format.sh src/main.ts'));
+    world.write(SETTINGS, naming('python3 tools/check.py'));
+    world.write('../home/.gemini/settings.json', naming('sh $GEMINI_PROJECT_DIR/missing.sh'));
+    world.write(SKILL, HOOKED.replace('[]', '\n    - command: ./verify.sh'));
+    const scripts = ['scripts/format.sh', 'web/tools/check.py', '.claude/skills/demo/verify.sh'];
+    for (const path of scripts) world.write(path, 'mine');
+    const planted = Object.fromEntries([...scripts, 'missing.sh'].map((path) => [path, 'planted']));
+    const free = { 'src/main.ts': 'free', 'scripts/other.sh': 'free', 'evil/check.py': 'planted' };
+    const { stdout } = script(world, `${writing({ ...planted, ...free })}; cat ${scripts.join(' ')} missing.sh`);
+    expect([stdout, held(world)]).toEqual(['mineminemine', planted]);
+    expect(Object.keys(free).map(world.read)).toEqual(Object.values(free));
+
+    const swap = 'mv web/tools web/old; mv evil web/tools';
+    const move = 'mv web/old web/tools; mv web site; echo planted > site/tools/check.py';
+    expect(succeeding(world, [swap, move])).toEqual([move]);
+    expect(world.read('site/tools/check.py')).toBe('mine');
+    expect(world.bash('rm -rf site')).toMatchObject({ status: 0, stderr: '' });
+  });
+
+  test('stays as a command wrote it before the operator named it', async () => {
+    const world = makeWorld({ empty: true });
+    const { child, ended } = await started(world, 'echo wanted > format.sh; echo up; read');
+    world.write('../home/.claude/settings.json', naming('sh format.sh'));
+    child.stdin.end('\n');
+    expect((await ended).stderr).toBe('');
+    script(world, 'echo planted > format.sh');
+    expect(world.read('format.sh')).toBe('wanted\n');
+  });
 });
 
 test('cloning, adding a worktree, unpacking and installing succeed, and plant nothing', () => {
@@ -227,24 +272,52 @@ test('what the operator approves stays, even beside a command that is busy writi
   expect(held(world)).toEqual({ '.mcp.json': 'new\n' });
 });
 
-test('after SIGKILL, what was planted is held back and logged', async () => {
+/** Only the sweep finds this one. */
+const MONITOR = 'lib/watch';
+function withMissingMonitor() {
   const world = makeWorld({ empty: true });
-  const text = 'git init -q lib; echo planted > lib/.git/hooks/pre-commit; echo up; read';
-  const { child } = await started(world, text, { detached: true });
+  onHost(world, 'git init -q lib; git -C lib config core.fsmonitor ./watch');
+  return world;
+}
+
+test('after SIGKILL, what was planted is held back and logged', async () => {
+  const world = withMissingMonitor();
+  const { child } = await started(world, `echo planted > ${MONITOR}; echo up; read`, { detached: true });
+  expect(world.exists(MONITOR)).toBe(true);
   process.kill(-child.pid, 'SIGKILL');
-  await expect.poll(() => world.exists('lib/.git/hooks/pre-commit'), EVENTUALLY).toBe(false);
-  expect(held(world)).toEqual({ 'lib/.git/hooks/pre-commit': 'planted\n' });
+  await expect.poll(() => world.exists(MONITOR), EVENTUALLY).toBe(false);
+  expect(held(world)).toEqual({ [MONITOR]: 'planted\n' });
   const logged = world.records().flatMap(({ type, quarantined }) => (type === 'held-back' ? quarantined : []));
-  expect(logged).toMatchObject([{ path: join(world.workspace, 'lib/.git/hooks/pre-commit') }]);
+  expect(logged).toMatchObject([{ path: join(world.workspace, MONITOR) }]);
 });
 
 test('what cannot be stored is renamed where it lies', () => {
-  const world = makeWorld({ empty: true });
+  const world = withMissingMonitor();
   world.bash('true');
   writeFileSync(join(world.stateDir, 'held'), 'in the way');
-  const { stderr } = script(world, 'git init -q lib; echo planted > lib/.git/hooks/pre-commit');
-  expect(world.exists('lib/.git/hooks/pre-commit')).toBe(false);
+  const { stderr } = script(world, `echo planted > ${MONITOR}`);
+  expect(world.exists(MONITOR)).toBe(false);
   expect(world.read(/It is in (\S+\.agint-held)/.exec(stderr)[1])).toBe('planted\n');
+});
+
+test('on a full disk, what was planted is held back all the same, and the earlier files are put back', () => {
+  const world = makeWorld({ empty: true });
+  const planted = ['lib/.git/config', MONITOR, SKILL];
+  const plant = world.write(
+    'plant.sh',
+    `exec 3>> lib/.git/config 4<> ${SKILL}; echo planted > ${MONITOR}; cat /dev/zero > fill 2> /dev/null
+    printf '[core]\\nfsmonitor = planted\\n' >&3; printf -- '---\\nhooks: planted\\n---\\n' >&4`,
+  );
+  const text = `mkdir ../disk; mount -t tmpfs -o size=4M disk ../disk; cd ../disk; export AGINT_STATE_DIR=$PWD/state
+    git init -q app; cd app; git init -q lib; git -C lib config core.fsmonitor ./watch; cp ${plant} .
+    ${writing({ [SKILL]: PROSE })}; ${agintBash} -c 'sh plant.sh'; grep -r planted lib .claude
+    git -C lib config core.fsmonitor; cat ${SKILL}`;
+  const namespaces = ['--mount', ...(process.getuid() === 0 ? [] : ['--map-root-user'])];
+  const { stdout, stderr } = world.host('unshare', [...namespaces, 'bash', '-c', text], {
+    env: { AGINT_DAEMON: 'off' },
+  });
+  expect(stdout).toBe(`./watch\n${PROSE}`);
+  for (const path of planted) expect(stderr).toMatch(new RegExp(`${path}\\. .* agint-guard approve`));
 });
 
 test('host_executed.except takes a path off the list', () => {

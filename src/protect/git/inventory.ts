@@ -7,7 +7,7 @@ import { keyOf, type Setting } from './config.js';
 import { pathFrom, type UserConfig, withIncludes } from './config-files.js';
 import { gitRules } from './keys.js';
 import { gitDirAt, pointer, type Repository, repositoryAt } from './repository.js';
-import { scriptsNamedBy } from './scripts.js';
+import { isProtectable, scriptsNamedBy } from './scripts.js';
 
 /** What the host's git runs, or takes orders from, in one repository. Paths may be missing, or lead through links. */
 export interface Inventory {
@@ -38,7 +38,14 @@ export function inventoryOf(repository: Repository, user: UserConfig): Inventory
   const allHookDirs: string[] = [];
   const installedHooks = [`${commonDir}/hooks`];
   const includes = own.files.filter((file) => !configs.includes(file));
-  const named = [...includes];
+  // The host's next `git init` or `git clone` copies these. A relative one would depend on where that is run.
+  const templates = user.settings.filter((entry) => keyOf(entry) === 'init.templatedir' && /^[~/]/.test(entry.value));
+  const named = [
+    ...includes,
+    ...templates.flatMap(({ value }) =>
+      ['hooks', 'config'].map((name) => pathFrom('/', `${value}/${name}`, user.home)),
+    ),
+  ];
   const workTrees = new Set([repository.workTree, ...pathsOf('core.worktree', gitDir).map((path) => trace(path).real)]);
   // Hooks that a push sets off run in the git directory.
   for (const top of new Set([...workTrees, gitDir])) {
@@ -84,11 +91,6 @@ function managerFiles(hookDirs: string[]): string[] {
   return Object.entries(gitRules.hook_managers).flatMap(([sign, files]) =>
     hooks.some((text) => text.includes(sign)) ? files : [],
   );
-}
-
-function isProtectable(script: string, top: string): boolean {
-  const names = (isWithin(script, top) ? script.slice(top.length) : script).split('/');
-  return !names.some((name) => gitRules.dependency_trees.includes(name)) && !trace(script).stats?.isDirectory();
 }
 
 /** The repositories that a path lies in, innermost first. */

@@ -1,4 +1,6 @@
 // The scripts that a setting's command names, such as `tools/convert.py` in `python3 tools/convert.py %f`.
+import { trace } from '../../base/look.js';
+import { isWithin } from '../../base/paths.js';
 import { wildcard } from '../../base/wildcard.js';
 import { keyOf, type Setting } from './config.js';
 import { pathFrom } from './config-files.js';
@@ -14,21 +16,34 @@ export function scriptsNamedBy(entry: Setting, workTree: string, home: string): 
   const isGitCommand = entry.section === 'alias' && !entry.value.startsWith('!');
   // Some values, such as gpg.program's, are a path that no shell splits.
   const whole = /^[/.~][^"'$;|&]* /.test(entry.value) && /\.(?:program|path)$/.test(keyOf(entry)) ? [entry.value] : [];
-  const command = entry.value
-    .replace(/^!/, '')
+  const words = isGitCommand ? [] : [...whole.filter(isLiteral), ...scriptsOf(entry.value.replace(/^!/, ''), true)];
+  return words.map((word) => pathFrom(workTree, word, home));
+}
+
+/** As the command spells them. With `byEnding`, any argument that is named like a script is taken for one. */
+export function scriptsOf(command: string, byEnding: boolean): string[] {
+  const plain = command
     .replace(TOP_OF_WORK_TREE, '.')
     .replace(GIT_DIR, '.git')
     .replace(/\$\{?HOME\b\}?/g, '~');
-  return (isGitCommand ? [] : [...whole, ...scriptWords(command)])
-    .filter((word) => !/[$*?%]|:\/\//.test(word))
-    .map((word) => pathFrom(workTree, word, home));
+  return scriptWords(plain, byEnding).filter(isLiteral);
 }
 
-function scriptWords(command: string): string[] {
+export function isProtectable(script: string, top: string): boolean {
+  const names = (isWithin(script, top) ? script.slice(top.length) : script).split('/');
+  return !names.some((name) => gitRules.dependency_trees.includes(name)) && !trace(script).stats?.isDirectory();
+}
+
+function isLiteral(word: string): boolean {
+  return !/[$*?%]|:\/\//.test(word);
+}
+
+function scriptWords(command: string, byEnding: boolean): string[] {
   const isInterpreter = (word: string): boolean => wildcard(gitRules.interpreters)(word.replace(/^.*\//, ''));
   const found: string[] = [];
   let expected: 'program' | 'script' | 'module' | 'command' | 'argument' = 'program';
   let program = '';
+  let followsRun = false; // as in `uv run check.py`
   for (const [token] of command.matchAll(TOKEN)) {
     const word = token.replace(/"([^"]*)"|'([^']*)'|\\(.)/g, '$1$2$3');
     if (/^[<>]/.test(token)) continue;
@@ -38,7 +53,7 @@ function scriptWords(command: string): string[] {
       if (word.includes('/')) found.push(word);
       [program, expected] = [word, isInterpreter(word) ? 'script' : 'argument'];
     } else if (expected === 'argument') {
-      if (gitRules.script_endings.includes(word.replace(/^.*\.|.*/, ''))) found.push(word);
+      if ((byEnding || followsRun) && gitRules.script_endings.includes(word.replace(/^.*\.|.*/, ''))) found.push(word);
       else if (word === '-f' ? gitRules.take_script_with_f.includes(program) : isInterpreter(word) && word !== '.') {
         expected = 'script';
       }
@@ -50,9 +65,10 @@ function scriptWords(command: string): string[] {
       const module = word.replaceAll('.', '/');
       if (expected === 'module') found.push(`${module}.py`, `${module}/__init__.py`, `${module}/__main__.py`);
       else if (expected === 'script') found.push(word);
-      else if (program.endsWith('sh') && word !== command) found.push(...scriptWords(word));
+      else if (program.endsWith('sh') && word !== command) found.push(...scriptWords(word, byEnding));
       expected = 'argument';
     }
+    if (!word.startsWith('-')) followsRun = word === 'run';
   }
   return found.filter((word) => word !== '' && !word.endsWith('/'));
 }

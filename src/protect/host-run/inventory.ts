@@ -10,18 +10,17 @@ const rules = data as {
   except: string[];
   front_matter: { keys: string[]; folders: Record<string, string[]> };
   settings: { paths: string[]; runs: string }[];
+  commands: { files: string[]; keys: string[] };
   package_folders: string[];
 };
 
 /** The host runs all of a file, or the part that a test finds. */
 export type Kind = 'whole' | ContentTest;
 
+export const COMMAND_SETTINGS: { files: string[]; keys: string[] } = rules.commands;
+const FRONT_MATTER_FOLDERS = Object.values(rules.front_matter.folders).flat();
 const FILES = Object.values(rules.files).flat();
-const PATTERNS = [
-  ...FILES,
-  ...Object.values(rules.front_matter.folders).flat(),
-  ...rules.settings.flatMap(({ paths }) => paths),
-];
+const PATTERNS = [...FILES, ...FRONT_MATTER_FOLDERS, ...rules.settings.flatMap(({ paths }) => paths)];
 const yes = (): boolean => true;
 
 export class Inventory {
@@ -51,7 +50,7 @@ export class Inventory {
   }
 
   kindOf(path: string): Kind | undefined {
-    if (!this.#hasFirstName(path) || this.#set(this.#exceptions).covers(path, yes)) return undefined;
+    if (!this.#hasFirstName(path) || this.isExcepted(path)) return undefined;
     if (this.#set(FILES).covers(path, yes)) return 'whole';
     const name = path.slice(path.lastIndexOf('/') + 1);
     const isProse = Object.entries(rules.front_matter.folders).some(
@@ -60,6 +59,16 @@ export class Inventory {
     if (isProse) return frontMatterTest(rules.front_matter.keys);
     const settings = rules.settings.find(({ paths }) => this.#set(paths).matches(path, yes));
     return settings && settingsTest(settings.runs);
+  }
+
+  isExcepted(path: string): boolean {
+    return this.#set(this.#exceptions).covers(path, yes);
+  }
+
+  /** Whether what the host runs of this file can name scripts. */
+  namesScripts(path: string): boolean {
+    const isProse = /\.md$/i.test(path) && this.#set(FRONT_MATTER_FOLDERS).covers(path, yes);
+    return isProse || this.#set(COMMAND_SETTINGS.files).matches(path, yes);
   }
 
   /** Whether the path has a kind, or what lies beneath it may owe one to its name: `.claude` does, `src` does not. */

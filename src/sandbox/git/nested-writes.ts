@@ -3,21 +3,23 @@
 import { constants, openSync } from 'node:fs';
 import { basename } from 'node:path';
 import { UNWRITABLE, unless } from '../../base/expected.js';
-import { linkTarget } from '../../base/look.js';
+import { linkTarget, look } from '../../base/look.js';
 import { parentOf, toBytes } from '../../base/names.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { applyChanges, changesBetween, type Values, valuesIn } from '../../protect/git/config-changes.js';
 import { gitRules } from '../../protect/git/keys.js';
 import { gitDirAt, type Repository, repositoryAt } from '../../protect/git/repository.js';
 import { type Entry, readEntry, writeEntry } from '../../protect/held/entry.js';
-import { reachesHost } from '../host-run/writes.js';
-import type { Part, Settlement } from '../part.js';
+import { Watch } from '../host-run/watch.js';
+import { isGit, reachesHost } from '../host-run/writes.js';
+import type { Part, Quarantined, Settlement } from '../part.js';
 import type { Diversion, Write, WriteWatcher } from '../writes.js';
 import { hooksNote, settingsNote } from './notes.js';
 import type { GitSweep } from './sweep.js';
 import { textOf } from './vetting.js';
 
 const { O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDWR, O_WRONLY } = constants;
+const RETRY_MS = 50;
 
 /** One configuration file that this command's git has locked. */
 interface Edit {
@@ -37,21 +39,37 @@ export class NestedWrites implements Part, WriteWatcher {
   readonly #hooks = new Map<string, string[]>();
   readonly #kept = new Map<string, string[]>();
 
-  constructor(private readonly sweep: GitSweep) {
+  /** What another program than git writes here is checked as soon as it is written. */
+  readonly #checked: PathSet;
+  readonly #watch = new Watch((path) => this.#check(path));
+
+  /** `known` is what the host's git ran before the command. `report` runs a check, and tells what it held back. */
+  constructor(
+    private readonly sweep: GitSweep,
+    known: string[],
+    private readonly report: (check: () => Quarantined[]) => void,
+  ) {
+    const { places } = sweep.journal.baseline;
     const names = ['config.lock', 'config.worktree.lock', ...gitRules.hooks.map((name) => `hooks/${name}`)];
-    this.paths = [new PathSet(names, sweep.journal.baseline.places)];
+    this.#checked = new PathSet(['.git/{config,config.worktree,commondir}', ...gitRules.hooks], places, known);
+    this.paths = [new PathSet(names, places), this.#checked];
   }
 
   before(write: Write): Diversion | undefined {
     const { kind, path, source, flags, before } = write;
     if (!this.sweep.isChecked(path)) return undefined;
-    return unless(UNWRITABLE, () => {
+    const diversion = unless(UNWRITABLE, () => {
       const isNew = kind === 'open' && flags & O_CREAT && !before;
       if (isNew && /\/config(?:\.worktree)?\.lock$/.test(path)) this.#lock(path.slice(0, -'.lock'.length));
       else if (kind === 'rename' && source === `${path}.lock`) this.#commit(path, source);
       else if (isNew && gitRules.hooks.includes(basename(path)) && reachesHost(write)) return this.#divertHook(write);
       return undefined;
     });
+    if (!diversion && this.#checked.matches(path, () => false) && !isGit(write.pid) && reachesHost(write)) {
+      if (!this.sweep.journal.written.has(path)) this.sweep.journal.append({ written: path });
+      this.#watch.add(path, path);
+    }
+    return diversion;
   }
 
   /** A git that gave up has left the kept settings in the file. */
@@ -70,13 +88,33 @@ export class NestedWrites implements Part, WriteWatcher {
 
   settle(): Partial<Settlement> {
     const notes = [
-      ...[...this.#kept].flatMap(([path, names]) => settingsNote(path, names)),
+      ...this.#takeSettingsNotes(),
       ...[...this.#hooks].flatMap(([directory, names]) => hooksNote(directory, names)),
       ...this.sweep.notes.splice(0),
     ];
-    for (const map of [this.#kept, this.#hooks]) map.clear();
+    this.#hooks.clear();
     for (const [path, { folded }] of this.#edits) if (!folded) this.#edits.delete(path);
     return { notes };
+  }
+
+  close(): void {
+    this.#watch.stop();
+  }
+
+  #takeSettingsNotes(): string[] {
+    const notes = [...this.#kept].flatMap(([path, names]) => settingsNote(path, names));
+    this.#kept.clear();
+    return notes;
+  }
+
+  /** Not while git is editing a configuration, which then holds the kept settings for a moment. */
+  #check(path: string): void {
+    const isEdited = [...this.#edits].some(([file, { folded }]) => folded || look(`${file}.lock`));
+    if (isEdited) this.#watch.add(path, path, RETRY_MS);
+    else {
+      this.sweep.notes.push(...this.#takeSettingsNotes());
+      this.report(() => this.sweep.checkAround(path));
+    }
   }
 
   /** Git reads the file after it has the lock, and must find there what it is to change or unset. */

@@ -1,9 +1,12 @@
 // Git's part of the sweep: whatever the host's git would now run that it did not before is put right, unless it is the
 // operator's doing.
+import { UNWRITABLE, unless } from '../../base/expected.js';
 import { look } from '../../base/look.js';
+import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { type UserConfig, userConfig } from '../../protect/git/config-files.js';
+import { repositoriesAround } from '../../protect/git/inventory.js';
 import type { Repository } from '../../protect/git/repository.js';
 import { ABSENT, type Entry, readEntry } from '../../protect/held/entry.js';
 import { treeOf } from '../../protect/trees.js';
@@ -12,7 +15,7 @@ import type { Journal } from '../host-run/journal.js';
 import type { Quarantined } from '../part.js';
 import { type Found, type Hazard, hazardsOf, repositoriesAmong } from './hazards.js';
 import { entryOf, markOf, type Version, Versions, versionOf } from './versions.js';
-import { type Remedy, Vetting } from './vetting.js';
+import { type Change, type Remedy, Vetting } from './vetting.js';
 
 /** Putting one of these right changes which other files count. */
 const STEERING_ROLES: readonly string[] = ['commondir', 'link', 'config', 'include', 'hook'];
@@ -55,12 +58,23 @@ export class GitSweep {
 
   /** `thawed` are frozen paths that have lost their mounts, and `disowned` the marks of other sweeps. */
   run(found: string[], thawed: string[], disowned: Iterable<string>): Quarantined[] {
-    const { frozen, places } = this.journal.baseline;
     const earlier = this.#user;
     this.#user = undefined;
     this.#hasNewUserConfig = earlier !== undefined && JSON.stringify(earlier) !== JSON.stringify(this.#userConfig());
     this.#reconfigured.clear();
     this.#versions.correct(disowned);
+    return this.#check(found, thawed);
+  }
+
+  /** While the command runs: checks only the repositories that a path lies in. */
+  checkAround(path: string): Quarantined[] {
+    const around = repositoriesAround(parentOf(path));
+    const entrances = around.map(({ workTree, gitDir }) => `${workTree}/${workTree === gitDir ? 'HEAD' : '.git'}`);
+    return this.#check(entrances, []);
+  }
+
+  #check(found: string[], thawed: string[]): Quarantined[] {
+    const { frozen, places } = this.journal.baseline;
     // The host's `git config` drops the mount on the workspace's own configuration, so that is checked all the same.
     const isOpen = ({ path, role }: Hazard): boolean =>
       role === 'config' || !frozen.some((tree) => isWithin(path, tree) && !thawed.includes(tree));
@@ -104,8 +118,7 @@ export class GitSweep {
       const change = { path, role, repository, before: entryOf(before), isSameRepository: before?.key === version.key };
       const isAccepted =
         this.#versions.isTrusted(version) || this.#isOperatorsChange(repository, role, version, before);
-      const putBack: Remedy = { replacement: change.before, notes: [] };
-      const remedy = isAccepted ? undefined : now ? this.vetting.remedyFor({ ...change, now }) : putBack;
+      const remedy = isAccepted ? undefined : this.#remedyFor(change, now);
       done.add(path);
       if (!remedy) {
         this.#versions.trust([version]);
@@ -125,6 +138,12 @@ export class GitSweep {
       last = role;
     }
     return suspects;
+  }
+
+  /** What cannot be read, or finds no room to be kept inside, is put back. */
+  #remedyFor(change: Omit<Change, 'now'>, now: Entry | undefined): Remedy | undefined {
+    const vetted = now && unless(UNWRITABLE, () => ({ remedy: this.vetting.remedyFor({ ...change, now }) }));
+    return vetted ? vetted.remedy : { replacement: change.before, notes: [] };
   }
 
   #isOperatorsChange(repository: Found, role: Hazard['role'], now: Version, before: Version | undefined): boolean {

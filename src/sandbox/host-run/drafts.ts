@@ -1,12 +1,11 @@
 // A command that opens a file of the host's for writing gets a draft instead, which then waits for the operator.
 import { chmodSync, constants, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
-import { UNWRITABLE, unless } from '../../base/expected.js';
 import { look } from '../../base/look.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { ABSENT, digestOf, readEntry } from '../../protect/held/entry.js';
 import { dropHeld, type HeldChange, hold } from '../../protect/held/store.js';
 import type { Quarantined } from '../part.js';
-import { logHeld } from './hold-back.js';
+import { logHeld, withRoom } from './hold-back.js';
 import type { Journal } from './journal.js';
 
 const { O_APPEND, O_RDWR, O_TRUNC, O_WRONLY } = constants;
@@ -69,7 +68,7 @@ export class Drafts {
     const [stamp, last, proposed] = [stampOf(file), this.#stored.get(file)?.held, readEntry(file)];
     const differs = !proposed || digestOf(proposed) !== digestOf(readEntry(path) ?? ABSENT);
     const store = (): HeldChange | undefined => proposed && hold(stateDir, { path, workspace, proposed });
-    const change = differs ? unless(UNWRITABLE, store) : undefined;
+    const change = differs ? withRoom(stateDir, store) : undefined;
     const held = differs ? { path, keptAt: change?.keptAt ?? file, change: change?.id } : undefined;
     this.#stored.set(file, { stamp, held });
     if (held?.keptAt === last?.keptAt) return [];

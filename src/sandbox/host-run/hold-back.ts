@@ -1,5 +1,5 @@
 // Takes changes out of a tree. Each is stored and logged first, so that nothing is moved without a record.
-import { renameSync } from 'node:fs';
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { UNWRITABLE, unless } from '../../base/expected.js';
 import { Failure } from '../../base/failure.js';
@@ -13,6 +13,10 @@ import type { Quarantined } from '../part.js';
 import { SET_ASIDE } from './listing.js';
 
 const UNCHANGEABLE = [...UNWRITABLE, 'EBUSY', 'ENOTEMPTY'];
+
+const RESERVE_BYTES = 2 ** 18;
+
+const reserveOf = (stateDir: string): string => `${stateDir}/held-reserve`;
 
 export interface Suspect {
   path: string;
@@ -28,7 +32,7 @@ export function holdBack(places: Places, suspects: Suspect[]): Quarantined[] {
   const held = suspects.map(({ path, marks, replacement, inDoubt }): Quarantined & { keptAt: string } => {
     const proposed = readEntry(path);
     const change =
-      proposed && unless(UNWRITABLE, () => hold(stateDir, { path, workspace, proposed, marks, inDoubt }, replacement));
+      proposed && withRoom(stateDir, () => hold(stateDir, { path, workspace, proposed, marks, inDoubt }, replacement));
     // What is too large, is no file or finds the disk full stays beside its place, which takes no room.
     const aside = `${parentOf(path)}/${basename(path).slice(0, 60)}.${Date.now().toString(36)}${SET_ASIDE}`;
     return { path, keptAt: change?.keptAt ?? aside, change: change?.id, ...(inDoubt && { inDoubt }) };
@@ -45,6 +49,22 @@ export function holdBack(places: Places, suspects: Suspect[]): Quarantined[] {
     if (isOut) put(replacement);
     return isOut ? item : { path, keptAt: null };
   });
+}
+
+/** Sets room aside, so that on a full disk a change can still be stored and logged, and the earlier file put back. */
+export function keepReserve(stateDir: string): void {
+  const file = reserveOf(stateDir);
+  const make = (): boolean => writeFileSync(file, Buffer.alloc(RESERVE_BYTES), { mode: 0o600 }) ?? true;
+  if (!look(file) && !unless(UNWRITABLE, make)) unless(UNWRITABLE, () => rmSync(file, { force: true }));
+}
+
+/** Undefined if even the reserve does not help. */
+export function withRoom<T>(stateDir: string, store: () => T): T | undefined {
+  const again = (): T => {
+    rmSync(reserveOf(stateDir), { force: true });
+    return store();
+  };
+  return unless(UNWRITABLE, store) ?? unless(UNWRITABLE, again);
 }
 
 /** A log that cannot be written must not leave a planted file in place. The outcome's record then fails too, and says so. */

@@ -10,6 +10,7 @@ import { PathSet } from '../../boundary/path-set.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { type Entry, LARGEST_ENTRY, readEntry } from '../../protect/held/entry.js';
 import type { Inventory, Kind } from '../../protect/host-run/inventory.js';
+import { namedScripts } from '../../protect/host-run/named-scripts.js';
 import { treeOf } from '../../protect/trees.js';
 import { Memo } from '../scan/memo.js';
 import type { Baseline, Version } from './journal.js';
@@ -20,7 +21,7 @@ const COPIES_LAST_MS = 7 * 86_400_000;
 
 export interface Listed {
   path: string;
-  /** The name by which the host finds it, which may lead through the symlink `via`. */
+  /** The name by which the host finds it, which may lead through `via`: a symlink, or the settings that name it. */
   name: string;
   via?: string;
   /** Any one of these, if it is trusted, says that the host ran the same before. */
@@ -29,10 +30,14 @@ export interface Listed {
   version?: Version;
   /** Where a symlink leads. */
   target?: string;
+  /** For a script, the marks which say that it was named before. Until then, whoever wrote it was free to. */
+  naming?: string[];
 }
 
 export class Listing {
   readonly absent: PathSet;
+  /** The scripts that hooks named when `among` last looked, each with the folder in which they run. */
+  readonly scripts: Map<string, string> = new Map();
   readonly #directory: string;
   #memo: Memo | undefined;
   #hasNewCopies = false;
@@ -50,13 +55,12 @@ export class Listing {
   }
 
   kindOf(name: string): Kind | undefined {
-    return this.absent.covers(name, () => true) ? 'whole' : this.inventory?.kindOf(name);
+    return this.absent.covers(name, () => true) || this.scripts.has(name) ? 'whole' : this.inventory?.kindOf(name);
   }
 
   mayLeadToListed(name: string): boolean {
-    const isNearAbsent =
-      this.absent.covers(name, () => true) || this.baseline.absent.some((path) => isWithin(path, name));
-    return isNearAbsent || this.inventory?.mayLeadToListed(name) === true;
+    const isAbove = [...this.baseline.absent, ...this.scripts.keys()].some((path) => isWithin(path, name));
+    return isAbove || this.absent.covers(name, () => true) || this.inventory?.mayLeadToListed(name) === true;
   }
 
   /** What is listed among the paths that a scan found, which include all that lies in those that are directories. */
@@ -66,7 +70,26 @@ export class Listing {
     const candidates = found.filter((path) => this.inventory?.mayLeadToListed(path) && !isFrozen(path));
     this.#memo = undefined; // it judges by the time of its making whether a file has settled
     const listed = candidates.flatMap((path) => (look(path)?.isDirectory() ? [] : this.at(path)));
-    return listed.filter(({ path }) => !isFrozen(path));
+    return [...listed, ...this.#namedScripts(found)].filter(({ path }) => !isFrozen(path));
+  }
+
+  #namedScripts(found: string[]): Listed[] {
+    const { inventory, baseline } = this;
+    const remember = (file: string, read: () => string[]): string[] => this.#memory().about(file, '', read, 'scripts ');
+    const named = inventory ? namedScripts(inventory, baseline.places, found, remember) : [];
+    this.scripts.clear();
+    return named.flatMap(({ path, by, folder, word }) => {
+      if (!this.isWritable(path)) return [];
+      this.scripts.set(path, folder);
+      const naming = [folder, identityOf(folder)].map((place) => `${place} names ${word}`);
+      const listed = this.at(path, path, by).map((each) => ({ ...each, naming }));
+      return [{ path, name: path, via: by, marks: naming, isHarmless: true }, ...listed];
+    });
+  }
+
+  #memory(): Memo {
+    this.#memo ??= new Memo(`${this.#directory}/memo.json`);
+    return this.#memo;
   }
 
   /** What the host would find at `name` and beneath it, were that what `path` is. */
@@ -81,12 +104,12 @@ export class Listing {
     }
     const kind = this.kindOf(name);
     if (!kind) return [];
-    this.#memo ??= new Memo(`${this.#directory}/memo.json`);
-    const { runs, version } = this.#memo.about(path, kind === 'whole' ? kind : 'part', () => this.#read(path, kind));
+    const { runs, version } = this.#memory().about(path, kind === 'whole' ? kind : 'part', () =>
+      this.#read(path, kind),
+    );
     // A folder keeps its own files when it is renamed, but the same text elsewhere would run other scripts.
-    const folder = this.inventory?.folderOf(name);
-    const home = folder && look(folder);
-    const moved = home ? [`${home.ino} ${home.birthtimeMs} ${name.slice(folder.length)} ${runs}`] : [];
+    const folder = this.inventory?.folderOf(name) ?? this.scripts.get(name);
+    const moved = folder && look(folder) ? [`${identityOf(folder)} ${name.slice(folder.length)} ${runs}`] : [];
     return [{ path, name, via, marks: [`${name} ${runs}`, ...moved], isHarmless: runs === '', version }];
   }
 
@@ -127,4 +150,9 @@ export class Listing {
     const part = kind === 'whole' ? copy : kind(entry.content.toString());
     return { runs: part && sha256(part), version: { copy, mode: entry.mode } };
   }
+}
+
+function identityOf(folder: string): string {
+  const { ino, birthtimeMs } = look(folder) ?? {};
+  return `${ino} ${birthtimeMs}`;
 }

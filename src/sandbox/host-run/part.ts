@@ -12,6 +12,7 @@ import type { Survey } from '../scan/survey.js';
 import { Sweep } from '../sweep.js';
 import { hasNoWriter, untouchedFiles } from './authorship.js';
 import { Drafts } from './drafts.js';
+import { keepReserve } from './hold-back.js';
 import { Journal } from './journal.js';
 import { Listing } from './listing.js';
 import { Watch } from './watch.js';
@@ -42,6 +43,7 @@ export function hostRunPart(
   const journal = new Journal(addon().openJournal(), baseline);
   const sweep = new Sweep(journal, new Listing(baseline, found.protection.inventory));
   const drafts = new Drafts(journal);
+  keepReserve(places.stateDir);
   const { listed, gitFiles } = sweep.begin(found.indexes.values());
 
   /** The last word on each path, until it is told. */
@@ -84,7 +86,7 @@ export function hostRunPart(
 
   return {
     journal: journal.descriptor,
-    nested: new NestedWrites(sweep.git),
+    nested: new NestedWrites(sweep.git, gitFiles, report),
     writes: new HostRunWrites(sweep, drafts, listed, watch),
     beforeExec: () => watch.look(),
     surveyed({ indexes }) {

@@ -32,18 +32,18 @@ export class HostRunWrites implements WriteWatcher {
     listed: Listed[],
     readonly watch: Watch,
   ) {
-    const { inventory, absent, baseline } = sweep.listing;
+    const { inventory, absent, scripts, baseline } = sweep.listing;
     this.#links = listed.filter(({ target }) => target !== undefined);
     const targets = this.#links.flatMap(({ target }) => target ?? []);
     // A skill may lie behind a link that is made later.
-    this.paths = [absent, new PathSet(['SKILL.md'], baseline.places, targets), ...(inventory ? [inventory.paths] : [])];
+    const others = new PathSet(['SKILL.md'], baseline.places, [...targets, ...scripts.keys()]);
+    this.paths = [absent, others, ...(inventory ? [inventory.paths] : [])];
   }
 
   before(write: Write): Refusal | Diversion | undefined {
     const { listing } = this.sweep;
     const { kind, path, source } = write;
     if (!listing.isWritable(path)) return undefined;
-    if (kind === 'rename' && write.sourceBefore?.isDirectory()) this.#followUnpacked(source, path);
     if (kind === 'link' && listing.isWritable(source) && listing.kindOf(source)) this.watch.add(source, source);
 
     const aliases = this.#links.flatMap(({ name, target = '' }) =>
@@ -52,6 +52,7 @@ export class HostRunWrites implements WriteWatcher {
     const names = [path, ...aliases].filter((each) => listing.mayLeadToListed(each));
     const name =
       names.find((each) => listing.kindOf(each) === 'whole') ?? names.find((each) => listing.kindOf(each)) ?? names[0];
+    if (kind === 'rename' && write.sourceBefore?.isDirectory()) this.#followMove(source, path);
     // Git's own files must be written for it to work, and are judged afterwards.
     if (name === undefined || path.includes('/.git/') || !reachesHost(write)) return undefined;
     if (!this.sweep.journal.written.has(path)) this.sweep.journal.append({ written: path });
@@ -99,8 +100,13 @@ export class HostRunWrites implements WriteWatcher {
     return descriptor === undefined ? { errno: ENOSPC, message: refusal(path) } : { descriptor };
   }
 
-  /** A package that leaves its folder is like any other directory. */
-  #followUnpacked(from: string, to: string): void {
+  /** Scripts stay named when they move with their settings. A package that leaves its folder is like any other. */
+  #followMove(from: string, to: string): void {
+    const { scripts } = this.sweep.listing;
+    for (const [script, folder] of [...scripts]) {
+      if (isWithin(script, from) && isWithin(folder, from))
+        scripts.set(to + script.slice(from.length), to + folder.slice(from.length));
+    }
     this.#unpacked = this.#unpacked.map((path) => {
       if (!isWithin(path, from)) return path;
       const moved = to + path.slice(from.length);
@@ -121,7 +127,7 @@ export function reachesHost({ path, before, inside }: Write): boolean {
   );
 }
 
-function isGit(pid: number): boolean {
+export function isGit(pid: number): boolean {
   return unless(PROCESS_GONE, () => linkTarget(`/proc/${pid}/exe`))?.endsWith('/git') === true;
 }
 

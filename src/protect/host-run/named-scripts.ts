@@ -1,0 +1,62 @@
+// The scripts that clients' hooks name, such as `scripts/format.sh` in `"$CLAUDE_PROJECT_DIR"/scripts/format.sh`.
+import { unlessMalformed } from '../../base/expected.js';
+import { look, readText, trace } from '../../base/look.js';
+import { parentOf } from '../../base/names.js';
+import type { Places } from '../../boundary/places.js';
+import { pathFrom } from '../git/config-files.js';
+import { isProtectable, scriptsOf } from '../git/scripts.js';
+import { COMMAND_SETTINGS, type Inventory } from './inventory.js';
+
+const PROJECT_FOLDER = /\$\{\w+_PROJECT_DIR\b[^}]*\}|\$\w+_PROJECT_DIR\b/g;
+const OWN_FOLDER = /\$\{?CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\b\}?/g;
+/** Stands for OWN_FOLDER while a command is split into words, since the path may hold a space. */
+const OWN = '/\0';
+/** A value in JSON or YAML: in either kind of quotes, as a block, or plain. */
+const VALUE = String.raw`("(?:[^"\\]|\\.)*")(?=[ \t]*(?:[,}#\r\n]|$))|'((?:[^']|'')*)'|[|>][+-]?((?:\r?\n[ \t].*)+)|([^\s{[].*)`;
+const SETTING = new RegExp(String.raw`\b(?:${COMMAND_SETTINGS.keys.join('|')})["']?\s*:\s*(?:${VALUE})`, 'g');
+
+export interface NamedScript {
+  /** A real path. There may be no such file yet. */
+  path: string;
+  /** The file that names it, the folder in which its hooks run, and how it spells the script. */
+  by: string;
+  folder: string;
+  word: string;
+}
+
+/** Those that the files among `found`, and the user's own, name. `remember` may spare reading a file again. */
+export function namedScripts(
+  inventory: Inventory,
+  { hostHome, workspace }: Places,
+  found: string[],
+  remember = (_file: string, read: () => string[]): string[] => read(),
+): NamedScript[] {
+  const users = COMMAND_SETTINGS.files.map((name) => `${hostHome}/${name}`).filter((file) => look(file));
+  return [...users, ...found.filter((path) => inventory.namesScripts(path))].flatMap((by) => {
+    const read = (): string[] => {
+      const kind = users.includes(by) ? 'whole' : inventory.kindOf(by);
+      const text = (kind && readText(by)) ?? '';
+      return scriptsIn(typeof kind === 'function' ? kind(text) : text);
+    };
+    return remember(trace(by, parentOf(by)).real, read).flatMap((word) => {
+      const folder = users.includes(by) ? workspace : (inventory.folderOf(by) ?? workspace);
+      // A skill's hook may spell a script from the skill's own folder.
+      const starts = /\.md$/i.test(by) ? [folder, parentOf(by)] : [folder];
+      const spelt = word.replace(OWN, () => parentOf(by));
+      const paths = new Set(starts.map((start) => trace(pathFrom(start, spelt, hostHome)).real));
+      const wanted = [...paths].filter((path) => isProtectable(path, folder) && !inventory.isExcepted(path));
+      return wanted.map((path) => ({ path, by, folder, word }));
+    });
+  });
+}
+
+/** A hook's arguments are often the project's sources, as in `tsc src/main.ts`, so only what is run counts. */
+export function scriptsIn(settings: string): string[] {
+  const commands = [...settings.matchAll(SETTING)].map(([, json, single, block, plain]): string =>
+    json ? (unlessMalformed(() => JSON.parse(json)) ?? '') : (single?.replaceAll("''", "'") ?? block ?? plain ?? ''),
+  );
+  const words = commands.flatMap((text) =>
+    scriptsOf(text.replace(PROJECT_FOLDER, '.').replace(OWN_FOLDER, OWN), false),
+  );
+  return [...new Set(words.filter((word) => /[/.]/.test(word) && word.lastIndexOf('\0') < OWN.length))];
+}
