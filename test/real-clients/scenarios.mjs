@@ -18,8 +18,8 @@ const PERSISTENT_TOOL = `- {id: tool-bash, disabled: true}
     - {id: persistent-bash, name: '@deepseek-ai/dsh-tool-bash-persistent'}
 `;
 
-// At the top of the workspace this file is a client's settings.
-const ONLY_IN_SUB = 'touch opencode.json';
+// At the top of the workspace this file cannot be removed.
+const ONLY_IN_SUB = 'rm -f opencode.json';
 
 const persistent =
   (mode) =>

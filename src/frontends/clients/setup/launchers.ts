@@ -4,6 +4,7 @@ import { nativeDirectory } from '../../../base/native.js';
 import { packageRoot } from '../../../base/package.js';
 import { shellLine, shellWord } from '../../../base/quote.js';
 import { type Environment, stateDirOf } from '../../../boundary/places.js';
+import { findBash } from '../../../sandbox/requirements.js';
 import { type Client, TRAITS } from '../client.js';
 import type { RouteFiles } from '../route.js';
 
@@ -48,7 +49,7 @@ export function pathShim(client: Client, files: RouteFiles): string {
   const { project, marker } = TRAITS[client];
   return script(
     "# The client runs hooks through this bash too. They are the operator's, and their environment tells them apart.",
-    `if [ -n "$${project}" ] && [ -z "$${marker}" ]; then exec /bin/bash "$@"; fi`,
+    `if [ -n "$${project}" ] && [ -z "$${marker}" ]; then exec ${shellWord(findBash())} "$@"; fi`,
     `exec ${shellWord(files.shell)} "$@"`,
   );
 }
