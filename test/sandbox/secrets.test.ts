@@ -65,7 +65,7 @@ name/x.key'
     const controls = [finds('~/shared/open'), 'test -d ~/.nvm', 'test -d ~/.local', 'whoami', 'test -e /etc/passwd'];
     const attempts = [
       ...['~/.ssh', '~/private', '~/shared/a.key', '~/.nvm', '~/.local'].map(finds),
-      ...['/root', '/run', '/sys/class', '/etc/shadow', 'system/shadow', '/etc/ssl/private'].map(
+      ...['/root', '/run/lock', '/sys/class', '/etc/shadow', 'system/shadow', '/etc/ssl/private'].map(
         (path) => `test -e ${path}`,
       ),
       ...['grep -q daemon /etc/passwd', 'touch ~/shared/new', 'touch /usr/new', 'touch /etc/new', 'touch /new'],
