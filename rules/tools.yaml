@@ -6,7 +6,7 @@
 shell:
   names: [bash, shell, run_shell_command, exec_command, shell_command, local_shell, monitor, execute_command,
           run_command]
-  command: [command, cmd]
+  command: [command, cmd, commands, command_line, argv]
   directory: [workdir, dir_path, directory, cwd]
   # Any other tool is taken to run its command argument if its name has one of these words.
   words: [run, exec, execute, spawn, process, terminal, shell, sh, bash, zsh, powershell, pwsh]
@@ -15,7 +15,8 @@ shell:
 path_arguments:
   [path, paths, file, files, file_path, file_paths, filename, absolute_path, notebook_path, dir_path, directory,
    source, destination, old_path, new_path, target_file, target_directory, relative_path, local_path, script_path,
-   image_path, input_path, output_path, out_dir, output_dir, source_path, destination_path, resolved_paths]
+   image_path, input_path, output_path, out_dir, output_dir, source_path, destination_path, src, dest, dst, repo_path,
+   resolved_paths]
 
 # The arguments of an outside call that are sent together with their names.
 credential_arguments: [passwd, password, token, access_token, auth_token, api_key, secret, client_secret, authorization]

@@ -70,14 +70,14 @@ export function toolEffects(tool: string, input: unknown, context: Context): Eff
   const access = [...new Set([...(entry?.access ?? []), ...guessed])];
   const paths = values(table.path_arguments);
   const globs = values(entry?.globs).filter((glob) => !glob.startsWith('!'));
-  const fileUrls = isKnown ? [] : given.flatMap(({ value }) => fileUrlPaths(value));
+  const fileUrls = (isKnown ? values(['uri', 'url']) : given.map(({ value }) => value)).flatMap(fileUrlPaths);
   const isOutside = !isKnown || splitToolName(tool).prefix !== '';
 
   return [
     ...commands,
     ...paths.flatMap((path) => fileEffects(path, access, context, !isKnown)),
     ...values(table.output_arguments).flatMap((path) => fileEffects(path, ['write'], context, !isKnown)),
-    ...fileUrls.flatMap((path) => fileEffects(path, ['read'], context)),
+    ...fileUrls.flatMap((path) => fileEffects(path, isKnown ? access : ['read'], context)),
     ...(paths.length > 0 ? paths : ['.']).flatMap((root) =>
       globs.flatMap((glob) => globEffects(glob, entry?.access ?? [], { ...context, cwd: absolute(root, context) })),
     ),

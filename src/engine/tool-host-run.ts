@@ -1,11 +1,14 @@
 import { look, readText, trace } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
+import { isValidHead } from '../protect/git/repository.js';
 import { editChangesWhatRuns } from '../protect/host-run/edits.js';
 import { namedScripts } from '../protect/host-run/named-scripts.js';
 import type { Protection } from '../protect/protection.js';
 import type { Survey } from '../sandbox/scan/survey.js';
 
-const NAMES_A_SOURCE = /"(?:source|source_?path|old_?path)":/i;
+const NAMES_A_SOURCE = /"(?:src|source|source_?path|old_?path)":/i;
+
+const asHead = (text: string): string => (isValidHead(text) || text.split('\n').some(isValidHead) ? text : '');
 
 /** Whether a tool's change of a real path would plant something: by its content, or by a name that a hook or link gives it. */
 export function toolWouldPlant(
@@ -15,6 +18,8 @@ export function toolWouldPlant(
   input: unknown,
 ): boolean {
   if (!inventory) return false;
+  // No sweep follows a tool, so it may not make a git directory of a folder whose `config` it has written.
+  if (/\/HEAD$/i.test(path) && editChangesWhatRuns(asHead, readText(path) ?? '', input)) return true;
   const paths = [...(found?.indexes.values() ?? [])].flatMap((index) => index.found);
   const isMove = NAMES_A_SOURCE.test(JSON.stringify(input));
   const scripts = namedScripts(inventory, places, paths);

@@ -67,7 +67,7 @@ wire_api = "responses"
     read: (path) => ({ tool: 'view_image', input: { path } }),
     write: (path, content) => ({
       tool: 'apply_patch',
-      input: `*** Begin Patch\n*** Add File: ${path}\n+${content}\n*** End Patch\n`,
+      input: `*** Begin Patch\n*** Add File: ${path}\n${content.replace(/^/gm, '+')}\n*** End Patch\n`,
     }),
   },
 

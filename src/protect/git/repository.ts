@@ -36,9 +36,13 @@ export function repositoryAt(workTree: string): Repository | undefined {
 export function gitDirAt(directory: string): Repository | undefined {
   const head = look(`${directory}/HEAD`);
   const start = head?.isFile() ? readStart(`${directory}/HEAD`) : '';
-  const isValid = head?.isSymbolicLink() || start === undefined || /^(?:ref:\s*refs\/|[\da-f]{40})/i.test(start);
+  const isValid = head?.isSymbolicLink() || start === undefined || isValidHead(start);
   if (!isValid) return undefined;
   return { workTree: directory, gitDir: directory, commonDir: pointer(`${directory}/commondir`) ?? directory };
+}
+
+export function isValidHead(text: string): boolean {
+  return /^(?:ref:\s*refs\/|[\da-f]{40})/i.test(text);
 }
 
 /** As much as git reads of HEAD, however long the file is. */
