@@ -13,8 +13,8 @@ const output = join(root, 'dist', 'native');
 const zig = process.env.ZIG || 'zig';
 
 const ZIG_ARCHITECTURES = { x64: 'x86_64', arm64: 'aarch64' };
-// Node 20 itself needs glibc 2.28.
-const ZIG_LIBCS = { glibc: 'gnu.2.28', musl: 'musl' };
+// Node 20 itself needs glibc 2.28. Before 2.34, preload.so needs libdl too, which every program would have to load.
+const ZIG_LIBCS = { 'old-glibc': 'gnu.2.28', glibc: 'gnu.2.34', musl: 'musl' };
 
 const FLAGS = ['-O2', '-Wall', '-D_GNU_SOURCE', '-fstack-protector-strong', '-fvisibility=hidden', '-s'];
 const LIBRARY = ['-shared', '-fPIC'];
@@ -31,10 +31,7 @@ const LIBRARIES = {
   'addon.node': { from: 'addon/', attempts: [[...LIBRARY, '-pthread']] },
   'judged-script.so': { from: 'judged-script', attempts: [LIBRARY] },
   'judged-input.so': { from: 'judged-input', attempts: [LIBRARY] },
-  'preload.so': {
-    from: 'preload/',
-    attempts: [QUICK_TO_LOAD, QUICK_WITH_ZIG].map((quick) => [...LIBRARY, ...quick, '-Wl,--no-as-needed', '-ldl']),
-  },
+  'preload.so': { from: 'preload/', attempts: [QUICK_TO_LOAD, QUICK_WITH_ZIG].map((quick) => [...LIBRARY, ...quick]) },
 };
 
 const files = readdirSync(sources, { recursive: true })
@@ -57,7 +54,7 @@ function compile([compiler, ...target], path, { from, attempts }) {
   mkdirSync(dirname(path), { recursive: true });
   let result;
   for (const flags of attempts) {
-    const args = [...target, ...FLAGS, ...flags, '-o', draft, ...own];
+    const args = [...target, ...FLAGS, ...flags, '-o', draft, ...own, '-Wl,--as-needed', '-ldl'];
     result = spawnSync(compiler, args, { cwd: sources, encoding: 'utf8' });
     if (result.status === 0) break;
   }
@@ -96,7 +93,8 @@ function buildAll() {
 
 function buildForThisMachine() {
   const { arch } = process;
-  const libc = process.report.getReport().header.glibcVersionRuntime ? 'glibc' : 'musl';
+  const glibc = process.report.getReport().header.glibcVersionRuntime;
+  const libc = glibc ? (Number(glibc.split('.')[1]) < 34 ? 'old-glibc' : 'glibc') : 'musl';
   const stamp = join(output, arch, 'fingerprint');
   const isBuilt = existsSync(stamp) && existsSync(join(output, arch, libc));
   if (isBuilt && readFileSync(stamp, 'utf8') === fingerprintOf(arch)) return;

@@ -1,12 +1,12 @@
 // Where the parts that install/build-native.mjs compiles are, and whether they are whole.
-import { constants, existsSync, fstatSync, readSync } from 'node:fs';
+import { constants, existsSync, fstatSync, readSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessUnreachable } from './expected.js';
 import { Failure } from './failure.js';
 import { withDescriptor } from './look.js';
 import { packageRoot } from './package.js';
 
-type Libc = 'glibc' | 'musl';
+type Libc = 'glibc' | 'old-glibc' | 'musl';
 
 export const nativeDirectory: string = join(packageRoot, 'dist', 'native', process.arch);
 
@@ -23,7 +23,10 @@ const libcs = new Map<string, Libc>();
 export function libcOf(program: string): Libc {
   if (!libcs.has(program)) {
     const page = unlessUnreachable(() => withDescriptor(program, constants.O_RDONLY, firstPage));
-    libcs.set(program, page?.includes('/ld-musl-') ? 'musl' : 'glibc');
+    const [loader = ''] = /\/[\w/.+-]*ld-(?:linux|musl)[\w.-]*/.exec(page?.toString('latin1') ?? '') ?? [];
+    // Until glibc 2.34, the loader's own name had the version in it.
+    const isOld = (): boolean => /\/ld-2\.\d+\.so$/.test(unlessUnreachable(() => realpathSync.native(loader)) ?? '');
+    libcs.set(program, loader.includes('ld-musl') ? 'musl' : isOld() ? 'old-glibc' : 'glibc');
   }
   return libcs.get(program) as Libc;
 }

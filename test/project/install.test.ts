@@ -1,6 +1,6 @@
 // Installs the package as users do. This needs the npm registry, or a cache that `npm ci` has filled.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { makeWorld, scratchDir } from '../support/world.js';
@@ -13,6 +13,7 @@ let tarball = '';
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^npm_(?:package|lifecycle|config_.*prefix)/.test(name)),
 );
+env.ZIG = '/nonexistent'; // building for every platform takes minutes
 const sh = (cwd, program, ...args) => execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe' });
 
 function install(directory, ...args) {
@@ -42,18 +43,33 @@ beforeAll(() => {
 }, 5 * MINUTES);
 
 describe('installed', { timeout: 15 * MINUTES }, () => {
-  test('globally from a tarball, with its manual', () => {
+  test('globally from a tarball, small, with no script run, and with its manual', () => {
     const prefix = scratchDir();
-    install(prefix, '--global', '--prefix', prefix, tarball);
+    install(prefix, '--global', '--prefix', prefix, '--ignore-scripts', tarball);
+    const installed = join(prefix, 'lib/node_modules/agint-bash');
     const world = makeWorld();
     expectItGuards(world, join(prefix, 'bin/agint-bash'));
     expect(world.host(join(prefix, 'bin/agint-guard'), ['log', 'verify']).status).toBe(0);
     expect(existsSync(join(prefix, 'share/man/man5/security-boundary.yaml.5'))).toBe(true);
+    expect(existsSync(join(installed, 'node_modules'))).toBe(false);
+    expect(readdirSync(join(installed, 'dist/cache'))).toEqual([`agint-bash-${process.version}-${process.arch}`]);
+    expect(Number.parseInt(sh(prefix, 'du', '-sk'), 10) * 1024).toBeLessThan(15e6);
+
+    const bundled = (name) => readFileSync(join(installed, 'dist/bundle', name), 'utf8');
+    const withZod = readdirSync(join(installed, 'dist/bundle')).filter((name) => bundled(name).includes('"$ZodType"'));
+    expect(withZod).toEqual(['zod.cjs']);
+    expect(bundled('LICENSES.txt')).toMatch(/^== zod .*Permission is hereby granted/ms);
   });
 
-  test('from a git URL into the workspace, where commands cannot change it', () => {
+  test('globally from a git URL', () => {
+    const prefix = scratchDir();
+    install(prefix, '--global', '--prefix', prefix, '--allow-git=all', `git+file://${source}`);
+    expectItGuards(makeWorld(), join(prefix, 'bin/agint-bash'));
+  });
+
+  test('into the workspace, where commands cannot change it', () => {
     const world = makeWorld();
-    install(world.workspace, `git+file://${source}`);
+    install(world.workspace, tarball);
     const program = join(world.workspace, 'node_modules/.bin/agint-bash');
     world.write('node_modules/yaml/dist/index.js', 'process.exit(99)');
     expectItGuards(world, program);
@@ -72,11 +88,5 @@ describe('installed', { timeout: 15 * MINUTES }, () => {
     const types = ['--typeRoots', resolve('node_modules/@types'), '--types', 'node'];
     sh(world.workspace, resolve('node_modules/.bin/tsc'), '--strict', '--module', 'nodenext', ...types, 'use.mts');
     expect(world.host('node', ['use.mjs']).stdout).toBe('deny\n');
-  });
-
-  test('without install scripts', () => {
-    const directory = scratchDir();
-    install(directory, '--ignore-scripts', tarball);
-    expectItGuards(makeWorld(), join(directory, 'node_modules/.bin/agint-bash'));
   });
 });
