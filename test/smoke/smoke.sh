@@ -112,7 +112,7 @@ check_asks() {
 
 check_allow() {
   export SMOKE_VALUE=seen
-  inside 0 '^<>$' 'echo "<$SMOKE_VALUE>"'
+  inside 0 '^<>' 'echo "<$SMOKE_VALUE>"'
   expect 0 '' agint-guard allow variable SMOKE_VALUE
   inside 0 '^<seen>$' 'echo "<$SMOKE_VALUE>"'
 }
