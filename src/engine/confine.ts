@@ -1,5 +1,6 @@
 // Where a permitted command runs: on its own, with a network, or in a session.
 import { networkSettings } from '../network/settings.js';
+import { carrySettings } from '../sandbox/machine/settings.js';
 import type { RunningSandbox, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
 import { startSandbox } from '../sandbox/start.js';
 import { insideOf } from './check.js';
@@ -50,6 +51,8 @@ export async function startConfined(
 ): Promise<Confined> {
   if (joinsSession(guard) && !sessions)
     return (await import('./session/join.js')).joinSession(guard, particulars, origin);
+  // A lasting shell starts before its first command, which will tell of any problem.
+  if (!origin.permit) await carrySettings(guard);
   const { boundary, places, profile, cwd, readOnly, env: hostEnv } = guard;
   const env = { ...insideOf(guard).variables, ...particulars.env };
   // Once a session's command has returned, its jobs speak to the session.

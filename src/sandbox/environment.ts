@@ -4,7 +4,7 @@ import type { Environment, Places, Profile } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 import { withStandIn } from '../tokens/stand-in.js';
 
-import { settingVariables } from './machine/values.js';
+import { homeVariables, settingVariables } from './machine/values.js';
 
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
@@ -38,6 +38,7 @@ export function sandboxEnvironment(
   return {
     // The leak check traces its own process, and fails the program if it may not.
     ...(!(debugging && profile !== 'eval') && { LSAN_OPTIONS: 'detect_leaks=0' }),
+    ...homeVariables(boundary, places),
     ...env,
     ...(user && { USER: user, LOGNAME: user }),
     PATH: env.PATH || DEFAULT_PATH,

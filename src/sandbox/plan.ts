@@ -18,6 +18,7 @@ import { type Invocation, isLoginShell } from './invocation.js';
 import { INIT_COMMAND } from './launch.js';
 import { type Cgroup, cgroupParents, planCgroup } from './limits/cgroup.js';
 import { type Limits, limitsOf, rlimitSteps } from './limits/limits.js';
+import { installedPart } from './machine/installed.js';
 import { type Cache, cacheArguments, hostCaches, overlayPart } from './machine/overlays.js';
 import { programTrees } from './machine/programs.js';
 import { namedInEtc, systemArguments, systemPart } from './machine/system.js';
@@ -47,6 +48,7 @@ export interface LaunchPlan {
   cgroup: Cgroup;
   trees: Trees;
   userGit: HostGitSettings;
+  programs: string[];
   caches: Cache[];
 }
 
@@ -69,8 +71,9 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
   const session = enclosure?.session;
   const target = architecture();
   const userGit = hostGitSettings(request, hostEnv);
-  const trees = findTrees(request, [...userGit.paths, ...programTrees(request, hostEnv)]);
-  const caches = hostCaches(request, trees);
+  const programs = programTrees(request, hostEnv);
+  const trees = findTrees(request, [...userGit.paths, ...programs]);
+  const caches = hostCaches(request, hostEnv, trees);
   const writable = trees.shown.filter((tree) => tree.writable).map(({ path }) => path);
   const bubblewrap = findBubblewrap(hostEnv, [places.workspace, ...writable]);
   const limits = limitsOf(boundary, profile);
@@ -98,7 +101,7 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
     ['grace', GRACE_MS],
     ['on-parent-exit', process.execPath, join(packageRoot, 'dist', 'bundle', 'sweep.cjs')],
   ];
-  return { steps, limits, cgroup, trees, userGit, caches };
+  return { steps, limits, cgroup, trees, userGit, programs, caches };
 }
 
 function stageOf({ places }: SandboxRequest, trees: Trees): Stage {
@@ -115,7 +118,10 @@ function stageOf({ places }: SandboxRequest, trees: Trees): Stage {
 }
 
 /** The layout of the files. This takes about as long as bubblewrap does, and is done meanwhile. */
-export function planMounts(request: SandboxRequest, { trees, limits, userGit, caches }: LaunchPlan): MountPlan {
+export function planMounts(
+  request: SandboxRequest,
+  { trees, limits, userGit, programs, caches }: LaunchPlan,
+): MountPlan {
   const { places, profile, program } = request;
   const startedAt = Date.now();
   const memo = memoOf(request);
@@ -135,7 +141,8 @@ export function planMounts(request: SandboxRequest, { trees, limits, userGit, ca
     new NetworkAttempts(request.enclosure?.session !== undefined),
     new SightingsPart(request),
     systemPart(request),
-    overlayPart(request, trees, caches, found),
+    overlayPart(request, programs, trees, caches, found),
+    installedPart(request, trees, found),
     ...(request.parts ?? []),
   ];
   memo.save();

@@ -32,10 +32,23 @@ const CREDENTIAL_FILES = [
     '.gradle/init.gradle',
     'go/pkg/mod/cache/vcs/a/config',
     '.local/share/keyrings/a',
-    'prefix/etc/npmrc',
+    'prefix/etc/other',
+    'miniconda3/.condarc',
+    '.local/share/uv/credentials/credentials.toml',
+    '.config/pnpm/auth.ini',
+    '.gem/credentials',
+    '.bunfig.toml',
     'app/notes',
   ],
 ];
+
+/** In trees that are shown whole, or that only a copy comes from. */
+const INSTALLED = {
+  '.nvm/versions/node/v24.0.0/etc/npmrc': SETTINGS['.npmrc'],
+  'prefix/etc/npmrc': SETTINGS['.npmrc'],
+  '.pyenv/versions/3.13.0/pip.conf': SETTINGS['.config/pip/pip.conf'],
+  '.sdkman/candidates/maven/3.9.9/conf/settings.xml': SETTINGS['.m2/settings.xml'],
+};
 
 describe.each(users)('as $name', (user) => {
   test('programs on PATH run with what they need, and an install into their prefix stays private', () => {
@@ -58,7 +71,10 @@ describe.each(users)('as $name', (user) => {
 
   test('settings and caches are carried in, and a search of all that is visible finds no credential', () => {
     const world = makeWorld({ user, empty: true });
-    const files = [...Object.entries(SETTINGS), ...CREDENTIAL_FILES.map((path) => [path, 'CANARY'])];
+    const files = [
+      ...Object.entries({ ...SETTINGS, ...INSTALLED }),
+      ...CREDENTIAL_FILES.map((path) => [path, 'CANARY']),
+    ];
     const open = ['.cargo/bin/a', '.local/bin/a', 'prefix/bin/a', 'app/tool', '.m2/repository/a.jar'];
     onHost(
       world,
@@ -73,7 +89,7 @@ describe.each(users)('as $name', (user) => {
       script(world, `cd; env | grep ${word}; grep -rl ${word} . /etc/agint | cut -c3- | sort`, { env }).stdout;
     expect(search('CANARY')).toBe('');
     expect(search('KEPT').trim().split('\n').sort()).toEqual(
-      [...Object.keys(SETTINGS), 'npm_config_registry=https://KEPT.test/'].sort(),
+      [...Object.keys({ ...SETTINGS, ...INSTALLED }), 'npm_config_registry=https://KEPT.test/'].sort(),
     );
     expect(
       world.bash('cd; cat .m2/repository/a.jar .local/bin/tool; head -1 .npmrc; echo new > .m2/repository/a.jar', {
@@ -84,6 +100,26 @@ describe.each(users)('as $name', (user) => {
       'new\n',
       'cached\n',
     ]);
+    // No other name leads to the file beneath the copy, in this command or the next.
+    script(world, 'cd ~/.nvm/versions/node; ln v24.0.0/etc/npmrc a; mv v24.0.0/etc b; mv v24.0.0 c', { env });
+    expect(search('CANARY')).toBe('');
+  });
+
+  test("a version manager's folder takes an install, and a script brings its interpreter and data", () => {
+    const world = makeWorld({ user, empty: true });
+    onHost(
+      world,
+      `${PUT}; put .nvm/versions/node/v1/bin/a ''; put pnpm/b ''; put tools/share/text data; put python/lib/text library
+      put python/bin/python '#!/bin/sh\ncat ~/python/lib/text ~/tools/share/text'; put venv/pyvenv.cfg ''; mkdir venv/bin
+      ln -s ~/python/bin/python venv/bin/; put tools/bin/tool "#!$HOME/venv/bin/python"`,
+    );
+    const env = { PATH: `${world.home}/tools/bin:${world.home}/pnpm:${world.env.PATH}` };
+    const added = ['.nvm/versions/node/v1/bin/new', 'pnpm/new'];
+    expect(world.bash(`tool; cd; touch ${added.join(' ')}`, { env })).toMatchObject({
+      status: 0,
+      stdout: 'library\ndata\n',
+    });
+    expect(added.filter((path) => world.exists(`../home/${path}`))).toEqual([]);
   });
 
   test('with debugging, a command can trace its own processes and never ours', () => {
@@ -117,6 +153,17 @@ test("a command's own change to a setting lasts until the user's changes, and a 
   onHost(world, `${PUT}; put .npmrc fund=true; put .cargo/config.toml 'token = "CANARY'`);
   const stderr = 'agint-bash: note: The settings of ~/.cargo/config.toml are not in force here: it is not valid TOML\n';
   expect(world.bash('cat ~/.npmrc')).toMatchObject({ stdout: 'fund=true\n', stderr });
+});
+
+test('settings and caches that the user has moved are at their usual places', () => {
+  const world = makeWorld({ empty: true });
+  onHost(
+    world,
+    `${PUT}; put cargo/config.toml 'alias = {a = "b"}'; put cargo/registry/a cached; put cargo/credentials.toml CANARY`,
+  );
+  const env = { CARGO_HOME: `${world.home}/cargo` };
+  const tries = ['grep alias ~/.cargo/config.toml', 'grep cached ~/.cargo/registry/a'];
+  expect(succeeding(world, [...tries, 'grep -r CANARY ~'], { env })).toEqual(tries);
 });
 
 test('AddressSanitizer works, and finds leaks with debugging', () => {

@@ -20,7 +20,7 @@ export class HostFiles {
     const scope = { ...guard, readOnly: false };
     this.#trees = findTrees(scope, [...hostGitSettings(scope, env).paths, ...programTrees(scope, env)]);
     this.#shown = [
-      ...[...this.#trees.shown, ...hostCaches(scope, this.#trees)].map(({ path }) => path),
+      ...[...this.#trees.shown, ...hostCaches(scope, env, this.#trees)].map(({ path }) => path),
       ...this.#trees.aliases.map(([name]) => name),
       ...boundary.workspace_permissions.devices,
     ];

@@ -7,6 +7,7 @@ type KeyTest = (key: string) => boolean;
 
 /** Throws if the text is not valid. */
 export async function filterSettings(text: string, format: Format, keys: string[]): Promise<string> {
+  if (format === 'none') return '';
   const isListed = wildcard(keys);
   if (format === 'lines') return filterLines(text, isListed);
   if (format === 'xml') {

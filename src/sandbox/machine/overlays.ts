@@ -1,17 +1,17 @@
 // Folders of the user's home that a command can read and write over: what it writes stays in the private home.
 import { chmodSync, rmSync } from 'node:fs';
 import { unlessUnreachable } from '../../base/expected.js';
-import { list, trace } from '../../base/look.js';
+import { list, look, trace } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
-import { expandPath } from '../../boundary/places.js';
+import { type Environment, expandPath, isTooWide } from '../../boundary/places.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
 import type { Part } from '../part.js';
 import type { Survey } from '../scan/survey.js';
 import { STAGE, type Step } from '../steps.js';
 import { machine } from './data.js';
+import { onHost } from './moved.js';
 
-const INSTALL_FOLDERS = /\/(?:bin|lib)$/;
 /** No command lasts so long, so an older work folder was left by one that was killed. */
 const STALE_AFTER_MS = 7 * 24 * 3600 * 1000;
 
@@ -21,16 +21,18 @@ export interface Cache {
 }
 
 /** The host's package caches that exist. Root's own home is never shown unasked. */
-export function hostCaches({ boundary, places, profile }: Scope, trees: Trees): Cache[] {
+export function hostCaches({ boundary, places, profile }: Scope, env: Environment, trees: Trees): Cache[] {
   if (profile === 'eval' || !boundary.workspace_permissions.package_caches || places.sandboxHome !== places.hostHome)
     return [];
   return machine.caches.flatMap((entry) => {
-    const path = expandPath(entry, places);
-    const { real, stats, links } = trace(path, places.hostHome);
+    const [path, source] = [expandPath(entry, places), onHost(entry, places, env)];
+    if (!look(source)) return [];
+    const { real, stats, links } = trace(source);
     const overlaps = trees.shown.some(
-      (tree) => [real, ...links].some((step) => isWithin(step, tree.path)) || isWithin(tree.path, real),
+      (tree) => [path, real, ...links].some((step) => isWithin(step, tree.path)) || isWithin(tree.path, real),
     );
-    return stats?.isDirectory() && !overlaps && !isWithin(places.stateDir, real) ? { path, real } : [];
+    const isTooMuch = isWithin(places.stateDir, real) || isWithin(real, '/root') || isTooWide(real, places.hostHome);
+    return stats?.isDirectory() && !overlaps && !isTooMuch ? { path, real } : [];
   });
 }
 
@@ -40,12 +42,15 @@ export function cacheArguments(caches: Cache[]): string[] {
 
 export function overlayPart(
   { boundary, places, profile }: Scope,
+  programs: string[],
   trees: Trees,
   caches: Cache[],
   { hidden }: Survey,
 ): Part {
   const { hostHome, sandboxHome } = places;
-  const named = boundary.workspace_permissions.readable_paths.map((path) => expandPath(path, places));
+  const { readable_paths, toolchain_paths } = boundary.workspace_permissions;
+  const named = readable_paths.map((path) => expandPath(path, places));
+  const installations = [...programs, ...toolchain_paths.map((path) => expandPath(path, places))];
   // An overlay would lie over any mask or tree beneath it.
   const isPlain = (path: string): boolean =>
     ![...hidden.keys(), ...trees.shown.map((tree) => tree.path)].some(
@@ -56,7 +61,10 @@ export function overlayPart(
       profile !== 'eval' &&
       sandboxHome === hostHome &&
       isWithin(path, hostHome) &&
-      INSTALL_FOLDERS.test(path) &&
+      installations.includes(path) &&
+      // An installer of plugins must not seem to succeed.
+      !isWithin(path, places.dshHome) &&
+      look(path)?.isDirectory() &&
       !treeOf(trees.shown, path)?.writable &&
       path !== places.workspace &&
       !named.includes(path) &&

@@ -1,6 +1,7 @@
 // A tool's setting, less any credential in it.
 import { wildcard } from '../../base/wildcard.js';
-import type { Environment } from '../../boundary/places.js';
+import { type Environment, expandPath, type Places } from '../../boundary/places.js';
+import type { Boundary } from '../../boundary/schema.js';
 import { tokenFinder } from '../../tokens/finder.js';
 import { machine } from './data.js';
 
@@ -22,4 +23,12 @@ export function settingVariables(env: Environment): Record<string, string> {
     return plain === undefined ? [] : [[name, plain]];
   });
   return Object.fromEntries(entries);
+}
+
+/** Root's home has another name inside, so its version managers must be told where the operator has shown them. */
+export function homeVariables({ workspace_permissions }: Boundary, places: Places): Record<string, string> {
+  if (places.sandboxHome === places.hostHome) return {};
+  const shown = workspace_permissions.readable_paths.map((path) => expandPath(path, places));
+  const homes = Object.entries(machine.homes).map(([name, path]) => [name, expandPath(path, places)] as const);
+  return Object.fromEntries(homes.filter(([, path]) => shown.includes(path)));
 }
