@@ -60,6 +60,9 @@ caches:
   - ~/.gradle/wrapper/dists
   - ~/go/pkg/mod/cache/download
 
+# Caches outside a dot-folder. No note says that what is saved here stays in the private home.
+unremarked: [~/go/pkg]
+
 # Settings, by an allowlist of keys. A key of a nested format is its path with dots, and takes all beneath it.
 # A URL loses its user and password, and a value that looks like a token is left out.
 # `installed` files apply to every user of an installation, and may lie in a tree that is shown: a filtered copy takes the

@@ -70,13 +70,14 @@ export function settlementMessage({ quarantined, notes }: Settlement): string {
   return [...lines, ...notes.map((note) => `agint-bash: note: ${printable(note)}\n`)].join('');
 }
 
-function endingMessage({ limit, timedOut, leftBehind }: Outcome, profile: Profile): string {
+function endingMessage({ limit, timedOut, leftBehind, signal, cancelledBy }: Outcome, profile: Profile): string {
   if (limit && timedOut) return `agint-bash: the command reached its timeout of ${limit.value.replace('ms', ' ms')}\n`;
   if (limit) {
     const key = `${profile === 'eval' ? 'sandbox_permissions' : 'workspace_permissions'}.${LIMIT_KEYS[limit.name]}`;
     return `agint-bash: the command reached its ${limit.name} limit of ${limit.value} (${key})\n`;
   }
-  if (leftBehind === 0) return '';
+  // What outlives a bash that was killed is mostly its foreground program.
+  if (leftBehind === 0 || signal || cancelledBy) return '';
   const processes = leftBehind === 1 ? '1 background process was' : `${leftBehind} background processes were`;
   return `agint-bash: ${processes} ended with the command. To keep jobs between commands, set AGINT_SESSION to a name.\n`;
 }

@@ -8,6 +8,7 @@ import { isTooWide } from '../boundary/places.js';
 import type { ToolSubject } from '../policy/verdict.js';
 import { Protection } from '../protect/protection.js';
 import { findTrees } from '../protect/trees.js';
+import { installedSettings } from '../sandbox/machine/installed.js';
 import { memoOf } from '../sandbox/plan.js';
 import { type Survey, survey } from '../sandbox/scan/survey.js';
 import type { Guard } from './guard.js';
@@ -34,6 +35,9 @@ export function toolObstacles(
     if (use.endsWith('scratch')) {
       scratch.set(path, changes || scratch.get(path) === true);
       return scratchObstacle(places, path, changes, protection.restrictionOn(path, facts) !== undefined);
+    }
+    if (!changes && installedSettings(guard, guard.env).some((each) => each.path === path)) {
+      return 'which may hold credentials';
     }
     const stats = look(path);
     if (!changes && !(stats?.isFile() && stats.nlink > 1)) return null;

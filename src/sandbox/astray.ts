@@ -5,9 +5,10 @@ import { isWithin } from '../base/paths.js';
 import { listed } from '../base/wording.js';
 import { privateDirs } from '../boundary/private-dirs.js';
 import type { Scope, Trees } from '../protect/trees.js';
+import { machine } from './machine/data.js';
 import type { Part } from './part.js';
 
-/** A package cache such as ~/go can be huge. */
+/** An installation in the home can be huge. */
 const MOST_LOOKED_AT = 2000;
 const CLOCK_TICK_MS = 10;
 
@@ -25,7 +26,7 @@ export function savedInPrivateHome({ places, profile }: Scope): Part {
     const found: string[] = [];
     const pending = [top];
     for (const path of pending) {
-      const stats = look(root + path);
+      const stats = root === home && machine.unremarked.includes(`~${path}`) ? undefined : look(root + path);
       if (stats?.isDirectory() && pending.length < MOST_LOOKED_AT) {
         for (const { name } of list(root + path)) pending.push(`${path}/${name}`);
       }

@@ -16,7 +16,7 @@ export interface Quarantined {
 }
 
 /** The kinds of report that src/native/preload/walls.c makes. */
-export type Report = 'missing' | 'write' | 'mkdir' | 'socket' | 'port' | 'listen' | 'host' | 'call';
+export type Report = 'missing' | 'write' | 'mkdir' | 'busy' | 'socket' | 'port' | 'listen' | 'host' | 'call';
 
 export interface Sightings {
   reports: [kind: Report, value: string][];

@@ -30,7 +30,7 @@ export class SightingsPart implements Part {
     before: ({ kind, path, source, pid }) => {
       if (kind !== 'symlink' || path !== REPORT_PATH) return undefined;
       const [, what = '', value = ''] = /^(\w+) (.+)$/s.exec(source) ?? [];
-      const isPath = ['missing', 'write', 'mkdir', 'socket'].includes(what);
+      const isPath = ['missing', 'write', 'mkdir', 'busy', 'socket'].includes(what);
       const cwd = isPath && !value.startsWith('/') ? linkTarget(`/proc/${pid}/cwd`) : '/';
       if (cwd) this.#report(what as Report, isPath ? posix.resolve(cwd, value) : value);
       return { errno: constants.errno.EROFS };

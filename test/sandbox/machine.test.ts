@@ -100,6 +100,11 @@ describe.each(users)('as $name', (user) => {
       'new\n',
       'cached\n',
     ]);
+    const reading = JSON.stringify({
+      tool: 'Read',
+      input: { file_path: `${world.home}/.nvm/versions/node/v24.0.0/etc/npmrc` },
+    });
+    expect(world.guard(['check', '--batch'], { input: `${reading}\n` }).stdout).toContain('may hold credentials');
     // No other name leads to the file beneath the copy, in this command or the next.
     script(world, 'cd ~/.nvm/versions/node; ln v24.0.0/etc/npmrc a; mv v24.0.0/etc b; mv v24.0.0 c', { env });
     expect(search('CANARY')).toBe('');

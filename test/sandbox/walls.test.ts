@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { serve, sessionWorld, site } from '../session/support.js';
 import { makeWorld, users } from '../support/world.js';
-import { lastOutcome, onHost } from './support.js';
+import { lastOutcome, onHost, started } from './support.js';
 
 const notesIn = ({ stderr }) => stderr.split('\n').filter((line) => line.startsWith('agint-bash'));
 /** What the notes tell the operator to allow. */
@@ -70,6 +70,7 @@ test('walls are told at exit 0 too, and from within scripts', () => {
     'node -p process.env.APP_MODE': ['variable APP_MODE'],
     'env | grep APP_MODE': ['variable APP_MODE'],
     'curl -s http://host.invalid | cat': ['host host.invalid'],
+    'sed -i s/a/b/ .git/config; true': [expect.stringContaining('Use git config')],
     'strace true; true': [expect.stringContaining('workspace_permissions.debugging')],
     '/usr/bin/python3 -c "import ctypes; exit(ctypes.CDLL(None).unshare(0x10000000))"': [
       expect.stringContaining('refuses unshare'),
@@ -87,6 +88,7 @@ test('ordinary work, and what would fail outside too, gets no note', () => {
     'APP_MODE=test node -p process.env.APP_MODE; cat > a.js <<E\nprocess.env.APP_MODE\nE',
     'mkdir -p /tmp/a/b ~/.cache/a; cd /tmp/a; touch ../c; ls /tmp /usr/bin / ~/.cache; rm -r /tmp/a; rm missing.key',
     'echo "int main() {}" > a.c; cc -I../include a.c; ./a.out > /dev/stderr; timeout 0.1 sleep 9',
+    'mkdir -p ~/go/pkg/mod; echo a > ~/go/pkg/mod/a',
     'bash show.sh ~/$(echo di/hss. | rev)',
   ];
   expect(commands.flatMap(walls)).toEqual([]);
@@ -99,6 +101,12 @@ test('a program that the sandbox lacks is named each time, and another version o
     notesIn(world.bash('greet; tac /dev/null', { env: { PATH: `${world.home}/tools:${world.env.PATH}` } }));
   const missing = expect.stringMatching(/greet is .* agint-guard allow read .*\/tools$/);
   expect([run(), run()]).toEqual([[missing, expect.stringContaining('here it is /usr/bin/tac')], [missing]]);
+});
+
+test('a command that its caller ends is not told of background jobs', async () => {
+  const { child, ended } = await started(makeWorld({ empty: true }), 'sh -c "echo; sleep 900"; true');
+  child.kill();
+  expect((await ended).stderr).toBe('');
 });
 
 test("a change to a host's secret is told apart from any other failure", () => {

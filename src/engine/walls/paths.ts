@@ -177,3 +177,10 @@ export function secretWalls({ guard: { boundary, places }, scene: { files, facts
       return openedBy(`${fact} It may be only a fixture.`, 'secret', names.covering(target, () => true)[0] ?? target);
     });
 }
+
+/** Git's settings are a mount, over which nothing can be renamed. */
+export function replacementWalls(evidence: Evidence): Wall[] {
+  return reported(evidence, 'busy')
+    .filter((path) => /\/\.git\/(?:.*\/)?config(?:\.worktree)?$/.test(path))
+    .map((path) => ({ text: `${path} can be written here, but not replaced, as by sed -i or mv. Use git config.` }));
+}

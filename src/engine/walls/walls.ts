@@ -8,7 +8,7 @@ import type { SandboxOutcome } from '../../sandbox/request.js';
 import type { Checked } from '../check.js';
 import type { Guard } from '../guard.js';
 import { networkWalls, portWalls } from './network.js';
-import { pathWalls, secretWalls } from './paths.js';
+import { pathWalls, replacementWalls, secretWalls } from './paths.js';
 import { programWalls } from './programs.js';
 import { variableWalls } from './variables.js';
 import { type Evidence, known, reported, type Wall } from './wall.js';
@@ -32,7 +32,16 @@ export function wallsMet(
       return [{ text: `The walls that the command met could not all be found: ${messageOf(error)}` }];
     }
   };
-  const finders = [programWalls, pathWalls, secretWalls, variableWalls, portWalls, networkWalls, callWalls];
+  const finders = [
+    programWalls,
+    pathWalls,
+    secretWalls,
+    replacementWalls,
+    variableWalls,
+    portWalls,
+    networkWalls,
+    callWalls,
+  ];
   const walls = (guard.profile === 'eval' ? [] : finders).flatMap((find) =>
     [...new Map(tryTo(find).map((wall) => [wall.text, wall])).values()].slice(0, MOST_OF_A_KIND),
   );

@@ -86,12 +86,15 @@ static bool never_waits(int directory, const char *path, int flags) {
 
 static int flags_of(const char *mode) { return strchr(mode, '+') ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY; }
 
-#define RETRY_OPEN(directory, flags, failure, call)                     \
-  RETRY_IF(never_waits(directory, path, flags), failure, ({             \
-             const __auto_type opened = call;                           \
-             if (opened == failure) report_path("write", directory, path); \
-             opened;                                                    \
-           }))
+#define REPORTING(directory, path, failure, call)                  \
+  ({                                                               \
+    const __auto_type outcome = call;                              \
+    if (outcome == failure) report_path("write", directory, path); \
+    outcome;                                                       \
+  })
+
+#define RETRY_OPEN(directory, flags, failure, call) \
+  RETRY_IF(never_waits(directory, path, flags), failure, REPORTING(directory, path, failure, call))
 
 #define DECLARE_MODE                                                                          \
   va_list rest;                                                                               \
@@ -153,12 +156,14 @@ REPLACE(int, forkpty, int *master, char *name, const void *settings, const void 
 
 // Making names.
 
-REPLACE(int, rename, const char *from, const char *to) { RETRY(in_git ? git_rename(from, to) : NEXT(rename)(from, to)); }
+REPLACE(int, rename, const char *from, const char *to) {
+  RETRY(REPORTING(AT_FDCWD, to, -1, in_git ? git_rename(from, to) : NEXT(rename)(from, to)));
+}
 REPLACE(int, renameat, int here, const char *from, int there, const char *to) {
-  RETRY(NEXT(renameat)(here, from, there, to));
+  RETRY(REPORTING(there, to, -1, NEXT(renameat)(here, from, there, to)));
 }
 REPLACE(int, renameat2, int here, const char *from, int there, const char *to, unsigned flags) {
-  RETRY(NEXT(renameat2)(here, from, there, to, flags));
+  RETRY(REPORTING(there, to, -1, NEXT(renameat2)(here, from, there, to, flags)));
 }
 REPLACE(int, link, const char *from, const char *to) { RETRY(NEXT(link)(from, to)); }
 REPLACE(int, linkat, int here, const char *from, int there, const char *to, int flags) {

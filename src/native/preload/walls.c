@@ -35,14 +35,19 @@ static void report(const char *kind, const char *value, size_t length) {
 
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 
+static bool is_within(const char *path, const char *tree) { return starts_with(path, tree) && strchr("/", path[strlen(tree)]); }
+
 // Programs try a great many names that do not exist. Those among their own files and settings are passed over.
 static bool may_be_missed(const char *path) {
-  static const char *const OWN[] = {"/usr/", "/etc/", "/proc/", "/sys/", "/dev/", "/opt/", "/run/", "/.", "/lib",
-                                    "/share/", "/include/", "/node_modules/"};
+  static const char *const SYSTEM[] = {"/usr/", "/etc/", "/proc/", "/sys/", "/dev/", "/opt/", "/run/", "/nix/"};
+  static const char *const OWN[] = {"/.", "/lib/", "/lib64/", "/share/", "/include/", "/node_modules/"};
   const bool is_relative = *path != '/';
   if (is_relative && !starts_with(path, "../")) return false;
   const char *workspace = getenv("AGINT_WORKSPACE"), *rest = path;
-  if (!workspace || starts_with(path, workspace)) return false;
+  if (!workspace || is_within(path, workspace)) return false;
+  for (size_t i = 0; i < sizeof SYSTEM / sizeof *SYSTEM; i++) {
+    if (starts_with(path, SYSTEM[i])) return false;
+  }
   while (starts_with(rest, "../")) rest += 3;
   for (size_t i = 0; i < sizeof OWN / sizeof *OWN; i++) {
     if (strstr(rest - is_relative, OWN[i])) return false;
@@ -51,12 +56,12 @@ static bool may_be_missed(const char *path) {
   char cwd[LONGEST_REPORT];
   if (syscall(SYS_getcwd, cwd, sizeof cwd) < 0) return errno = ENOENT, false;
   for (char *slash; starts_with(path, "../") && (slash = strrchr(cwd, '/')); path += 3) *slash = '\0';
-  return !starts_with(cwd, workspace);
+  return !is_within(cwd, workspace);
 }
 
 void report_path(const char *if_read_only, int directory, const char *path) {
-  if ((errno != EROFS && errno != ENOENT) || (directory != AT_FDCWD && *path != '/')) return;
-  if (errno == EROFS) report(if_read_only, path, strlen(path));
+  if ((errno != EROFS && errno != EBUSY && errno != ENOENT) || (directory != AT_FDCWD && *path != '/')) return;
+  if (errno != ENOENT) report(errno == EBUSY ? "busy" : if_read_only, path, strlen(path));
   else if (may_be_missed(path)) report("missing", path, strlen(path));
 }
 
