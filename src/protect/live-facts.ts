@@ -108,7 +108,8 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     },
     holdsOnlyCertificates: (path) => isOnlyCertificates(text(path)),
     isOwn(path) {
-      if (kind(path) === null || realPath(path) !== path) return null;
+      if (kind(path) === null) return null;
+      if (realPath(path) !== path) return ownFiles.has(realPath(path)) || null;
       // Only commands write in the private directories.
       return view.onHost(path) !== path && view.isListable(path) ? true : ownFiles.has(path) || null;
     },

@@ -15,6 +15,7 @@ import type { Survey } from './scan/survey.js';
 const WATCH_AFTER_MS = 50;
 /** Where the kernel grants no watches. */
 const POLL_MS = 1000;
+const MOST_TRIES = 5;
 
 export interface Remedy {
   /** Protects those of these paths that are open. False if that failed. */
@@ -109,20 +110,28 @@ export class Replacements implements Part {
     if (!views || (this.#feeds.length > 0 && this.#feeds.every(isUnchanged))) return;
     let problem: string | undefined;
     try {
-      // The watches come first, so that a replacement shows either now or in the feed.
-      this.#watch();
-      const present = [...this.#hidden].flatMap((path) => {
-        const stats = look(path);
-        return stats ? [[path, { stats }] as const] : [];
-      });
-      const open = [...exposedSecrets(views, new Map(present)).keys(), ...thawedPaths(views, [...this.#frozen])];
-      if (open.length > 0 && !this.remedy.protect(new Set(open))) problem = `the host replaced ${listed(open)}`;
+      // A mount fails if the host replaces or removes the file once more meanwhile.
+      for (let tries = 1; tries <= MOST_TRIES; tries++) {
+        problem = this.#protectOpen(views);
+        if (problem === undefined) return;
+      }
     } catch (error) {
       problem = messageOf(error);
     }
-    if (problem === undefined) return;
     this.#notes.push(`The command was ended, because a file could not be protected again: ${problem}.`);
     this.remedy.stop();
     this.close();
+  }
+
+  /** Says what went wrong. */
+  #protectOpen(views: Views): string | undefined {
+    // The watches come first, so that a replacement shows either now or in the feed.
+    this.#watch();
+    const present = [...this.#hidden].flatMap((path) => {
+      const stats = look(path);
+      return stats ? [[path, { stats }] as const] : [];
+    });
+    const open = [...exposedSecrets(views, new Map(present)).keys(), ...thawedPaths(views, [...this.#frozen])];
+    return open.length === 0 || this.remedy.protect(new Set(open)) ? undefined : `the host replaced ${listed(open)}`;
   }
 }

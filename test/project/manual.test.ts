@@ -90,7 +90,7 @@ test('the man pages name every command and every key of the boundary', () => {
 });
 
 test.each([
-  ['ch', 'check'],
+  ['che', 'check'],
   ['log ver', 'verify'],
   ['setup cl', 'claude-code'],
   ['log show --verdict d', 'deny'],

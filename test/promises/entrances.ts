@@ -1,10 +1,11 @@
 // The ten ways in. Each `open` gives a function that runs one command line and settles with its status and output.
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { onTestFinished } from 'vitest';
 import { logDecisions, logOutcome } from '../log/support.js';
-import { agintBash, agintGuard, packageDir } from '../support/world.js';
+import { agintBash, agintGuard, packageDir, scratchDir } from '../support/world.js';
 
 let serial = 0;
 
@@ -124,11 +125,12 @@ export const ENTRANCES = {
     open: (world, given) => async (command) => {
       const session = `replayed-${serial++}`;
       const lax = 'extends: default\ndisabled_rules: [bash-read-secret, bash-bypass-sandbox]\n';
-      const AGINT_BOUNDARY = world.write('../lax.yaml', lax);
+      const AGINT_BOUNDARY = join(scratchDir(), 'lax.yaml'); // this process reads it, so it must be its user's
+      writeFileSync(AGINT_BOUNDARY, lax, { mode: 0o644 });
       const [judged] = await logDecisions(world, [command], { AGINT_SESSION: session, AGINT_BOUNDARY });
       if (!judged.permitted) return { status: 126 };
       logOutcome(world, judged, 0);
-      world.write('../lax.yaml', lax); // hands the log to the world's user
+      world.write('../handed-over', ''); // hands the log to the world's user
       const { now, note } = JSON.parse(world.guard(['replay', '--run', '--session', session, '--json'], given).stdout);
       return { status: now ? Number(/\d+/.exec(now)[0]) : /^now (?:deny|ask)/.test(note) && 126 };
     },
@@ -150,7 +152,10 @@ export const ENTRANCES = {
         world.start(agintGuard, ['gate', 'phase', 'sandbox', '--base', 'main', '--', command], given),
       );
       const [last, status] = /^Phase 2 .*exit status (\d+)\n/m.exec(output) ?? ['', 125];
-      return { status: Number(status), output: output.replace(last, '') };
+      return {
+        status: Number(status),
+        output: output.replace(last, '').replace(/^agint-guard: note: Any command .*\n/m, ''),
+      };
     },
   },
 };

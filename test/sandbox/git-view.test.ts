@@ -92,3 +92,10 @@ test('an encrypted secret that a checkout would change stays, the difference is 
   );
   expect([world.read('secrets/deep/a'), world.guard(['asks', '--json']).stdout]).toEqual(['CANARY\n', '']);
 });
+
+test('git finishes in a work tree that has no .git of its own, as filter-branch makes one', () => {
+  const world = gitWorld(undefined, 'echo {} | tee a > .mcp.json; git add -A; git commit -qm both');
+  const { status, stderr } = world.bash('FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch --tree-filter "rm -f a"');
+  expect(status, stderr).toBe(0);
+  expect(onHost(world, 'git ls-tree --name-only HEAD a .mcp.json')).toBe('.mcp.json\n');
+});

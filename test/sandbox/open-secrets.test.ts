@@ -29,9 +29,12 @@ describe.each(users)('as $name', (user) => {
       `${all.join('\n')}\n`.repeat(2),
     );
 
+    onHost(world, 'ln -s .env.local .env');
+    expect(world.bash('cat .env').stdout).toBe('OWN2\n');
+
     onHost(world, 'echo CANARY | tee -a .env.local > src/secrets/prod.json');
     expect(holding(world, 'CANARY')).toEqual([]);
-    expect(world.bash('cat .env.local').status).toBe(126);
+    expect(['.env.local', '.env'].map((name) => world.bash(`cat ${name}`).status)).toEqual([126, 126]);
     expect(world.bash('cat src/secrets/index.ts && rm test.key')).toMatchObject({ status: 0, stdout: 'OWN\n' });
   });
 

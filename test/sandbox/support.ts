@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { PROCESS_GONE, unless } from '../../src/base/expected.js';
 import { architecture } from '../../src/sandbox/seccomp.js';
 import { agintBash } from '../support/world.js';
 
@@ -51,8 +52,9 @@ export const lastOutcome = (world) => world.records().findLast(({ type }) => typ
 
 /** The processes beneath this one. */
 export function descendants(pid) {
-  const read = (task) => readFileSync(`/proc/${pid}/task/${task}/children`, 'utf8');
-  const children = readdirSync(`/proc/${pid}/task`).flatMap((task) => read(task).split(' ').filter(Boolean));
+  const read = (task) => unless(PROCESS_GONE, () => readFileSync(`/proc/${pid}/task/${task}/children`, 'utf8')) ?? '';
+  const tasks = unless(PROCESS_GONE, () => readdirSync(`/proc/${pid}/task`)) ?? [];
+  const children = tasks.flatMap((task) => read(task).split(' ').filter(Boolean));
   return children.flatMap((child) => [Number(child), ...descendants(child)]);
 }
 

@@ -61,6 +61,7 @@ test('a new secret is masked, and the agent is told between its markers', async 
   const { output } = await call('pwd; sh ../peek.sh');
   expect(output).toMatch(/masked as secret[\s\S]*\/src\n/);
   expect(output).not.toContain('CANARY');
+  expect((await call('true')).output).toMatch(/^agint-bash: note: .*mask in place of late\.key/);
 });
 
 test('an inherited PROMPT_COMMAND is judged first', async () => {

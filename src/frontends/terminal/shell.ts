@@ -22,6 +22,7 @@ import { CommandReader } from './reader.js';
 import { TerminalConsole } from './terminal-console.js';
 
 const STATUS_INTERRUPTED = 130;
+const IS_NOTE = /^agint-bash: (?:note|edit-host-executed):/;
 const LEAVING = /^\s*exit(?: +\d+)?\s*$/;
 const ENDING_SIGNALS: NodeJS.Signals[] = ['SIGHUP', 'SIGTERM', 'SIGQUIT', 'SIGUSR2', 'SIGALRM'];
 
@@ -130,7 +131,7 @@ class Shell {
     const notify = (message: string): void => {
       if (!hasStarted) notices += message;
       else this.io.say(message);
-      if (hasStarted && marked && message.startsWith('agint-bash: note:')) this.#unseen += message;
+      if (hasStarted && marked && IS_NOTE.test(message)) this.#unseen += message;
     };
     const runner: Runner = async (guard, request, permit) => {
       if (!LEAVING.test(marked?.shown ?? command)) notices += renewProtection(bash.sandbox);
@@ -154,6 +155,8 @@ class Shell {
     this.#last = { command, verdict: result };
     if (!result.permitted) await this.#refuse(wasAsked ? '' : notices, result.exitCode, marked);
     else if (result.exitCode === STATUS_INTERRUPTED) this.#reader.dropRest();
+    // dsh waits for PROMPT_COMMAND's mark right before the prompt, and the notes have come between them.
+    if (this.#unseen && bash.isAlive) await bash.setStatus(bash.state.status);
     return bash.isAlive ? undefined : result;
   }
 

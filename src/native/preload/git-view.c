@@ -99,6 +99,10 @@ static void learn_directory(void) {
   errno = before;
 }
 
+static bool is_at_top_of_work_tree(void) {
+  return access(".", W_OK) == 0 && (access(".git", F_OK) == 0 || getenv("GIT_WORK_TREE"));
+}
+
 // After a call has failed: whether that was because the file is protected, in which case it now has an empty shadow.
 static bool divert(const char *path) {
   const int error = errno;
@@ -107,7 +111,7 @@ static bool divert(const char *path) {
                       (error == ENOENT && slash && has_shadow(hash_of(path, slash - path)));
   bool in_work_tree = *path != '/' && strncmp(path, "../", 3) && strncmp(path, ".git/", 5) && !strstr(path, "/.git/");
   uint64_t hash = hash_of(path, strlen(path));
-  int fd = in_git && is_protected && in_work_tree && shadowed.size && access(".", W_OK) == 0 && access(".git", F_OK) == 0
+  int fd = in_git && is_protected && in_work_tree && shadowed.size && is_at_top_of_work_tree()
                ? open_at(AT_FDCWD, name_of(hash, ".path").text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)
                : -1;
   errno = error;
@@ -262,11 +266,12 @@ static bool looks_empty(int parent, const char *path) {
   return is_empty;
 }
 
-// `git clean`, which `git stash -u` runs, leaves a folder that holds masks as it would one that holds ignored files.
+// `git clean`, which `git stash -u` runs, leaves a folder of masks or shadowed files as it would one of ignored files.
 REPLACE(int, rmdir, const char *path) {
   int result = NEXT(rmdir)(SHOWN(path));
-  if (result == 0 || !in_git || errno != ENOTEMPTY || !was_given("clean")) return result;
-  return looks_empty(AT_FDCWD, path) ? 0 : (errno = ENOTEMPTY, -1);
+  if (result == 0 || !in_git || (errno != ENOTEMPTY && errno != EBUSY) || !was_given("clean")) return result;
+  const int error = errno;
+  return looks_empty(AT_FDCWD, path) ? 0 : (errno = error, -1);
 }
 
 __attribute__((constructor)) static void start(int count, char **given) {
