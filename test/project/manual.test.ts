@@ -24,7 +24,7 @@ test.each([
   const steps = blocks(page, 'console')
     .flatMap((block) => block.split(/^\$ /m).slice(1))
     .map((step) => step.trimEnd().split('\n'));
-  const script = steps.map(([command]) => `{ ${command}; } 2>&1; printf '\\0'`).join('\n');
+  const script = steps.map(([command]) => `{ ${command}\n} 2>&1; printf '\\0'`).join('\n');
   const printed = worldWithPrograms(options).host('bash', ['-c', script]).stdout.split('\0');
   expect(steps.length).toBeGreaterThan(2);
   for (const [index, [command, ...shown]] of steps.entries()) {
