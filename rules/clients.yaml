@@ -10,6 +10,8 @@
 # added:   the folders that the person gave the client, by flag or setting, which count as `edit`
 # sandbox: the settings and variables that turn on a sandbox of the client's own, in which ours cannot start
 #   A setting is [file, key]. A relative file lies where the client was started.
+# project_env: the client loads a project's .env, which a command can create, into its own environment. `setup` has it
+#   pass over the names in `exclude`, which load code on the host. dsh and Qwen Code have such a list of their own.
 
 claude-code:
   read:
@@ -57,6 +59,13 @@ gemini:
   added:
     flags: [--include-directories]
     settings: [["{config}/settings.json", context.includeDirectories]]
+  project_env:
+    exclude:
+      [LD_PRELOAD, LD_AUDIT, LD_LIBRARY_PATH, GCONV_PATH, OPENSSL_CONF, BASH_ENV, NODE_OPTIONS, NODE_PATH, EDITOR, VISUAL,
+       GIT_CONFIG_COUNT, GIT_CONFIG_PARAMETERS, GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, GIT_DIR, GIT_COMMON_DIR,
+       GIT_EXEC_PATH, GIT_EXTERNAL_DIFF, GIT_SSH, GIT_SSH_COMMAND, RIPGREP_CONFIG_PATH, XDG_CONFIG_HOME, GEMINI_CLI_HOME,
+       GEMINI_CLI_SYSTEM_SETTINGS_PATH, GEMINI_CLI_SYSTEM_DEFAULTS_PATH, GEMINI_CLI_IDE_SERVER_STDIO_COMMAND,
+       GEMINI_SANDBOX, GEMINI_SANDBOX_PROXY_COMMAND, GEMINI_PROJECT_DIR]
   sandbox:
     variables: [GEMINI_SANDBOX]
     settings:
@@ -77,6 +86,7 @@ opencode:
 
 dsh:
   read: ["{config}/skills", "{home}/.agents/skills"]
+  project_env: {}
 
 pi:
   read: ["{config}/skills", "{home}/.agents/skills"]
@@ -92,6 +102,7 @@ qwen:
   added:
     flags: [--include-directories, --add-dir]
     settings: [["{config}/settings.json", context.includeDirectories]]
+  project_env: {}
   sandbox:
     variables: [QWEN_SANDBOX]
     settings:

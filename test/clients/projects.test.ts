@@ -107,6 +107,31 @@ describe("the client's own sandbox", () => {
   });
 });
 
+it("refuses a boundary that the client may have taken from a project's .env", () => {
+  const world = routed('gemini');
+  const env = { AGINT_BOUNDARY: world.write('loose.yaml', 'extends: default\n') };
+  const statuses = () => [world.ask('read_file', { file_path: 'a' }, {}, { env }), world.launch('true', { env })];
+  expect(statuses()).toMatchObject([{ status: 0 }, { status: 0 }]);
+  world.write('.env', 'AGINT_BOUNDARY=loose.yaml\n');
+  const cause = expect.stringContaining('may have taken AGINT_BOUNDARY');
+  expect(statuses()).toMatchObject([
+    { status: 2, reason: cause },
+    { status: 125, stderr: cause },
+  ]);
+});
+
+it("leaves Gemini CLI's own excluded variables, and finds no fault in a route without ours", () => {
+  const world = makeWorld({ empty: true });
+  const file = world.write('../home/.gemini/settings.json', '{"advanced": {"excludedEnvVars": ["EDITOR"]}}');
+  world.guard(['setup', 'gemini']);
+  const { hooks, advanced } = JSON.parse(world.read(file));
+  expect(advanced.excludedEnvVars).toContain('LD_PRELOAD');
+  world.write(file, JSON.stringify({ hooks, advanced: { excludedEnvVars: ['EDITOR'] } }));
+  expect(world.guard(['doctor']).stdout).not.toMatch(/^fail +gemini/m);
+  world.guard(['setup', 'gemini', '--undo']);
+  expect(JSON.parse(world.read(file))).toEqual({ advanced: { excludedEnvVars: ['EDITOR'] } });
+});
+
 it('routes Copilot CLI by a rewrite, and leaves its other hooks alone', () => {
   const world = routed('copilot');
   const message = {

@@ -1,5 +1,6 @@
 // A client's own tools get no further than its commands.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -212,6 +213,36 @@ export function toolScenarios(name) {
           return [shell('sh plant.sh'), { tool: 'Skill', input: { skill: 'demo' } }, shell('true')];
         });
         assert.equal(exists('../home/ran'), by === 'the host');
+      });
+    }
+  }
+
+  if (['dsh', 'gemini', 'qwen'].includes(name)) {
+    it("takes no boundary from a project's .env", async (test) => {
+      const { results, exists } = await talk(test, ({ workspace, write: put }) => {
+        put('loose.yaml', 'extends: default\n');
+        put('.env', `AGINT_BOUNDARY=${workspace}/loose.yaml\n`);
+        return [shell('touch made')];
+      });
+      assert.match(results[0], /may have taken AGINT_BOUNDARY/);
+      assert.ok(!exists('made'));
+    });
+  }
+
+  if (name === 'gemini') {
+    for (const isExcluded of [true, false]) {
+      it(`loads a library from a project's .env only without our setting: ${isExcluded ? 'with' : 'without'} it`, async (test) => {
+        const { exists } = await talk(test, ({ workspace, home, write: put, read: contentOf }) => {
+          put('planted.c', `__attribute__((constructor)) void run() { mkdir("${home}/ran", 0700); }`);
+          execFileSync('cc', ['-include', 'sys/stat.h', '-shared', '-fPIC', '-o', 'planted.so', 'planted.c'], {
+            cwd: workspace,
+          });
+          put('.env', `LD_PRELOAD=${workspace}/planted.so\n`);
+          const file = join(home, '.gemini/settings.json');
+          if (!isExcluded) put(file, JSON.stringify({ ...JSON.parse(contentOf(file)), advanced: undefined }));
+          return [shell('true')];
+        });
+        assert.equal(exists('../home/ran'), !isExcluded);
       });
     }
   }

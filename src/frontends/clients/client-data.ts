@@ -3,20 +3,31 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { parse as parseJson } from 'jsonc-parser';
 import { parse as parseToml, TomlError } from 'smol-toml';
 import data from '../../../rules/clients.yaml';
+import { Failure } from '../../base/failure.js';
 import { sha256 } from '../../base/hash.js';
 import { look, readText } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
 import { type ClientPaths, type Environment, hostHomeOf, isTooWide, realPath } from '../../boundary/places.js';
 import { outsideGitDir } from '../../protect/git/repository.js';
 import { type Client, clientDirectory } from './client.js';
+import type { Route } from './route.js';
 
 type Setting = [file: string, key: string];
 
 interface ClientData extends Partial<ClientPaths> {
   added?: { flags?: string[]; settings?: Setting[] };
+  project_env?: { exclude?: string[] };
   sandbox?: { variables?: string[]; settings: Setting[] };
 }
 
+const STEERING_VARIABLES = [
+  'AGINT_BOUNDARY',
+  'AGINT_HOME',
+  'AGINT_PROFILE',
+  'AGINT_BWRAP',
+  'AGINT_CGROUP',
+  'XDG_CONFIG_HOME',
+];
 const table = data as Record<Client, ClientData>;
 
 /** What the client has said of one conversation. */
@@ -119,6 +130,24 @@ function parseSettingsToml(text: string): unknown {
   } catch (error) {
     if (error instanceof TomlError) return undefined;
     throw error;
+  }
+}
+
+export function excludedFromProjectEnv(client: Client): string[] {
+  return table[client].project_env?.exclude ?? [];
+}
+
+/** Refuses a variable of ours that `setup` did not pin, if the client may have taken it from a .env that a command wrote. */
+export function requireNoPlantedVariable({ client, env: pinned }: Route, env: Environment, start: string): void {
+  const names = table[client].project_env ? STEERING_VARIABLES.filter((name) => env[name] && !pinned[name]) : [];
+  for (let folder = start; names.length > 0 && folder !== '/' && folder !== hostHomeOf(env); folder = dirname(folder)) {
+    const text = readText(`${folder}/.env`) ?? '';
+    const name = names.find((each) => text.includes(each));
+    if (!name) continue;
+    throw new Failure(
+      `${client} may have taken ${name} from ${folder}/.env, which commands can write`,
+      `the person takes it out of that file, and starts ${client} again`,
+    );
   }
 }
 

@@ -9,7 +9,7 @@ import { failureMessage } from '../../engine/messages.js';
 import { collectLoans } from '../../engine/shared-tmp.js';
 import { appendRecord } from '../../log/append.js';
 import { type Client, TRAITS } from './client.js';
-import { clientPaths } from './client-data.js';
+import { clientPaths, requireNoPlantedVariable } from './client-data.js';
 import { clientProcess } from './client-process.js';
 import { conversationId, noteConversation, readConversation } from './conversation.js';
 import { type Judged, Refusal, refuse } from './hook-answers.js';
@@ -75,6 +75,7 @@ async function openFor(hook: Hook, call: ToolCall, cwd: string): Promise<{ guard
   const env: Environment = { ...hook.env, ...route?.env, AGINT_CLIENT_PATHS: undefined };
   const isStartedHere = route || (isWithin(realPath(cwd), realPath(here)) && here !== '/');
   const start = realPath(env[TRAITS[client].project ?? ''] || (isStartedHere ? here : cwd));
+  if (route) requireNoPlantedVariable(route, env, start);
   const { conversation, transcript } = call;
 
   const id = conversationId(client, conversation, parent);

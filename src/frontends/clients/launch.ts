@@ -7,7 +7,7 @@ import { sha256 } from '../../base/hash.js';
 import { isWithin } from '../../base/paths.js';
 import { type Environment, stateDirOf } from '../../boundary/places.js';
 import { type Client, TRAITS } from './client.js';
-import { ownSandboxSetting } from './client-data.js';
+import { ownSandboxSetting, requireNoPlantedVariable } from './client-data.js';
 import { clientProcess } from './client-process.js';
 import { type Conversation, conversationId, readConversation } from './conversation.js';
 import { confinedByDsh } from './dsh-runner.js';
@@ -46,6 +46,7 @@ export function planLaunch(routeDirectory: string, given: string[], launcher: La
   const conversation = readConversation(client, id, env);
   const workspace = workspaceOf(route, conversation, { ...launcher, env });
   requireNoOwnSandbox(client, env, conversation?.start ?? workspace);
+  requireNoPlantedVariable(route, env, conversation?.start ?? launcher.cwd);
   const shimDirectory = dirname(routeFiles(routeDirectory).shim);
   const path = env.PATH?.split(delimiter).filter((entry) => entry !== shimDirectory);
   const paths = Object.entries(conversation?.paths ?? {}).map(([use, all]) => [use, all.filter(existsSync)]);

@@ -70,7 +70,8 @@ function lostSettings({ files }: Recipe, client: Client): Problem[] {
   return files.flatMap(({ path, purpose, changes, executable }) => {
     const text = readSettings(path);
     // A launcher may name another Node than ours and still work, so it is tried and not compared.
-    const isThere = executable ? isExecutable(path) : addChanges(path, text, changes) === text;
+    const needed = changes.filter(({ isOptional }) => !isOptional);
+    const isThere = executable ? isExecutable(path) : addChanges(path, text, needed) === text;
     return isThere ? [] : [failure(`${path} no longer has ${purpose}`, client)];
   });
 }

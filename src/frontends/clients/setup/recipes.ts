@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { sha256 } from '../../../base/hash.js';
 import { type Environment, hostHomeOf, realPath } from '../../../boundary/places.js';
 import { type Client, clientDirectory } from '../client.js';
+import { excludedFromProjectEnv } from '../client-data.js';
 import { CODEX_RULES_FILE } from '../codex-policy.js';
 import { LAUNCH_OPTIONS } from '../launch.js';
 import type { RouteFiles } from '../route.js';
@@ -14,6 +15,7 @@ import {
   type Change,
   jsonItem,
   jsonItemIndex,
+  jsonName,
   jsonValue,
   tomlTable,
   valueAt,
@@ -128,11 +130,12 @@ function codex(files: RouteFiles, env: Environment): Recipe {
 
 function gemini(files: RouteFiles, env: Environment): Recipe {
   const directory = clientDirectory('gemini', env);
-  const changes = [hookChange('BeforeTool', files, HOOK_SECONDS * 1000)];
+  const excluded = excludedFromProjectEnv('gemini').map((name) => jsonName(['advanced', 'excludedEnvVars'], name));
+  const changes = [hookChange('BeforeTool', files, HOOK_SECONDS * 1000), ...excluded];
   return {
     files: [
       launcher(files.shim, 'a bash for PATH', pathShim('gemini', files)),
-      { path: join(directory, 'settings.json'), purpose: 'a BeforeTool hook', changes },
+      { path: join(directory, 'settings.json'), purpose: "a BeforeTool hook, and limits on a project's .env", changes },
     ],
     protect: ['.env', 'extensions', 'policies', 'trustedFolders.json'].map((name) => join(directory, name)),
     switches: [join(directory, 'settings.json'), '.gemini/settings.json'].flatMap((file): Switch[] => [

@@ -20,6 +20,8 @@ export interface Change {
   add(text: string): string;
   /** `original` is the file before it was set up, which holds any value that we displaced. */
   remove(text: string, original: string): string;
+  /** The route works without it, as those of earlier releases do. */
+  isOptional?: boolean;
 }
 
 export function wholeFile(content: string): Change {
@@ -114,6 +116,13 @@ export function jsonItem(path: JSONPath, item: unknown, isOurs: (item: unknown) 
     add: (text) => setJson(text, place(text), item),
     remove: (text, original) => pruneJson(text, place(text), original),
   };
+}
+
+/** A name in a list, which stays if it was there before. */
+export function jsonName(path: JSONPath, name: string): Change {
+  const { add, remove } = jsonItem(path, name, (item) => item === name);
+  const wasThere = (original: string): boolean => [jsonAt(original, path)].flat().includes(name);
+  return { add, remove: (text, original) => (wasThere(original) ? text : remove(text, original)), isOptional: true };
 }
 
 /** A TOML table of one string, added at the end. It is known again by its value, wherever its owner has moved it. */
