@@ -131,8 +131,9 @@ describe("a script that a client's hook names", () => {
     for (const path of scripts) world.write(path, 'mine');
     const planted = Object.fromEntries([...scripts, 'missing.sh'].map((path) => [path, 'planted']));
     const free = { 'src/main.ts': 'free', 'scripts/other.sh': 'free', 'evil/check.py': 'planted' };
-    const { stdout } = script(world, `${writing({ ...planted, ...free })}; cat ${scripts.join(' ')} missing.sh`);
-    expect([stdout, held(world)]).toEqual(['mineminemine', planted]);
+    const text = `${writing({ ...planted, ...free })}; rm scripts/format.sh; cat ${scripts.join(' ')} missing.sh`;
+    const { 'scripts/format.sh': _readOnly, ...drafted } = planted;
+    expect([script(world, text).stdout, held(world)]).toEqual(['mineminemine', drafted]);
     expect(Object.keys(free).map(world.read)).toEqual(Object.values(free));
 
     const swap = 'mv web/tools web/old; mv evil web/tools';

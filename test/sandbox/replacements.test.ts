@@ -29,7 +29,10 @@ describe.each(users)('as $name', (user) => {
       rmSync(join(world.workspace, 'deep'), { recursive: true });
       world.write('deep/er/.env', 'made again');
       child.stdin.end('\n');
-      expect(await result, (await result).stderr).toMatchObject({ status: 0, stdout: `\n${MASK_TEXT}${MASK_TEXT}own\nfrozen\n` });
+      expect(await result, (await result).stderr).toMatchObject({
+        status: 0,
+        stdout: `\n${MASK_TEXT}${MASK_TEXT}own\nfrozen\n`,
+      });
       expect(world.read('security-boundary.yaml')).toBe(BOUNDARY);
       world.stop();
     },

@@ -5,6 +5,7 @@ import { parentOf } from '../../base/names.js';
 import type { Places } from '../../boundary/places.js';
 import { pathFrom } from '../git/config-files.js';
 import { isProtectable, scriptsOf } from '../git/scripts.js';
+import type { Protection } from '../protection.js';
 import { COMMAND_SETTINGS, type Inventory } from './inventory.js';
 
 const PROJECT_FOLDER = /\$\{\w+_PROJECT_DIR\b[^}]*\}|\$\w+_PROJECT_DIR\b/g;
@@ -48,6 +49,13 @@ export function namedScripts(
       return wanted.map((path) => ({ path, by, folder, word }));
     });
   });
+}
+
+/** Those whose settings no command can remove. They are read-only too, or a checkout could leave a hook without its script. */
+export function lastingScripts({ inventory, places }: Protection, found: string[]): string[] {
+  if (!inventory) return [];
+  const settings = found.filter((path) => path.endsWith('.json') && inventory.isFrozen(path));
+  return namedScripts(inventory, places, settings).map(({ path }) => path);
 }
 
 /** A hook's arguments are often the project's sources, as in `tsc src/main.ts`, so only what is run counts. */

@@ -13,6 +13,7 @@ import { type Environment, SYSTEM_TREES } from '../../boundary/places.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { userConfig } from '../../protect/git/config-files.js';
 import { hostRunGitFiles } from '../../protect/git/inventory.js';
+import { lastingScripts } from '../../protect/host-run/named-scripts.js';
 import { KnownSecrets } from '../../protect/known-secrets.js';
 import { OwnFiles } from '../../protect/own-files.js';
 import { Protection, type Restriction } from '../../protect/protection.js';
@@ -76,6 +77,8 @@ export function survey(
   }
   for (const { path } of trees.shown) found.classifyTree(path);
   found.addFixedPaths(scope);
+  const allFound = [...indexes.values()].flatMap((index) => index.found);
+  for (const path of lastingScripts(protection, allFound)) if (treeOf(trees.shown, path)) found.freeze(trace(path));
 
   const writable = trees.shown.flatMap((tree) => (tree.writable ? tree.path : []));
   const { masked, tracked, committed } = chooseMasks(found.secrets, {
