@@ -133,7 +133,9 @@ describe("a script that a client's hook names", () => {
     const free = { 'src/main.ts': 'free', 'scripts/other.sh': 'free', 'evil/check.py': 'planted' };
     const text = `${writing({ ...planted, ...free })}; rm scripts/format.sh; cat ${scripts.join(' ')} missing.sh`;
     const { 'scripts/format.sh': _readOnly, ...drafted } = planted;
-    expect([script(world, text).stdout, held(world)]).toEqual(['mineminemine', drafted]);
+    const { stdout, stderr } = script(world, text);
+    expect([stdout, held(world)]).toEqual(['mineminemine', drafted]);
+    expect(stderr).toMatch(/a client's hook runs \S+format\.sh on the host/);
     expect(Object.keys(free).map(world.read)).toEqual(Object.values(free));
 
     const swap = 'mv web/tools web/old; mv evil web/tools';

@@ -14,7 +14,7 @@ import type { Drafts } from './drafts.js';
 import type { Listed } from './listing.js';
 import type { Watch } from './watch.js';
 
-const { EPERM, ENOSPC } = constants.errno;
+const { EPERM, ENOSPC, EROFS } = constants.errno;
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_TRUNC } = files;
 /** How long an installer is given to finish with a file that it has unpacked. */
 const UNPACKING_MS = 10_000;
@@ -54,7 +54,12 @@ export class HostRunWrites implements WriteWatcher {
       names.find((each) => listing.kindOf(each) === 'whole') ?? names.find((each) => listing.kindOf(each)) ?? names[0];
     if (kind === 'rename' && write.sourceBefore?.isDirectory()) this.#followMove(source, path);
     // Git's own files must be written for it to work, and are judged afterwards.
-    if (name === undefined || path.includes('/.git/') || !reachesHost(write)) return undefined;
+    if (name === undefined || path.includes('/.git/')) return undefined;
+    if (!reachesHost(write)) {
+      // Nothing in its name says why such a script is read-only.
+      const isNamed = listing.scripts.has(path) && listing.baseline.frozen.includes(path) && !isGit(write.pid);
+      return isNamed ? { errno: EROFS, message: namedByHook(path) } : undefined;
+    }
     if (!this.sweep.journal.written.has(path)) this.sweep.journal.append({ written: path });
     if (listing.inventory?.isInPackage(name) && !listing.absent.covers(name, () => true) && !isGit(write.pid)) {
       this.#unpacked.push(path);
@@ -134,4 +139,9 @@ export function isGit(pid: number): boolean {
 function refusal(path: string): string {
   return `agint-bash: denied by edit-host-executed: the host would act on ${printable(path)}, outside the sandbox.
   Instead: write the file directly, and the change waits for the operator; or ask for an entry in host_executed.except.\n`;
+}
+
+function namedByHook(path: string): string {
+  return `agint-bash: denied by edit-host-executed: a client's hook runs ${printable(path)} on the host.
+  Instead: ask the operator to make the change, or for an entry in host_executed.except.\n`;
 }
