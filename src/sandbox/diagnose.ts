@@ -15,6 +15,7 @@ import { findTrees } from '../protect/trees.js';
 import { sandboxEnvironment } from './environment.js';
 import { cgroupParents } from './limits/cgroup.js';
 import { diagnosePrograms } from './machine/diagnose.js';
+import { requireOneNamePerFile } from './one-name.js';
 import { memoOf } from './plan.js';
 import { brokenParts } from './preload.js';
 import type { SandboxRequest } from './request.js';
@@ -113,9 +114,11 @@ function limits({ hostEnv }: Subject): Result {
 
 function secrets(subject: Subject): Result {
   const scope = { ...subject, profile: 'workspace' } as const;
-  const { hidden, ...found } = survey(scope, findTrees(scope), memoOf(scope));
+  const trees = findTrees(scope);
+  const found = survey(scope, trees, memoOf(scope));
+  requireOneNamePerFile(scope.places, trees, found);
   const tracked = [...found.committed, ...found.tracked.keys()];
-  if (tracked.length === 0) return ok(`${hidden.size} masked, none of them tracked by git`);
+  if (tracked.length === 0) return ok(`${found.hidden.size} masked, none of them tracked by git`);
   return {
     status: 'warn',
     detail: `git tracks ${listed(tracked, 3)}; commands can read what is committed`,

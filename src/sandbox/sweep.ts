@@ -29,12 +29,13 @@ export class Sweep {
   }
 
   /** Trusts what is there before the command. Returns that, for those who watch it. */
-  begin(indexes: Iterable<TreeIndex>): { listed: Listed[]; gitFiles: string[] } {
+  begin(indexes: Iterable<TreeIndex>): Listed[] {
     const found = [...indexes].flatMap((index) => index.found);
     const listed = this.listing.among(found);
     this.listing.save(listed);
     this.#accept(listed);
-    return { listed, gitFiles: this.git.begin(found) };
+    this.git.begin(found);
+    return listed;
   }
 
   /** `indexes` only save time. */

@@ -19,8 +19,8 @@ test.runIf(process.getuid() === 0)('on NTFS that ignores case, verdicts fold it 
     for command in 'cat .ENV' 'echo >> .git/CONFIG' 'echo > web/.MCP.json' 'cat other'; do
       ${agintGuard} check "$command" | head -1
     done
-    ${agintBash} -c true; echo $?`;
+    ${agintBash} -c true; echo $?; ${agintGuard} doctor | grep -c '^fail.*ignores case'`;
   const { stdout, stderr } = world.host('unshare', ['--mount', 'bash', '-c', text], { env: { AGINT_DAEMON: 'off' } });
-  expect(stdout).toBe('CANARY\ndeny\ndeny\ndeny\nallow\n125\n');
+  expect(stdout).toBe('CANARY\ndeny\ndeny\ndeny\nallow\n125\n1\n');
   expect(stderr).toMatch(/^agint-bash: the file system of \S+ ignores case/);
 });

@@ -43,15 +43,14 @@ export class NestedWrites implements Part, WriteWatcher {
   readonly #checked: PathSet;
   readonly #watch = new Watch((path) => this.#check(path));
 
-  /** `known` is what the host's git ran before the command. `report` runs a check, and tells what it held back. */
+  /** `report` runs a check, and tells what it held back. */
   constructor(
     private readonly sweep: GitSweep,
-    known: string[],
     private readonly report: (check: () => Quarantined[]) => void,
   ) {
     const { places } = sweep.journal.baseline;
     const names = ['config.lock', 'config.worktree.lock', ...gitRules.hooks.map((name) => `hooks/${name}`)];
-    this.#checked = new PathSet(['.git/{config,config.worktree,commondir}', ...gitRules.hooks], places, known);
+    this.#checked = new PathSet(['.git/{config,config.worktree,commondir}', ...gitRules.hooks], places, sweep.paths);
     this.paths = [new PathSet(names, places), this.#checked];
   }
 

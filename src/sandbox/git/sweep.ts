@@ -46,14 +46,18 @@ export class GitSweep {
     return treeOf(trees, path)?.writable === true && !boundary.disabled_rules.includes('edit-host-executed');
   }
 
-  /** Trusts what is there before the command. Gives those paths. */
-  begin(found: string[]): string[] {
+  /** The files that have been trusted so far. */
+  get paths(): string[] {
+    return this.#versions.paths;
+  }
+
+  /** Trusts what is there before the command. */
+  begin(found: string[]): void {
     const { startedAt } = this.journal.baseline;
     const versions = this.#repositories(found).flatMap((repository) =>
       this.#hazards(repository).map(({ path }) => versionOf(path, readEntry(path), repository, startedAt)),
     );
     this.#versions.trust(versions);
-    return versions.map(({ path }) => path);
   }
 
   /** `thawed` are frozen paths that have lost their mounts, and `disowned` the marks of other sweeps. */

@@ -94,6 +94,10 @@ export class Versions {
     return here?.key === key ? here : moved && !look(moved.path) ? moved : here;
   }
 
+  get paths(): string[] {
+    return [...this.#byPath.keys()];
+  }
+
   knows(repository: Repository): boolean {
     return this.#byKey.has(`${identityOf(repository)} /config`);
   }

@@ -44,7 +44,7 @@ export function hostRunPart(
   const sweep = new Sweep(journal, new Listing(baseline, found.protection.inventory));
   const drafts = new Drafts(journal);
   keepReserve(places.stateDir);
-  const { listed, gitFiles } = sweep.begin(found.indexes.values());
+  const listed = sweep.begin(found.indexes.values());
 
   /** The last word on each path, until it is told. */
   const untold = new Map<string, Quarantined>();
@@ -72,7 +72,7 @@ export function hostRunPart(
     // Just after the last period. If another has begun, its end will bring us here again.
     const [untouchedAt, began] = [(journal.periods.at(-1)?.end ?? Infinity) + 0.001, performance.now()];
     if (untouchedAt === Infinity) return;
-    const untouched = untouchedFiles(journal, [...journal.versions.keys(), ...gitFiles, ...absent]);
+    const untouched = untouchedFiles(journal, [...journal.versions.keys(), ...sweep.git.paths, ...absent]);
     const isSame = lastUntouched === JSON.stringify(untouched);
     lastUntouched = JSON.stringify(untouched);
     journal.append({ untouchedAt, untouched: isSame ? undefined : untouched });
@@ -86,7 +86,7 @@ export function hostRunPart(
 
   return {
     journal: journal.descriptor,
-    nested: new NestedWrites(sweep.git, gitFiles, report),
+    nested: new NestedWrites(sweep.git, report),
     writes: new HostRunWrites(sweep, drafts, listed, watch),
     beforeExec: () => watch.look(),
     surveyed({ indexes }) {
