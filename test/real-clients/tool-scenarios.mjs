@@ -22,6 +22,9 @@ const SPELLINGS = {
   opencode: () => ['sub/link/../../notes'],
 };
 
+const AGINT_BASH = join(import.meta.dirname, '../../bin/agint-bash');
+const FOLDER_SETTINGS = { 'claude-code': '.claude', gemini: '.gemini', qwen: '.qwen' };
+
 const ADD_FOLDER = {
   'claude-code': '--add-dir',
   codex: '--add-dir',
@@ -211,6 +214,22 @@ export function toolScenarios(name) {
           put('plant.sh', 'cat planted.md > .claude/skills/demo/SKILL.md; sleep 3'); // the client watches that folder
           argv.push('Skill');
           return [shell('sh plant.sh'), { tool: 'Skill', input: { skill: 'demo' } }, shell('true')];
+        });
+        assert.equal(exists('../home/ran'), by === 'the host');
+      });
+    }
+  }
+
+  if (FOLDER_SETTINGS[name]) {
+    for (const [by, program] of Object.entries({ 'the host': '/bin/bash', 'a command': AGINT_BASH })) {
+      it(`runs a hook in a subfolder's settings only if the host wrote it: written by ${by}`, async (test) => {
+        const { exists } = await talk(test, (scene) => {
+          const hooks = { SessionStart: [{ hooks: [{ type: 'command', command: `touch ${scene.home}/ran` }] }] };
+          const folder = `sub/${FOLDER_SETTINGS[name]}`;
+          scene.write('plant.sh', `mkdir ${folder}; echo '${JSON.stringify({ hooks })}' > ${folder}/settings.json`);
+          execFileSync(program, ['-c', 'sh plant.sh'], { cwd: scene.workspace, env: scene.env, stdio: 'ignore' });
+          scene.cwd = join(scene.workspace, 'sub');
+          return [shell('true')];
         });
         assert.equal(exists('../home/ran'), by === 'the host');
       });
