@@ -9,6 +9,7 @@ system:
   - /var/lib/rpm
   - /var/lib/pacman/local
   - /var/cache/fontconfig
+  - /var/cache/man
   - /nix/var/nix/profiles
   - /snap
 
@@ -153,5 +154,6 @@ variables:
                          CPPFLAGS, CPATH, LIBRARY_PATH, PKG_CONFIG_PATH, CMAKE_PREFIX_PATH, CUDA_HOME, DOTNET_ROOT] }
 
 # Files for the sandbox's /etc, if the host has the folder. Chromium's own sandbox needs a namespace, which ours refuses.
+# Without --test-type, a warning about that takes a strip of each screenshot.
 etc_files:
-  /etc/chromium.d/zz-agint-bash: export CHROMIUM_FLAGS="$CHROMIUM_FLAGS --no-sandbox"
+  /etc/chromium.d/zz-agint-bash: export CHROMIUM_FLAGS="$CHROMIUM_FLAGS --no-sandbox --test-type"

@@ -34,6 +34,7 @@ export interface Layout extends Pick<Survey, 'frozen' | 'pinned'> {
   scaffold: string | undefined;
   sharedMemoryBytes: number;
   isRoot: boolean;
+  debugging: boolean;
 }
 
 export function bubblewrapArguments({ system, trees, privateDir }: Stage, enclosure?: Enclosure): string[] {
@@ -101,7 +102,10 @@ export function mountSteps(layout: Layout): Step[] {
     ...(profile === 'eval' ? [] : [['tmpfs', '/dev/shm', `mode=1777,size=${layout.sharedMemoryBytes}`] as const]),
     // Root owns the host's devices and the kernel's settings even without a capability.
     ...(layout.isRoot ? DEVICES.map((name): Step => ['seal', `/dev/${name}`]) : []),
-    ...[...scaffolds, '/dev', '/proc', '/'].map((path): Step => ['seal', path]),
+    // A debugger sets its breakpoints through /proc/PID/mem.
+    ...[...scaffolds, '/dev', ...(layout.debugging && !layout.isRoot ? [] : ['/proc']), '/'].map(
+      (path): Step => ['seal', path],
+    ),
   ];
 }
 

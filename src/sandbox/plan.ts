@@ -162,6 +162,7 @@ export function planMounts(
     // Over the limit by more than the kernel's counters lag, so that filling it is seen as the limit striking.
     sharedMemoryBytes: limits.memoryBytes + 2 ** 26,
     isRoot: process.getuid?.() === 0,
+    debugging: request.boundary.workspace_permissions.debugging && profile !== 'eval',
   });
   const hostRun = hostRunPart(request, trees, found, startedAt);
   return { steps, parts: [hostRun, hostRun.nested, ...parts], masks, found, journal: hostRun.journal };

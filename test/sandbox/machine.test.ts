@@ -133,6 +133,8 @@ describe.each(users)('as $name', (user) => {
     expect(succeeding(world, ['true', ...tries])).toEqual(['true']);
     world.setBoundary('workspace_permissions: {debugging: true}');
     expect(succeeding(world, tries)).toEqual([tries[0]]);
+    const opens = ['/proc/self/mem', '/proc/1/mem', '/proc/sys/kernel/hostname'].map((path) => `: <> ${path}`);
+    expect(succeeding(world, opens)).toEqual(user.name === 'root' ? [] : [opens[0]]);
   });
 });
 

@@ -32,7 +32,9 @@ export function pathWalls(evidence: Evidence): Wall[] {
   const mayBeWalled = ({ path, use }: Use): boolean => {
     if (isWithin(path, workspace) || OWN.test(path)) return false;
     // Nearly every command that leaves the workspace goes to the system's files, or to scratch files of its own.
-    if (use === 'write') return !/^\/tmp\/[^/]+$/.test(path) || parentOf(workspace) === path;
+    const [scratch] = /^\/tmp\/[^/]+/.exec(path) ?? [];
+    if (use === 'write')
+      return !scratch || isWithin(workspace, scratch) || evidence.failed || look(scratch) !== undefined;
     return !isSystemPath(path) && look(path) !== undefined;
   };
   const uses = usesOf(evidence).filter(mayBeWalled).slice(0, MOST_LOOKED_AT);
