@@ -61,6 +61,11 @@ caches:
   - ~/.gradle/wrapper/dists
   - ~/go/pkg/mod/cache/download
 
+# These caches keep whole URLs in `records`. One with a password or a query reads as empty. The folder `changes` changes
+# whenever a record is added.
+url_records:
+  ~/.npm/_cacache: { records: index-v5, changes: tmp }
+
 # Caches outside a dot-folder. No note says that what is saved here stays in the private home.
 unremarked: [~/go/pkg]
 

@@ -75,6 +75,7 @@ describe.each(users)('as $name', (user) => {
       ...Object.entries({ ...SETTINGS, ...INSTALLED }),
       ...CREDENTIAL_FILES.map((path) => [path, 'CANARY']),
     ];
+    files.push(['.npm/_cacache/index-v5/a/b', '{"url":"https://me:CANARY@x.test/a"}']);
     const open = ['.cargo/bin/a', '.local/bin/a', 'prefix/bin/a', 'app/tool', '.m2/repository/a.jar'];
     onHost(
       world,
@@ -160,6 +161,18 @@ test("a command's own change to a setting lasts until the user's changes, and a 
   onHost(world, `${PUT}; put .npmrc fund=true; put .cargo/config.toml 'token = "CANARY'`);
   const stderr = 'agint-bash: note: The settings of ~/.cargo/config.toml are not in force here: it is not valid TOML\n';
   expect(world.bash('cat ~/.npmrc')).toMatchObject({ stdout: 'fund=true\n', stderr });
+});
+
+test("a record that npm's cache gains later is hidden if its URL has a token, and can be written", () => {
+  const world = makeWorld({ empty: true });
+  const add = (name, url) =>
+    onHost(world, `${PUT}; cd .npm; put _cacache/tmp/${name} ''; put _cacache/index-v5/${name} ${url}`);
+  const records = () => world.bash('cd ~/.npm/_cacache/index-v5; echo own >> b; cat *').stdout;
+  onHost(world, 'mkdir ~/.npm');
+  add('a', 'https://x.test/@scope/a');
+  expect(world.bash('cat ~/.npm/_cacache/index-v5/*').stdout).toBe('https://x.test/@scope/a\n');
+  add('b', 'https://x.test/b?token=CANARY');
+  expect(records()).toBe('https://x.test/@scope/a\nown\n');
 });
 
 test('settings and caches that the user has moved are at their usual places', () => {

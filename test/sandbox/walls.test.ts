@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { serve, sessionWorld, site } from '../session/support.js';
 import { makeWorld, users } from '../support/world.js';
-import { lastOutcome, onHost, started } from './support.js';
+import { lastOutcome, onHost, script, started } from './support.js';
 
 const notesIn = ({ stderr }) => stderr.split('\n').filter((line) => line.startsWith('agint-bash'));
 /** What the notes tell the operator to allow. */
@@ -109,7 +109,8 @@ test('a command that its caller ends is not told of background jobs', async () =
   expect((await ended).stderr).toBe('');
 });
 
-test("a change to a host's secret is told apart from any other failure", () => {
+test("a change to a host's secret or a frozen file is told apart from any other failure", () => {
   const world = makeWorld();
+  expect(advised(script(world, 'echo a >> PHILOSOPHY.md; true'))).toEqual([expect.stringContaining('freezes it')]);
   expect(advised(world.bash('rm certs/server.key'))).toEqual([`secret ${world.workspace}/certs/server.key`]);
 });

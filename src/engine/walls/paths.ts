@@ -5,12 +5,10 @@ import { list, look, trace } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
 import { wildcard } from '../../base/wildcard.js';
-import { PathSet } from '../../boundary/path-set.js';
 import { isTooWide } from '../../boundary/places.js';
 import type { FileEffect } from '../../effects/effect.js';
 import { execFiles } from '../../effects/exec.js';
 import { type Scene, type TouchedFile, touchedFiles } from '../../policy/scene.js';
-import { Protection } from '../../protect/protection.js';
 import { isSystemPath } from '../../sandbox/machine/programs.js';
 import { isLiveSocket } from '../../sandbox/scan/survey.js';
 import { HostFiles } from './host-files.js';
@@ -101,7 +99,7 @@ function withoutGuesses({ files, runs }: Scene): TouchedFile[] {
   return files.filter(({ effect }) => !effect.path.includes('/..') || targets.get(effect.origin.start)?.size === 1);
 }
 
-function changes({ access }: FileEffect): boolean {
+export function changes({ access }: FileEffect): boolean {
   return access === 'write' || access === 'remove';
 }
 
@@ -164,25 +162,4 @@ function unwritable({ path, isUnnamed }: Use, files: HostFiles, evidence: Eviden
         text: `${fact} Use a folder in the workspace, or for a narrower one the operator can run: agint-guard allow write FOLDER`,
       }
     : openedBy(fact, 'write', wanted);
-}
-
-/** The kernel's own error for a change to a mask is "Read-only file system" or "Device or resource busy". */
-export function secretWalls({ guard: { boundary, places }, scene: { files, facts }, failed }: Evidence): Wall[] {
-  const changed = failed ? files.filter(({ effect }) => changes(effect)) : [];
-  if (changed.length === 0) return [];
-  const { secrets } = Protection.of(boundary, places);
-  const names = new PathSet(boundary.hard_constraints.secrets.paths, places);
-  return changed
-    .filter(({ target }) => names.covers(target, () => true) && look(target) && secrets.covers(target, facts))
-    .map(({ target }) => {
-      const fact = `${target} is a secret of the host's, and cannot be changed or removed from the sandbox (bash-read-secret).`;
-      return openedBy(`${fact} It may be only a fixture.`, 'secret', names.covering(target, () => true)[0] ?? target);
-    });
-}
-
-/** Git's settings are a mount, over which nothing can be renamed. */
-export function replacementWalls(evidence: Evidence): Wall[] {
-  return reported(evidence, 'busy')
-    .filter((path) => /\/\.git\/(?:.*\/)?config(?:\.worktree)?$/.test(path))
-    .map((path) => ({ text: `${path} can be written here, but not replaced, as by sed -i or mv. Use git config.` }));
 }

@@ -8,8 +8,9 @@ import type { SandboxOutcome } from '../../sandbox/request.js';
 import type { Checked } from '../check.js';
 import type { Guard } from '../guard.js';
 import { networkWalls, portWalls } from './network.js';
-import { pathWalls, replacementWalls, secretWalls } from './paths.js';
+import { pathWalls } from './paths.js';
 import { programWalls } from './programs.js';
+import { frozenWalls, replacementWalls, secretWalls } from './protected.js';
 import { variableWalls } from './variables.js';
 import { type Evidence, known, reported, type Wall } from './wall.js';
 
@@ -36,6 +37,7 @@ export function wallsMet(
     programWalls,
     pathWalls,
     secretWalls,
+    frozenWalls,
     replacementWalls,
     variableWalls,
     portWalls,

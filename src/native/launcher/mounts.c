@@ -141,16 +141,20 @@ static void mask(char **words) {
   free(folder_path);
 }
 
-// overlay PATH LOWER UPPER WORK. Where the kernel or the file system has no overlays for us, PATH stays as it is.
+// overlay PATH LOWER UPPER WORK [SCREEN]. SCREEN is a layer above LOWER. Where the kernel or the file system has no
+// overlays for us, PATH stays as it is.
 static void mount_overlay(char **words) {
   int lower = handle_on(words[1]);
   if (lower < 0) return;
   int upper = make_path(words[2], true), work = make_path(words[3], true), target = make_path(words[0], true);
-  char options[128];
+  char options[128], above[16] = "";
+  const int screen = words[4] ? make_path(words[4], true) : -1;
+  if (screen >= 0) snprintf(above, sizeof above, "%d:", screen);
   // Without `volatile`, unmounting would flush the whole file system.
-  snprintf(options, sizeof options, "lowerdir=%d,upperdir=%d,workdir=%d,userxattr,index=off,volatile", lower, upper, work);
+  snprintf(options, sizeof options, "lowerdir=%s%d,upperdir=%d,workdir=%d,userxattr,index=off,volatile", above, lower,
+           upper, work);
   mount("overlay", name_of(target).text, "overlay", MS_NOSUID | MS_NODEV, options);
-  for (int i = 0, handles[] = {lower, upper, work, target}; i < 4; i++) close(handles[i]);
+  for (int i = 0, handles[] = {lower, upper, work, target, screen}; i < 5; i++) close(handles[i]);
 }
 
 // tmpfs PATH OPTIONS

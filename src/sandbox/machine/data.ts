@@ -8,6 +8,7 @@ export const machine = data as {
   libraries: string[];
   moved_by: Record<string, string[]>;
   homes: Record<string, string>;
+  url_records: Record<string, { records: string; changes: string }>;
   unremarked: string[];
   caches: string[];
   settings: { files: string[]; installed?: string[]; format: Format; keys: string[] }[];

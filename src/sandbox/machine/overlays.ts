@@ -11,6 +11,7 @@ import type { Survey } from '../scan/survey.js';
 import { STAGE, type Step } from '../steps.js';
 import { machine } from './data.js';
 import { onHost } from './moved.js';
+import { screenOf } from './screens.js';
 
 /** No command lasts so long, so an older work folder was left by one that was killed. */
 const STALE_AFTER_MS = 7 * 24 * 3600 * 1000;
@@ -18,6 +19,7 @@ const STALE_AFTER_MS = 7 * 24 * 3600 * 1000;
 export interface Cache {
   path: string;
   real: string;
+  screen?: string;
 }
 
 /** The host's package caches that exist. Root's own home is never shown unasked. */
@@ -32,12 +34,17 @@ export function hostCaches({ boundary, places, profile }: Scope, env: Environmen
       (tree) => [path, real, ...links].some((step) => isWithin(step, tree.path)) || isWithin(tree.path, real),
     );
     const isTooMuch = isWithin(places.stateDir, real) || isWithin(real, '/root') || isTooWide(real, places.hostHome);
-    return stats?.isDirectory() && !overlaps && !isTooMuch ? { path, real } : [];
+    if (!stats?.isDirectory() || overlaps || isTooMuch) return [];
+    const records = machine.url_records[entry];
+    return { path, real, screen: records && screenOf(real, records, places.stateDir) };
   });
 }
 
 export function cacheArguments(caches: Cache[]): string[] {
-  return caches.flatMap(({ real }, number) => ['--ro-bind-try', real, `${STAGE}/caches/${number}`]);
+  return caches.flatMap(({ real, screen }, number) => [
+    ...['--ro-bind-try', real, `${STAGE}/caches/${number}`],
+    ...(screen ? ['--ro-bind', screen, `${STAGE}/screens/${number}`] : []),
+  ]);
 }
 
 export function overlayPart(
@@ -88,6 +95,7 @@ export function overlayPart(
       lower,
       `${STAGE}/private/home${path.slice(hostHome.length)}`,
       `${STAGE}/private/overlays/${own}/${number}`,
+      ...(caches[number]?.screen ? [`${STAGE}/screens/${number}`] : []),
     ],
   );
   const isFinished = (name: string): boolean => name === own || Date.now() - Number.parseInt(name, 10) > STALE_AFTER_MS;

@@ -5,9 +5,14 @@ import type { Boundary } from '../../boundary/schema.js';
 import { tokenFinder } from '../../tokens/finder.js';
 import { machine } from './data.js';
 
+/** Each URL loses its user, password and query. */
+export function withoutUrlCredentials(text: string): string {
+  return text.replace(/(?<=:\/\/)[^\s/]*@/g, '').replace(/(:\/\/[^\s?"']*)\?[^\s"']*/g, '$1');
+}
+
 /** Undefined if something in it still looks like a credential. */
 export function withoutCredentials(value: string): string | undefined {
-  const plain = value.replace(/(?<=:\/\/)[^\s/]*@/g, '').replace(/(:\/\/[^\s?"']*)\?[^\s"']*/g, '$1');
+  const plain = withoutUrlCredentials(value);
   return tokenFinder({ token_prefixes: [], token_names: [] })(plain).length === 0 ? plain : undefined;
 }
 
