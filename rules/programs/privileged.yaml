@@ -5,8 +5,9 @@ sudo doas:
   assigns: true
   reports: &about [--version, -V, --help]
 su runuser: { options: { text: -s -g -G -u, script: -c --command }, reports: *about }
-chroot: { leading: [name], operands: command, reports: *about }
-unshare nsenter setpriv pkexec: { options: { text: -t -S -G --target }, operands: command, reports: *about }
+# The tools that enter namespaces are refused in every form.
+chroot: { leading: [name], operands: command }
+unshare nsenter setpriv pkexec: { options: { text: -t -S -G --target }, operands: command }
 
 mount: { operands: any, reports: ["", -l, -v, -t *, -l -t *, --types *, --version, -V, --help, -h] }
 umount pivot_root switch_root fusermount fusermount3 run0 bwrap firejail proot schroot lxc-attach machinectl:
