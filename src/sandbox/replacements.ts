@@ -109,14 +109,14 @@ export class Replacements implements Part {
     };
     if (!views || (this.#feeds.length > 0 && this.#feeds.every(isUnchanged))) return;
     let problem: string | undefined;
-    try {
-      // A mount fails if the host replaces or removes the file once more meanwhile.
-      for (let tries = 1; tries <= MOST_TRIES; tries++) {
+    // The scan or a mount fails if the host replaces the file, or its folder, once more meanwhile.
+    for (let tries = 0; tries < MOST_TRIES; tries++) {
+      try {
         problem = this.#protectOpen(views);
         if (problem === undefined) return;
+      } catch (error) {
+        problem = messageOf(error);
       }
-    } catch (error) {
-      problem = messageOf(error);
     }
     this.#notes.push(`The command was ended, because a file could not be protected again: ${problem}.`);
     this.remedy.stop();
