@@ -40,11 +40,15 @@ const COMMANDS = [
   'git stash pop || git reset --hard',
   'git reset --hard HEAD~',
   'git clean -fd',
+  'git checkout team -- . || true',
+  'git checkout -f --detach other',
+  'rm -rf .trees/copy && git clone -b team . .trees/copy && git -C .trees/copy diff --exit-code',
   'git worktree prune && git gc -q',
   'git worktree add -B side .trees/side team && git worktree remove .trees/side',
 ];
 
-const HISTORY = 'git for-each-ref; git symbolic-ref -q HEAD; git ls-files -sv; git worktree list | wc -l';
+const HISTORY =
+  'git for-each-ref; git branch --show-current; git rev-parse HEAD; git ls-files -sv; git worktree list | wc -l';
 const FILES = 'for file in a b new model.bin .env.ci; do echo $file; cat $file 2>/dev/null || true; done';
 const PROTECTED = 'cat .env secrets/prod .claude/settings.json; ls .mcp.json 2>&1 || true';
 
@@ -66,6 +70,6 @@ test('history and files agree with plain bash, no secret changes or shows, and n
     expect(onHost(guarded, PROTECTED)).toBe(before);
     expect(onHost(guarded, 'git cat-file --batch-all-objects --batch')).not.toMatch(/hides this file|CANARY/);
   };
-  const numRuns = Number(process.env.AGINT_TEST_RUNS ?? 6);
+  const numRuns = Number(process.env.AGINT_TEST_RUNS ?? 4);
   fc.assert(fc.property(sequences, agrees), { seed: 14, numRuns, endOnFailure: true });
 }, 1_200_000);

@@ -99,3 +99,10 @@ test('git finishes in a work tree that has no .git of its own, as filter-branch 
   expect(status, stderr).toBe(0);
   expect(onHost(world, 'git ls-tree --name-only HEAD a .mcp.json')).toBe('.mcp.json\n');
 });
+
+test('a work tree with protected files can be removed and made again, and leaves nothing to approve', () => {
+  const world = gitWorld(undefined, BRANCHES);
+  const again = 'git clone -qb team . copy && git -C copy status -s && rm -rf copy';
+  expect(world.bash(`${again} && ${again}`)).toMatchObject({ status: 0, stdout: '', stderr: '' });
+  expect(world.guard(['asks', '--json']).stdout).toBe('');
+});

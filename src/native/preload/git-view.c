@@ -80,12 +80,37 @@ static Name name_of(uint64_t hash, const char *suffix) {
   return name;
 }
 
-static bool has_shadow(uint64_t hash) { return may_hold(shadowed, hash) && access(name_of(hash, ".path").text, F_OK) == 0; }
+// In nanoseconds, or 0 if the file system keeps none. Older C libraries have no statx.
+static int64_t birth_of(const char *path) {
+  enum { BIRTH_TIME = 0x800 };
+  struct {
+    uint32_t mask, before[19];
+    int64_t seconds;
+    uint32_t nanoseconds, after[41];
+  } found;
+  bool is_known = syscall(SYS_statx, AT_FDCWD, path, 0, BIRTH_TIME, &found) == 0 && (found.mask & BIRTH_TIME);
+  return is_known ? found.seconds * 1000000000 + found.nanoseconds : 0;
+}
+
+// `named` is how git named the file: only a relative name says that the current directory holds it.
+static bool has_shadow(uint64_t hash, const char *named) {
+  if (!may_hold(shadowed, hash)) return false;
+  const Name claim = name_of(hash, ".path");
+  if (access(claim.text, F_OK) < 0) return false;
+  const int64_t born = birth_of(claim.text);
+  // The host's claims are read-only. They can be older than a directory that overlayfs has just copied up.
+  if (*named == '/' || born == 0 || birth_of(".") <= born || access(claim.text, W_OK) < 0) return true;
+  // It is left from an earlier work tree of the same name.
+  const Name shadow = name_of(hash, "");
+  if (unlinkat(AT_FDCWD, shadow.text, 0) < 0) unlinkat(AT_FDCWD, shadow.text, AT_REMOVEDIR);
+  unlinkat(AT_FDCWD, claim.text, 0);
+  return false;
+}
 
 static const char *shown_as(const char *path, Name *shadow) {
   if (!in_git || !path) return path;
   uint64_t hash = hash_of(path, strlen(path));
-  if (!has_shadow(hash)) return path;
+  if (!has_shadow(hash, path)) return path;
   *shadow = name_of(hash, "");
   return shadow->text;
 }
@@ -108,7 +133,7 @@ static bool divert(const char *path) {
   const int error = errno;
   const char *slash = strrchr(path, '/');
   bool is_protected = error == EBUSY || error == EROFS || error == EPERM ||
-                      (error == ENOENT && slash && has_shadow(hash_of(path, slash - path)));
+                      (error == ENOENT && slash && has_shadow(hash_of(path, slash - path), path));
   bool in_work_tree = *path != '/' && strncmp(path, "../", 3) && strncmp(path, ".git/", 5) && !strstr(path, "/.git/");
   uint64_t hash = hash_of(path, strlen(path));
   int fd = in_git && is_protected && in_work_tree && shadowed.size && is_at_top_of_work_tree()
@@ -244,7 +269,7 @@ static bool is_left_out(int directory, const char *name) {
   const int before = errno;
   struct stat found;
   uint64_t hash = hash_more(hash_more(directory_hashes[directory % 1024], "/", 1), name, strlen(name));
-  bool is_gone = has_shadow(hash) && look(AT_FDCWD, name_of(hash, "").text, &found) < 0;
+  bool is_gone = has_shadow(hash, "/") && look(AT_FDCWD, name_of(hash, "").text, &found) < 0;
   // One that git was given by name stays in sight, so that adding it fails rather than doing nothing.
   bool is_hidden = may_hold(masked_names, hash_more(HASH_START, name, strlen(name))) &&
                    look(directory, name, &found) == 0 && is_mask(&found) && !was_given(name);

@@ -96,6 +96,10 @@ export class Shadows implements Part {
     const [masks, held, ids] = [[], [], new Set()] as [string[], string[], Set<string>];
     for (const [name, path] of paths) {
       if (!path || !isNews(name)) continue;
+      if (!indexed.has(path) && this.#hasNoFolder(path)) {
+        changes.set(this.#remove(name), undefined);
+        continue;
+      }
       const before = known[name];
       const now = { ...before, path, oid: indexed.get(path)?.oid ?? null, stamp: this.#stampOf(name) };
       if (before?.stamp === now.stamp && before.oid === now.oid) continue;
@@ -128,6 +132,11 @@ export class Shadows implements Part {
     };
   }
 
+  /** As when its work tree has been removed. */
+  #hasNoFolder(path: string): boolean {
+    return !look(parentOf(path)) && !look(`${this.#directory}/${nameOf(parentOf(path))}`);
+  }
+
   /** A secret's content must never be compared, nor offered for approval. */
   #isHidden(path: string): boolean {
     return path !== '/' && (this.#hidden.has(path) || this.#isHidden(parentOf(path)));
@@ -140,7 +149,7 @@ export class Shadows implements Part {
     if (mode === GITLINK) mkdirSync(file, { recursive: true });
     else if (target) unless(['EEXIST'], () => symlinkSync(toBytes(target), file));
     else this.#replace(name, '', size, mode & 0o755);
-    this.#replace(`${name}.path`, path);
+    this.#replace(`${name}.path`, path, undefined, 0o444);
     const at = Number(hashOfName(path) % BigInt(FILTER_BYTES));
     const flags = constants.O_WRONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
     withDescriptor(`${this.#directory}/filter`, flags, (filter) => writeSync(filter, '1', at));
