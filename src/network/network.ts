@@ -140,10 +140,12 @@ export class Network {
     }
     if (servers.length > 0) this.listening.set(port, servers);
     else if (isProxy) throw new Failure(`the proxy cannot listen on port ${port} in the sandbox`);
-    else
+    else {
+      const orRefused = port < 1024 ? ", or bubblewrap's AppArmor profile refuses it a port below 1024" : '';
       this.observer.notify(
-        `agint-bash: port ${port} of workspace_permissions.host_ports does not lead to the host, because a job in this session holds it\n`,
+        `agint-bash: port ${port} of workspace_permissions.host_ports does not lead to the host, because a job in this session holds it${orRefused}\n`,
       );
+    }
   }
 
   private agentProvisions(): Provisions {
