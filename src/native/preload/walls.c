@@ -15,11 +15,13 @@
 #include <unistd.h>
 
 // Each report waits for the supervisor, and a port scan would make thousands.
-enum { MOST_REPORTS = 48, FIRST_EPHEMERAL_PORT = 32768, LONGEST_REPORT = 512 };
+enum { MOST_REPORTS = 32, FIRST_EPHEMERAL_PORT = 32768, LONGEST_REPORT = 512 };
 
 static void report(const char *kind, const char *value, size_t length) {
-  static unsigned count, latest;
-  if (count >= MOST_REPORTS || length > LONGEST_REPORT) return;
+  // Missing files are by far the commonest, and must not use up the others' share.
+  static unsigned missing, others, latest;
+  unsigned *count = strcmp(kind, "missing") == 0 ? &missing : &others;
+  if (*count >= MOST_REPORTS || length > LONGEST_REPORT) return;
   char text[LONGEST_REPORT + 16], *end = mempcpy(text, kind, strlen(kind));
   *end++ = ' ';
   *(char *)mempcpy(end, value, length) = '\0';
@@ -27,7 +29,7 @@ static void report(const char *kind, const char *value, size_t length) {
   for (const char *each = text; *each; each++) hash = 31 * hash + *each;
   if (hash == latest) return;
   latest = hash;
-  count++;
+  ++*count;
   const int before = errno;
   while (syscall(SYS_symlinkat, text, AT_FDCWD, "/etc/agint/report") < 0 && errno == EINTR) continue;
   errno = before;
@@ -40,7 +42,7 @@ static bool is_within(const char *path, const char *tree) { return starts_with(p
 // Programs try a great many names that do not exist. Those among their own files and settings are passed over.
 static bool may_be_missed(const char *path) {
   static const char *const SYSTEM[] = {"/usr/", "/etc/", "/proc/", "/sys/", "/dev/", "/opt/", "/run/", "/nix/"};
-  static const char *const OWN[] = {"/.", "/lib/", "/lib64/", "/share/", "/include/", "/node_modules/"};
+  static const char *const OWN[] = {"/.", "/lib/", "/lib64/", "/share/", "/include/", "/node_modules/", "cache/"};
   const bool is_relative = *path != '/';
   if (is_relative && !starts_with(path, "../")) return false;
   const char *workspace = getenv("AGINT_WORKSPACE"), *rest = path;
