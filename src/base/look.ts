@@ -4,6 +4,7 @@ import {
   closeSync,
   constants,
   type Dirent,
+  existsSync,
   fstatSync,
   lstatSync,
   openSync,
@@ -20,7 +21,42 @@ import { type Resolved, resolveSymlinks } from './symlinks.js';
 export const O_PATH = 0o10000000;
 const MEBIBYTE = 2 ** 20;
 
+/** What each path was when it was first looked at, and whether its content or entries were read. */
+export type Sightings = Map<string, { stats: Stats | undefined; isRead: boolean }>;
+
+let sightings: Sightings | undefined;
+
+/** Runs `compute`, and says what it looked at. An enclosing call sees that too, and `seen` with it. */
+export function sightingsOf<T>(compute: () => T, seen: Sightings = new Map()): { value: T; seen: Sightings } {
+  const outer = sightings;
+  sightings = seen;
+  try {
+    return { value: compute(), seen };
+  } finally {
+    sightings = outer;
+    if (outer) for (const [path, { stats, isRead }] of seen) sight(path, stats, isRead);
+  }
+}
+
+function sight(path: string, stats: Stats | undefined, isRead: boolean): void {
+  const first = sightings?.get(path);
+  sightings?.set(path, first ? { stats: first.stats, isRead: first.isRead || isRead } : { stats, isRead });
+}
+
+/** For `sightingsOf`: call it before using an absolute path in any other way than by this module. */
+export function willUse(path: string, isRead = false): void {
+  if (!sightings) return;
+  const { real, stats } = trace(path);
+  sight(real, stats, isRead);
+}
+
+export function exists(path: string): boolean {
+  if (!sightings) return existsSync(path);
+  return look(path) !== undefined && trace(path).stats !== undefined;
+}
+
 export function withDescriptor<T>(path: string, flags: number, use: (descriptor: number) => T): T {
+  willUse(path, true);
   const descriptor = openSync(fsPath(path), flags);
   try {
     return use(descriptor);
@@ -31,15 +67,19 @@ export function withDescriptor<T>(path: string, flags: number, use: (descriptor:
 
 /** What the path itself is, without following a last symlink. */
 export function look(path: string): Stats | undefined {
-  return unlessUnreachable(() => lstatSync(fsPath(path), { throwIfNoEntry: false }));
+  const stats = unlessUnreachable(() => lstatSync(fsPath(path), { throwIfNoEntry: false }));
+  sight(path, stats, false);
+  return stats;
 }
 
 export function linkTarget(path: string): string | undefined {
+  if (sightings && !sightings.has(path)) look(path);
   return unless([...UNREACHABLE, 'EINVAL'], () => fromBytes(readlinkSync(fsPath(path), 'buffer')));
 }
 
 /** Throws if the directory cannot be listed. */
 export function listOrThrow(directory: string): Dirent[] {
+  willUse(directory, true);
   const entries = readdirSync(fsPath(directory), { withFileTypes: true });
   if (!entries.some(({ name }) => name.includes('\ufffd'))) return entries;
   const exact = readdirSync(fsPath(directory), { withFileTypes: true, encoding: 'buffer' as BufferEncoding });
@@ -60,6 +100,7 @@ export function filesBeneath(directory: string): string[] {
 
 /** The content of a regular file of at most `limit` bytes. */
 export function readRegular(path: string, limit: number = MEBIBYTE): Buffer | undefined {
+  if (sightings && look(path)) willUse(path);
   const fits = (stats: Stats | undefined): boolean => stats?.isFile() === true && stats.size <= limit;
   const read = (descriptor: number): Buffer | undefined =>
     fits(fstatSync(descriptor)) ? readFileSync(descriptor) : undefined;

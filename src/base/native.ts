@@ -32,6 +32,8 @@ export interface Addon {
   memoryFile(bytes: Uint8Array): number;
   /** For each NUL-ended path, five doubles: device, inode, change time in s and ns, and links. Zeros on an error. */
   stampPaths(directory: number, paths: Uint8Array): Buffer;
+  /** `facts` has four doubles for each path: device, inode, mode, and change time in ms or 0. All are 0 if it is missing. */
+  pathsAreAs(paths: Uint8Array, facts: Uint8Array): boolean;
   /** Whether a process holds the socket that this O_PATH descriptor names. */
   socketIsBound(descriptor: number): boolean;
 

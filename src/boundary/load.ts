@@ -5,6 +5,7 @@ import { Failure } from '../base/failure.js';
 import { writePrivateFile } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { packageRoot } from '../base/package.js';
+import { Results } from '../base/results.js';
 import { type Allowance, readAllowances, widenedSource, wideningOf } from './allowances.js';
 import { configHomeOf, type Environment, type Places, realPath } from './places.js';
 import type { Boundary } from './schema.js';
@@ -77,8 +78,11 @@ export async function loadBoundaryFile(
   const cacheFile = stateDir && join(stateDir, 'cache', `boundary-${key}.json`);
   const { json, extended } = (cacheFile && readCache(cacheFile)) || (await compile(top, tightening, cacheFile));
   const files = [...new Set([source.path, ...Object.keys(extended)]), ...(tightening ? [tightening.path] : [])];
-  return { boundary: JSON.parse(json), json, hash: sha256(json), files, tightening: tightening?.text, widening };
+  const { boundary, hash } = parsed.get(json, () => ({ boundary: JSON.parse(json), hash: sha256(json) }));
+  return { boundary, json, hash, files, tightening: tightening?.text, widening };
 }
+
+const parsed = new Results<Pick<LoadedBoundary, 'boundary' | 'hash'>>(32);
 
 let build: string | undefined;
 

@@ -3,6 +3,7 @@ import { unlessMissing } from '../base/expected.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { isWithin } from '../base/paths.js';
 import { Results } from '../base/results.js';
+import { Reuse } from '../base/reuse.js';
 import { type LoadedBoundary, loadBoundary, loadBoundaryFile } from '../boundary/load.js';
 import { type Environment, findPlaces, type Places, type Profile, profileOf, realPath } from '../boundary/places.js';
 import { buildPolicy, type Policy } from '../policy/policy.js';
@@ -33,12 +34,15 @@ export interface Guard extends Judge {
   shadow?: Judge | { error: string };
 }
 
+const knownLinks = new Reuse<Places['links']>();
+
 /** Reads the boundary afresh, which is cheap: a long-lived caller opens a guard for each command. */
 export async function openGuard({ cwd = currentDirectory(), env = process.env }: GuardOptions = {}): Promise<Guard> {
   const profile = profileOf(env);
   const found = findPlaces(env, cwd);
   const loaded = await loadBoundary(env, found);
-  const places = { ...found, boundaryFiles: loaded.files, links: findLinks(loaded.boundary, found) };
+  const links = knownLinks.get([loaded.hash, JSON.stringify(found)], () => findLinks(loaded.boundary, found));
+  const places = { ...found, boundaryFiles: loaded.files, links };
   refuseOpenedRedLines(loaded, places);
   const shadowFile = env.AGINT_SHADOW_BOUNDARY ? resolve(env.AGINT_SHADOW_BOUNDARY) : loaded.boundary.shadow;
   const shadow = shadowFile === undefined ? undefined : await loadShadow(shadowFile, places);

@@ -1,9 +1,11 @@
 // Finds what differs from the manifest. It follows no link, and reads no content yet.
+
 import { chmodSync, constants, fstatSync, lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { unless, unlessUnreachable } from '../base/expected.js';
 import { linkTarget, listOrThrow, look, O_PATH, withDescriptor } from '../base/look.js';
 import { fromBytes, fsPath, toBytes } from '../base/names.js';
 import { addon } from '../base/native.js';
+import { COARSE_TICK_MS, FINE_TICK_MS } from '../base/time.js';
 import { gitDirectoryOf, isGitObject } from './git-files.js';
 import { type Entry, STAMP_BYTES } from './manifest.js';
 import type { Settings } from './settings.js';
@@ -13,8 +15,6 @@ import type { Store } from './store.js';
 /** Where undo writes a file before it takes its name. */
 export const DRAFT_NAME = '.agint-undo.tmp';
 
-// Two changes within one tick of the file system's clock get the same time.
-const [FINE_TICK_MS, COARSE_TICK_MS] = [25, 2000];
 const GONE = ['ENOTDIR', 'ELOOP', 'ENAMETOOLONG'];
 const OWN = `${process.getuid?.()}:${process.getgid?.()}`;
 

@@ -6,12 +6,11 @@ import { Failure } from '../base/failure.js';
 import { readTable, type Table, updateTable } from '../base/json-file.js';
 import { listOrThrow, look, O_PATH, trace, withDescriptor } from '../base/look.js';
 import { parentOf } from '../base/names.js';
-import { pause } from '../base/time.js';
+import { FINE_TICK_MS, pause } from '../base/time.js';
 import type { Places } from '../boundary/places.js';
 import { workspaceStateDir } from '../boundary/private-dirs.js';
 
 const MOST_PASSES = 100;
-const CLOCK_TICK_MS = 25;
 
 interface Folder {
   path: string;
@@ -109,7 +108,7 @@ export class KnownSecrets {
 function isOlder(stats: Stats | undefined, time: number): boolean {
   return (
     stats !== undefined &&
-    Math.abs(stats.ctimeMs - time) > CLOCK_TICK_MS &&
+    Math.abs(stats.ctimeMs - time) > FINE_TICK_MS &&
     !(stats.ctimeMs > time && stats.ctimeMs <= Date.now())
   );
 }

@@ -1,5 +1,5 @@
 // The one answer to "what is this path?". The verdict, the mounts, the supervisor and the hooks all ask here.
-import { existsSync } from 'node:fs';
+import { exists } from '../base/look.js';
 import { wildcard } from '../base/wildcard.js';
 import { PathSet } from '../boundary/path-set.js';
 import { expandPath, type Places, realPath, splitAnchor } from '../boundary/places.js';
@@ -118,7 +118,7 @@ export function findLinks({ hard_constraints }: Boundary, places: Places): Place
   const links = [ssh_keys, secrets, evolution_log, decision_records, rule_store, host_executed]
     .flatMap(({ paths }) => paths.filter((path) => splitAnchor(path, places).anchor !== undefined))
     .map((path) => expandPath(path, places))
-    .filter((path) => existsSync(path))
+    .filter(exists)
     .map((path): [string, string] => [path, realPath(path)]);
   return Object.fromEntries(links.filter(([path, real]) => path !== real));
 }

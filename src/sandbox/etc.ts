@@ -1,16 +1,22 @@
 // The sandbox's own small /etc.
 
-import { readdirSync } from 'node:fs';
 import carriedData from '../../rules/sandbox-etc.yaml';
 import { account } from '../base/account.js';
-import { unlessUnreachable } from '../base/expected.js';
+import { list } from '../base/look.js';
+import { Reuse } from '../base/reuse.js';
 import { findBash } from './requirements.js';
 
 export const HOSTNAME = 'sandbox';
 
+const carried = new Reuse<string[]>();
+
 /** The paths, from /etc, that are taken from the host. Some may not exist. */
 export function carriedFromEtc(): string[] {
-  const present = unlessUnreachable(() => readdirSync('/etc')) ?? [];
+  return carried.get([], findCarried);
+}
+
+function findCarried(): string[] {
+  const present = list('/etc').map(({ name }) => name);
   return (carriedData as string[]).flatMap((path) => {
     if (path.endsWith('*')) return present.filter((name) => name.startsWith(path.slice(0, -1)));
     return present.includes(path.split('/')[0] as string) ? [path] : [];

@@ -1,11 +1,14 @@
 // Looks at the host, and makes the plan that the launcher carries out.
+
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure } from '../base/failure.js';
 import { linkTarget, look } from '../base/look.js';
 import { packageRoot } from '../base/package.js';
+import { Reuse } from '../base/reuse.js';
 import { SYSTEM_TREES } from '../boundary/places.js';
 import { privateDirs, workspaceStateDir } from '../boundary/private-dirs.js';
+import { gitEnvironment } from '../protect/git/config-files.js';
 import { findTrees, type Scope, type Trees } from '../protect/trees.js';
 import { savedInPrivateHome, scaffoldOf } from './astray.js';
 import { Authorship } from './authorship.js';
@@ -18,6 +21,7 @@ import { type Invocation, isLoginShell } from './invocation.js';
 import { INIT_COMMAND } from './launch.js';
 import { type Cgroup, cgroupParents, planCgroup } from './limits/cgroup.js';
 import { type Limits, limitsOf, rlimitSteps } from './limits/limits.js';
+import { machine } from './machine/data.js';
 import { installedPart } from './machine/installed.js';
 import { type Cache, cacheArguments, hostCaches, overlayPart } from './machine/overlays.js';
 import { programTrees } from './machine/programs.js';
@@ -61,6 +65,9 @@ export interface MountPlan {
   journal: number;
 }
 
+const carried = new Reuse<Pick<LaunchPlan, 'userGit' | 'programs'>>();
+const filters = new Reuse<Step[]>();
+
 export function memoOf({ places }: Scope): Memo {
   return new Memo(join(workspaceStateDir(places), 'memo.json'));
 }
@@ -70,8 +77,7 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
   const { boundary, places, profile, hostEnv, enclosure, umask } = request;
   const session = enclosure?.session;
   const target = architecture();
-  const userGit = hostGitSettings(request, hostEnv);
-  const programs = programTrees(request, hostEnv);
+  const { userGit, programs } = carriedIn(request);
   const trees = findTrees(request, [...userGit.paths, ...programs]);
   const caches = hostCaches(request, hostEnv, trees);
   const writable = trees.shown.filter((tree) => tree.writable).map(({ path }) => path);
@@ -93,8 +99,10 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
     ...(terminal ? [[`${terminal}-terminal`] as const] : []),
     ...(umask === undefined ? [] : [['umask', umask] as const]),
     ...rlimitSteps(limits, profile, session?.budget.firstCore),
-    ['held-calls', ...heldCalls(target, profile, terminal === 'share', limits.openFiles).flat()],
-    ['filter', ...refusedCalls(target, profile, boundary).flat()],
+    ...filters.get([boundary, profile, terminal], () => [
+      ['held-calls', ...heldCalls(target, profile, terminal === 'share', limits.openFiles).flat()],
+      ['filter', ...refusedCalls(target, profile, boundary).flat()],
+    ]),
     ['cwd', request.cwd],
     ['environment', ...invocation.variables, ...variables, ...preloadVariables()],
     ['bash', findBash(), ...invocation.argv],
@@ -102,6 +110,16 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
     ['on-parent-exit', process.execPath, join(packageRoot, 'dist', 'bundle', 'sweep.cjs')],
   ];
   return { steps, limits, cgroup, trees, userGit, programs, caches };
+}
+
+function carriedIn(request: SandboxRequest): Pick<LaunchPlan, 'userGit' | 'programs'> {
+  const { boundary, places, profile, hostEnv } = request;
+  const names = ['PATH', ...Object.keys(machine.homes)];
+  const env = { ...gitEnvironment(hostEnv), ...Object.fromEntries(names.map((name) => [name, hostEnv[name]])) };
+  return carried.get([boundary, places, profile, JSON.stringify(env)], () => ({
+    userGit: hostGitSettings({ boundary, places, profile }, env),
+    programs: programTrees({ boundary, places, profile }, env),
+  }));
 }
 
 function stageOf({ places }: SandboxRequest, trees: Trees): Stage {

@@ -5,6 +5,7 @@ import { UNWRITABLE, unless } from '../base/expected.js';
 import { look, trace } from '../base/look.js';
 import { fsPath } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
+import { COARSE_TICK_MS } from '../base/time.js';
 import { ABSENT, changeName, digestOf, type Entry, inDirectory, readEntry } from '../protect/held/entry.js';
 import { takenOutSince, wasAppliedSince } from '../protect/held/store.js';
 import type { Search } from '../protect/search.js';
@@ -15,7 +16,6 @@ import { holdBack, type Suspect } from './host-run/hold-back.js';
 import type { Journal } from './host-run/journal.js';
 import { type Listed, Listing } from './host-run/listing.js';
 import type { Quarantined } from './part.js';
-import { COARSE_TICK_MS } from './scan/stamps.js';
 import { refreshIndex, type TreeIndex } from './scan/tree-index.js';
 
 export class Sweep {

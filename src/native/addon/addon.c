@@ -54,6 +54,7 @@ __attribute__((visibility("default"))) napi_value napi_register_module_v1(napi_e
       {"tryLockFile", try_lock_file},
       {"memoryFile", memory_file},
       {"stampPaths", stamp_paths},
+      {"pathsAreAs", paths_are_as},
       {"socketIsBound", socket_is_bound},
       {"sha256", sha256},
       {"pipe", make_pipe},

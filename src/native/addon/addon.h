@@ -20,6 +20,7 @@ FUNCTION(lock_file);
 FUNCTION(try_lock_file);
 FUNCTION(memory_file);
 FUNCTION(stamp_paths);
+FUNCTION(paths_are_as);
 FUNCTION(socket_is_bound);
 
 FUNCTION(sha256);

@@ -88,6 +88,21 @@ FUNCTION(stamp_paths) {
   return result;
 }
 
+FUNCTION(paths_are_as) {
+  ARGUMENTS(2);
+  size_t length, size;
+  const char *path = to_bytes(env, arguments[0], &length);
+  const double *facts = (const double *)to_bytes(env, arguments[1], &size);
+  for (const double *end = facts + size / sizeof *facts; facts < end; facts += 4, path += strlen(path) + 1) {
+    struct stat found;
+    if (fstatat(AT_FDCWD, path, &found, AT_SYMLINK_NOFOLLOW) < 0) memset(&found, 0, sizeof found);
+    const double changed = facts[3] ? found.st_ctim.tv_sec * 1e3 + found.st_ctim.tv_nsec / 1e6 : 0;
+    bool is_same = facts[0] == found.st_dev && facts[1] == found.st_ino && facts[2] == found.st_mode && facts[3] == changed;
+    if (!is_same) return from_bool(env, false);
+  }
+  return from_bool(env, true);
+}
+
 // Connecting a datagram socket sends nothing and is never seen by a listener. Only a dead socket refuses it.
 FUNCTION(socket_is_bound) {
   ARGUMENTS(1);

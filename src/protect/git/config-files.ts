@@ -1,6 +1,8 @@
 // Which configuration files the host's git reads.
+
 import { parentOf } from '../../base/names.js';
 import { tidyPath } from '../../base/paths.js';
+import { Reuse } from '../../base/reuse.js';
 import type { Environment } from '../../boundary/places.js';
 import { keyOf, type Setting, setting } from './config.js';
 import { settingsIn } from './repository.js';
@@ -57,7 +59,8 @@ export function userConfigPaths(env: Environment, home: string): { system: strin
 
 /** The variables that decide which settings git finds. */
 export function gitEnvironment(env: Environment): Environment {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => /^(?:GIT_CONFIG_|XDG_CONFIG_HOME$)/.test(name)));
+  const names = Object.keys(env).filter((name) => name.startsWith('GIT_CONFIG_') || name === 'XDG_CONFIG_HOME');
+  return Object.fromEntries(names.map((name) => [name, env[name]]));
 }
 
 /** Those of GIT_CONFIG_COUNT. */
@@ -75,7 +78,13 @@ export interface UserConfig extends ConfigFiles {
   home: string;
 }
 
+const userConfigs = new Reuse<UserConfig>();
+
 export function userConfig(env: Environment, home: string): UserConfig {
+  return userConfigs.get([JSON.stringify(gitEnvironment(env)), home], () => readUserConfig(env, home));
+}
+
+function readUserConfig(env: Environment, home: string): UserConfig {
   const { system, global } = userConfigPaths(env, home);
   const { files, settings } = withIncludes(
     [...SYSTEM_FILES, ...system, ...userConfigPaths({}, home).global, ...global],

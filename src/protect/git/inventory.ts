@@ -1,8 +1,10 @@
 // Which paths does the host's git run? The verdict, the hooks, the mounts and the sweep all ask here.
+
 import { basename } from 'node:path';
 import { linkTarget, list, look, readText, trace } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
+import { Reuse } from '../../base/reuse.js';
 import { keyOf, type Setting } from './config.js';
 import { pathFrom, type UserConfig, withIncludes } from './config-files.js';
 import { gitRules } from './keys.js';
@@ -25,7 +27,14 @@ export interface Inventory {
   settings: Setting[];
 }
 
+const inventories = new Reuse<Inventory>();
+
 export function inventoryOf(repository: Repository, user: UserConfig): Inventory {
+  const { workTree, gitDir, commonDir } = repository;
+  return inventories.get([workTree, gitDir, commonDir, user], () => takeInventory(repository, user));
+}
+
+function takeInventory(repository: Repository, user: UserConfig): Inventory {
   const { gitDir, commonDir } = repository;
   const configs = [`${commonDir}/config`, `${gitDir}/config.worktree`];
   const own = withIncludes(configs, user.home);
@@ -108,10 +117,10 @@ export function hostRunGitFiles(workspace: string, user: UserConfig): string[] {
   const around = repositoriesAround(workspace);
   // The user's settings would apply to a repository that a command makes here.
   const toCome = { workTree: workspace, gitDir: `${workspace}/.git`, commonDir: `${workspace}/.git` };
-  const inventories = (around[0]?.workTree === workspace ? around : [toCome, ...around]).map((repository) =>
+  const all = (around[0]?.workTree === workspace ? around : [toCome, ...around]).map((repository) =>
     inventoryOf(repository, user),
   );
-  const paths = [...user.files, ...inventories.flatMap((all) => [...all.configs, ...all.installedHooks, ...all.named])];
+  const paths = [...user.files, ...all.flatMap((each) => [...each.configs, ...each.installedHooks, ...each.named])];
   // A path with `..` in it may leave the tree that it starts in.
   const files = paths.map((path) => (path.includes('/..') ? `${trace(parentOf(path)).real}/${basename(path)}` : path));
   if (around[0]?.workTree !== workspace) return files;

@@ -1,9 +1,11 @@
 // The files, in the repositories of the writable trees, that decide what the host's git runs. Commands may make,
 // change and remove such repositories, so these are checked by their content instead of being made read-only.
+
 import { basename } from 'node:path';
 import { list, look, trace } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
+import { Reuse } from '../../base/reuse.js';
 import { keyOf } from '../../protect/git/config.js';
 import type { UserConfig } from '../../protect/git/config-files.js';
 import { inventoryOf } from '../../protect/git/inventory.js';
@@ -63,8 +65,15 @@ function holdsRefs(directory: string): boolean {
   return gitDir !== undefined && gitDirAt(gitDir) !== undefined && !look(`${directory}/objects`)?.isDirectory();
 }
 
+const hazardLists = new Reuse<readonly Hazard[]>();
+
 /** Those that exist, in the order of ROLES. */
-export function hazardsOf(repository: Repository, user: UserConfig): Hazard[] {
+export function hazardsOf(repository: Repository, user: UserConfig): readonly Hazard[] {
+  const { workTree, gitDir, commonDir } = repository;
+  return hazardLists.get([workTree, gitDir, commonDir, user], () => findHazards(repository, user));
+}
+
+function findHazards(repository: Repository, user: UserConfig): Hazard[] {
   const { gitDir, commonDir } = repository;
   const { configs, includes, installedHooks, named } = inventoryOf(repository, user);
   const roles = new Map<string, Hazard['role']>();

@@ -3,13 +3,10 @@
 import { isOnLocalFileSystem } from '../../base/file-systems.js';
 import { toBytes } from '../../base/names.js';
 import { addon } from '../../base/native.js';
+import { COARSE_TICK_MS, FINE_TICK_MS } from '../../base/time.js';
 
 export const STAMP_BYTES = 40;
 export const CURRENT_DIRECTORY = -100;
-
-// Two changes within one tick of the file system's clock get the same time.
-const FINE_TICK_MS = 25;
-export const COARSE_TICK_MS = 2000;
 
 export function stampPaths(directory: number, paths: readonly string[]): Buffer {
   return paths.length > 0 ? addon().stampPaths(directory, toBytes(`${paths.join('\0')}\0`)) : Buffer.alloc(0);
@@ -34,3 +31,4 @@ export function stampJudge(takenAfter: number): (stamp: Buffer, path: string) =>
     return devices.get(device) === true && age > (nanoseconds === 0 ? COARSE_TICK_MS : FINE_TICK_MS);
   };
 }
+export { COARSE_TICK_MS };

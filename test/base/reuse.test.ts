@@ -1,0 +1,55 @@
+import { execFileSync } from 'node:child_process';
+import { afterEach, expect, test, vi } from 'vitest';
+import { list, look, readText, trace } from '../../src/base/look.js';
+import { Reuse } from '../../src/base/reuse.js';
+import { scratchDir } from '../support/world.js';
+
+afterEach(() => vi.useRealTimers());
+
+function setUp() {
+  const cwd = scratchDir();
+  const change = (script) => execFileSync('sh', ['-ec', script], { cwd });
+  change(
+    'mkdir -p d/e listed; echo one > d/e/file; echo two > other; ln -s d/e/file link; ln -s listed linked; sleep .02',
+  );
+  const [inner, outer] = [new Reuse(), new Reuse()];
+  const compute = vi.fn(() => [
+    inner.get([], () => readText(`${cwd}/link`)),
+    list(`${cwd}/linked`).map(({ name }) => name),
+    trace(`${cwd}/d/e`).real,
+    look(`${cwd}/missing`)?.mode,
+  ]);
+  return {
+    change,
+    compute,
+    get: () => outer.get([], compute),
+    getInner: () => inner.get([], () => readText(`${cwd}/link`)),
+  };
+}
+
+test.each([
+  ['nothing that it looked at', 'touch d/e/new d/new new', 1],
+  ['the content behind a link', 'echo uno > d/e/file', 2],
+  ['a link', 'ln -sf other link', 2],
+  ['a folder on the way, to a link to itself', 'mv d moved; ln -s moved d', 2],
+  ["a folder's mode", 'chmod 700 d', 2],
+  ['a listed folder', 'touch listed/new', 2],
+  ['a missing path', 'mkdir missing', 2],
+  ['a file, by removal', 'rm d/e/file', 2],
+])('after a change of %s', (_, script, times) => {
+  const { change, compute, get, getInner } = setUp();
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 5000 });
+  getInner();
+  expect(get()).toBe(get());
+  change(script);
+  const result = get();
+  expect(compute).toHaveBeenCalledTimes(times);
+  expect(result).toEqual(compute());
+});
+
+test('a file that was changed within a tick of the clock is read again', () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  const { compute, get } = setUp();
+  expect(get()).not.toBe(get());
+  expect(compute).toHaveBeenCalledTimes(2);
+});
