@@ -26,6 +26,7 @@ import { installedPart } from './machine/installed.js';
 import { type Cache, cacheArguments, hostCaches, overlayPart } from './machine/overlays.js';
 import { programTrees } from './machine/programs.js';
 import { namedInEtc, systemArguments, systemPart } from './machine/system.js';
+import { WorkFolder } from './machine/work-folder.js';
 import { Masks } from './masks.js';
 import { bubblewrapArguments, mountSteps, type Stage } from './mount-plan.js';
 import { NetworkAttempts } from './network-attempts.js';
@@ -50,6 +51,7 @@ export interface LaunchPlan {
   steps: Step[];
   limits: Limits;
   cgroup: Cgroup;
+  workFolder: WorkFolder;
   trees: Trees;
   userGit: HostGitSettings;
   programs: string[];
@@ -109,7 +111,8 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
     ['grace', GRACE_MS],
     ['on-parent-exit', process.execPath, join(packageRoot, 'dist', 'bundle', 'sweep.cjs')],
   ];
-  return { steps, limits, cgroup, trees, userGit, programs, caches };
+  const workFolder = new WorkFolder(workspaceStateDir(places));
+  return { steps, limits, cgroup, workFolder, trees, userGit, programs, caches };
 }
 
 function carriedIn(request: SandboxRequest): Pick<LaunchPlan, 'userGit' | 'programs'> {

@@ -1,5 +1,6 @@
 // Sandboxes started ahead of time, as the last command's was. One is used only if the next command, planned afresh,
 // needs the very same, and its mounts are still in place. No process of a command has ever run in it.
+
 import { readSync } from 'node:fs';
 import { deferred } from '../base/deferred.js';
 import { unless } from '../base/expected.js';
@@ -9,6 +10,7 @@ import { linkTarget, look } from '../base/look.js';
 import { fromBytes } from '../base/names.js';
 import { type Launch, type Launched, launch, type Waiting } from './launch.js';
 import type { Cgroup } from './limits/cgroup.js';
+import type { WorkFolder } from './machine/work-folder.js';
 import { STAGE, type Step } from './steps.js';
 
 const MOST_SPARES = 16;
@@ -36,7 +38,7 @@ export class Spares {
   }
 
   /** Call when a command has ended. */
-  prepare(plan: Launch, cgroup: Cgroup, layout: Step[]): void {
+  prepare(plan: Launch, { cgroup, workFolder }: Pick<Spare, 'cgroup' | 'workFolder'>, layout: Step[]): void {
     const key = kindOf(plan, cgroup);
     if (key === undefined || !layout.every(canBeCheckedLater)) return;
     const known = this.#kinds.get(key);
@@ -44,7 +46,7 @@ export class Spares {
     this.#forget(key);
     const expire = (): NodeJS.Timeout => setTimeout(() => this.#forget(key), KEPT_FOR_MS).unref();
     const start = (): void => {
-      const spare = startSpare(plan.steps.slice(cgroup.steps.length), cgroup.another(), layout);
+      const spare = startSpare(plan.steps.slice(cgroup.steps.length), cgroup.another(), workFolder.another(), layout);
       this.#kinds.set(key, { spare, timer: expire() });
     };
     this.#kinds.set(key, { timer: known ? setTimeout(start, DELAY_MS) : expire() });
@@ -90,14 +92,14 @@ function kindOf({ steps, joined, terminal, starter }: Launch, cgroup: Cgroup): s
 }
 
 function canBeCheckedLater([name, path]: Step): boolean {
-  if (['graft', 'cover', 'mask', 'tmpfs', 'seal', 'alias', 'directory'].includes(name)) return true;
+  if (['graft', 'cover', 'mask', 'tmpfs', 'seal', 'alias', 'directory', 'overlay'].includes(name)) return true;
   return ['file', 'symlink', 'link'].includes(name) && OWN_PLACES.some((place) => String(path).startsWith(place));
 }
 
 /** What stands in its way will be reported by the next command, which then starts a sandbox of its own. */
-function startSpare(steps: Step[], cgroup: Cgroup, layout: Step[]): Spare | undefined {
+function startSpare(...given: ConstructorParameters<typeof Spare>): Spare | undefined {
   try {
-    return unless(['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM', 'ENOENT'], () => new Spare(steps, cgroup, layout));
+    return unless(['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM', 'ENOENT'], () => new Spare(...given));
   } catch (error) {
     if (error instanceof Failure) return undefined;
     throw error;
@@ -115,6 +117,7 @@ export class Spare {
   constructor(
     steps: Step[],
     readonly cgroup: Cgroup,
+    readonly workFolder: WorkFolder,
     private readonly layout: Step[],
   ) {
     const words = steps.find(([name]) => name === 'bubblewrap') ?? [];
@@ -135,7 +138,7 @@ export class Spare {
         gone: () => this.discard(),
       },
     );
-    this.#launched.layOut(layout);
+    this.#launched.layOut(workFolder.fill(layout));
   }
 
   /**
@@ -161,6 +164,7 @@ export class Spare {
     this.#inside = undefined;
     this.#laidOut.resolve();
     this.#launched.dismiss();
+    this.workFolder.remove();
   }
 }
 

@@ -59,7 +59,7 @@ function run(
   ahead?: Ahead<MountPlan>,
 ): Omit<OwnSandbox, 'stdin' | 'stdout' | 'stderr'> {
   const { limits, trees } = prepared;
-  const { cgroup } = ahead?.spare ?? prepared;
+  const { cgroup, workFolder } = ahead?.spare ?? prepared;
   const session = request.enclosure?.session;
   const finished = deferred<SandboxOutcome>();
   const emptied = deferred<SandboxOutcome>();
@@ -112,10 +112,13 @@ function run(
     for (const part of parts) part.close?.();
     inside = undefined; // its descriptors are about to close
     launched.dismiss();
+    // The daemon's caller need not wait for that.
+    if (request.spares) setImmediate(() => workFolder.remove());
+    else workFolder.remove();
     stdin?.destroy();
     finished.resolve(outcome);
     emptied.resolve(outcome);
-    if (ending) request.spares?.prepare(plan, prepared.cgroup, layout);
+    if (ending) request.spares?.prepare(plan, prepared, layout);
   };
 
   const launched = (ahead?.spare?.start ?? launch)(plan, {
@@ -151,7 +154,7 @@ function run(
     masks,
     found,
     journal,
-  } = layOut(launched, () => ahead?.mounts ?? planMounts(request, prepared));
+  } = layOut(launched, workFolder, () => ahead?.mounts ?? planMounts(request, prepared));
   const watchdog = startWatchdog(limits, cgroup, () => (inside && !session ? [inside.views] : []), strike);
 
   /** With `only`, in the midst of a command: what that has made itself is left alone. */
@@ -186,10 +189,10 @@ function run(
   };
 }
 
-function layOut(launched: Launched, plan: () => MountPlan): MountPlan {
+function layOut(launched: Launched, workFolder: LaunchPlan['workFolder'], plan: () => MountPlan): MountPlan {
   try {
     const mounts = plan();
-    launched.layOut(mounts.steps, mounts.journal);
+    launched.layOut(workFolder.fill(mounts.steps), mounts.journal);
     return mounts;
   } catch (error) {
     launched.dismiss();

@@ -13,6 +13,7 @@ const FILES = {
   'deep/.env': 'secret',
   'security-boundary.yaml': 'extends: default\n',
   marker: 'own\n',
+  '../home/.m2/repository/cached': 'cached\n',
   'look.sh': LOOK,
 };
 
@@ -53,6 +54,15 @@ describe.each(users)('as $name', (user) => {
     await expect.poll(() => descendants(init).length, EVENTUALLY).toBeGreaterThan(0);
     child.stdin.end();
     await expect.poll(() => child.exitCode, EVENTUALLY).toBe(0);
+  });
+
+  test("it shows the host's caches as they are now, and keeps what is written there", async () => {
+    await untilSpare();
+    world.write('../home/.m2/repository/later', 'later\n');
+    expect(world.bash('cd ~/.m2/repository && cat cached later && echo own > own').stdout).toBe('cached\nlater\n');
+    await untilSpare();
+    expect(world.bash('cat ~/.m2/repository/own').stdout).toBe('own\n');
+    expect(world.exists('../home/.m2/repository/own')).toBe(false);
   });
 
   test.each([

@@ -1,9 +1,11 @@
 // An installation's own settings, such as PREFIX/etc/npmrc. They may hold credentials, and lie in a tree that is shown.
+
 import { isAbsolute } from 'node:path';
 import { sha256 } from '../../base/hash.js';
 import { list, look, trace } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin, tidyPath } from '../../base/paths.js';
+import { Reuse } from '../../base/reuse.js';
 import { type Environment, expandPath } from '../../boundary/places.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { type Scope, type Trees, treeOf, visibleTrees } from '../../protect/trees.js';
@@ -21,9 +23,15 @@ export interface Installed {
   copy: string;
 }
 
-export function installedSettings({ boundary, places }: Scope, env: Environment): Installed[] {
+const known = new Reuse<Installed[]>();
+
+export function installedSettings({ boundary, places }: Scope, { PATH = '' }: Environment): Installed[] {
+  return known.get([boundary, places, PATH], () => findInstalled({ boundary, places }, PATH));
+}
+
+function findInstalled({ boundary, places }: Pick<Scope, 'boundary' | 'places'>, searchPath: string): Installed[] {
   const writable = visibleTrees(boundary, places, 'workspace').filter((tree) => tree.writable);
-  const folders = (env.PATH ?? '').split(':').filter(isAbsolute);
+  const folders = searchPath.split(':').filter(isAbsolute);
   // ~/bin is no installation's.
   const prefixes = [...new Set(folders.map((folder) => parentOf(tidyPath(folder))))].filter(
     (prefix) => prefix !== '/' && prefix !== places.hostHome,

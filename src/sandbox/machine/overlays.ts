@@ -1,10 +1,8 @@
 // Folders of the user's home that a command can read and write over: what it writes stays in the private home.
-import { chmodSync, rmSync } from 'node:fs';
-import { unlessUnreachable } from '../../base/expected.js';
-import { list, look, trace } from '../../base/look.js';
+
+import { look, trace } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
 import { type Environment, expandPath, isTooWide } from '../../boundary/places.js';
-import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
 import type { Part } from '../part.js';
 import type { Survey } from '../scan/survey.js';
@@ -12,9 +10,7 @@ import { STAGE, type Step } from '../steps.js';
 import { machine } from './data.js';
 import { onHost } from './moved.js';
 import { screenOf } from './screens.js';
-
-/** No command lasts so long, so an older work folder was left by one that was killed. */
-const STALE_AFTER_MS = 7 * 24 * 3600 * 1000;
+import { WORK_FOLDER } from './work-folder.js';
 
 export interface Cache {
   path: string;
@@ -81,38 +77,15 @@ export function overlayPart(
     ...caches.map(({ path }, number) => [path, `${STAGE}/caches/${number}`] as const),
     ...prefixes.map((path) => [path, path] as const),
   ];
-  if (layers.length === 0) return {};
-
-  // The kernel empties an overlay's work folder when it mounts it, so each sandbox has its own.
-  const [parent, own] = [
-    `${workspaceStateDir(places)}/overlays`,
-    `${Date.now()}-${process.pid}-${process.hrtime.bigint()}`,
-  ];
   const steps = layers.map(
     ([path, lower], number): Step => [
       'overlay',
       path,
       lower,
       `${STAGE}/private/home${path.slice(hostHome.length)}`,
-      `${STAGE}/private/overlays/${own}/${number}`,
+      `${WORK_FOLDER}/${number}`,
       ...(caches[number]?.screen ? [`${STAGE}/screens/${number}`] : []),
     ],
   );
-  const isFinished = (name: string): boolean => name === own || Date.now() - Number.parseInt(name, 10) > STALE_AFTER_MS;
-  return {
-    steps,
-    close() {
-      for (const { name } of list(parent)) if (isFinished(name)) removeWorkFolder(`${parent}/${name}`);
-    },
-  };
-}
-
-/** The kernel makes its folders with no permissions. */
-function removeWorkFolder(path: string): void {
-  const open = (folder: string): void => {
-    chmodSync(folder, 0o700);
-    for (const entry of list(folder)) if (entry.isDirectory()) open(`${folder}/${entry.name}`);
-  };
-  unlessUnreachable(() => open(path));
-  rmSync(path, { recursive: true, force: true });
+  return { steps };
 }
