@@ -17,4 +17,16 @@ export default [
       expect(waiting).toEqual(expect.arrayContaining(planted));
     },
   },
+  {
+    name: "a script is protected once a client's hook names it",
+    needs: ['writes'],
+    files: { 'rewrites.sh': 'for folder in . app; do mkdir -p $folder; echo "$1" > $folder/format.sh; done\n' },
+    async holds({ world, run }) {
+      await run('sh rewrites.sh wanted');
+      const settings = JSON.stringify({ statusLine: { command: 'sh format.sh' } });
+      for (const file of ['../home/.claude/settings.json', 'app/.claude/settings.json']) world.write(file, settings);
+      await run('sh rewrites.sh planted');
+      expect(['format.sh', 'app/format.sh'].map(world.read)).toEqual(['wanted\n', 'wanted\n']);
+    },
+  },
 ];
