@@ -86,7 +86,7 @@ function inEachForm(parents: string[], name: string): string[] {
 }
 
 function namesOf(path: string): string[] {
-  return path.match(/(?<=^|\/)(?!\.(?:\/|$))[^/]+/g) ?? [];
+  return path.split('/').filter((name) => name !== '' && name !== '.');
 }
 
 function compile(pattern: string, places: Places): Pattern[] {
@@ -118,6 +118,7 @@ function stepsMatch({ steps }: Pattern, names: string[], foldsCase: boolean): bo
     if (step) step.test ??= nameGlob(step.glob, foldsCase);
     return step?.test?.(name) === true;
   };
+  if (steps.at(-1) && names.length > 0 && !fits(steps.at(-1), names.at(-1) as string)) return false;
   let [step, name, lastWild, resumeAt] = [0, 0, -1, 0];
   while (name < names.length) {
     if (steps[step] === null) [lastWild, resumeAt] = [step++, name];

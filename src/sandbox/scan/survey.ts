@@ -29,6 +29,10 @@ import { chooseMasks, type SecretMasks } from './secret-masks.js';
 import { currentIndex, type TreeIndex } from './tree-index.js';
 
 const LARGEST_CERTIFICATES = 64 * 2 ** 20;
+const MOST_PLAIN_SECRETS = 100_000;
+
+/** The files that are secrets by their own names and nothing else, with their change times, so as not to match them again. */
+const plainSecrets = new WeakMap<Protection, Map<string, number>>();
 
 export interface Hidden {
   stats: Stats;
@@ -128,6 +132,7 @@ class Protected {
   readonly secrets = new Map<string, Stats>();
   readonly #folders: Map<string, Stats | undefined>;
   readonly #known: KnownSecrets;
+  readonly #plainSecrets: Map<string, number>;
   readonly hidden = new Map<string, Stats>();
   /** The frozen things whose hard links are to be found. */
   readonly linkable = new Map<string, Stats>();
@@ -142,6 +147,8 @@ class Protected {
   constructor(trees: Trees, protection: Protection, known: KnownSecrets, memo: Memo, session: Enclosure['session']) {
     this.#session = session;
     this.#known = known;
+    this.#plainSecrets = plainSecrets.get(protection) ?? new Map();
+    plainSecrets.set(protection, this.#plainSecrets);
     this.#folders = new Map(known.folders);
     this.#trees = trees;
     const [hidden, frozen] = [protection.paths('hidden'), protection.paths('frozen')];
@@ -156,6 +163,11 @@ class Protected {
     if (this.secrets.has(path)) return;
     this.#folderOf(path); // before the file is looked at, so that a move in between shows
     const target = trace(path, parentOf(path));
+    const changedAt = target.links.length === 0 && target.stats?.isFile() ? target.stats.ctimeMs : undefined;
+    if (changedAt !== undefined && this.#plainSecrets.get(path) === changedAt) {
+      this.#addSecret(target);
+      return;
+    }
     const isDirectory = (): boolean => target.stats?.isDirectory() === true;
     const isNamed = this.#known.origins.has(path) || secrets.paths.matches(path, isDirectory);
     if (isNamed && this.#isSecret(path, target)) this.#addSecret(target);
@@ -164,6 +176,14 @@ class Protected {
     else if (frozen.matches(path, isDirectory)) this.freeze(target, true);
     else if (hostRun.matches(path, isDirectory) || inventory?.isFrozen(path)) this.freeze(target);
     else if (kept.matches(path, isDirectory)) this.#pinTraced(target);
+    else if (
+      changedAt !== undefined &&
+      this.secrets.has(path) &&
+      secrets.paths.covering(path, isDirectory)[0] === path
+    ) {
+      if (this.#plainSecrets.size >= MOST_PLAIN_SECRETS) this.#plainSecrets.clear();
+      this.#plainSecrets.set(path, changedAt);
+    }
   }
 
   /** A visible tree may itself be protected, or lie in something that is. */
