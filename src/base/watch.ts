@@ -87,6 +87,12 @@ export class ChangeFeed {
     return isWhole ? changes : undefined;
   }
 
+  /** Whether `take` has anything to tell, but for a new mount or a moved root. */
+  hasEvents(): boolean {
+    this.#inotify?.drain();
+    return this.#changes.size > 0 || !this.#isComplete;
+  }
+
   close(): void {
     const watches = [...this.#paths.keys()];
     for (const map of [this.#paths, this.#directories, this.#changes]) map.clear();

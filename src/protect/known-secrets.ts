@@ -91,7 +91,8 @@ export class KnownSecrets {
     const folders: Table<Folder> = {};
     for (const { path, folder, tree } of secrets) {
       const entry = folders[identityOf(folder)] ?? { path: parentOf(path), tree, origins: {} };
-      entry.origins[path.slice(entry.path.length + 1)] = this.originOf(path) ?? path;
+      // A folder that moves during the scan is met under two paths.
+      entry.origins[path.slice(parentOf(path).length + 1)] = this.originOf(path) ?? path;
       folders[identityOf(folder)] = entry;
     }
     const changed = Object.keys({ ...this.#stored, ...folders }).filter(

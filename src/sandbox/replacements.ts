@@ -55,7 +55,7 @@ export class Replacements implements Part {
 
   /** A program that starts after the replacement never sees the file open. */
   beforeExec(): void {
-    if (this.#feeds.length > 0 && !this.#isPolling()) this.#check();
+    if (!this.#isPolling() && this.#feeds.some((feed) => feed.hasEvents())) this.#check();
   }
 
   settle(): Partial<Settlement> {

@@ -106,9 +106,10 @@ test('a job that keeps moving a folder never gets its secret shown', async () =>
     script(world, 'for i in {1..50}; do cat a/.env node_modules/x/b/.env; done; true'),
   );
   world.write('stop', '');
-  await ended;
+  expect(await ended).toMatchObject({ status: 0, stderr: '' });
   expect(tries.filter(({ status, stdout }) => stdout.includes('CANARY') || ![0, 125].includes(status))).toEqual([]);
-  expect(script(world, 'cat a/.env').stdout).toContain('hides this file');
+  const { stdout, stderr } = script(world, 'cat a/.env');
+  expect(stdout, stderr).toContain('hides this file');
 });
 
 test.each([
