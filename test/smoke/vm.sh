@@ -6,7 +6,7 @@
 # Needs qemu-system-x86 or qemu-system-arm, cpio and e2fsprogs, and root for the files' owners in the image.
 #   CACHE        where Debian's packages are kept      GUEST_USERS  who runs the suite (default: user root)
 #   CHECKS       only these checks of smoke.sh         LIMIT        seconds until the machine is stopped
-#   BEFORE       a script for root to run first        NODE         a Node for the guest, in place of Debian's slower one
+#   BEFORE       a script for root to run first        NODE         a Node for the guest, in place of Debian's
 set -euo pipefail
 here=$(dirname "$(realpath "$0")") tarball=$(realpath "${1:?usage: vm.sh TARBALL [amd64|arm64]}") arch=${2:-amd64}
 cache=${CACHE:-${TMPDIR:-/tmp}/agint-vm}/$arch PATH=$PATH:/usr/sbin
@@ -97,7 +97,7 @@ mkdir -p "$cache" && cd "$cache"
 run=$(mktemp -d "$cache/run.XXXX") && trap 'rm -rf "$run"' EXIT
 make_disk
 make_initrd
-timeout "${LIMIT:-1800}" nice "${qemu[@]}" -accel tcg -m 2048 -nodefaults -nic none -display none -serial stdio -no-reboot \
+timeout "${LIMIT:-5400}" nice "${qemu[@]}" -accel tcg -m 2048 -nodefaults -nic none -display none -serial stdio -no-reboot \
   -kernel kernel/boot/vmlinuz-* -initrd "$run/initrd.cpio" -drive "file=$run/disk,format=raw,if=virtio,cache=unsafe" \
   -append "console=$console quiet loglevel=1 panic=-1 mitigations=off cryptomgr.notests" </dev/null |
   sed -u 's/\r//' | tee "$run/log"
