@@ -6,8 +6,8 @@ import { isOnLocalFileSystem } from '../../base/file-systems.js';
 import { look, withDescriptor } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { addon } from '../../base/native.js';
+import { COARSE_TICK_MS } from '../../base/time.js';
 import { treeOf } from '../../protect/trees.js';
-import { COARSE_TICK_MS } from '../scan/stamps.js';
 import type { Journal } from './journal.js';
 
 /** How far the clock that stamps files lags, at most. */

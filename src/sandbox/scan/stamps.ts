@@ -31,4 +31,3 @@ export function stampJudge(takenAfter: number): (stamp: Buffer, path: string) =>
     return devices.get(device) === true && age > (nanoseconds === 0 ? COARSE_TICK_MS : FINE_TICK_MS);
   };
 }
-export { COARSE_TICK_MS };
