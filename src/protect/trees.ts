@@ -1,9 +1,9 @@
 // Which of the host's trees a sandbox shows.
 
-import { existsSync, mkdirSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { UNWRITABLE, unless } from '../base/expected.js';
 import { Failure } from '../base/failure.js';
-import { look } from '../base/look.js';
+import { exists, look } from '../base/look.js';
 import { parentOf } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
 import { PathSet } from '../boundary/path-set.js';
@@ -78,7 +78,7 @@ export function findTrees({ boundary, places, profile, readOnly }: Scope, carrie
   for (const { path, writable } of wanted) {
     const isMadeOnDemand = writable && profile === 'eval';
     const isCreated = writable && !readOnly && everWritable.includes(path);
-    if (!isMadeOnDemand && !isCreated && !existsSync(path)) continue;
+    if (!isMadeOnDemand && !isCreated && !exists(path)) continue;
     const real = path === workspace ? path : realPath(path);
     requireNoPlantedLink(path, real, everWritable);
     if (isCreated && !isMadeOnDemand && !look(real) && !forbidden.covers(real, () => true)) createWritablePath(real);

@@ -38,8 +38,10 @@ export interface LaunchEvents {
 export interface Launched {
   /** Gives the steps that lay out the files, for which bash waits, and the stdin of the `on-parent-exit` program. */
   layOut(steps: Step[], cleanupInput?: number): void;
-  /** For a sandbox that is waiting. Its files are laid out already, and the next `layOut` only lets bash start. */
-  giveCommand(plan: { steps: Step[]; passed: Map<number, number> }, events: LaunchEvents): void;
+  /** For a sandbox that is waiting: it goes as far as the exec of bash, which the kernel holds for the supervisor. */
+  giveCommand(plan: { steps: Step[]; passed: Map<number, number> }): void;
+  /** Its files are laid out already, so the next `layOut` only hands over the cleanup's input. */
+  takeOver(events: LaunchEvents): void;
   /** Signals bash, or the sandbox's part of our process group. */
   signal(whom: 'signal' | 'group', signal: number): void;
   stop(): void;
@@ -65,8 +67,7 @@ export function converse(keeper: number | undefined, lifeline: number, reports: 
   const received: number[] = [];
   let complaints = '';
   let [isListening, keeperLives, dismissed, needsSweep] = [true, true, false, false];
-  /** Sends what bash is waiting for. */
-  let release = (layout: Step[]): boolean => sendSteps(lifeline, 'l', layout, []);
+  let [isLaidOut, isArmed] = [false, true];
   // The other end may have gone, which its watcher is about to find.
   const send = (socket: number, text: string): void =>
     void unless(['EPIPE', 'ECONNRESET', 'EAGAIN'], () => writeSync(socket, text));
@@ -93,8 +94,9 @@ export function converse(keeper: number | undefined, lifeline: number, reports: 
     if (message.text === '') {
       stopListening();
       events.gone(complaints.trim());
-    } else if (report === '@ready') events.ready?.({ listener, root, mounts, sharedFiles, sharedSegments });
-    else if (report === '@waiting') events.waiting?.({ mountInfo: message.descriptors[0] ?? -1, root });
+    } else if (report === '@ready') {
+      if (isArmed) events.ready?.({ listener, root, mounts, sharedFiles, sharedSegments });
+    } else if (report === '@waiting') events.waiting?.({ mountInfo: message.descriptors[0] ?? -1, root });
     else if (report !== '@ended') complaints += message.text;
     // After the launcher's own complaint, it was not bash that ended.
     else if (!/^cannot /m.test(complaints)) events.ended?.(Number(status), Number(leftBehind));
@@ -113,12 +115,15 @@ export function converse(keeper: number | undefined, lifeline: number, reports: 
     layOut(steps, cleanupInput) {
       needsSweep = cleanupInput !== undefined;
       // It must be with the keeper before anything can run.
-      const isArmed = cleanupInput === undefined || native.send(lifeline, Buffer.from('c\0'), [cleanupInput]);
-      if (!isArmed || !release(steps)) send(lifeline, 's');
+      isArmed = cleanupInput === undefined || native.send(lifeline, Buffer.from('c\0'), [cleanupInput]);
+      if (!isArmed || !(isLaidOut || sendSteps(lifeline, 'l', steps, []))) send(lifeline, 's');
+      isLaidOut = true;
     },
-    giveCommand({ steps, passed }, given) {
+    giveCommand({ steps, passed }) {
+      if (!sendSteps(reports, 'command', [...steps, ...passSteps(passed)], [...passed.values()])) send(lifeline, 's');
+    },
+    takeOver(given) {
       events = given;
-      release = () => sendSteps(reports, 'command', [...steps, ...passSteps(passed)], [...passed.values()]);
     },
     signal: (whom, signal) => void (isListening && send(reports, `${whom} ${signal}`)),
     stop: () => void (dismissed || order('s')),

@@ -1,9 +1,9 @@
 // Looks at the host, and makes the plan that the launcher carries out.
 
-import { existsSync, mkdirSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure } from '../base/failure.js';
-import { linkTarget, look } from '../base/look.js';
+import { exists, linkTarget, look } from '../base/look.js';
 import { packageRoot } from '../base/package.js';
 import { Reuse } from '../base/reuse.js';
 import { SYSTEM_TREES } from '../boundary/places.js';
@@ -67,7 +67,15 @@ export interface MountPlan {
   journal: number;
 }
 
-const carried = new Reuse<Pick<LaunchPlan, 'userGit' | 'programs'>>();
+/** What changes only with the host's own files. */
+interface Host extends Pick<LaunchPlan, 'userGit' | 'programs' | 'trees'> {
+  bubblewrap: string;
+  stage: Stage;
+  /** Bubblewrap's arguments for the preloaded library, the system's facts and the devices. */
+  shown: string[];
+}
+
+const hosts = new Reuse<Host>();
 const filters = new Reuse<Step[]>();
 
 export function memoOf({ places }: Scope): Memo {
@@ -79,20 +87,12 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
   const { boundary, places, profile, hostEnv, enclosure, umask } = request;
   const session = enclosure?.session;
   const target = architecture();
-  const { userGit, programs } = carriedIn(request);
-  const trees = findTrees(request, [...userGit.paths, ...programs]);
+  const { userGit, programs, trees, bubblewrap, stage, shown } = lookAtHost(request);
   const caches = hostCaches(request, hostEnv, trees);
-  const writable = trees.shown.filter((tree) => tree.writable).map(({ path }) => path);
-  const bubblewrap = findBubblewrap(hostEnv, [places.workspace, ...writable]);
   const limits = limitsOf(boundary, profile);
   const cgroup = session?.budget.cgroup ?? planCgroup(cgroupParents(hostEnv, request.starter?.pid), limits);
 
-  const options = [
-    ...bubblewrapArguments(stageOf(request, trees), enclosure),
-    ...preloadArguments(),
-    ...systemArguments(request),
-    ...cacheArguments(caches),
-  ];
+  const options = [...bubblewrapArguments(stage, enclosure), ...shown, ...cacheArguments(caches)];
   const variables = Object.entries(request.env).map(([name, value]) => `${name}=${value}`);
   const steps: Step[] = [
     ...cgroup.steps,
@@ -115,21 +115,25 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
   return { steps, limits, cgroup, workFolder, trees, userGit, programs, caches };
 }
 
-function carriedIn(request: SandboxRequest): Pick<LaunchPlan, 'userGit' | 'programs'> {
-  const { boundary, places, profile, hostEnv } = request;
-  const names = ['PATH', ...Object.keys(machine.homes)];
+function lookAtHost({ boundary, places, profile, readOnly, hostEnv }: SandboxRequest): Host {
+  const scope = { boundary, places, profile, readOnly };
+  const names = ['PATH', 'AGINT_BWRAP', ...Object.keys(machine.homes)];
   const env = { ...gitEnvironment(hostEnv), ...Object.fromEntries(names.map((name) => [name, hostEnv[name]])) };
-  return carried.get([boundary, places, profile, JSON.stringify(env)], () => ({
-    userGit: hostGitSettings({ boundary, places, profile }, env),
-    programs: programTrees({ boundary, places, profile }, env),
-  }));
+  return hosts.get([...Object.values(scope), JSON.stringify(env)], () => {
+    const [userGit, programs] = [hostGitSettings(scope, env), programTrees(scope, env)];
+    const trees = findTrees(scope, [...userGit.paths, ...programs]);
+    const writable = trees.shown.filter((tree) => tree.writable).map(({ path }) => path);
+    const bubblewrap = findBubblewrap(env, [places.workspace, ...writable]);
+    const shown = [...preloadArguments(), ...systemArguments(scope)];
+    return { userGit, programs, trees, bubblewrap, stage: stageOf(scope, trees), shown };
+  });
 }
 
-function stageOf({ places }: SandboxRequest, trees: Trees): Stage {
+function stageOf({ places }: Scope, trees: Trees): Stage {
   const privateDir = workspaceStateDir(places);
   const { home, tmp } = privateDirs(places);
   for (const directory of [home, tmp, ...(trees.standIns.length > 0 ? [join(privateDir, 'eval')] : [])]) {
-    if (!existsSync(directory)) mkdirSync(directory, { recursive: true, mode: 0o700 });
+    if (!exists(directory)) mkdirSync(directory, { recursive: true, mode: 0o700 });
   }
   const system = SYSTEM_TREES.flatMap((path): Stage['system'] => {
     const stats = look(path);

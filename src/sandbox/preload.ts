@@ -4,7 +4,7 @@ import { openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessUnreachable } from '../base/expected.js';
 import { sha256 } from '../base/hash.js';
-import { readText } from '../base/look.js';
+import { readText, willUse } from '../base/look.js';
 import { brokenHelper, libcOf, nativeDirectory } from '../base/native-parts.js';
 import { findBash } from './requirements.js';
 
@@ -13,6 +13,7 @@ type Preload = (typeof PRELOADS)[number];
 
 function isAsBuilt(part: string): boolean {
   const built = readText(join(nativeDirectory, 'fingerprint'))?.split('\n');
+  willUse(join(nativeDirectory, part), true);
   const line = unlessUnreachable(() => `${sha256(readFileSync(join(nativeDirectory, part)))} ${part}`);
   return line !== undefined && built?.includes(line) === true;
 }

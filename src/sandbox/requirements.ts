@@ -1,7 +1,7 @@
 // What a sandbox needs of the machine, and what to do when it is missing.
 import { existsSync } from 'node:fs';
 import { Failure } from '../base/failure.js';
-import { readText } from '../base/look.js';
+import { exists, readText } from '../base/look.js';
 import { packageRoot } from '../base/package.js';
 import { findHostProgram, systemBash } from '../base/programs.js';
 import type { Environment } from '../boundary/places.js';
@@ -40,7 +40,7 @@ export function requireLinux(): void {
 
 export function findBubblewrap(env: Environment, untrusted: string[]): string {
   const named = env.AGINT_BWRAP;
-  const path = named ? existsSync(named) && named : findHostProgram('bwrap', env.PATH, untrusted);
+  const path = named ? exists(named) && named : findHostProgram('bwrap', env.PATH, untrusted);
   if (path) return path;
   throw new Failure(
     named ? `there is no bubblewrap at ${named} (AGINT_BWRAP)` : 'bubblewrap (bwrap) is not installed',

@@ -73,10 +73,12 @@ export interface Ahead<Mounts> {
 
 export async function tryAhead<Mounts extends { steps: Step[] }>(
   spare: Spare,
+  command: Launch,
   plan: () => Mounts,
 ): Promise<Ahead<Mounts>> {
   let fits = false;
   try {
+    spare.offer(command);
     const mounts = plan();
     fits = await spare.fits(mounts.steps);
     return fits ? { mounts, spare } : { mounts };
@@ -112,6 +114,7 @@ export class Spare {
   readonly #sources: string[];
   readonly #identities: string;
   readonly #laidOut = deferred<void>();
+  #hasCommand = false;
   #inside: (Waiting & { mountTable: string }) | undefined;
 
   constructor(
@@ -135,6 +138,8 @@ export class Spare {
           this.#inside = hasAllMounts(mountTable, layout) ? { ...views, mountTable } : undefined;
           this.#laidOut.resolve();
         },
+        // Only if it was not taken over in the turn in which it was offered the command.
+        ready: () => this.discard(),
         gone: () => this.discard(),
       },
     );
@@ -155,8 +160,16 @@ export class Spare {
     return layout.every(holds) && identitiesOf(this.#sources) === this.#identities;
   }
 
+  /** If it is waiting, it gets ready for bash while the command is still being planned. Bash is not let run by this. */
+  offer(plan: Launch): void {
+    if (!this.#inside || this.#hasCommand) return;
+    this.#hasCommand = true;
+    this.#launched.giveCommand(plan);
+  }
+
   readonly start: typeof launch = (plan, events) => {
-    this.#launched.giveCommand(plan, events);
+    this.offer(plan);
+    this.#launched.takeOver(events);
     return this.#launched;
   };
 

@@ -41,7 +41,7 @@ export async function startSandbox(request: SandboxRequest): Promise<OwnSandbox>
       starter: request.starter,
     };
     const spare = request.spares?.take(plan, prepared.cgroup);
-    const ahead = spare && (await tryAhead(spare, () => planMounts(request, prepared)));
+    const ahead = spare && (await tryAhead(spare, plan, () => planMounts(request, prepared)));
     return { stdin, stdout, stderr, ...run(request, prepared, plan, stdin, ahead) };
   } catch (error) {
     for (const pipe of pipes) pipe?.destroy();

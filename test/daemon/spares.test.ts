@@ -65,6 +65,14 @@ describe.each(users)('as $name', (user) => {
     expect(world.exists('../home/.m2/repository/own')).toBe(false);
   });
 
+  test('one that was offered a command and does not fit never runs it', async () => {
+    await untilSpare();
+    world.write('new.key', 'secret');
+    world.bash('echo ran >> count');
+    await untilSpare();
+    expect(world.read('count')).toBe('ran\n');
+  });
+
   test.each([
     ['replaces a secret', () => renameSync(at('deep/.env'), join(world.root, 'old')) ?? create('deep/.env')],
     ['removes a secret and makes it again', () => rmSync(at('deep/.env')) ?? create('deep/.env')],

@@ -28,6 +28,7 @@ export interface Inventory {
 }
 
 const inventories = new Reuse<Inventory>();
+const hostRunFiles = new Reuse<readonly string[]>();
 
 export function inventoryOf(repository: Repository, user: UserConfig): Inventory {
   const { workTree, gitDir, commonDir } = repository;
@@ -113,7 +114,11 @@ export function repositoriesAround(path: string): Repository[] {
 }
 
 /** All that stays read-only, or is replaced by a private copy, for the sake of the workspace's own repository. */
-export function hostRunGitFiles(workspace: string, user: UserConfig): string[] {
+export function hostRunGitFiles(workspace: string, user: UserConfig): readonly string[] {
+  return hostRunFiles.get([workspace, user], () => findHostRunFiles(workspace, user));
+}
+
+function findHostRunFiles(workspace: string, user: UserConfig): string[] {
   const around = repositoriesAround(workspace);
   // The user's settings would apply to a repository that a command makes here.
   const toCome = { workTree: workspace, gitDir: `${workspace}/.git`, commonDir: `${workspace}/.git` };

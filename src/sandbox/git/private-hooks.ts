@@ -1,8 +1,10 @@
 // A private copy of a directory of hooks. The host's changes flow in, and nothing flows out.
+
 import { chmodSync, copyFileSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { unless, unlessUnreachable } from '../../base/expected.js';
 import { linkTarget, list, look } from '../../base/look.js';
 import { fsPath } from '../../base/names.js';
+import { Reuse } from '../../base/reuse.js';
 import { readOwn, uniqueName } from './files.js';
 
 const DEEPEST = 8;
@@ -13,12 +15,18 @@ export type Stamps = Record<string, string>;
 /** The private configuration lies among the hooks, under names that begin so. */
 export const CONFIG_NAME = '.config';
 
-export function stampsOf(directory: string, depth = 0): Stamps {
+const known = new Reuse<Stamps>();
+
+export function stampsOf(directory: string): Stamps {
+  return known.get([directory], () => takeStamps(directory, 0));
+}
+
+function takeStamps(directory: string, depth: number): Stamps {
   const entries = list(directory).filter(({ name }) => !name.startsWith(CONFIG_NAME));
   return Object.fromEntries(
     entries.map(({ name }) => {
       const stats = look(`${directory}/${name}`);
-      const within = stats?.isDirectory() && depth < DEEPEST ? stampsOf(`${directory}/${name}`, depth + 1) : '';
+      const within = stats?.isDirectory() && depth < DEEPEST ? takeStamps(`${directory}/${name}`, depth + 1) : '';
       return [name, `${stats?.ino} ${stats?.ctimeMs} ${stats?.size}${within && JSON.stringify(within)}`];
     }),
   );
