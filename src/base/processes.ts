@@ -12,14 +12,14 @@ export interface ProcessEntry {
   startTime: number;
 }
 
-/** The process, its parent, and so on upwards. Empty if it has ended. */
-export function ancestryOf(pid: number): ProcessEntry[] {
+/** The process, its parent, and so on upwards, as far as the first that `isLast`. Empty if it has ended. */
+export function ancestryOf(pid: number, isLast: (entry: ProcessEntry) => boolean = () => false): ProcessEntry[] {
   const stat = unless(PROCESS_GONE, () => readFileSync(`/proc/${pid}/stat`, 'latin1'));
   if (!stat) return [];
   const nameEnd = stat.lastIndexOf(')');
   const fields = stat.slice(nameEnd + 2).split(' ');
   const entry = { pid, name: stat.slice(stat.indexOf('(') + 1, nameEnd), startTime: Number(fields[19]) };
-  return [entry, ...ancestryOf(Number(fields[1]))];
+  return isLast(entry) ? [entry] : [entry, ...ancestryOf(Number(fields[1]), isLast)];
 }
 
 /** A start time above that of every process so far, and no higher than that of any to come. It takes a tick. */

@@ -148,7 +148,7 @@ let ownStartTime: number | undefined;
 
 /** A pid may have been given to another process since. */
 function startTimeOf(pid: number): number | undefined {
-  if (pid !== process.pid) return ancestryOf(pid)[0]?.startTime;
-  ownStartTime ??= ancestryOf(pid)[0]?.startTime;
+  if (pid !== process.pid) return ancestryOf(pid, () => true)[0]?.startTime;
+  ownStartTime ??= ancestryOf(pid, () => true)[0]?.startTime;
   return ownStartTime;
 }

@@ -181,5 +181,5 @@ export class Authorship implements Part {
 }
 
 function isGit(pid: number): boolean {
-  return ancestryOf(pid)[0]?.name === 'git';
+  return ancestryOf(pid, () => true)[0]?.name === 'git';
 }

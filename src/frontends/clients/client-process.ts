@@ -1,7 +1,7 @@
 // The client's own process. The person chose its directory and its arguments, where the model chooses a command's.
 import { readFileSync, readlinkSync } from 'node:fs';
 import { PROCESS_GONE, unless } from '../../base/expected.js';
-import { ancestryOf } from '../../base/processes.js';
+import { ancestryOf, type ProcessEntry } from '../../base/processes.js';
 
 const SHELLS = ['sh', 'bash', 'dash', 'zsh'];
 
@@ -15,7 +15,8 @@ export interface ClientProcess {
 
 /** `parent` started the hook or the launcher: it is the client, or a shell of the client's. */
 export function clientProcess(parent: number): ClientProcess {
-  const { pid = parent, startTime = 0 } = ancestryOf(parent).find(({ name }) => !SHELLS.includes(name)) ?? {};
+  const isClient = ({ name }: ProcessEntry): boolean => !SHELLS.includes(name);
+  const { pid = parent, startTime = 0 } = ancestryOf(parent, isClient).find(isClient) ?? {};
   return {
     id: `${pid} ${startTime}`,
     cwd: () => unless(PROCESS_GONE, () => readlinkSync(`/proc/${pid}/cwd`)),
