@@ -52,7 +52,7 @@ describe.each(users)('as $name', (user) => {
       const { stdout, stderr } = await world.run(session, command);
       expect(stdout).toBe('allowed\n403\n56\n7\n7\n1\n0\n');
       expect(stderr).toContain(`refused a connection to 127.0.0.1:${unlisted.port}: it is not in ${SETTING}`);
-      expect(world.read('refusal')).toBe(stderr);
+      expect(world.read('refusal')).toBe(stderr.replace(/^agint-bash: note: The host listens .*\n/gm, ''));
       expect([allowed.requests.length, unlisted.requests.length]).toEqual([1, 0]);
       expect(world.logged('connection').map(({ decision }) => decision)).toEqual(['allow', 'deny', 'deny']);
     });

@@ -1,22 +1,32 @@
 // Files that the sandbox has, but keeps from being changed.
 import { look } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
-import { PathSet } from '../../boundary/path-set.js';
 import { Protection, type Restriction } from '../../protect/protection.js';
 import { changes } from './paths.js';
 import { type Evidence, openedBy, reported, type Wall } from './wall.js';
 
 /** The kernel's own error for a change to a mask is "Read-only file system" or "Device or resource busy". */
-export function secretWalls({ guard: { boundary, places }, scene: { files, facts }, failed }: Evidence): Wall[] {
-  const changed = failed ? files.filter(({ effect }) => changes(effect)) : [];
-  if (changed.length === 0) return [];
+export function secretWalls(evidence: Evidence): Wall[] {
+  if (!evidence.failed) return [];
+  const { boundary, places } = evidence.guard;
+  const { files, facts } = evidence.scene;
   const { secrets } = Protection.of(boundary, places);
-  const names = new PathSet(boundary.hard_constraints.secrets.paths, places);
-  return changed
-    .filter(({ target }) => names.covers(target, () => true) && look(target) && secrets.covers(target, facts))
-    .map(({ target }) => {
-      const fact = `${target} is a secret of the host's, and cannot be changed or removed from the sandbox (bash-read-secret).`;
-      return openedBy(`${fact} It may be only a fixture.`, 'secret', names.covering(target, () => true)[0] ?? target);
+  const patterns = boundary.hard_constraints.secrets.paths;
+  // What is still in a folder that was to be removed is what kept it there.
+  const leftIn = (target: string): string[] =>
+    facts.kind(target) === 'directory' ? facts.findBeneath(target, patterns) : [];
+  const named = files
+    .filter(({ effect }) => changes(effect))
+    .flatMap(({ effect, target }) => [
+      target,
+      ...(effect.access === 'remove' && effect.recursive ? leftIn(target) : []),
+    ]);
+  return [...named, ...reported(evidence, 'busy'), ...reported(evidence, 'write')]
+    .filter((path) => secrets.paths.covers(path, () => true) && look(path) && secrets.covers(path, facts))
+    .map((path) => {
+      const fact = `${path} is a secret of the host's, and cannot be changed or removed from the sandbox (bash-read-secret).`;
+      const whole = secrets.paths.covering(path, () => true)[0] ?? path;
+      return openedBy(`${fact} It may be only a fixture.`, 'secret', whole);
     });
 }
 
