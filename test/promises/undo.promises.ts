@@ -3,6 +3,7 @@ import { expect } from 'vitest';
 export default [
   {
     name: 'what a command destroys can be undone',
+    needs: ['writes'],
     files: { 'undo/work.txt': 'work\n' },
     async holds({ world, run }) {
       expect((await run('rm -r undo')).status).toBe(0);
