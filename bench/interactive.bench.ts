@@ -1,11 +1,15 @@
 // The interactive shell beside plain bash, both on a pty: Enter to the next prompt, and a flood of output.
+
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { spawn } from 'node-pty';
 import { packageRoot } from '../src/base/package.js';
 import { percentile, scratchDir } from './measure.js';
+
+// It finds its native part beside itself, so it cannot be bundled.
+const { spawn }: typeof import('node-pty') = createRequire(`${packageRoot}/`)('node-pty');
 
 const PROMPT = 'ready> ';
 const ROUNDS = 300;

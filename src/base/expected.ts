@@ -10,6 +10,7 @@ export const UNREACHABLE: readonly string[] = [
   'ELOOP',
   'ENAMETOOLONG',
   'ESTALE',
+  'ERR_INVALID_ARG_VALUE', // it holds a NUL, as after `find -print0`
 ];
 
 /** Why an entry of /proc cannot be read: its process has ended, or is not ours to read. */
