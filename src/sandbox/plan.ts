@@ -6,7 +6,7 @@ import { Failure } from '../base/failure.js';
 import { exists, linkTarget, look } from '../base/look.js';
 import { packageRoot } from '../base/package.js';
 import { Reuse } from '../base/reuse.js';
-import { SYSTEM_TREES } from '../boundary/places.js';
+import { type Environment, SYSTEM_TREES } from '../boundary/places.js';
 import { privateDirs, workspaceStateDir } from '../boundary/private-dirs.js';
 import { gitEnvironment } from '../protect/git/config-files.js';
 import { findTrees, type Scope, type Trees } from '../protect/trees.js';
@@ -115,7 +115,7 @@ export function planLaunch(request: SandboxRequest, invocation: Invocation, term
   return { steps, limits, cgroup, workFolder, trees, userGit, programs, caches };
 }
 
-function lookAtHost({ boundary, places, profile, readOnly, hostEnv }: SandboxRequest): Host {
+export function lookAtHost({ boundary, places, profile, readOnly, hostEnv }: Scope & { hostEnv: Environment }): Host {
   const scope = { boundary, places, profile, readOnly };
   const names = ['PATH', 'AGINT_BWRAP', ...Object.keys(machine.homes)];
   const env = { ...gitEnvironment(hostEnv), ...Object.fromEntries(names.map((name) => [name, hostEnv[name]])) };

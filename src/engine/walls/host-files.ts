@@ -3,11 +3,11 @@ import { look } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { privateDirs } from '../../boundary/private-dirs.js';
-import { findTrees, type Trees, treeOf } from '../../protect/trees.js';
+import { type Trees, treeOf } from '../../protect/trees.js';
 import { scaffoldOf } from '../../sandbox/astray.js';
-import { hostGitSettings } from '../../sandbox/git/host-settings.js';
 import { hostCaches } from '../../sandbox/machine/overlays.js';
-import { isSystemPath, programTrees } from '../../sandbox/machine/programs.js';
+import { isSystemPath } from '../../sandbox/machine/programs.js';
+import { lookAtHost } from '../../sandbox/plan.js';
 import type { Guard } from '../guard.js';
 
 export class HostFiles {
@@ -18,7 +18,7 @@ export class HostFiles {
   constructor(private readonly guard: Guard) {
     const { boundary, places, env } = guard;
     const scope = { ...guard, readOnly: false };
-    this.#trees = findTrees(scope, [...hostGitSettings(scope, env).paths, ...programTrees(scope, env)]);
+    this.#trees = lookAtHost({ ...scope, hostEnv: env }).trees;
     this.#shown = [
       ...[...this.#trees.shown, ...hostCaches(scope, env, this.#trees)].map(({ path }) => path),
       ...this.#trees.aliases.map(([name]) => name),
