@@ -1,4 +1,5 @@
 // Bundles the library and each program, that is each src/**/NAME.main.ts, into dist/bundle/NAME.cjs.
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { bundle, root, SEPARATE_PACKAGES } from './bundler.mjs';
@@ -18,6 +19,9 @@ const results = [
   await bundle({ index: 'src/index.ts', ...others }, 'bundle'),
   await bundle(packages, 'bundle', { keepNames: true }), // some tell their errors apart by class name
 ];
+
+await bundle({ precompile: 'install/precompile.ts' }, 'steps');
+execFileSync(process.execPath, [join(root, 'dist/steps/precompile.cjs')]);
 
 // No dependency is installed, so their licences go with the bundles.
 const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));

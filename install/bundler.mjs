@@ -46,6 +46,14 @@ const separatePackages = {
   },
 };
 
+// Messages are in English, and the other languages are half of zod.
+const withoutLocales = {
+  name: 'without-locales',
+  setup(bundler) {
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export {};' }));
+  },
+};
+
 /** Writes each entry point to dist/FOLDER/NAME.cjs: as deep as src/base, so the package root is found the same way. */
 export function bundle(entryPoints, folder, options = {}) {
   return build({
@@ -62,7 +70,7 @@ export function bundle(entryPoints, folder, options = {}) {
     supported: { 'dynamic-import': false }, // code from V8's cache cannot call import()
     minify: !process.env.AGINT_DEBUG_BUILD, // set it for names in stack traces and profiles
     lineLimit: 200,
-    plugins: [yamlData, separatePackages],
+    plugins: [yamlData, separatePackages, withoutLocales],
     logLevel: 'warning',
     metafile: true,
     ...options,

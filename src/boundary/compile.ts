@@ -5,6 +5,7 @@ import { type Layer, parseLayer, type Settings, validate } from './layer.js';
 import { extend, tighten } from './merge.js';
 import { didYouMean } from './nearest.js';
 import { realPath } from './places.js';
+import { precompiled } from './precompiled.js';
 import { ruleDefinitions } from './rule-definitions.js';
 import { type Boundary, boundarySchema, type UserRule } from './schema.js';
 import { checkSlips } from './slips.js';
@@ -36,6 +37,8 @@ export function compileBoundary(
 
 function compileChain(source: Source, sources: Source[], read: Reader): Boundary {
   sources.push(source);
+  const json = precompiled(source);
+  if (json) return JSON.parse(json);
   const layer = parseLayer(source);
   checkSlips(layer);
   checkRules(layer);

@@ -8,6 +8,7 @@ import { packageRoot } from '../base/package.js';
 import { Results } from '../base/results.js';
 import { type Allowance, readAllowances, widenedSource, wideningOf } from './allowances.js';
 import { configHomeOf, type Environment, type Places, realPath } from './places.js';
+import { precompiled } from './precompiled.js';
 import type { Boundary } from './schema.js';
 import { readSource, SHIPPED_BOUNDARY, type Source } from './source.js';
 
@@ -74,9 +75,7 @@ export async function loadBoundaryFile(
   const widening = wideningOf(allowances, workspace);
   const top = widening && stateDir ? widenedSource(source, widening, stateDir) : source;
 
-  const key = sha256(JSON.stringify([buildStamp(), top, tightening]));
-  const cacheFile = stateDir && join(stateDir, 'cache', `boundary-${key}.json`);
-  const { json, extended } = (cacheFile && readCache(cacheFile)) || (await compile(top, tightening, cacheFile));
+  const { json, extended } = await compiled(top, tightening, stateDir);
   const files = [...new Set([source.path, ...Object.keys(extended)]), ...(tightening ? [tightening.path] : [])];
   const { boundary, hash } = parsed.get(json, () => ({ boundary: JSON.parse(json), hash: sha256(json) }));
   return { boundary, json, hash, files, tightening: tightening?.text, widening };
@@ -114,11 +113,14 @@ function isUnchanged([path, hash]: [string, string]): boolean {
   }
 }
 
-async function compile(
-  source: Source,
-  tightening: Source | undefined,
-  cacheFile: string | undefined,
-): Promise<CacheEntry> {
+async function compiled(source: Source, tightening: Source | undefined, stateDir?: string): Promise<CacheEntry> {
+  const shipped = !tightening && precompiled(source);
+  if (shipped) return { json: shipped, extended: {} };
+  const key = sha256(JSON.stringify([buildStamp(), source, tightening]));
+  const cacheFile = stateDir && join(stateDir, 'cache', `boundary-${key}.json`);
+  const cached = cacheFile && readCache(cacheFile);
+  if (cached) return cached;
+
   const { compileBoundary } = await import('./compile.js');
   const { boundary, sources } = compileBoundary(source, tightening);
   const extended = Object.fromEntries(sources.slice(1).map(({ path, text }) => [path, sha256(text)]));
