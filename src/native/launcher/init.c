@@ -180,8 +180,10 @@ int run_init(void) {
 
   int status = serve(bash, 0);
   serve(0, now_in_ms() + number(find_step("grace")[0]));
-  int left = visit_descendants(0, ANY_GROUP);
-  if (left == 0 && waitpid(-1, NULL, WNOHANG | __WALL) >= 0) left = 1; // one that forked while they were counted
+  // Counting reads all of /proc, a session's jobs included, and can miss a process that forks meanwhile.
+  const bool has_children = waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+  int left = has_children ? visit_descendants(0, ANY_GROUP) : 0;
+  if (left == 0 && waitpid(-1, NULL, WNOHANG | __WALL) >= 0) left = 1;
   if (!find_step("linger")) {
     kill(-1, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0) continue;
