@@ -60,6 +60,6 @@ function shortened(value: unknown, limits: { characters: number; members: number
   if (typeof value !== 'object' || value === null) return value;
   const inner = (member: unknown): unknown => shortened(member, limits);
   if (Array.isArray(value)) return value.slice(0, members).map(inner);
-  const kept = Object.entries(value).slice(0, members);
-  return Object.fromEntries(kept.map(([key, member]) => [inner(key), inner(member)]));
+  const kept = Object.keys(value).slice(0, members);
+  return Object.fromEntries(kept.map((key) => [inner(key), inner(Reflect.get(value, key))]));
 }

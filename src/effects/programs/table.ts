@@ -140,19 +140,26 @@ export function lookUp<T>(table: Record<string, T>, name: string): T | undefined
   return table[key.trim()];
 }
 
+const SEARCHES_BEFORE_INDEXING = 50;
 const foundSpecs = new Map<string, Spec>();
+let searchCount = 0;
 
 function listedSpec(name: string): Spec | undefined {
   let spec = foundSpecs.get(name);
+  if (spec || searchCount === SEARCHES_BEFORE_INDEXING) return spec;
   for (const table of TABLES) spec ??= lookUp(table, name);
   if (spec) foundSpecs.set(name, spec);
+  if (++searchCount === SEARCHES_BEFORE_INDEXING) {
+    // Backwards, since a search finds the first.
+    for (const [names, each] of TABLES.flatMap(Object.entries<Spec>).reverse())
+      for (const listed of names.split(' ')) foundSpecs.set(listed, each);
+  }
   return spec;
 }
 
 export function specFor(program: string | null): Spec {
   if (program === null) return UNLISTED;
-  const unversioned = program.replace(/-?\d[\d.]{0,8}$/, '');
-  return listedSpec(program) ?? (unversioned === program ? undefined : listedSpec(unversioned)) ?? UNLISTED;
+  return listedSpec(program) ?? listedSpec(program.replace(/-?\d[\d.]{0,8}$/, '')) ?? UNLISTED;
 }
 
 export function programName(word: string = UNKNOWN): string | null {

@@ -15,6 +15,8 @@ import { variableWalls } from './variables.js';
 import { type Evidence, known, reported, type Wall } from './wall.js';
 
 const MOST_OF_A_KIND = 3;
+/** In a longer script, the later programs and files get a note only if a call of theirs was seen to fail. */
+const MOST_EFFECTS = 5000;
 const LONGEST_NOTE = 1000;
 const TRACING = ['ptrace', 'process_vm_readv'];
 
@@ -24,7 +26,9 @@ export function wallsMet(
   checked: Checked,
   outcome: SandboxOutcome,
 ): { message: string; lacked: NonNullable<Wall['lacked']>[] } {
-  const evidence = { ...checked, guard, command, outcome, failed: outcome.status !== 0 };
+  const { runs, files } = checked.scene;
+  const scene = { ...checked.scene, runs: runs.slice(0, MOST_EFFECTS), files: files.slice(0, MOST_EFFECTS) };
+  const evidence = { ...checked, scene, guard, command, outcome, failed: outcome.status !== 0 };
   // The command has run, so its record and its status must stand.
   const tryTo = (find: (evidence: Evidence) => Wall[]): Wall[] => {
     try {
