@@ -35,7 +35,7 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
 ]);
 
 async function main(args: string[]): Promise<void> {
-  await startDaemonIfAsked(process.env);
+  await startDaemonIfAsked(process.env, args[0] === 'hook');
   const program = new Command('agint-guard')
     .description("The operator's tool for agint-bash.")
     .version(`agint-guard ${packageVersion()}`)

@@ -33,6 +33,12 @@ describe.each(users)('as $name', (user) => {
       ['"$0" -c "printf $(printf \'\\377\') | od -An -tx1"', ' ff\n'],
       ['exec "$0" -c \'kill -USR1 $$\'', ''],
       ['"$0" -c "cat .env"; echo $?', '126\n'],
+      ['echo \'echo "$0 $1"; cat\' >s.sh; "$0" s.sh one <<<input', 's.sh one\ninput\n'],
+      ['ln -sf s.sh link.sh; "$0" link.sh two <&-', 'link.sh two\n'],
+      ['"$0" -c "echo echo inside >/tmp/s.sh" 2>&-; "$0" /tmp/s.sh', 'inside\n', 2],
+      ['echo A=secret >.env; "$0" .env; echo $?; rm .env', '126\n'],
+      ['printf \'read a\\nline\\necho "$a $1"\' | "$0" -s one', 'line one\n'],
+      ['echo "cat .env" | "$0"; echo $?', '126\n'],
       ['"$0" -c "echo a >&2; echo b" 2>&- <&-', 'b\n'],
       ['"$0" -c yes | head -1; echo ${PIPESTATUS[0]}', 'y\n141\n'],
       [onTerminal(`${agintBash} -c 'echo own >/dev/tty'`), 'own\r\n'],
@@ -43,18 +49,26 @@ describe.each(users)('as $name', (user) => {
       expect(resident, line).toMatchObject({ stdout });
       expect(seen(world.sh(line, OFF)), line).toEqual(resident);
     }
+    const commands = cases.reduce((sum, [, , count = 1]) => sum + count, 0);
     // A session is served with the daemon off too.
-    expect(world.daemon()).toMatchObject({ served: cases.length + 1, declined: {} });
+    expect(world.daemon()).toMatchObject({ served: commands + 1, declined: {} });
   });
 
   test('a caller that it cannot serve as its own process would is left to that', () => {
     world.write('strict.yaml', 'extends: default\nrules: [{id: no-ls, action: deny, program: ls, reason: No.}]\n');
     const { served } = world.daemon();
+    const long = `echo long #${'x'.repeat(40_000)}`;
     const cases = [
       ['AGINT_BOUNDARY=strict.yaml "$0" -c ls 2>&-; echo $?', '126\n'],
       ['setpriv --no-new-privs "$0" -c "echo confined"', 'confined\n'],
-      ['"$0" <<<"echo read"', 'read\n'],
-      [`"$0" -c "echo long #${'x'.repeat(40_000)}"`, 'long\n'],
+      ['"$0" <(echo echo piped)', 'piped\n'],
+      ['"$0" /dev/stdin <<<"echo own"', 'own\n'],
+      ['mkfifo fifo; echo echo slow >fifo & "$0" fifo; rm fifo', 'slow\n'],
+      ['"$0" missing.sh 2>&-; echo $?', '127\n'],
+      ['"$0" --help | head -c 5', 'Usage'],
+      [`"$0" -c "${long}"`, 'long\n'],
+      [`echo "${long}" | "$0"`, 'long\n'],
+      [`echo "${long}" >long.sh; "$0" long.sh`, 'long\n'],
       ['"$0" --no-such-option 2>&-; echo $?', '2\n'],
     ];
     for (const [line, stdout] of cases) expect(world.sh(line).stdout, line).toBe(stdout);
@@ -62,7 +76,8 @@ describe.each(users)('as $name', (user) => {
     expect(Object.keys(world.daemon().declined)).toEqual([
       'a setting holds a relative path',
       'other confinement',
-      'not -c',
+      'not a plain file',
+      'not a command',
       'long text',
       'a mistake to report',
     ]);

@@ -5,7 +5,7 @@ import { unless } from '../../base/expected.js';
 import { Failure } from '../../base/failure.js';
 import { startDaemonIfAsked } from '../../engine/daemon/first-use.js';
 import { currentDirectory } from '../../engine/guard.js';
-import { confirmAtTerminal } from './confirm.js';
+import { confirmAtTerminal, isTerminal } from './confirm.js';
 import { type Caller, type Ending, serveInvocation } from './serve.js';
 
 const FORWARDED: NodeJS.Signals[] = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'];
@@ -39,6 +39,11 @@ function bytesOf(index: number): Buffer {
   throw new Failure('the command is not UTF-8, and Node has overwritten its bytes', 'take --title out of NODE_OPTIONS');
 }
 
+/** A guess will do, since the daemon declines what it cannot serve. */
+function holdsCommand(): boolean {
+  return args.length === 0 ? !isTerminal(0) : args.some((word) => !/^(?:--\w+|-l?il?)$/.test(word));
+}
+
 function end(ending: Ending): never {
   if (typeof ending === 'number') process.exit(ending);
   // Removing a signal's last listener restores its default action, also for those that Node ignores.
@@ -48,6 +53,6 @@ function end(ending: Ending): never {
   process.exit(128 + constants.signals[ending]);
 }
 
-startDaemonIfAsked(process.env)
+startDaemonIfAsked(process.env, holdsCommand())
   .then(() => serveInvocation(self))
   .then(end);

@@ -1,9 +1,9 @@
 // Reading the text to judge. It is read once, and those bytes are what runs.
-import { closeSync, constants, openSync, readSync, statSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { unless, unlessUnreachable } from '../../base/expected.js';
 import { errorCode } from '../../base/failure.js';
-import { linkTarget, look } from '../../base/look.js';
+import { linkTarget, look, trace } from '../../base/look.js';
 import { printable } from '../../base/text.js';
 import { pause } from '../../base/time.js';
 import { check, insideOf } from '../../engine/check.js';
@@ -13,6 +13,7 @@ import { refusalMessage } from '../../engine/messages.js';
 import { TOOL_REACH_RULE } from '../../policy/tool-rules.js';
 import { liveFacts } from '../../protect/live-facts.js';
 
+const { O_RDONLY, O_NONBLOCK, O_NOCTTY } = constants;
 /** Far past what can be judged: reading stops here, and the verdict refuses the text. */
 const MOST_BYTES = 8 * 1024 * 1024;
 const CAUSES: Record<string, string> = {
@@ -23,8 +24,21 @@ const CAUSES: Record<string, string> = {
 
 export type Script = { text: Buffer } | { problem: string; status?: number };
 
+/** A regular file, which is the same for every process and can be read without waiting. */
+export interface PlainScript {
+  /** Its real path as commands see it, and on the host. */
+  real: string;
+  file: string;
+  size: number;
+}
+
 /** A script is read outside the sandbox, so that read is judged first. */
-export async function readScript(guard: Guard, name: string, client: string | null): Promise<Script> {
+export async function readScript(
+  guard: Guard,
+  name: string,
+  client: string | null,
+  plain: PlainScript | undefined = plainScript(guard, name),
+): Promise<Script> {
   const refusalOf = async (path: string): Promise<Script | undefined> => {
     const reading = { tool: 'read', input: { path } };
     const checked = check(guard, reading);
@@ -33,18 +47,18 @@ export async function readScript(guard: Guard, name: string, client: string | nu
     return { problem: refusalMessage(await judge(guard, reading, { client }, checked)) };
   };
   const path = resolve(guard.cwd, name);
-  const inside = fileInside(guard, path);
-  const refusal = await refusalOf(inside?.real ?? name);
+  const isInside = plain && plain.real !== plain.file;
+  const refusal = await refusalOf(isInside ? plain.real : name);
   if (refusal) return refusal;
   let descriptor: number | undefined;
   try {
-    descriptor = inside ? openSync(inside.file, constants.O_RDONLY | constants.O_NONBLOCK) : openSync(path, 'r');
+    descriptor = plain ? openSync(plain.file, O_RDONLY | O_NONBLOCK | O_NOCTTY) : openSync(path, 'r');
     // A running command may have swapped a link in meanwhile.
     const opened = linkTarget(`/proc/self/fd/${descriptor}`) ?? '';
-    if (inside && opened !== inside.file)
+    if (plain && (opened !== plain.file || !fstatSync(descriptor).isFile()))
       return { problem: `agint-bash: ${printable(name)}: it changed while it was opened\n` };
     return (
-      (!inside && opened.startsWith('/') && opened !== path && (await refusalOf(opened))) || {
+      (!isInside && opened.startsWith('/') && opened !== path && (await refusalOf(opened))) || {
         text: readToEnd(descriptor),
       }
     );
@@ -60,15 +74,22 @@ export async function readScript(guard: Guard, name: string, client: string | nu
   }
 }
 
+export function plainScript(guard: Guard, name: string): PlainScript | undefined {
+  const path = resolve(guard.cwd, name);
+  const { real, stats, links } = trace(path);
+  const isPlain = stats?.isFile() === true && ![real, ...links].some((each) => /^\/(?:proc|dev|sys)\//.test(each));
+  return fileInside(guard, path) ?? (stats && isPlain ? { real, file: real, size: stats.size } : undefined);
+}
+
 /** Commands have their own /tmp and $HOME. If they and the host both have a file of this name, the later one is meant. */
-function fileInside(guard: Guard, path: string): { real: string; file: string } | undefined {
+function fileInside(guard: Guard, path: string): PlainScript | undefined {
   const { view } = insideOf(guard);
   if (view.onHost(path) === path) return undefined;
   const real = liveFacts(guard.places, view, { cwd: guard.cwd, variables: {} }).realPath(path);
   const file = view.onHost(real);
   const theirs = view.isListable(real) ? look(file) : undefined;
   const hosts = unlessUnreachable(() => statSync(path));
-  return theirs?.isFile() && theirs.ctimeMs > (hosts?.ctimeMs ?? 0) ? { real, file } : undefined;
+  return theirs?.isFile() && theirs.ctimeMs > (hosts?.ctimeMs ?? 0) ? { real, file, size: theirs.size } : undefined;
 }
 
 export function readToEnd(descriptor: number): Buffer {

@@ -11,7 +11,7 @@ import { callingClient } from '../clients/client.js';
 import { clientRoute } from '../clients/shell-route.js';
 import { isTerminal } from './confirm.js';
 import { type Invocation, parseInvocation, UsageError } from './invocation.js';
-import { readScript, readToEnd } from './script.js';
+import { type PlainScript, readScript, readToEnd } from './script.js';
 
 const HELP = `Usage: agint-bash [OPTION]... -c COMMAND [NAME [ARGUMENT]...]
        agint-bash [OPTION]... [SCRIPT [ARGUMENT]...]
@@ -33,6 +33,8 @@ export interface Caller extends Pick<Request, 'umask' | 'confirm' | 'onStart'> {
   stdio: [number, number, number];
   /** The daemon's way of starting a command for this caller. */
   runner?: Runner;
+  /** The script that it names, if the daemon has found that already. */
+  script?: PlainScript;
   cwd(): string;
   /** An argument exactly as it was given. */
   bytesOf(index: number): Buffer;
@@ -75,20 +77,23 @@ async function dispatch(caller: Caller): Promise<Ending> {
   const operands = args.slice(operand);
   const [first = ''] = operands;
   if (mode === 'script') {
-    const script = await readScript(guard, first, client);
+    const script = await readScript(guard, first, client, caller.script);
     if ('text' in script) return run({ from: 'file', text: script.text }, operands);
     say(script.problem);
     return script.status ?? EXIT_DENIED;
   }
   if (mode === 'stdin') {
-    if (invocation.interactive || (isTerminal(stdio[0]) && isTerminal(stdio[2])))
-      return interact(guard, args, invocation);
+    if (isInteractive(invocation, stdio)) return interact(guard, args, invocation);
     return run({ from: 'stdin', text: readToEnd(stdio[0]) }, ['bash', ...operands]);
   }
   const { command, shown, prepare, finish } = clientRoute(first, env, guard.places);
   const text = command === first ? caller.bytesOf(operand) : Buffer.from(command);
   prepare();
   return run({ from: 'argument', text }, operands.slice(1), shown).finally(finish);
+}
+
+export function isInteractive({ mode, interactive }: Invocation, stdio: Caller['stdio']): boolean {
+  return mode === 'stdin' && (interactive || (isTerminal(stdio[0]) && isTerminal(stdio[2])));
 }
 
 async function interact(guard: Guard, args: string[], { operand, options }: Invocation): Promise<Ending> {

@@ -1,15 +1,17 @@
-// `agint-bash -c`, for a native client.
-
+// A command, a script or stdin, for a native client of agint-bash.
+import { fstatSync } from 'node:fs';
 import { closeAll } from '../../base/descriptors.js';
 import { EXIT_FAILURE } from '../../base/exit-status.js';
 import { Failure } from '../../base/failure.js';
 import { inNewSandbox, joinsSession } from '../../engine/confine.js';
 import { takeBytes } from '../../engine/daemon/channel.js';
+import { openGuard } from '../../engine/guard.js';
 import type { Verdict } from '../../policy/verdict.js';
 import { terminalAmong } from '../../sandbox/streams.js';
 import { isTerminal } from '../cli/confirm.js';
 import { parseInvocation } from '../cli/invocation.js';
-import { type Caller, serveInvocation } from '../cli/serve.js';
+import { plainScript } from '../cli/script.js';
+import { type Caller, isInteractive, serveInvocation } from '../cli/serve.js';
 import { isYes, QUESTION, reasonsToAsk } from '../terminal/question.js';
 import { LONGEST_TEXT, type NativeCall, type Offer } from './call.js';
 import type { Connection } from './connection.js';
@@ -22,20 +24,30 @@ export async function offerCommand(
   umask: number,
 ): Promise<Offer> {
   const { cwd, args, env, rawArgs } = call;
-  // Scripts and the interactive shell read from the caller, and may have to wait for it.
-  if (parseInvocation(args).mode !== 'command') return 'not -c';
-  if (rawArgs.reduce((sum, { length }) => sum + length, 0) > LONGEST_TEXT) return 'long text';
+  const invocation = parseInvocation(args);
+  const { mode, operand } = invocation;
+  if (mode === 'help' || mode === 'version') return 'not a command';
+  const script = mode === 'script' ? plainScript(await openGuard({ cwd, env }), args[operand] ?? '') : undefined;
+  if (mode === 'script' && !script) return 'not a plain file';
+  if (rawArgs.reduce((sum, { length }) => sum + length, script?.size ?? 0) > LONGEST_TEXT) return 'long text';
   const stdio = (await connection.ask('streams')) as Caller['stdio'];
   const release = (): void => closeAll(stdio);
   const atTerminal = terminalAmong(stdio) !== undefined;
-  // Ctrl-Z and resizing are passed on to a session by src/engine/session/join.ts.
-  if (stdio.length < 3 || (atTerminal && env.AGINT_SESSION)) {
+  const findObstacle = async (): Promise<string | undefined> => {
+    if (stdio.length < 3) return 'answered too late';
+    if (isInteractive(invocation, stdio)) return 'not a command';
+    // Ctrl-Z and resizing are passed on to a session by src/engine/session/join.ts.
+    if (atTerminal && env.AGINT_SESSION) return 'a session at a terminal';
+    return mode === 'stdin' ? fetchInput(connection, stdio) : undefined;
+  };
+  const obstacle = await findObstacle();
+  if (obstacle) {
     release();
-    return atTerminal ? 'a session at a terminal' : 'answered too late';
+    return obstacle;
   }
 
   const caller: Caller = {
-    ...{ args, env, stdio, umask, say: connection.say },
+    ...{ args, env, stdio, umask, script, say: connection.say },
     cwd: () => cwd,
     bytesOf: (index) => rawArgs[index] as Buffer,
     confirm: (verdict) => isTerminal(stdio[0]) && isTerminal(stdio[2]) && confirm(connection, verdict),
@@ -46,6 +58,15 @@ export async function offerCommand(
     },
   };
   return { failureStatus: EXIT_FAILURE, serve: () => serveInvocation(caller), release };
+}
+
+/** Has the caller read its stdin to the end, and puts the file that holds it in that stream's place. */
+async function fetchInput(connection: Connection, stdio: Caller['stdio']): Promise<string | undefined> {
+  if (isTerminal(stdio[0])) return 'not a plain file';
+  const [input] = await connection.ask('read-all');
+  if (input === undefined) return 'not a plain file';
+  closeAll(stdio.splice(0, 1, input));
+  return fstatSync(input).size > LONGEST_TEXT ? 'long text' : undefined;
 }
 
 async function confirm(connection: Connection, verdict: Verdict): Promise<boolean> {
