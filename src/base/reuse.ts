@@ -2,19 +2,28 @@
 // call checks that, where working it out again would cost a resident process hundreds of calls for each command.
 import type { Stats } from 'node:fs';
 import { isOnLocalFileSystem } from './file-systems.js';
-import { type Sightings, sightingsOf } from './look.js';
+import { look, type Sightings, sightingsOf } from './look.js';
 import { parentOf, toBytes } from './names.js';
-import { addonIfBuilt } from './native.js';
+import { addon, addonIfBuilt } from './native.js';
 import { COARSE_TICK_MS, FINE_TICK_MS } from './time.js';
 
 const CAPACITY = 64;
 
+/** A process that runs one command would not earn back the work of a shorter list. */
+const USES_BEFORE_SHORTENING = 12;
+/** A directory that has changed more lately than this is likely to change again. */
+const CALM_MS = 10_000;
+
+/** What `pathsAreAs` takes. */
+type Expectations = [paths: Uint8Array, facts: Uint8Array];
+
 interface Kept<Value> {
   value: Value;
   seen: Sightings;
-  /** What `pathsAreAs` takes. */
-  paths: Uint8Array;
-  facts: Float64Array;
+  all: Expectations;
+  /** While these hold, so do `all`. */
+  fewer?: Expectations;
+  uses: number;
 }
 
 const numbers = new WeakMap<object, number>();
@@ -27,21 +36,47 @@ export class Reuse<Value> {
    * `compute` may depend on `inputs`, whose objects count by identity, and on files only by way of look.ts. Of a
    * directory that it does not list, it may use the kind, mode and inode, but not the times. The value is shared.
    */
-  get(inputs: unknown[], compute: () => Value): Value {
-    const native = addonIfBuilt();
-    if (!native) return compute();
+  get(inputs: unknown[], compute: () => Value, isLasting: (value: Value) => boolean = () => true): Value {
+    if (!addonIfBuilt()) return compute();
     const key = JSON.stringify(inputs.map((input) => (input instanceof Object ? [numberOf(input)] : input)));
     const kept = this.#kept.get(key);
-    if (kept && native.pathsAreAs(kept.paths, new Uint8Array(kept.facts.buffer)))
-      return sightingsOf(() => kept.value, kept.seen).value;
+    if (kept && isCurrent(kept)) return sightingsOf(() => kept.value, kept.seen).value;
 
     const startedAt = Date.now();
     const { value, seen } = sightingsOf(compute);
     this.#kept.delete(key);
     if (this.#kept.size >= CAPACITY) this.#kept.delete(this.#kept.keys().next().value as string);
-    if (wouldShowChanges(seen, startedAt)) this.#kept.set(key, { value, seen, ...expectations(seen) });
+    if (isLasting(value) && wouldShowChanges(seen, startedAt))
+      this.#kept.set(key, { value, seen, all: expectations(seen), uses: 0 });
     return value;
   }
+}
+
+function isCurrent(kept: Kept<unknown>): boolean {
+  if (kept.fewer && addon().pathsAreAs(...kept.fewer)) return true;
+  if (kept.fewer) kept.uses = 0;
+  // The directories are looked at first, so that a new name shows either in their times or now.
+  kept.fewer = ++kept.uses === USES_BEFORE_SHORTENING ? expectations(byDirectories(kept.seen)) : undefined;
+  if (addon().pathsAreAs(...kept.all)) return true;
+  kept.fewer = undefined;
+  return false;
+}
+
+/** Most paths that are looked at are missing, and stay so while the last directory on their way is unchanged. */
+function byDirectories(seen: Sightings): Sightings {
+  const fewer: Sightings = new Map([...seen].filter(([, { stats }]) => stats));
+  const calmSince = Date.now() - CALM_MS;
+  const lastOnTheWay = (path: string): [string, Stats | undefined] => {
+    const [parent, stats] = [parentOf(path), look(parentOf(path))];
+    return stats || parent === '/' ? [parent, stats] : lastOnTheWay(parent);
+  };
+  for (const [path, sighting] of [...seen].filter(([, { stats }]) => !stats)) {
+    const [directory, stats] = lastOnTheWay(path);
+    const isCalm = stats?.isDirectory() && stats.ctimeMs < calmSince && isOnLocalFileSystem(directory);
+    if (isCalm) fewer.set(directory, { stats, isRead: true });
+    else fewer.set(path, sighting);
+  }
+  return fewer;
 }
 
 function numberOf(input: object): number {
@@ -64,9 +99,9 @@ function wouldShowChanges(seen: Sightings, startedAt: number): boolean {
   });
 }
 
-function expectations(seen: Sightings): Pick<Kept<unknown>, 'paths' | 'facts'> {
+function expectations(seen: Sightings): Expectations {
   const facts = [...seen.values()].flatMap(({ stats, isRead }) =>
     stats ? [stats.dev, stats.ino, stats.mode, timeMatters(stats, isRead) ? stats.ctimeMs : 0] : [0, 0, 0, 0],
   );
-  return { paths: toBytes([...seen.keys(), ''].join('\0')), facts: Float64Array.from(facts) };
+  return [toBytes([...seen.keys(), ''].join('\0')), new Uint8Array(Float64Array.from(facts).buffer)];
 }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { isWithin, tidyPath } from '../base/paths.js';
+import { Results } from '../base/results.js';
 import { expandBraces, foldName, GLOB_CHARACTER, nameGlob } from '../base/wildcard.js';
 import { type Places, splitAnchor } from './places.js';
 
@@ -12,6 +13,8 @@ interface Pattern {
   steps: Step[];
 }
 
+const made = new WeakMap<Places, Results<PathSet>>();
+
 /** The paths that a list of boundary patterns matches, in either Unicode normal form. */
 export class PathSet {
   readonly #patterns: Pattern[];
@@ -22,6 +25,13 @@ export class PathSet {
   readonly lastNames: string[];
   /** A quick test on the last name alone. False means no match. */
   readonly mayEndWith: (name: string) => boolean;
+
+  /** For a set that every command asks for again. */
+  static of(patterns: readonly string[], places: Places, literalPaths: readonly string[] = []): PathSet {
+    const known = made.get(places) ?? new Results<PathSet>(64);
+    made.set(places, known);
+    return known.get(JSON.stringify([patterns, literalPaths]), () => new PathSet(patterns, places, literalPaths));
+  }
 
   /** `literalPaths` are absolute, and their characters have no special meaning. */
   constructor(patterns: readonly string[], places: Places, literalPaths: readonly string[] = []) {

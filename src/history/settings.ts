@@ -26,7 +26,7 @@ export function settingsOf({ undo }: Boundary, places: Places): Settings {
     largestFile: bytes(undo.largest_file),
     markers: undo.rebuildable_markers,
     isRebuildable(directory) {
-      trees ??= new PathSet(undo.rebuildable, places);
+      trees ??= PathSet.of(undo.rebuildable, places);
       return trees.matches(directory, () => true);
     },
     stateDir: places.stateDir,

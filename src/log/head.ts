@@ -3,6 +3,7 @@
 import { readFileSync, readSync, writeSync } from 'node:fs';
 import { unlessMalformed, unlessMissing } from '../base/expected.js';
 import { hmacSha256, nodeCrypto } from '../base/hash.js';
+import { Results } from '../base/results.js';
 import { writeDurably } from './durable.js';
 import { FORMAT, type Link } from './format.js';
 import { keyFile } from './layout.js';
@@ -51,6 +52,10 @@ export function writeHead(descriptor: number, head: Head, key: string): void {
   writeSync(descriptor, headText(head, key), 0);
 }
 
+/** The head that a process reads is mostly the one that it last wrote. */
+const texts = new Results<string>(4);
+
 function headText(head: Head, key: string): string {
-  return `${JSON.stringify(signHead(head, key)).padEnd(HEAD_BYTES - 1)}\n`;
+  const sign = (): string => `${JSON.stringify(signHead(head, key)).padEnd(HEAD_BYTES - 1)}\n`;
+  return texts.get(JSON.stringify([key, head.seq, head.hash, head.day, head.size]), sign);
 }

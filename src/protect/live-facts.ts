@@ -119,7 +119,7 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     },
     findBeneath(directory, patterns) {
       const found: string[] = [];
-      for (const path of matchesBeneath(directory, new PathSet(patterns, places)))
+      for (const path of matchesBeneath(directory, PathSet.of(patterns, places)))
         if (found.push(path) === MOST_FOUND) break;
       return found;
     },
@@ -136,7 +136,7 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
       return view.isListable(real) ? pushSettingsAt(view.onHost(real)) : null;
     },
     quotesFile(sent, patterns) {
-      const paths = new PathSet(patterns, places);
+      const paths = PathSet.of(patterns, places);
       const filesOf = (path: string): string[] =>
         kind(path) === 'directory' ? list(path).flatMap(({ name }) => filesOf(posix.join(path, name))) : [path];
       const lines = [...paths.fixedPaths(), ...matchesBeneath('/', paths)]

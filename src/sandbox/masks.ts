@@ -48,7 +48,7 @@ export class Masks implements Part {
 
   constructor(private readonly places: Places) {
     // For a git that goes without git-view.c, such as a library or a static build, and for a mask that is piped in.
-    const objects = new PathSet(
+    const objects = PathSet.of(
       MASK_OBJECTS.map((id) => id.slice(2)),
       places,
     );

@@ -113,6 +113,7 @@ export class Spare {
   /** The host's paths that bubblewrap has mounted, and what they were. */
   readonly #sources: string[];
   readonly #identities: string;
+  readonly #layout: string;
   readonly #laidOut = deferred<void>();
   #hasCommand = false;
   #inside: (Waiting & { mountTable: string }) | undefined;
@@ -121,8 +122,9 @@ export class Spare {
     steps: Step[],
     readonly cgroup: Cgroup,
     readonly workFolder: WorkFolder,
-    private readonly layout: Step[],
+    layout: Step[],
   ) {
+    this.#layout = JSON.stringify(layout);
     const words = steps.find(([name]) => name === 'bubblewrap') ?? [];
     this.#sources = [
       ...new Set(words.flatMap((word, i) => (/^--.*bind/.test(String(word)) ? String(words[i + 1]) : []))),
@@ -151,7 +153,7 @@ export class Spare {
    * or mounted on, the kernel's table of the sandbox's mounts shows it.
    */
   async fits(layout: Step[]): Promise<boolean> {
-    if (JSON.stringify(layout) !== JSON.stringify(this.layout)) return false;
+    if (JSON.stringify(layout) !== this.#layout) return false;
     await this.#laidOut.promise;
     const inside = this.#inside;
     if (!inside || readMountTable(inside) !== inside.mountTable) return false;

@@ -66,7 +66,7 @@ function run(
   let inside: { views: Views; supervisor: Supervisor; leaveBudget?: () => void } | undefined;
   let ending: { status: number; leftBehind: number } | undefined;
   let struck: LimitName | undefined;
-  let stopped = false;
+  let [stopped, isClosed] = [false, false];
 
   const settle = (): Settlement => {
     const notes = limits.openFiles && inside?.supervisor.reachedOpenFiles() ? [openFilesNote(limits.openFiles)] : [];
@@ -111,10 +111,14 @@ function run(
     const outcome = outcomeNow();
     for (const part of parts) part.close?.();
     inside = undefined; // its descriptors are about to close
-    launched.dismiss();
+    isClosed = true;
+    const clearAway = (): void => {
+      launched.dismiss();
+      workFolder.remove();
+    };
     // The daemon's caller need not wait for that.
-    if (request.spares) setImmediate(() => workFolder.remove());
-    else workFolder.remove();
+    if (request.spares) setImmediate(clearAway);
+    else clearAway();
     stdin?.destroy();
     finished.resolve(outcome);
     emptied.resolve(outcome);
@@ -140,6 +144,7 @@ function run(
       } else close();
     },
     async gone(complaints) {
+      if (isClosed) return;
       if (session) await session.killOrphans();
       const neverRan = !ending && !stopped && (!inside || complaints !== '');
       if (neverRan) finished.reject(startFailure(complaints));

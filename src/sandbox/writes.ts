@@ -3,6 +3,7 @@ import type { Stats } from 'node:fs';
 import { look } from '../base/look.js';
 import { fromBytes, toBytes } from '../base/names.js';
 import type { FileCall } from '../base/native.js';
+import { Reuse } from '../base/reuse.js';
 import type { PathSet } from '../boundary/path-set.js';
 
 const RENAME_EXCHANGE = 2;
@@ -57,9 +58,14 @@ export function writesOf({ kind, flags, mode, ...call }: FileCall, pid: number, 
   return [write(path, source), ...(kind === 'rename' && flags & RENAME_EXCHANGE ? [write(source, path)] : [])];
 }
 
+const nameLists = new Reuse<Buffer>();
+
 /** The names that can matter, for listener.c. It knows only stars and ASCII, so a star stands for all else. */
 export function watchedNames(watchers: WriteWatcher[]): Buffer {
-  const globs = watchers.flatMap(({ paths }) => paths.flatMap(({ lastNames }) => lastNames));
-  const simple = globs.map((glob) => glob.normalize().replace(/\[.*\]|[?\\[]|[^ -~]+/gs, '*'));
-  return toBytes([...new Set(simple), ''].join('\0'));
+  const sets = watchers.flatMap(({ paths }) => paths);
+  return nameLists.get(sets, () => {
+    const globs = sets.flatMap(({ lastNames }) => lastNames);
+    const simple = globs.map((glob) => glob.normalize().replace(/\[.*\]|[?\\[]|[^ -~]+/gs, '*'));
+    return toBytes([...new Set(simple), ''].join('\0'));
+  });
 }

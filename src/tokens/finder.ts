@@ -1,5 +1,6 @@
 // Finds secrets in text, for the rule web-leak-secret and for redaction. The knowledge is in rules/tokens.yaml.
 import data from '../../rules/tokens.yaml';
+import { Results } from '../base/results.js';
 import { escapeRegExp } from '../base/text.js';
 import { isStandIn } from './stand-in.js';
 
@@ -61,10 +62,17 @@ export function isPlaceholder(text: string): boolean {
 }
 
 export function tokenFinder(settings: { token_prefixes: string[]; token_names: string[] }): TokenFinder {
+  const { token_prefixes: prefixes, token_names: names } = settings;
+  return finders.get(JSON.stringify([prefixes, names]), () => makeFinder(prefixes, names));
+}
+
+const finders = new Results<TokenFinder>(32);
+
+function makeFinder(prefixes: string[], names: string[]): TokenFinder {
   const scanners = [
     ...[PLACEHOLDER_FORMAT, ...knowledge.formats].map(formatScanner),
-    ...settings.token_prefixes.map(prefixScanner),
-    nameScanner([...knowledge.names, ...settings.token_names].map((name) => name.toLowerCase())),
+    ...prefixes.map(prefixScanner),
+    nameScanner([...knowledge.names, ...names].map((name) => name.toLowerCase())),
   ];
   return (text) => {
     const lower = text.toLowerCase();

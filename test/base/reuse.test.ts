@@ -10,7 +10,7 @@ function setUp() {
   const cwd = scratchDir();
   const change = (script) => execFileSync('sh', ['-ec', script], { cwd });
   change(
-    'mkdir -p d/e listed; echo one > d/e/file; echo two > other; ln -s d/e/file link; ln -s listed linked; sleep .02',
+    'mkdir -p d/e listed; echo one > d/e/file; echo two > other; ln -s d/e/file link; ln -s listed linked; ln -s d/e far; sleep .02',
   );
   const [inner, outer] = [new Reuse(), new Reuse()];
   const compute = vi.fn(() => [
@@ -18,6 +18,8 @@ function setUp() {
     list(`${cwd}/linked`).map(({ name }) => name),
     trace(`${cwd}/d/e`).real,
     look(`${cwd}/missing`)?.mode,
+    look(`${cwd}/d/deep/er`)?.mode,
+    look(`${cwd}/far/beyond`)?.mode,
   ]);
   return {
     change,
@@ -27,7 +29,7 @@ function setUp() {
   };
 }
 
-test.each([
+const CHANGES = [
   ['nothing that it looked at', 'touch d/e/new d/new new', 1],
   ['the content behind a link', 'echo uno > d/e/file', 2],
   ['a link', 'ln -sf other link', 2],
@@ -35,17 +37,25 @@ test.each([
   ["a folder's mode", 'chmod 700 d', 2],
   ['a listed folder', 'touch listed/new', 2],
   ['a missing path', 'mkdir missing', 2],
+  ['a missing path in a missing folder', 'mkdir -p d/deep/er', 2],
+  ['a missing path behind a link', 'touch d/e/beyond', 2],
   ['a file, by removal', 'rm d/e/file', 2],
-])('after a change of %s', (_, script, times) => {
-  const { change, compute, get, getInner } = setUp();
-  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 5000 });
-  getInner();
-  expect(get()).toBe(get());
-  change(script);
-  const result = get();
-  expect(compute).toHaveBeenCalledTimes(times);
-  expect(result).toEqual(compute());
-});
+];
+
+// After many uses, it goes by the times of directories.
+test.each([1, 30].flatMap((uses) => CHANGES.map((row) => [uses, ...row])))(
+  'after %i uses and a change of %s',
+  (uses, _, script, times) => {
+    const { change, compute, get, getInner } = setUp();
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 50_000 });
+    getInner();
+    for (let use = 0; use < uses; use++) expect(get()).toBe(get());
+    change(script);
+    const result = get();
+    expect(compute).toHaveBeenCalledTimes(times);
+    expect(result).toEqual(compute());
+  },
+);
 
 test('a file that was changed within a tick of the clock is read again', () => {
   vi.useFakeTimers({ toFake: ['Date'] });

@@ -1,5 +1,5 @@
 // Reads git's index, as gitformat-index(5) describes it.
-import { list, readRegular } from '../../base/look.js';
+import { list, look, readRegular } from '../../base/look.js';
 import { fromBytes, parentOf, toBytes } from '../../base/names.js';
 import { keyOf } from './config.js';
 import { type Repository, settingsIn } from './repository.js';
@@ -18,6 +18,7 @@ export interface TrackedFile {
 
 /** The tracked files at or beneath these paths, which begin at the top of the work tree. */
 export function trackedFiles({ gitDir, commonDir }: Repository, paths: string[]): TrackedFile[] {
+  if (!look(`${gitDir}/index`)) return [];
   const isSha256 = settingsIn(`${commonDir}/config`).some(
     (entry) => keyOf(entry) === 'extensions.objectformat' && entry.value === 'sha256',
   );

@@ -50,8 +50,8 @@ export class NestedWrites implements Part, WriteWatcher {
   ) {
     const { places } = sweep.journal.baseline;
     const names = ['config.lock', 'config.worktree.lock', ...gitRules.hooks.map((name) => `hooks/${name}`)];
-    this.#checked = new PathSet(['.git/{config,config.worktree,commondir}', ...gitRules.hooks], places, sweep.paths);
-    this.paths = [new PathSet(names, places), this.#checked];
+    this.#checked = PathSet.of(['.git/{config,config.worktree,commondir}', ...gitRules.hooks], places, sweep.paths);
+    this.paths = [PathSet.of(names, places), this.#checked];
   }
 
   before(write: Write): Diversion | undefined {

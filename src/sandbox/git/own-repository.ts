@@ -10,6 +10,7 @@ import { sha256 } from '../../base/hash.js';
 import { look } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { addon } from '../../base/native.js';
+import { Reuse } from '../../base/reuse.js';
 import { changesBetween, type Values, valuesIn, valuesOf } from '../../protect/git/config-changes.js';
 import type { UserConfig } from '../../protect/git/config-files.js';
 import { inventoryOf, privateGitPaths } from '../../protect/git/inventory.js';
@@ -44,6 +45,8 @@ interface State {
   removed: Record<string, string[]>;
 }
 
+const idleWork = new Reuse<string[]>();
+
 export class OwnRepository {
   /** The links to mount, each over one of the host's files. */
   readonly configs: { path: string; copy: string; target: string }[];
@@ -68,12 +71,15 @@ export class OwnRepository {
 
   /** Before a command. */
   refresh(): void {
-    this.#withState((state) => this.#pull(state));
+    this.#unlessIdle('refresh', (state) => {
+      this.#pull(state);
+      return [];
+    });
   }
 
   /** After a command. Gives the notes. */
   settle(): string[] {
-    return this.#withState((state) => {
+    return this.#unlessIdle('settle', (state) => {
       this.beforeGit();
       this.#pull(state);
       return [...this.#pushConfigs(state), ...this.#newHooks(state)];
@@ -147,6 +153,13 @@ export class OwnRepository {
       known.copy = now;
       return hooksNote(path, changed);
     });
+  }
+
+  /** Work that wrote no file and had nothing to say would do the same again, until a file that it read changes. */
+  #unlessIdle(name: string, work: (state: State) => string[]): string[] {
+    const inputs = [name, this.setup.directory, JSON.stringify([this.repository, this.configs, this.hooks])];
+    const isIdle = (notes: string[]): boolean => notes.length === 0;
+    return idleWork.get(inputs, () => this.#withState(work), isIdle);
   }
 
   /** One process at a time. The kernel releases the lock of one that dies. */

@@ -97,7 +97,7 @@ export function gitPart(scope: GitScope, host: HostGitSettings, trees: Trees, { 
       own?.beforeGit();
       coverAgain();
     },
-    writes: { paths: [new PathSet(['config', 'config.worktree'], places)], before: coverAgain },
+    writes: { paths: [PathSet.of(['config', 'config.worktree'], places)], before: coverAgain },
     settle: () => ({ notes: [...notes.splice(0), ...((own && unless(UNWRITABLE, () => own?.settle())) ?? [])] }),
   };
 }

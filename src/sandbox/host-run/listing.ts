@@ -46,7 +46,7 @@ export class Listing {
     readonly baseline: Baseline,
     readonly inventory: Inventory | undefined,
   ) {
-    this.absent = new PathSet([], baseline.places, baseline.absent);
+    this.absent = PathSet.of([], baseline.places, baseline.absent);
     this.#directory = `${workspaceStateDir(baseline.places)}/host-run`;
   }
 
@@ -67,7 +67,8 @@ export class Listing {
   among(found: string[]): Listed[] {
     const { frozen } = this.baseline;
     const isFrozen = (path: string): boolean => frozen.some((tree) => isWithin(path, tree));
-    const candidates = found.filter((path) => this.inventory?.mayLeadToListed(path) && !isFrozen(path));
+    const isCandidate = (path: string): boolean => this.isWritable(path) && !isFrozen(path);
+    const candidates = found.filter((path) => isCandidate(path) && this.inventory?.mayLeadToListed(path));
     this.#memo = undefined; // it judges by the time of its making whether a file has settled
     const listed = candidates.flatMap((path) => (look(path)?.isDirectory() ? [] : this.at(path)));
     return [...listed, ...this.#namedScripts(found)].filter(({ path }) => !isFrozen(path));

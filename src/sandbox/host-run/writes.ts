@@ -36,7 +36,7 @@ export class HostRunWrites implements WriteWatcher {
     this.#links = listed.filter(({ target }) => target !== undefined);
     const targets = this.#links.flatMap(({ target }) => target ?? []);
     // A skill may lie behind a link that is made later.
-    const others = new PathSet(['SKILL.md'], baseline.places, [...targets, ...scripts.keys()]);
+    const others = PathSet.of(['SKILL.md'], baseline.places, [...targets, ...scripts.keys()]);
     this.paths = [absent, others, ...(inventory ? [inventory.paths] : [])];
   }
 

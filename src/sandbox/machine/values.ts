@@ -16,15 +16,17 @@ export function withoutCredentials(value: string): string | undefined {
   return tokenFinder({ token_prefixes: [], token_names: [] })(plain).length === 0 ? plain : undefined;
 }
 
+const spelt = (name: string): string => name.replaceAll('_', '-');
+let isSetting: ((name: string) => boolean) | undefined;
+
 /** The caller's variables that are settings of a package manager or a compiler. */
 export function settingVariables(env: Environment): Record<string, string> {
-  const spelt = (name: string): string => name.replaceAll('_', '-');
-  const isSetting = wildcard(
+  isSetting ??= wildcard(
     machine.variables.flatMap(({ prefix, keys }) => keys.map((key) => spelt(prefix + key))),
     true,
   );
   const entries = Object.entries(env).flatMap(([name, value]) => {
-    const plain = value !== undefined && isSetting(spelt(name)) ? withoutCredentials(value) : undefined;
+    const plain = value !== undefined && isSetting?.(spelt(name)) ? withoutCredentials(value) : undefined;
     return plain === undefined ? [] : [[name, plain]];
   });
   return Object.fromEntries(entries);

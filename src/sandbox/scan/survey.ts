@@ -7,6 +7,7 @@ import { look, O_PATH, readRegular, type Trace, trace, withDescriptor } from '..
 import { parentOf } from '../../base/names.js';
 import { addon } from '../../base/native.js';
 import { isWithin } from '../../base/paths.js';
+import { Reuse } from '../../base/reuse.js';
 import type { FileKind } from '../../boundary/facts.js';
 import type { PathSet } from '../../boundary/path-set.js';
 import { type Environment, SYSTEM_TREES } from '../../boundary/places.js';
@@ -33,6 +34,8 @@ const MOST_PLAIN_SECRETS = 100_000;
 
 /** The files that are secrets by their own names and nothing else, with their change times, so as not to match them again. */
 const plainSecrets = new WeakMap<Protection, Map<string, number>>();
+
+const fixedTraces = new Reuse<Trace[]>();
 
 export interface Hidden {
   stats: Stats;
@@ -160,7 +163,7 @@ class Protected {
   /** Takes a path that the search found. */
   classify(path: string): void {
     const { secrets, hidden, frozen, hostRun, kept, inventory } = this.#patterns;
-    if (this.secrets.has(path)) return;
+    if (this.secrets.has(path) || this.#isMereDirectory(path)) return;
     this.#folderOf(path); // before the file is looked at, so that a move in between shows
     const target = trace(path, parentOf(path));
     const changedAt = target.links.length === 0 && target.stats?.isFile() ? target.stats.ctimeMs : undefined;
@@ -186,6 +189,13 @@ class Protected {
     }
   }
 
+  /** In a tree that is read-only anyway, such as a tool's packages, a directory matters only if it is to be hidden. */
+  #isMereDirectory(path: string): boolean {
+    const { secrets, hidden } = this.#patterns;
+    if (this.#isWritable(path) || this.#isWritable(parentOf(path)) || this.#known.origins.has(path)) return false;
+    return ![secrets.paths, hidden].some((set) => set.matches(path, () => true)) && look(path)?.isDirectory() === true;
+  }
+
   /** A visible tree may itself be protected, or lie in something that is. */
   classifyTree(path: string): void {
     const { frozen, hostRun } = this.#patterns;
@@ -199,13 +209,14 @@ class Protected {
 
   addFixedPaths({ boundary, places, hostEnv = {} }: Scope): void {
     const { secrets, hidden, frozen, hostRun, kept } = this.#patterns;
+    const traceIfShown = (path: string): Trace[] => {
+      const tree = treeOf(this.#trees.shown, path);
+      return tree || SYSTEM_TREES.some((system) => isWithin(path, system)) ? [trace(path, tree?.path)] : [];
+    };
     const traced = (paths: string[]): Trace[] =>
-      paths.flatMap((path) => {
-        const tree = treeOf(this.#trees.shown, path);
-        return tree || SYSTEM_TREES.some((system) => isWithin(path, system)) ? [trace(path, tree?.path)] : [];
-      });
+      fixedTraces.get([this.#trees, ...paths], () => paths.flatMap(traceIfShown));
     for (const path of secrets.paths.fixedPaths()) {
-      for (const target of traced([path])) if (this.#isSecret(path, target)) this.#addSecret(target);
+      for (const target of traceIfShown(path)) if (this.#isSecret(path, target)) this.#addSecret(target);
     }
     for (const target of traced(hidden.fixedPaths())) this.hide(target);
     for (const target of traced(frozen.fixedPaths())) this.freeze(target, true);
