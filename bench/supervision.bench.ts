@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { packageRoot } from '../src/base/package.js';
 import { bareBubblewrap, percentile, scratchDir } from './measure.js';
 
-const ROUNDS = 5;
+/** The first command starts the daemon. */
+const [WARM_UP, ROUNDS] = [2, 5];
 const [PACKAGES, FILES_EACH] = [50, 100];
 const FILES = `${PACKAGES * FILES_EACH} files`;
 
@@ -58,12 +59,12 @@ for (const { name, target, command, before } of WORK) {
     [join(packageRoot, 'bin/agint-bash'), '-c', command],
   ].map((argv) => ({ argv, times: [] as number[] }));
   // They take turns, so that a change in load falls on both alike.
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = -WARM_UP; round < ROUNDS; round++) {
     for (const { argv, times } of contenders) {
       if (before) succeed(['bash', '-ec', before]);
       const start = performance.now();
       succeed(argv, { TMPDIR: workspace });
-      times.push(performance.now() - start);
+      if (round >= 0) times.push(performance.now() - start);
     }
   }
   const [bare, guarded] = contenders.map(({ times }) => percentile(times, 0.5));

@@ -29,6 +29,7 @@ describe.each(users)('as $name', (user) => {
       ['ulimit -n 88; AGINT_SESSION=a "$0" -c "ulimit -n"', '88\n'],
       ['nice -n 19 taskset -c 0 "$0" -c "nice; nproc"', '19\n1\n'],
       ['LANG=C.utf8 "$0" -c \'echo $LANG\'', 'C.utf8\n'],
+      ['AGINT_CGROUP=none "$0" -c "echo measured"', 'measured\n'],
       ['mkdir -p in; cd in; "$0" -c pwd', `${world.workspace}/in\n`],
       ['"$0" -c "printf $(printf \'\\377\') | od -An -tx1"', ' ff\n'],
       ['exec "$0" -c \'kill -USR1 $$\'', ''],

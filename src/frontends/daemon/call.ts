@@ -41,5 +41,6 @@ export function parseCall(bytes: Buffer, count: number): NativeCall {
 }
 
 export function namesOwnPaths(env: Environment): boolean {
-  return Object.keys(env).some((name) => NAMES_A_PATH.test(name) && DEPENDS_ON_PROCESS.test(env[name] ?? ''));
+  const isPath = (name: string): boolean => NAMES_A_PATH.test(name) && `${name}=${env[name]}` !== 'AGINT_CGROUP=none';
+  return Object.keys(env).some((name) => isPath(name) && DEPENDS_ON_PROCESS.test(env[name] ?? ''));
 }
