@@ -21,6 +21,7 @@ export class PathSet {
   readonly #workspace: string;
   readonly #foldsCase: boolean;
   #fixedPaths: string[] | undefined;
+  #last: { directory: string; found: string[] } | undefined;
   /** The last name of each pattern, as a glob. */
   readonly lastNames: string[];
   /** A quick test on the last name alone. False means no match. */
@@ -62,17 +63,19 @@ export class PathSet {
 
   /** Each of `path` and the directories above it that matches, outermost first. */
   covering(path: string, isDirectory: () => boolean): string[] {
-    const found: string[] = [];
-    if (this.#patterns.length === 0) return found;
-    if (this.mayEndWith('') && this.matches('/', () => true)) found.push('/');
-    for (let start = 1; start < path.length; ) {
-      const slash = path.indexOf('/', start);
-      const end = slash === -1 ? path.length : slash;
-      const isLast = end === path.length;
-      const matches =
-        this.mayEndWith(path.slice(start, end)) && this.matches(path.slice(0, end), isLast ? isDirectory : () => true);
-      if (matches) found.push(path.slice(0, end));
-      start = end + 1;
+    if (this.#patterns.length === 0) return [];
+    const directory = path.slice(0, path.lastIndexOf('/') + 1);
+    // Paths mostly come by the directory.
+    if (this.#last?.directory !== directory) this.#last = { directory, found: this.#coveringDirectory(directory) };
+    const isMatch = path !== directory && this.matches(path, isDirectory);
+    return isMatch ? [...this.#last.found, path] : [...this.#last.found];
+  }
+
+  /** `directory` ends in a slash. */
+  #coveringDirectory(directory: string): string[] {
+    const found = this.mayEndWith('') && this.matches('/', () => true) ? ['/'] : [];
+    for (let end = directory.indexOf('/', 1); end !== -1; end = directory.indexOf('/', end + 1)) {
+      if (this.matches(directory.slice(0, end), () => true)) found.push(directory.slice(0, end));
     }
     return found;
   }

@@ -1,9 +1,10 @@
 // Keeps a record within a stated size. What is cut is named, with its size and hash.
 import { sha256 } from '../base/hash.js';
 import type { Cut, DecisionEntry, Entry } from './entries.js';
-import { jsonLine } from './format.js';
+import { safeToPrint } from './format.js';
 
 export const LARGEST_RECORD: number = 256 * 1024;
+const ROOM_FOR_KEYS = 4096;
 
 /** From gentle to harsh: the characters kept of a string, and the members kept of a list or object. */
 const CUTS = [
@@ -15,25 +16,25 @@ const CUTS = [
 
 /** The entry, with its largest values cut until it fits. It must be redacted first: half a token is not recognised. */
 export function bounded<E extends Entry>(entry: E): E & { cut?: Cut } {
-  // An escape takes six bytes, and JSON.stringify leaves some characters for jsonLine to escape.
-  if (JSON.stringify(entry).length * 6 <= LARGEST_RECORD) return entry;
   const whole = keptWhole(entry);
-  const fields = Object.entries(entry)
+  const texts = Object.entries(entry)
     .filter(([key, value]) => value !== undefined && !whole.includes(key))
-    .map(([key, value]) => ({ key, value: value as unknown, size: sizeOf(value) }));
+    .map(([key, value]) => ({ key, value: value as unknown, json: JSON.stringify(value) }));
+  // An escape takes six bytes, and JSON.stringify leaves some characters for jsonLine to escape.
+  if (texts.reduce((sum, { json }) => sum + json.length, 0) * 6 <= LARGEST_RECORD - ROOM_FOR_KEYS) return entry;
+  const fields = texts.map((field) => ({ ...field, size: sizeOf(field.json) }));
   const cut: Cut = {};
-  const fits = (): boolean => fields.reduce((sum, { size }) => sum + size, 0) <= LARGEST_RECORD - 4096;
+  const fits = (): boolean => fields.reduce((sum, { size }) => sum + size, 0) <= LARGEST_RECORD - ROOM_FOR_KEYS;
 
   for (const limits of [...CUTS, { characters: 80, members: 0 }]) {
     // Evidence goes first, since it only quotes the subject.
     fields.sort((one, other) => Number(other.key === 'rules') - Number(one.key === 'rules') || other.size - one.size);
     for (const field of fields) {
       if (fits() || field.size < LARGEST_RECORD / 64) continue;
-      const original: unknown = Reflect.get(entry, field.key);
-      const value = shortened(original, limits);
-      const size = sizeOf(value);
+      const value = shortened(Reflect.get(entry, field.key), limits);
+      const size = sizeOf(JSON.stringify(value));
       if (size >= field.size) continue;
-      cut[field.key] ??= { bytes: field.size, sha256: sha256(JSON.stringify(original)) };
+      cut[field.key] ??= { bytes: field.size, sha256: sha256(field.json) };
       Object.assign(field, { value, size });
     }
   }
@@ -48,8 +49,8 @@ function keptWhole(entry: Entry): string[] {
   return ['command', 'shown', 'arguments', ...(decision === 'ask' ? ['input', 'argv'] : [])];
 }
 
-function sizeOf(value: unknown): number {
-  return Buffer.byteLength(jsonLine(value));
+function sizeOf(json: string): number {
+  return Buffer.byteLength(safeToPrint(json));
 }
 
 function shortened(value: unknown, limits: { characters: number; members: number }): unknown {

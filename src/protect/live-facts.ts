@@ -45,11 +45,12 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     });
 
   const list = (directory: string): Dirent[] =>
-    remembered(
-      listings,
-      directory,
-      () => unlessUnreachable(() => readdirSync(view.onHost(directory), { withFileTypes: true })) ?? [],
-    );
+    remembered(listings, directory, () => {
+      // An error costs ten times as much as a look.
+      const read = (): Dirent[] =>
+        kind(directory) ? readdirSync(view.onHost(directory), { withFileTypes: true }) : [];
+      return unlessUnreachable(read) ?? [];
+    });
 
   const linkTarget = (path: string): string | undefined => {
     if (path.length >= LONGEST_PATH) return undefined;
