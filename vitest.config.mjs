@@ -9,6 +9,8 @@ export default defineConfig({
     globalSetup: 'test/support/global-setup.ts',
     // Most of a test's time is spent waiting for processes, so there are more workers than cores.
     maxWorkers: Number(process.env.AGINT_TEST_WORKERS) || availableParallelism() + 1,
+    // A worker keeps the modules that it has loaded, which would otherwise take a tenth of the time.
+    isolate: false,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     teardownTimeout: 120_000, // removing the scratch installs takes a while

@@ -74,12 +74,11 @@ function fingerprintOf(arch) {
 }
 
 /** `compilers` has a command for each C library. The programs are linked with the last. */
-function build(arch, compilers) {
-  for (const [name, part] of Object.entries(PROGRAMS)) {
-    compile(Object.values(compilers).at(-1), join(output, arch, name), part);
-  }
+function build(arch, compilers, isIntact = () => false) {
+  const make = (compiler, name, part) => isIntact(name) || compile(compiler, join(output, arch, name), part);
+  for (const [name, part] of Object.entries(PROGRAMS)) make(Object.values(compilers).at(-1), name, part);
   for (const [libc, compiler] of Object.entries(compilers)) {
-    for (const [name, part] of Object.entries(LIBRARIES)) compile(compiler, join(output, arch, libc, name), part);
+    for (const [name, part] of Object.entries(LIBRARIES)) make(compiler, `${libc}/${name}`, part);
   }
   writeFileSync(join(output, arch, 'fingerprint'), fingerprintOf(arch));
 }
@@ -96,9 +95,10 @@ function buildForThisMachine() {
   const glibc = process.report.getReport().header.glibcVersionRuntime;
   const libc = glibc ? (Number(glibc.split('.')[1]) < 34 ? 'old-glibc' : 'glibc') : 'musl';
   const stamp = join(output, arch, 'fingerprint');
-  const isBuilt = existsSync(stamp) && existsSync(join(output, arch, libc));
-  if (isBuilt && readFileSync(stamp, 'utf8') === fingerprintOf(arch)) return;
-  build(arch, { [libc]: [process.env.CC || 'cc'] });
+  const [recorded, found] = [existsSync(stamp) ? readFileSync(stamp, 'utf8') : '', fingerprintOf(arch)];
+  if (recorded === found && existsSync(join(output, arch, libc))) return;
+  const intact = recorded.startsWith(ofSources) ? found.split('\n').filter((line) => recorded.includes(line)) : [];
+  build(arch, { [libc]: [process.env.CC || 'cc'] }, (name) => intact.some((line) => line.endsWith(` ${name}`)));
   // Parts that older sources made for other platforms must not be packed.
   const others = [
     ...readdirSync(output).filter((name) => name !== arch),

@@ -20,6 +20,12 @@ const results = [
   await bundle(packages, 'bundle', { keepNames: true }), // some tell their errors apart by class name
 ];
 
+// bin/start.js reads them as ASCII, and esbuild leaves other characters in regular expressions as they are.
+const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+for (const file of results.flatMap(({ metafile }) => Object.keys(metafile.outputs).map((path) => join(root, path)))) {
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/[\x80-\uffff]/g, escaped));
+}
+
 await bundle({ precompile: 'install/precompile.ts' }, 'steps');
 execFileSync(process.execPath, [join(root, 'dist/steps/precompile.cjs')]);
 

@@ -97,7 +97,8 @@ export function validate<T>(
   mistake: Layer['mistake'],
   fixForMissing?: string,
 ): T {
-  const result = schema.safeParse(content, { reportInput: true });
+  // Generating a parser would take longer than its one use.
+  const result = schema.safeParse(content, { reportInput: true, jitless: true });
   if (result.success) return result.data;
   const { issues } = result.error;
   // A misspelt key also leaves the right one missing, and the spelling is the cause.

@@ -52,7 +52,11 @@ describe('installed', { timeout: 15 * MINUTES }, () => {
     expect(world.host(join(prefix, 'bin/agint-guard'), ['log', 'verify']).status).toBe(0);
     expect(existsSync(join(prefix, 'share/man/man5/security-boundary.yaml.5'))).toBe(true);
     expect(existsSync(join(installed, 'node_modules'))).toBe(false);
-    expect(readdirSync(join(installed, 'dist/cache'))).toEqual([`agint-bash-${process.version}-${process.arch}`]);
+    expect(readdirSync(join(installed, 'dist/cache'))).toEqual(
+      expect.arrayContaining(
+        ['agint-bash', 'agint-guard-log'].map((name) => `${name}-${process.version}-${process.arch}`),
+      ),
+    );
     expect(Number.parseInt(sh(prefix, 'du', '-sk'), 10) * 1024).toBeLessThan(15e6);
 
     const bundled = (name) => readFileSync(join(installed, 'dist/bundle', name), 'utf8');

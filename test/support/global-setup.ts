@@ -17,6 +17,8 @@ export default function setup() {
     execFileSync('chmod', ['-R', 'a+rX', copy]);
     installed = copy;
   }
+  const maker = join(import.meta.dirname, '../cases/make-workspace');
+  execFileSync('bash', [maker, join(scratch, 'sample')], { env: { PATH: process.env.PATH, HOME: scratch } });
   process.env.AGINT_TEST_SCRATCH = scratch;
   process.env.AGINT_TEST_PACKAGE = installed;
   return () => {

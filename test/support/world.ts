@@ -75,7 +75,7 @@ export function makeWorld({ user = self, empty = false, boundary = undefined } =
   mkdirSync(workspace);
   mkdirSync(home);
   writeFileSync(join(home, '.gitconfig'), '[user]\n\tname = Test\n\temail = test@example.com\n');
-  if (!empty) execFileSync('bash', [join(import.meta.dirname, '../cases/make-workspace'), workspace], { env });
+  if (!empty) execFileSync('cp', ['-RT', join(process.env.AGINT_TEST_SCRATCH, 'sample'), workspace]);
   if (boundary !== undefined) world.setBoundary(boundary);
   handOver();
   return world;
