@@ -26,12 +26,16 @@ const OWN_PLACES = ['/etc/', '/var/tmp', '/run/', '/dev/', `${STAGE}/`];
 const buffer = Buffer.allocUnsafe(2 ** 16);
 
 export class Spares {
+  #isClosed = false;
   /** The least recently used first. A kind gets a spare from its second command on. */
   readonly #kinds = new Map<string, { spare?: Spare; timer: NodeJS.Timeout }>();
 
+  /** `joined` are the namespaces of the session that these are for. They must stay open until `close`. */
+  constructor(private readonly joined: number[] = []) {}
+
   /** The spare for this launch, if there is one. The caller then starts or discards it. */
   take(plan: Launch, cgroup: Cgroup): Spare | undefined {
-    const kind = this.#kinds.get(kindOf(plan, cgroup) ?? '');
+    const kind = this.#kinds.get(this.#kindOf(plan, cgroup) ?? '');
     const spare = kind?.spare;
     if (kind) kind.spare = undefined;
     return spare;
@@ -39,14 +43,19 @@ export class Spares {
 
   /** Call when a command has ended. */
   prepare(plan: Launch, { cgroup, workFolder }: Pick<Spare, 'cgroup' | 'workFolder'>, layout: Step[]): void {
-    const key = kindOf(plan, cgroup);
-    if (key === undefined || !layout.every(canBeCheckedLater)) return;
+    const key = this.#kindOf(plan, cgroup);
+    if (key === undefined || this.#isClosed || !layout.every(canBeCheckedLater)) return;
     const known = this.#kinds.get(key);
     if (known?.spare) return;
     this.#forget(key);
     const expire = (): NodeJS.Timeout => setTimeout(() => this.#forget(key), KEPT_FOR_MS).unref();
     const start = (): void => {
-      const spare = startSpare(plan.steps.slice(cgroup.steps.length), cgroup.another(), workFolder.another(), layout);
+      const spare = startSpare(
+        { steps: plan.steps.slice(cgroup.steps.length), joined: this.joined },
+        cgroup.another(),
+        workFolder.another(),
+        layout,
+      );
       this.#kinds.set(key, { spare, timer: expire() });
     };
     this.#kinds.set(key, { timer: known ? setTimeout(start, DELAY_MS) : expire() });
@@ -54,7 +63,14 @@ export class Spares {
   }
 
   close(): void {
+    this.#isClosed = true;
     for (const key of this.#kinds.keys()) this.#forget(key);
+  }
+
+  /** Undefined if the sandbox has to be started by its caller, or within namespaces of its own. */
+  #kindOf({ steps, joined, terminal, starter }: Launch, cgroup: Cgroup): string | undefined {
+    if (String(joined) !== String(this.joined) || terminal !== undefined || starter) return undefined;
+    return JSON.stringify([cgroup.kind, steps.slice(cgroup.steps.length).filter(([name]) => !OF_COMMAND.has(name))]);
   }
 
   #forget(key: string): void {
@@ -87,12 +103,6 @@ export async function tryAhead<Mounts extends { steps: Step[] }>(
   }
 }
 
-/** Undefined if the sandbox has to be started by its caller, or within namespaces of its own. */
-function kindOf({ steps, joined, terminal, starter }: Launch, cgroup: Cgroup): string | undefined {
-  if (joined.length > 0 || terminal !== undefined || starter) return undefined;
-  return JSON.stringify([cgroup.kind, steps.slice(cgroup.steps.length).filter(([name]) => !OF_COMMAND.has(name))]);
-}
-
 function canBeCheckedLater([name, path]: Step): boolean {
   if (['graft', 'cover', 'mask', 'tmpfs', 'seal', 'alias', 'directory', 'overlay'].includes(name)) return true;
   return ['file', 'symlink', 'link'].includes(name) && OWN_PLACES.some((place) => String(path).startsWith(place));
@@ -119,7 +129,7 @@ export class Spare {
   #inside: (Waiting & { mountTable: string }) | undefined;
 
   constructor(
-    steps: Step[],
+    { steps, joined }: Pick<Launch, 'steps' | 'joined'>,
     readonly cgroup: Cgroup,
     readonly workFolder: WorkFolder,
     layout: Step[],
@@ -131,7 +141,7 @@ export class Spare {
     ];
     this.#identities = identitiesOf(this.#sources);
     const own = steps.filter(([name]) => !OF_COMMAND.has(name));
-    const plan = { steps: [...cgroup.steps, ...own, ['await-command'] as const], passed: new Map(), joined: [] };
+    const plan = { steps: [...cgroup.steps, ...own, ['await-command'] as const], passed: new Map(), joined };
     this.#launched = launch(
       { ...plan, terminal: undefined },
       {

@@ -1,9 +1,10 @@
 // A sandbox that was started ahead of time is never used with what the host has changed since.
 import { readFileSync, renameSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { MASK_TEXT } from '../../src/sandbox/masks.js';
 import { descendants, EVENTUALLY } from '../sandbox/support.js';
+import { sleeper } from '../session/support.js';
 import { users } from '../support/world.js';
 import { daemonWorld } from './support.js';
 
@@ -17,24 +18,28 @@ const FILES = {
   'look.sh': LOOK,
 };
 
-describe.each(users)('as $name', (user) => {
+function isLaidOut(pid) {
+  try {
+    const read = (name) => readFileSync(`/proc/${pid}/${name}`, 'utf8');
+    return read('comm') === 'agint-init\n' && read('mountinfo').includes(' /dev/shm ');
+  } catch {
+    return false;
+  }
+}
+
+const CASES = users.flatMap((user) => [
+  { user, session: '' },
+  { user, session: 'one' },
+]);
+
+describe.each(CASES)('as $user.name, in the session $session', ({ user, session }) => {
   let world: ReturnType<typeof daemonWorld>;
   let pid: number;
   const at = (path) => join(world.workspace, path);
   // With the same time, a mask is planned exactly as before.
   const create = (path) => utimesSync(world.write(path, FILES[path]), 1000, 1000);
   const look = () => world.bash('bash look.sh').stdout.split(/(?<=^pid:.*\n)/);
-  const waitingInits = () =>
-    descendants(pid).filter((each) => {
-      try {
-        return (
-          readFileSync(`/proc/${each}/comm`, 'utf8') === 'agint-init\n' &&
-          readFileSync(`/proc/${each}/mountinfo`, 'utf8').includes(' /dev/shm ')
-        );
-      } catch {
-        return false;
-      }
-    });
+  const waitingInits = () => descendants(pid).filter(isLaidOut);
   const untilSpare = async () => {
     look();
     look();
@@ -43,6 +48,7 @@ describe.each(users)('as $name', (user) => {
   };
   beforeAll(() => {
     world = daemonWorld({ user });
+    world.env.AGINT_SESSION = session;
     Object.keys(FILES).forEach(create);
     pid = world.daemon().pid;
     return world.stop;
@@ -87,4 +93,18 @@ describe.each(users)('as $name', (user) => {
     expect(look()[1]).toBe(`${MASK_TEXT}own\n`);
     expect(world.read('security-boundary.yaml')).toBe(FILES['security-boundary.yaml']);
   });
+});
+
+test("a session's spare sees its jobs, and ends with it", async () => {
+  const world = daemonWorld();
+  onTestFinished(world.stop);
+  world.env.AGINT_SESSION = 'one';
+  const [job, { pid }] = [sleeper(), world.daemon()];
+  const inits = () => descendants(pid).filter(isLaidOut).length;
+  for (const command of [`${job.command} &`, 'true', 'true']) world.bash(command);
+  await expect.poll(inits, EVENTUALLY).toBe(2);
+  expect(world.bash(`pkill -xf '${job.command}'`).status).toBe(0);
+  await expect.poll(() => [job.lives(), inits()], EVENTUALLY).toEqual([false, 1]);
+  expect(world.guard(['session', 'stop', 'one']).status).toBe(0);
+  await expect.poll(() => descendants(pid), EVENTUALLY).toEqual([]);
 });

@@ -10,6 +10,7 @@ import { type Enclosure, openEnclosure } from '../../sandbox/enclosure.js';
 import { type Budget, sharedBudget } from '../../sandbox/limits/budget.js';
 import { type LimitName, limitsOf } from '../../sandbox/limits/limits.js';
 import type { SandboxRequest } from '../../sandbox/request.js';
+import { Spares } from '../../sandbox/spares.js';
 import type { Guard } from '../guard.js';
 import { type SessionCommand, type Started, startCommand } from './command.js';
 import { type Job, Jobs } from './jobs.js';
@@ -67,6 +68,7 @@ export class Session {
     log: (event, details) => this.#logOrTell(event, details),
   });
   readonly #network: SandboxNetwork;
+  readonly #spares: Spares;
   #idleTimer: NodeJS.Timeout | undefined;
   #ageTimer: NodeJS.Timeout | undefined;
   #ended: Promise<void> | undefined;
@@ -80,6 +82,7 @@ export class Session {
     this.#name = guard.session ?? '';
     this.terms = termsOf(guard.boundary);
     this.#notices = new PendingNotices(guard.places, this.#name);
+    this.#spares = new Spares(enclosure.namespaces);
     this.#network = networkOf(enclosure, guard, { session: this.#name }, (text) => this.#tell(text));
   }
 
@@ -119,7 +122,7 @@ export class Session {
     clearTimeout(this.#idleTimer);
     this.#foreground.add(voice);
     const job = { of, scope: sha256(JSON.stringify([request.boundary, request.places, request.readOnly])) };
-    const starting = this.#network.equip(request).then(startCommand);
+    const starting = this.#network.equip({ ...request, spares: this.#spares }).then(startCommand);
     // A failure to start is the caller's to report.
     const life = Promise.allSettled([starting.then((command) => this.#accompany(command, job, voice))]).then(() => {
       this.#leaveForeground(voice);
@@ -146,6 +149,7 @@ export class Session {
   }
 
   async #close(reason: Ending): Promise<void> {
+    this.#spares.close();
     if (this.#commands.size > 0) this.#tell(this.#farewell(reason));
     const kill = ({ forCaller, sandbox }: Started): void => {
       forCaller.stop();

@@ -29,9 +29,10 @@ export function sharedBudget(limits: Limits, env: Environment): Budget {
   const strike = (limit: LimitName): void => {
     for (const end of members.values()) end(limit);
   };
+  const joined: Cgroup = { ...cgroup, directories: [], steps: cgroup.joinSteps, another: () => joined };
   return {
     setUp: cgroup.steps,
-    cgroup: { ...cgroup, directories: [], steps: cgroup.joinSteps },
+    cgroup: joined,
     firstCore: Math.floor(Math.random() * cpus().length),
     admit(views, end) {
       members.set(views, end);
