@@ -11,6 +11,8 @@ export default defineConfig({
     maxWorkers: Number(process.env.AGINT_TEST_WORKERS) || availableParallelism() + 1,
     // A worker keeps the modules that it has loaded, which would otherwise take a tenth of the time.
     isolate: false,
+    execArgv: ['--expose-gc'],
+    setupFiles: 'test/support/between-files.ts',
     testTimeout: 120_000,
     hookTimeout: 120_000,
     teardownTimeout: 120_000, // removing the scratch installs takes a while

@@ -96,8 +96,10 @@ const invocations = [
   [[], ''],
 ];
 
+// The ordinary user's go through the daemon, and root's do without.
 describe.each(users)('as $name', (user) => {
   const world = makeWorld({ user });
+  if (user.ids.uid) world.env.AGINT_DAEMON = 'on';
   world.write('tools/job.sh', script);
 
   test.each(invocations)('%j', (args, input = '') => {

@@ -54,8 +54,10 @@ const PROTECTED = 'cat .env secrets/prod .claude/settings.json; ls .mcp.json 2>&
 
 test('history and files agree with plain bash, no secret changes or shows, and no mask is in any object', () => {
   const sequences = fc.array(fc.constantFrom(...COMMANDS), { minLength: 8, maxLength: 8 });
+  let runs = 0;
   const agrees = (commands) => {
     const [guarded, plain] = [makeWorld({ empty: true }), makeWorld({ empty: true })];
+    guarded.env.AGINT_DAEMON = ++runs % 2 ? 'off' : 'on';
     for (const world of [guarded, plain]) onHost(world, SET_UP);
     const before = onHost(guarded, PROTECTED);
     for (const command of commands) {

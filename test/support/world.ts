@@ -1,7 +1,18 @@
 // A scratch host for one test: a workspace with fake secrets, a home and a state directory, owned by one user.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  lchownSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { unlessMissing } from '../../src/base/expected.js';
 
 export const packageDir = process.env.AGINT_TEST_PACKAGE;
 export const agintBash = join(packageDir, 'bin/agint-bash');
@@ -19,6 +30,16 @@ export function scratchDir() {
   return directory;
 }
 
+/** The others keep their change times. A running command may be removing any of them. */
+function chownRootsFiles(path, { uid, gid }) {
+  unlessMissing(() => {
+    const stats = lstatSync(path);
+    if (stats.uid === 0) lchownSync(path, uid, gid);
+    for (const name of stats.isDirectory() ? readdirSync(path, 'buffer') : [])
+      chownRootsFiles(Buffer.concat([path, Buffer.from('/'), name]), { uid, gid });
+  });
+}
+
 /** With `empty`, the workspace is a bare directory; otherwise it is what test/cases/make-workspace builds. */
 export function makeWorld({ user = self, empty = false, boundary = undefined } = {}) {
   const root = scratchDir();
@@ -32,9 +53,7 @@ export function makeWorld({ user = self, empty = false, boundary = undefined } =
     AGINT_DAEMON: process.env.AGINT_TEST_DAEMON ?? 'off',
     AGINT_DAEMON_IDLE: '3s',
   };
-  // Only root's files, so that the others keep their change times.
-  const handOver = () =>
-    user.ids.uid && execFileSync('chown', ['-hR', '--from=0', `${user.ids.uid}:${user.ids.gid}`, root]);
+  const handOver = () => user.ids.uid && chownRootsFiles(Buffer.from(root), user.ids);
   const options = (given) => ({ cwd: workspace, ...user.ids, ...given, env: { ...env, ...given?.env } });
 
   const world = {
