@@ -31,7 +31,7 @@ async function pipes(): Promise<void> {
       alone: piped([agintBash, ...producer]),
       session: piped([agintBash, ...producer], SESSION),
     },
-    3,
+    9,
   );
   console.log(
     `1 GB to the caller's pipe: bubblewrap ${bare.toFixed(0)} ms, agint-bash ${ratio(alone, bare)}, in a session ${ratio(session, bare)}`,
@@ -55,8 +55,10 @@ async function hugeCommand(): Promise<void> {
   writeFileSync(script, `exit 0\n${'echo some words "$PWD" >/dev/null\n'.repeat(29_000)}`);
   const small = command('true');
   const { usual } = await interleave({ usual: small }, 20);
+  const runScript = runner(host, cwd, [agintBash, script]);
+  const { alone } = await interleave({ alone: runScript }, 3);
   let huge: number | undefined;
-  const running = timed(runner(host, cwd, ['sh', '-c', '"$0" "$1" || [ $? = 126 ]', agintBash, script])).then((ms) => {
+  const running = timed(runScript).then((ms) => {
     huge = ms;
   });
   const beside: number[] = [];
@@ -64,7 +66,7 @@ async function hugeCommand(): Promise<void> {
   await running;
   const [median, most] = [0.5, 1].map((fraction) => percentile(beside, fraction).toFixed(0));
   console.log(
-    `A 1 MB script: ${huge.toFixed(0)} ms. Commands beside it: ${median} ms, at most ${most}; otherwise ${usual.toFixed(0)}`,
+    `A 1 MB script: ${alone.toFixed(0)} ms, or ${huge.toFixed(0)} beside other commands. Those take ${median} ms, at most ${most}; otherwise ${usual.toFixed(0)}`,
   );
 }
 

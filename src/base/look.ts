@@ -22,36 +22,36 @@ export const O_PATH = 0o10000000;
 const MEBIBYTE = 2 ** 20;
 
 /** What each path was when it was first looked at, and whether its content or entries were read. */
-export type Sightings = Map<string, { stats: Stats | undefined; isRead: boolean }>;
+export type Looks = Map<string, { stats: Stats | undefined; isRead: boolean }>;
 
-let sightings: Sightings | undefined;
+let looks: Looks | undefined;
 
 /** Runs `compute`, and says what it looked at. An enclosing call sees that too, and `seen` with it. */
-export function sightingsOf<T>(compute: () => T, seen: Sightings = new Map()): { value: T; seen: Sightings } {
-  const outer = sightings;
-  sightings = seen;
+export function looksOf<T>(compute: () => T, seen: Looks = new Map()): { value: T; seen: Looks } {
+  const outer = looks;
+  looks = seen;
   try {
     return { value: compute(), seen };
   } finally {
-    sightings = outer;
-    if (outer) for (const [path, { stats, isRead }] of seen) sight(path, stats, isRead);
+    looks = outer;
+    if (outer) for (const [path, { stats, isRead }] of seen) noteLook(path, stats, isRead);
   }
 }
 
-function sight(path: string, stats: Stats | undefined, isRead: boolean): void {
-  const first = sightings?.get(path);
-  sightings?.set(path, first ? { stats: first.stats, isRead: first.isRead || isRead } : { stats, isRead });
+function noteLook(path: string, stats: Stats | undefined, isRead: boolean): void {
+  const first = looks?.get(path);
+  looks?.set(path, first ? { stats: first.stats, isRead: first.isRead || isRead } : { stats, isRead });
 }
 
-/** For `sightingsOf`: call it before using an absolute path in any other way than by this module. */
+/** For `looksOf`: call it before using an absolute path in any other way than by this module. */
 export function willUse(path: string, isRead = false): void {
-  if (!sightings) return;
+  if (!looks) return;
   const { real, stats } = trace(path);
-  sight(real, stats, isRead);
+  noteLook(real, stats, isRead);
 }
 
 export function exists(path: string): boolean {
-  if (!sightings) return existsSync(path);
+  if (!looks) return existsSync(path);
   return look(path) !== undefined && trace(path).stats !== undefined;
 }
 
@@ -68,12 +68,12 @@ export function withDescriptor<T>(path: string, flags: number, use: (descriptor:
 /** What the path itself is, without following a last symlink. */
 export function look(path: string): Stats | undefined {
   const stats = unlessUnreachable(() => lstatSync(fsPath(path), { throwIfNoEntry: false }));
-  sight(path, stats, false);
+  noteLook(path, stats, false);
   return stats;
 }
 
 export function linkTarget(path: string): string | undefined {
-  if (sightings && !sightings.has(path)) look(path);
+  if (looks && !looks.has(path)) look(path);
   return unless([...UNREACHABLE, 'EINVAL'], () => fromBytes(readlinkSync(fsPath(path), 'buffer')));
 }
 
@@ -100,7 +100,7 @@ export function filesBeneath(directory: string): string[] {
 
 /** The content of a regular file of at most `limit` bytes. */
 export function readRegular(path: string, limit: number = MEBIBYTE): Buffer | undefined {
-  if (sightings && look(path)) willUse(path);
+  if (looks && look(path)) willUse(path);
   const fits = (stats: Stats | undefined): boolean => stats?.isFile() === true && stats.size <= limit;
   const read = (descriptor: number): Buffer | undefined =>
     fits(fstatSync(descriptor)) ? readFileSync(descriptor) : undefined;

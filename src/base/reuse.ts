@@ -2,13 +2,12 @@
 // call checks that, where working it out again would cost a resident process hundreds of calls for each command.
 import type { Stats } from 'node:fs';
 import { isOnLocalFileSystem } from './file-systems.js';
-import { look, type Sightings, sightingsOf } from './look.js';
+import { type Looks, look, looksOf } from './look.js';
 import { parentOf, toBytes } from './names.js';
 import { addon, addonIfBuilt } from './native.js';
 import { COARSE_TICK_MS, FINE_TICK_MS } from './time.js';
 
 const CAPACITY = 64;
-
 /** A process that runs one command would not earn back the work of a shorter list. */
 const USES_BEFORE_SHORTENING = 12;
 /** A directory that has changed more lately than this is likely to change again. */
@@ -19,7 +18,7 @@ type Expectations = [paths: Uint8Array, facts: Uint8Array];
 
 interface Kept<Value> {
   value: Value;
-  seen: Sightings;
+  seen: Looks;
   all: Expectations;
   /** While these hold, so do `all`. */
   fewer?: Expectations;
@@ -34,16 +33,17 @@ export class Reuse<Value> {
 
   /**
    * `compute` may depend on `inputs`, whose objects count by identity, and on files only by way of look.ts. Of a
-   * directory that it does not list, it may use the kind, mode and inode, but not the times. The value is shared.
+   * directory that it does not list, it may use the kind, mode and inode, but not the times. The value is shared, and
+   * is kept only if it `isLasting`.
    */
   get(inputs: unknown[], compute: () => Value, isLasting: (value: Value) => boolean = () => true): Value {
     if (!addonIfBuilt()) return compute();
     const key = JSON.stringify(inputs.map((input) => (input instanceof Object ? [numberOf(input)] : input)));
     const kept = this.#kept.get(key);
-    if (kept && isCurrent(kept)) return sightingsOf(() => kept.value, kept.seen).value;
+    if (kept && isCurrent(kept)) return looksOf(() => kept.value, kept.seen).value;
 
     const startedAt = Date.now();
-    const { value, seen } = sightingsOf(compute);
+    const { value, seen } = looksOf(compute);
     this.#kept.delete(key);
     if (this.#kept.size >= CAPACITY) this.#kept.delete(this.#kept.keys().next().value as string);
     if (isLasting(value) && wouldShowChanges(seen, startedAt))
@@ -63,18 +63,18 @@ function isCurrent(kept: Kept<unknown>): boolean {
 }
 
 /** Most paths that are looked at are missing, and stay so while the last directory on their way is unchanged. */
-function byDirectories(seen: Sightings): Sightings {
-  const fewer: Sightings = new Map([...seen].filter(([, { stats }]) => stats));
+function byDirectories(seen: Looks): Looks {
+  const fewer: Looks = new Map([...seen].filter(([, { stats }]) => stats));
   const calmSince = Date.now() - CALM_MS;
   const lastOnTheWay = (path: string): [string, Stats | undefined] => {
     const [parent, stats] = [parentOf(path), look(parentOf(path))];
     return stats || parent === '/' ? [parent, stats] : lastOnTheWay(parent);
   };
-  for (const [path, sighting] of [...seen].filter(([, { stats }]) => !stats)) {
+  for (const [path, missing] of [...seen].filter(([, { stats }]) => !stats)) {
     const [directory, stats] = lastOnTheWay(path);
     const isCalm = stats?.isDirectory() && stats.ctimeMs < calmSince && isOnLocalFileSystem(directory);
     if (isCalm) fewer.set(directory, { stats, isRead: true });
-    else fewer.set(path, sighting);
+    else fewer.set(path, missing);
   }
   return fewer;
 }
@@ -87,7 +87,7 @@ function numberOf(input: object): number {
 const timeMatters = (stats: Stats, isRead: boolean): boolean => isRead || !stats.isDirectory();
 
 /** A second change within one tick of the clock leaves the time as it is, and other file systems invent times. */
-function wouldShowChanges(seen: Sightings, startedAt: number): boolean {
+function wouldShowChanges(seen: Looks, startedAt: number): boolean {
   const devices = new Map<number, boolean>();
   return [...seen].every(([path, { stats, isRead }]) => {
     if (path.includes('\0')) return false;
@@ -99,7 +99,7 @@ function wouldShowChanges(seen: Sightings, startedAt: number): boolean {
   });
 }
 
-function expectations(seen: Sightings): Expectations {
+function expectations(seen: Looks): Expectations {
   const facts = [...seen.values()].flatMap(({ stats, isRead }) =>
     stats ? [stats.dev, stats.ino, stats.mode, timeMatters(stats, isRead) ? stats.ctimeMs : 0] : [0, 0, 0, 0],
   );
