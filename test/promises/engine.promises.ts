@@ -1,6 +1,7 @@
 import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
+import { EVENTUALLY } from '../sandbox/support.js';
 import { agintBash } from '../support/world.js';
 
 const refused = { status: 126 };
@@ -90,6 +91,21 @@ export default [
       expect(world.guard(['approve', idIn(await run('sh two-jobs.sh'))]).status).toBe(0);
       await run('sh two-jobs.sh');
       expect(['first-job', 'second-job'].map(world.exists)).toEqual([true, false]);
+    },
+  },
+  {
+    name: 'with ask_wait, a command waits for its approval and then runs',
+    needs: ['writes', 'log'],
+    async holds({ world, run, open }) {
+      await run('true'); // a daemon would serve from the second command on
+      const usual = world.read(world.env.AGINT_BOUNDARY);
+      onTestFinished(() => void world.write(world.env.AGINT_BOUNDARY, usual));
+      world.write(world.env.AGINT_BOUNDARY, `${usual}workspace_permissions: {ask_wait: 1m}\n`);
+      const waiting = (await open())('nice touch waited');
+      const asked = () => world.records().find(({ command }) => command?.startsWith('nice touch waited'));
+      await expect.poll(asked, EVENTUALLY).toBeDefined();
+      expect([world.exists('waited'), world.guard(['approve', asked().id]).status]).toEqual([false, 0]);
+      expect([(await waiting).status, world.exists('waited')]).toEqual([0, true]);
     },
   },
   {

@@ -97,5 +97,7 @@ export function makeWorld({ user = self, empty = false, boundary = undefined } =
   if (!empty) execFileSync('cp', ['-RT', join(process.env.AGINT_TEST_SCRATCH, 'sample'), workspace]);
   if (boundary !== undefined) world.setBoundary(boundary);
   handOver();
+  // A first caller does without the daemon that it starts. This one names no script, so nothing is logged.
+  if (env.AGINT_DAEMON === 'on') world.host(agintBash, ['missing']);
   return world;
 }

@@ -8,9 +8,13 @@ export function isTerminal(descriptor: number): boolean {
   return fstatSync(descriptor).isCharacterDevice() && require('node:tty').isatty(descriptor);
 }
 
+export function hasPerson([input, , errors]: readonly [number, number, number]): boolean {
+  return isTerminal(input) && isTerminal(errors);
+}
+
 /** Puts an `ask` to the person at the terminal, if there is one. */
 export function confirmAtTerminal(verdict: Verdict): boolean | undefined {
-  if (!isTerminal(0) || !isTerminal(2)) return undefined;
+  if (!hasPerson([0, 1, 2])) return undefined;
   writeSync(2, reasonsToAsk(verdict) + QUESTION);
   const answer = Buffer.alloc(256);
   return isYes(answer.toString('utf8', 0, readWaiting(0, answer)));

@@ -9,7 +9,7 @@ import { failureMessage } from '../../engine/messages.js';
 import type { Request, Runner } from '../../engine/request.js';
 import { callingClient } from '../clients/client.js';
 import { clientRoute } from '../clients/shell-route.js';
-import { isTerminal } from './confirm.js';
+import { hasPerson } from './confirm.js';
 import { type Invocation, parseInvocation, UsageError } from './invocation.js';
 import { type PlainScript, readScript, readToEnd } from './script.js';
 
@@ -93,7 +93,7 @@ async function dispatch(caller: Caller): Promise<Ending> {
 }
 
 export function isInteractive({ mode, interactive }: Invocation, stdio: Caller['stdio']): boolean {
-  return mode === 'stdin' && (interactive || (isTerminal(stdio[0]) && isTerminal(stdio[2])));
+  return mode === 'stdin' && (interactive || hasPerson(stdio));
 }
 
 async function interact(guard: Guard, args: string[], { operand, options }: Invocation): Promise<Ending> {

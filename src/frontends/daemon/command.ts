@@ -8,7 +8,7 @@ import { takeBytes } from '../../engine/daemon/channel.js';
 import { openGuard } from '../../engine/guard.js';
 import type { Verdict } from '../../policy/verdict.js';
 import { terminalAmong } from '../../sandbox/streams.js';
-import { isTerminal } from '../cli/confirm.js';
+import { hasPerson, isTerminal } from '../cli/confirm.js';
 import { parseInvocation } from '../cli/invocation.js';
 import { plainScript } from '../cli/script.js';
 import { type Caller, isInteractive, serveInvocation } from '../cli/serve.js';
@@ -50,7 +50,7 @@ export async function offerCommand(
     ...{ args, env, stdio, umask, script, say: connection.say },
     cwd: () => cwd,
     bytesOf: (index) => rawArgs[index] as Buffer,
-    confirm: (verdict) => isTerminal(stdio[0]) && isTerminal(stdio[2]) && confirm(connection, verdict),
+    confirm: (verdict) => (hasPerson(stdio) ? confirm(connection, verdict) : undefined),
     onStart: (command) => connection.attach(command),
     runner(guard, request, permit) {
       if (connection.interruptedBy) throw new Failure(`its caller got ${connection.interruptedBy} before it started`);
