@@ -98,8 +98,7 @@ const invocations = [
 
 // The ordinary user's go through the daemon, and root's do without.
 describe.each(users)('as $name', (user) => {
-  const world = makeWorld({ user });
-  if (user.ids.uid) world.env.AGINT_DAEMON = 'on';
+  const world = makeWorld({ user, daemon: user.ids.uid ? 'on' : 'off' });
   world.write('tools/job.sh', script);
 
   test.each(invocations)('%j', (args, input = '') => {

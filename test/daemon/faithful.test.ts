@@ -99,6 +99,20 @@ describe.each(users)('as $name', (user) => {
     await expect.poll(() => world.logged('outcome').at(-1).signal, EVENTUALLY).toBe('SIGKILL');
   });
 
+  test('a caller that gives up waiting for an approval leaves that to its next try', async () => {
+    const AGINT_BOUNDARY = world.write(
+      '../waits.yaml',
+      `extends: default\n${ASKING}\nworkspace_permissions: {ask_wait: 1h}`,
+    );
+    const given = { env: { AGINT_BOUNDARY } };
+    const waiting = world.start(agintBash, ['-c', 'basename /x/later'], given);
+    const [, id] = /approve (\w+)/.exec(String(await once(waiting.stderr, 'data')));
+    waiting.kill('SIGKILL');
+    await expect.poll(() => world.daemon().commands, EVENTUALLY).toBe(0);
+    expect(world.guard(['approve', id]).status).toBe(0);
+    expect(world.bash('basename /x/later', given).stdout).toBe('later\n');
+  });
+
   test('a secret made a moment before a command is masked', () => {
     world.write('look.sh', 'echo "$(<"$1/.env")"');
     const line = `for i in {1..15}; do mkdir -p new/$i/a; echo secret >new/$i/a/.env; mv new/$i new/moved$i

@@ -29,7 +29,7 @@ function daemonsOf({ stateDir }) {
 }
 
 test('commands that race start one daemon, which status, doctor and uninstall know of', async () => {
-  const world = makeWorld({ empty: true });
+  const world = makeWorld({ empty: true, daemon: 'off' });
   Object.assign(world.env, { AGINT_DAEMON: '', AGINT_DAEMON_IDLE: '' });
   expect(world.guard(['daemon', 'status'])).toMatchObject({ status: 1, stdout: 'The daemon is not running.\n' });
   const results = await Promise.all(
@@ -46,7 +46,7 @@ test('commands that race start one daemon, which status, doctor and uninstall kn
 });
 
 test('with AGINT_DAEMON=off, or where it cannot start, commands run without it', () => {
-  const world = makeWorld({ empty: true });
+  const world = makeWorld({ empty: true, daemon: 'off' });
   expect(world.bash('echo off', { env: { AGINT_DAEMON: 'off' } }).stdout).toBe('off\n');
   writeFileSync(join(world.stateDir, 'daemon'), 'in the way');
   expect(world.bash('echo on', { env: { AGINT_DAEMON: 'on' } })).toMatchObject({ stdout: 'on\n', stderr: '' });

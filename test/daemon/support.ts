@@ -6,7 +6,7 @@ export const OFF = { env: { AGINT_DAEMON: 'off' } };
 
 /** A world whose daemon is running. The caller stops it, or leaves it to end with the scratch directory. */
 export function daemonWorld(options = {}, program = agintBash) {
-  const world = makeWorld({ empty: true, ...options });
+  const world = makeWorld({ empty: true, daemon: 'off', ...options });
   Object.assign(world.env, { AGINT_DAEMON: 'on', AGINT_DAEMON_IDLE: '5m' });
   const daemons = () => JSON.parse(world.guard(['daemon', 'status', '--json']).stdout).daemons;
   expect(world.host(program, ['-c', 'true'])).toMatchObject({ status: 0, stderr: '' });

@@ -92,8 +92,7 @@ const cases = users.flatMap((user, index) => Object.keys(RUNNERS).map((runner) =
 
 describe.each(cases)('as $user.name, with $runner', ({ user, runner, index }) => {
   test('undoing any number of the latest commands gives back the same tree and repository', async () => {
-    const world = makeWorld({ user, empty: true });
-    world.env.AGINT_DAEMON = 'off';
+    const world = makeWorld({ user, empty: true, daemon: 'off' });
     succeeds(world.host('bash', ['-ec', SETUP]));
     const shell = RUNNERS[runner](world);
     const askGit = () =>

@@ -60,8 +60,7 @@ test('50 writers at once, killed at random, leave a log that verifies and has ev
 
 describe.each(users)('as $name', (user) => {
   test('a write that runs out of room runs nothing, loses nothing and does not stop later commands', () => {
-    const world = makeWorld({ user, empty: true });
-    world.env.AGINT_DAEMON = 'off'; // the limit is this caller's
+    const world = makeWorld({ user, empty: true, daemon: 'off' }); // the limit is this caller's
     expect(world.bash('touch first').status).toBe(0);
     const before = logText(world.stateDir);
     const limit = `--fsize=${Buffer.byteLength(before) + 100}`;

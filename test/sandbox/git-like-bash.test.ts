@@ -56,8 +56,7 @@ test('history and files agree with plain bash, no secret changes or shows, and n
   const sequences = fc.array(fc.constantFrom(...COMMANDS), { minLength: 8, maxLength: 8 });
   let runs = 0;
   const agrees = (commands) => {
-    const [guarded, plain] = [makeWorld({ empty: true }), makeWorld({ empty: true })];
-    guarded.env.AGINT_DAEMON = ++runs % 2 ? 'off' : 'on';
+    const [guarded, plain] = [runs++ % 2 ? 'on' : 'off', 'off'].map((daemon) => makeWorld({ empty: true, daemon }));
     for (const world of [guarded, plain]) onHost(world, SET_UP);
     const before = onHost(guarded, PROTECTED);
     for (const command of commands) {

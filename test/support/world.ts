@@ -41,7 +41,12 @@ function chownRootsFiles(path, { uid, gid }) {
 }
 
 /** With `empty`, the workspace is a bare directory; otherwise it is what test/cases/make-workspace builds. */
-export function makeWorld({ user = self, empty = false, boundary = undefined } = {}) {
+export function makeWorld({
+  user = self,
+  empty = false,
+  boundary = undefined,
+  daemon = process.env.AGINT_TEST_DAEMON ?? 'off',
+} = {}) {
   const root = scratchDir();
   const [workspace, home, stateDir] = ['work', 'home', 'state'].map((name) => join(root, name));
   const env = {
@@ -50,7 +55,7 @@ export function makeWorld({ user = self, empty = false, boundary = undefined } =
     LANG: 'C.UTF-8',
     AGINT_STATE_DIR: stateDir,
     // Each world would have a daemon of its own. AGINT_TEST_DAEMON=on runs the whole suite that way.
-    AGINT_DAEMON: process.env.AGINT_TEST_DAEMON ?? 'off',
+    AGINT_DAEMON: daemon,
     AGINT_DAEMON_IDLE: '3s',
   };
   const handOver = () => user.ids.uid && chownRootsFiles(Buffer.from(root), user.ids);
@@ -98,6 +103,6 @@ export function makeWorld({ user = self, empty = false, boundary = undefined } =
   if (boundary !== undefined) world.setBoundary(boundary);
   handOver();
   // A first caller does without the daemon that it starts. This one names no script, so nothing is logged.
-  if (env.AGINT_DAEMON === 'on') world.host(agintBash, ['missing']);
+  if (daemon === 'on') world.host(agintBash, ['missing']);
   return world;
 }

@@ -27,7 +27,7 @@ See also:    agint-bash(1), agint-guard --help
 `;
 
 /** The process that was started as agint-bash. */
-export interface Caller extends Pick<Request, 'umask' | 'confirm' | 'onStart'> {
+export interface Caller extends Pick<Request, 'umask' | 'confirm' | 'onStart' | 'signal'> {
   args: string[];
   env: Environment;
   stdio: [number, number, number];
@@ -54,7 +54,7 @@ export function serveInvocation(caller: Caller): Promise<Ending> {
 }
 
 async function dispatch(caller: Caller): Promise<Ending> {
-  const { args, env, stdio, say, umask, onStart } = caller;
+  const { args, env, stdio, say, umask, onStart, signal } = caller;
   const invocation = parseInvocation(args);
   const { mode, operand, options } = invocation;
   if (mode === 'help' || mode === 'version') {
@@ -69,9 +69,9 @@ async function dispatch(caller: Caller): Promise<Ending> {
   // An agent that has been given a terminal could answer its own question.
   const confirm = client ? undefined : caller.confirm;
   const run = async (source: Request['source'], given: string[], shown?: string): Promise<Ending> => {
-    const request = { source, options, arguments: given, shown, client, confirm, stdio, umask, onStart, notify: say };
-    const { exitCode, signal } = await execute(guard, request, caller.runner);
-    return signal ?? exitCode;
+    const request = { source, options, arguments: given, shown, client, confirm, stdio, umask, onStart, signal };
+    const result = await execute(guard, { ...request, notify: say }, caller.runner);
+    return result.signal ?? result.exitCode;
   };
 
   const operands = args.slice(operand);

@@ -47,7 +47,7 @@ export async function offerCommand(
   }
 
   const caller: Caller = {
-    ...{ args, env, stdio, umask, script, say: connection.say },
+    ...{ args, env, stdio, umask, script, say: connection.say, signal: connection.interruption.signal },
     cwd: () => cwd,
     bytesOf: (index) => rawArgs[index] as Buffer,
     confirm: (verdict) => (hasPerson(stdio) ? confirm(connection, verdict) : undefined),

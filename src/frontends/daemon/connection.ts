@@ -24,6 +24,8 @@ export class Connection {
   /** A signal that came before its command had started, which then never does. */
   interruptedBy: NodeJS.Signals | undefined;
   onInterrupt: ((signal: NodeJS.Signals) => void) | undefined;
+  /** Aborts then too, which ends a wait for the operator. */
+  readonly interruption: AbortController = new AbortController();
   /** Takes the messages that are not handled here. */
   onMessage: (message: CallerMessage, descriptors: number[]) => void = (_, descriptors) => closeAll(descriptors);
   #command: RunningCommand | undefined;
@@ -88,6 +90,7 @@ export class Connection {
     this.#command?.signal(name, whom);
     if (this.#command || name === 'SIGWINCH' || name === 'SIGCONT' || name === 'SIGSTOP') return;
     this.interruptedBy ??= name;
+    this.interruption.abort();
     this.#takeReply([]);
     this.onInterrupt?.(name);
   }
