@@ -63,7 +63,7 @@ export function logOutcome(world, { record }, status, more = {}) {
 
 /** A world whose log is the fixture that the first release wrote. */
 export function releasedLog(user = undefined) {
-  const world = makeWorld({ user, empty: true });
+  const world = makeWorld({ user, empty: true, daemon: 'off' });
   cpSync('test/fixtures/log/format-1/state', world.stateDir, { recursive: true });
   world.write('../state/log.key', `${'0'.repeat(64)}\n`);
   return world;

@@ -93,7 +93,7 @@ test('a second command cannot undo what the first is held to', async () => {
 });
 
 test('SIGKILL of the wrapper and its group leaves no process, cgroup or planted file', async () => {
-  const world = makeWorld();
+  const world = makeWorld({ daemon: 'off' });
   const { child } = await started(world, 'echo planted > .mcp.json; sleep 90 & echo up; sleep 90', { detached: true });
   const processes = descendants(child.pid);
   const cgroups = readFileSync(`/proc/${processes.at(-1)}/cgroup`, 'utf8')

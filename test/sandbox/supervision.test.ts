@@ -119,7 +119,7 @@ test('execs fail as they would without a supervisor', () => {
 });
 
 test.each(['keeper', 'bubblewrap'])('if the %s is killed, the sandbox dies and the status says so', async (who) => {
-  const { child, ended } = await started(makeWorld({ empty: true }), 'echo up; sleep 90');
+  const { child, ended } = await started(makeWorld({ empty: true, daemon: 'off' }), 'echo up; sleep 90');
   const processes = descendants(child.pid);
   process.kill(processes[who === 'keeper' ? 0 : 1], 'SIGKILL');
   expect((await ended).signal).toBe('SIGKILL');
