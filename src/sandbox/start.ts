@@ -105,10 +105,11 @@ function run(
     };
   };
   const close = (): void => {
-    inside?.supervisor.stop();
     watchdog.stop();
     inside?.leaveBudget?.();
     const outcome = outcomeNow();
+    // Not sooner: this waits for a thread, which would wait for the CPU that is taking the sandbox down.
+    inside?.supervisor.stop();
     for (const part of parts) part.close?.();
     inside = undefined; // its descriptors are about to close
     isClosed = true;

@@ -203,6 +203,7 @@ class Protected {
     const isDirectory = (): boolean => target.stats?.isDirectory() === true;
     const outer = treeOf(this.#trees.shown, parentOf(path));
     if (this.#isSecret(path, target)) this.#addSecret(target);
+    if (!this.#isWritable(path) && !outer?.writable) return;
     if (frozen.covers(path, isDirectory) || hostRun.covers(path, isDirectory)) this.freeze(target);
     else if (outer?.writable) this.#pinTraced(target);
   }
