@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../src/base/package.js';
+import { shellLine } from '../src/base/quote.js';
 import { interleave, percentile, scratchDir } from './measure.js';
 
 const [FOLDERS, FILES_EACH, SECRETS_EACH, ROUNDS] = [1000, 50, 10, 7];
@@ -38,4 +39,5 @@ interleave(shells, ROUNDS).then((whole) => {
     );
   row('git alone', percentile(gitAlone.host, 0.5), percentile(gitAlone['agint-bash'], 0.5));
   row('the whole command', whole.host, whole['agint-bash']);
+  run('bash', `${shellLine([join(packageRoot, 'bin/agint-guard')])} daemon stop`);
 });

@@ -9,7 +9,7 @@ import { agintBash, agintGuard, type Host, makeHost, makeWorkspace, runner, stop
 
 const library = createRequire(`${packageRoot}/`)('agint-bash');
 const PAUSE_MS = 50;
-const [WARM_UP, ROUNDS, SLOW_ROUNDS] = [20, 25, 3];
+const [WARM_UP, ROUNDS, SLOW_ROUNDS] = [20, 75, 3];
 
 function hookMessage(cwd: string, tool_name: string, tool_input: object): string {
   return JSON.stringify({ hook_event_name: 'PreToolUse', cwd, tool_name, tool_input });
@@ -43,11 +43,12 @@ async function measure(files: number): Promise<void> {
     firstTwo.push(Math.round(performance.now() - start));
   }
   const resident = { 'agint-bash -c true': command, 'a hook call': hook };
+  const inSession = commandWith({ AGINT_SESSION: 'benchmark' });
   await interleave(resident, WARM_UP);
   const groups = [
     await interleave({ bubblewrap, ...resident }, ROUNDS, PAUSE_MS),
     { ...(await interleave({ bubblewrap }, ROUNDS)), ...(await interleave({ 'back to back': command }, ROUNDS)) },
-    await interleave({ bubblewrap, 'in a session': commandWith({ AGINT_SESSION: 'benchmark' }) }, ROUNDS),
+    await interleave({ bubblewrap, 'in a session': inSession }, ROUNDS, PAUSE_MS),
   ];
   // A large tree needs most of the watches that one process may have.
   await stopDaemon(host);
@@ -72,7 +73,7 @@ const round = (value: number): number => Number(value.toPrecision(3));
 
 async function main(): Promise<void> {
   console.log(
-    `The first three rows are ${PAUSE_MS} ms apart. Programs are started through ${join(packageRoot, 'bin')}.`,
+    `The first three rows, and the session's, are ${PAUSE_MS} ms apart. Programs are started through ${join(packageRoot, 'bin')}.`,
   );
   for (const files of (process.env.BENCH_FILES ?? '0,100000').split(',')) await measure(Number(files));
 }

@@ -10,6 +10,8 @@
 enum { ORDER_FLUSH = 'f', ORDER_FINISH = 'e' };
 // A user's pipes share a quota, so only one that carries this much is made larger.
 enum { BUSY_BYTES = 4 << 20, BUSY_PIPE_BYTES = 1 << 20 };
+// Such a pipe is left to fill for this long when it is low. Waking for each write would take a core from the command.
+enum { BUSY_REST_MICROSECONDS = 100 };
 
 typedef struct {
   int source, target, control;
@@ -49,6 +51,7 @@ static void deliver(Relay *relay) {
       if (send(relay->control, &order, 1, MSG_NOSIGNAL) < 0 || order == ORDER_FINISH) return;
       order = 0;
     }
+    if (relay->moved >= BUSY_BYTES && bytes_in(relay->source) < BUSY_PIPE_BYTES / 8) usleep(BUSY_REST_MICROSECONDS);
     const bool has_output = bytes_in(relay->source) > 0;
     struct pollfd sources[] = {{relay->control, order ? 0 : POLLIN, 0},
                                {has_output ? relay->target : relay->source, has_output ? POLLOUT : POLLIN, 0},
