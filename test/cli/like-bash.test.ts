@@ -86,6 +86,7 @@ const invocations = [
   [['-o', 'nonsense', '-c', 'echo hi']],
   [['tools/job.sh', 'a', 'b c'], 'typed\n'],
   [['-e', '--', './tools/job.sh', '-c'], 'typed\n'],
+  [['linked/../job.sh'], 'typed\n'],
   [['missing.sh']],
   [['src']],
   [[], 'echo piped $0\nexit 4\n'],
@@ -100,6 +101,8 @@ const invocations = [
 describe.each(users)('as $name', (user) => {
   const world = makeWorld({ user, daemon: user.ids.uid ? 'on' : 'off' });
   world.write('tools/job.sh', script);
+  world.write('job.sh', 'echo the wrong one');
+  world.host('sh', ['-c', 'mkdir tools/deeper && ln -s tools/deeper linked']);
 
   test.each(invocations)('%j', (args, input = '') => {
     const behaviour = (program, given) => {

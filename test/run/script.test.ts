@@ -34,6 +34,13 @@ describe.each(users)('as $name', (user) => {
     ]);
   });
 
+  test('`..` after a link is judged by where it leads', () => {
+    const world = makeWorld({ user, empty: true });
+    world.write('secrets/job.sh', 'echo CANARY\n');
+    world.host('sh', ['-c', 'mkdir secrets/deeper && ln -s secrets/deeper linked']);
+    expect(world.host(agintBash, ['linked/../job.sh'])).toMatchObject({ status: 126, stdout: '' });
+  });
+
   test("a private directory that has taken the workspace's other name gives way", () => {
     const world = makeWorld({ user });
     const link = join(world.home, 'project');

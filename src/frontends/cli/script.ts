@@ -1,9 +1,10 @@
 // Reading the text to judge. It is read once, and those bytes are what runs.
-import { closeSync, constants, fstatSync, openSync, readSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { closeSync, constants, fstatSync, openSync, readSync, type Stats, statSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
 import { unless, unlessUnreachable } from '../../base/expected.js';
 import { errorCode } from '../../base/failure.js';
 import { linkTarget, look, trace } from '../../base/look.js';
+import { fsPath } from '../../base/names.js';
 import { printable } from '../../base/text.js';
 import { pause } from '../../base/time.js';
 import { check, insideOf } from '../../engine/check.js';
@@ -29,7 +30,7 @@ export interface PlainScript {
   /** Its real path as commands see it, and on the host. */
   real: string;
   file: string;
-  size: number;
+  stats: Stats;
 }
 
 /** A script is read outside the sandbox, so that read is judged first. */
@@ -46,19 +47,22 @@ export async function readScript(
     if (!checked.verdict.rules.some(({ id, action }) => action === 'deny' && id !== TOOL_REACH_RULE)) return undefined;
     return { problem: refusalMessage(await judge(guard, reading, { client }, checked)) };
   };
-  const path = resolve(guard.cwd, name);
+  const path = pathOf(guard, name);
   const isInside = plain && plain.real !== plain.file;
   const refusal = await refusalOf(isInside ? plain.real : name);
   if (refusal) return refusal;
   let descriptor: number | undefined;
   try {
-    descriptor = plain ? openSync(plain.file, O_RDONLY | O_NONBLOCK | O_NOCTTY) : openSync(path, 'r');
+    descriptor = plain ? openSync(fsPath(plain.file), O_RDONLY | O_NONBLOCK | O_NOCTTY) : openSync(path, 'r');
     // A running command may have swapped a link in meanwhile.
     const opened = linkTarget(`/proc/self/fd/${descriptor}`) ?? '';
-    if (plain && (opened !== plain.file || !fstatSync(descriptor).isFile()))
+    const found = fstatSync(descriptor);
+    const isSame =
+      opened === plain?.file || (found.dev === plain?.stats.dev && found.ino === plain.stats.ino && !isInside);
+    if (plain && !(isSame && found.isFile()))
       return { problem: `agint-bash: ${printable(name)}: it changed while it was opened\n` };
     return (
-      (!isInside && opened.startsWith('/') && opened !== path && (await refusalOf(opened))) || {
+      (!isInside && opened.startsWith('/') && opened !== resolve(guard.cwd, name) && (await refusalOf(opened))) || {
         text: readToEnd(descriptor),
       }
     );
@@ -74,11 +78,17 @@ export async function readScript(
   }
 }
 
+/** After a symlink, `..` leads up from its target. */
+function pathOf({ cwd }: Guard, name: string): string {
+  const path = name.startsWith('/') ? name : `${cwd}/${name}`;
+  return path.includes('/../') ? resolve(trace(dirname(path)).real, basename(path)) : resolve(path);
+}
+
 export function plainScript(guard: Guard, name: string): PlainScript | undefined {
-  const path = resolve(guard.cwd, name);
+  const path = pathOf(guard, name);
   const { real, stats, links } = trace(path);
   const isPlain = stats?.isFile() === true && ![real, ...links].some((each) => /^\/(?:proc|dev|sys)\//.test(each));
-  return fileInside(guard, path) ?? (stats && isPlain ? { real, file: real, size: stats.size } : undefined);
+  return fileInside(guard, path) ?? (stats && isPlain ? { real, file: real, stats } : undefined);
 }
 
 /** Commands have their own /tmp and $HOME. If they and the host both have a file of this name, the later one is meant. */
@@ -89,7 +99,7 @@ function fileInside(guard: Guard, path: string): PlainScript | undefined {
   const file = view.onHost(real);
   const theirs = view.isListable(real) ? look(file) : undefined;
   const hosts = unlessUnreachable(() => statSync(path));
-  return theirs?.isFile() && theirs.ctimeMs > (hosts?.ctimeMs ?? 0) ? { real, file, size: theirs.size } : undefined;
+  return theirs?.isFile() && theirs.ctimeMs > (hosts?.ctimeMs ?? 0) ? { real, file, stats: theirs } : undefined;
 }
 
 export function readToEnd(descriptor: number): Buffer {

@@ -29,7 +29,7 @@ export async function offerCommand(
   if (mode === 'help' || mode === 'version') return 'not a command';
   const script = mode === 'script' ? plainScript(await openGuard({ cwd, env }), args[operand] ?? '') : undefined;
   if (mode === 'script' && !script) return 'not a plain file';
-  if (rawArgs.reduce((sum, { length }) => sum + length, script?.size ?? 0) > LONGEST_TEXT) return 'long text';
+  if (rawArgs.reduce((sum, { length }) => sum + length, script?.stats.size ?? 0) > LONGEST_TEXT) return 'long text';
   const stdio = (await connection.ask('streams')) as Caller['stdio'];
   const release = (): void => closeAll(stdio);
   const atTerminal = terminalAmong(stdio) !== undefined;
