@@ -17,7 +17,12 @@ const LONGEST_TRACED = 2000;
 
 /** The entry without its tokens, and with their number under `redacted` if it had any. */
 export function redact<E extends Entry>(entry: E, findTokens: TokenFinder): E {
-  if (findTokens(stringsOf(entry).join('\n')).length === 0) return entry;
+  const everything: string[] = [];
+  mapStrings(entry, '', (text, context) => {
+    everything.push(context + text);
+    return text;
+  });
+  if (findTokens(everything.join('\n')).length === 0) return entry;
 
   // The subject comes first in an entry. What was derived from it must get its placeholders, and not new ones.
   const placeholders = new Map<string, string>();
@@ -71,34 +76,18 @@ function masked(secret: string, placeholder: string): string {
 
 function mapStrings(value: unknown, context: string, rewrite: Rewrite): unknown {
   if (typeof value === 'string') return rewrite(value, context);
-  if (Array.isArray(value)) return value.map((item, i) => mapStrings(item, itemContext(value, i) ?? context, rewrite));
+  if (Array.isArray(value)) {
+    return value.map((item, index) => {
+      const previous = value[index - 1];
+      const followsOption = typeof previous === 'string' && /^-[\w-]{1,40}$/.test(previous);
+      return mapStrings(item, followsOption ? `${String(value[0]).slice(-20)} ${previous} ` : context, rewrite);
+    });
+  }
   if (typeof value !== 'object' || value === null) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, member]) => [rewrite(key, ''), mapStrings(member, memberContext(key), rewrite)]),
+    Object.entries(value).map(([key, member]) => {
+      const name = NAMING_KEY.exec(key)?.[1];
+      return [rewrite(key, ''), mapStrings(member, name ? `${name}=` : '', rewrite)];
+    }),
   );
-}
-
-/** Each string that `mapStrings` would meet, after its context. */
-function stringsOf(value: unknown, context = '', found: string[] = []): string[] {
-  if (typeof value === 'string') found.push(context + value);
-  else if (Array.isArray(value))
-    for (const [i, item] of value.entries()) stringsOf(item, itemContext(value, i) ?? context, found);
-  else if (typeof value === 'object') {
-    for (const key in value) {
-      found.push(key);
-      stringsOf(Reflect.get(value, key), memberContext(key), found);
-    }
-  }
-  return found;
-}
-
-function itemContext(list: unknown[], index: number): string | undefined {
-  const previous = list[index - 1];
-  const followsOption = typeof previous === 'string' && /^-[\w-]{1,40}$/.test(previous);
-  return followsOption ? `${String(list[0]).slice(-20)} ${previous} ` : undefined;
-}
-
-function memberContext(key: string): string {
-  const name = NAMING_KEY.exec(key)?.[1];
-  return name ? `${name}=` : '';
 }
