@@ -45,12 +45,11 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     });
 
   const list = (directory: string): Dirent[] =>
-    remembered(listings, directory, () => {
-      // An error costs ten times as much as a look.
-      const read = (): Dirent[] =>
-        kind(directory) ? readdirSync(view.onHost(directory), { withFileTypes: true }) : [];
-      return unlessUnreachable(read) ?? [];
-    });
+    remembered(
+      listings,
+      directory,
+      () => unlessUnreachable(() => readdirSync(view.onHost(directory), { withFileTypes: true })) ?? [],
+    );
 
   const linkTarget = (path: string): string | undefined => {
     if (path.length >= LONGEST_PATH) return undefined;
@@ -101,7 +100,8 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     kind,
     entries(directory) {
       const real = realPath(directory);
-      return view.isListable(real)
+      // Its kind is known by now, and a listing that fails is slow.
+      return view.isListable(real) && kind(real)
         ? list(real)
             .map(({ name }) => name)
             .sort()
