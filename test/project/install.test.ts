@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { SEPARATE_PACKAGES } from '../../install/bundler.mjs';
 import { makeWorld, scratchDir } from '../support/world.js';
 
 const MINUTES = 60_000;
@@ -52,11 +53,11 @@ describe('installed', { timeout: 15 * MINUTES }, () => {
     expect(world.host(join(prefix, 'bin/agint-guard'), ['log', 'verify']).status).toBe(0);
     expect(existsSync(join(prefix, 'share/man/man5/security-boundary.yaml.5'))).toBe(true);
     expect(existsSync(join(installed, 'node_modules'))).toBe(false);
-    expect(readdirSync(join(installed, 'dist/cache'))).toEqual(
-      expect.arrayContaining(
-        ['agint-bash', 'agint-guard-log'].map((name) => `${name}-${process.version}-${process.arch}`),
-      ),
-    );
+    const cacheOf = (name) => `${name}-${process.version}-${process.arch}`;
+    // Which packages are loaded depends on the tools' settings that this machine has.
+    const ofPackages = Object.keys(SEPARATE_PACKAGES).map(cacheOf);
+    const caches = readdirSync(join(installed, 'dist/cache')).filter((name) => !ofPackages.includes(name));
+    expect(caches).toEqual(['agint-bash', 'agint-guard-log'].map(cacheOf));
     expect(Number.parseInt(sh(prefix, 'du', '-sk'), 10) * 1024).toBeLessThan(15e6);
 
     const bundled = (name) => readFileSync(join(installed, 'dist/bundle', name), 'utf8');
