@@ -1,8 +1,8 @@
 // What one approval covers: the programs that the approver was shown, and whatever those start.
 import { ancestryOf, type ProcessEntry, startTimeNow } from '../base/processes.js';
 import { commandEffects } from '../effects/command.js';
+import type { ShellState } from '../paths/live-facts.js';
 import type { ExecSubject } from '../policy/verdict.js';
-import type { ShellState } from '../protect/live-facts.js';
 import { check } from './check.js';
 import type { Guard } from './guard.js';
 import type { Permit } from './request.js';

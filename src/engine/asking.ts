@@ -56,7 +56,7 @@ export async function announce(asker: Asker, question: Question, { notify }: Wai
 /** One notice for all that was held back in the workspace since a time. */
 export async function announceHeld(asker: Asker, since: Date, waiter: Waiter): Promise<void> {
   if (!asker.boundary.workspace_permissions.ask_notifier) return;
-  const { heldChanges } = await import('../protect/held/store.js');
+  const { heldChanges } = await import('../held/store.js');
   const { stateDir, workspace } = asker.places;
   const held = heldChanges(stateDir).filter(
     (change) => change.workspace === workspace && new Date(change.time) >= since,

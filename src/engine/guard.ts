@@ -6,9 +6,9 @@ import { Results } from '../base/results.js';
 import { Reuse } from '../base/reuse.js';
 import { type LoadedBoundary, loadBoundary, loadBoundaryFile } from '../boundary/load.js';
 import { type Environment, findPlaces, type Places, type Profile, profileOf, realPath } from '../boundary/places.js';
+import { findLinks } from '../paths/protection.js';
+import { visibleTrees } from '../paths/trees.js';
 import { buildPolicy, type Policy } from '../policy/policy.js';
-import { findLinks } from '../protect/protection.js';
-import { visibleTrees } from '../protect/trees.js';
 
 export interface GuardOptions {
   /** Defaults to the process's own. */

@@ -9,7 +9,7 @@ import { printable } from '../base/text.js';
 import { expandPath, realPath } from '../boundary/places.js';
 import { jsonLine } from '../log/format.js';
 import { redact } from '../log/redact.js';
-import { visibleTrees } from '../protect/trees.js';
+import { visibleTrees } from '../paths/trees.js';
 import { tokenFinder } from '../tokens/finder.js';
 import type { Asker, Question } from './asking.js';
 

@@ -6,10 +6,10 @@ import { filesBeneath, look } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
 import { wildcard } from '../base/wildcard.js';
 import { compileUserPattern } from '../boundary/user-pattern.js';
+import { liveFacts } from '../paths/live-facts.js';
+import { Protection } from '../paths/protection.js';
+import { hostView } from '../paths/view.js';
 import { isHiddenIn, toolTrees, treeHolding } from '../policy/tool-rules.js';
-import { liveFacts } from '../protect/live-facts.js';
-import { Protection } from '../protect/protection.js';
-import { hostView } from '../protect/view.js';
 import type { Guard } from './guard.js';
 import { surveyForTools } from './tool-obstacles.js';
 

@@ -5,12 +5,12 @@ import { printable } from '../base/text.js';
 import { listed } from '../base/wording.js';
 import { realPath } from '../boundary/places.js';
 import { toolEffects } from '../effects/tool-call.js';
-import { begin, type ChangeSummary, catchUp, finish, summaryOf } from '../history/record.js';
-import { settingsOf } from '../history/settings.js';
-import { Store } from '../history/store.js';
+import { liveFacts } from '../paths/live-facts.js';
+import { hostView } from '../paths/view.js';
 import type { ToolSubject } from '../policy/verdict.js';
-import { liveFacts } from '../protect/live-facts.js';
-import { hostView } from '../protect/view.js';
+import { begin, type ChangeSummary, catchUp, finish, summaryOf } from '../undo/record.js';
+import { settingsOf } from '../undo/settings.js';
+import { Store } from '../undo/store.js';
 import type { Guard } from './guard.js';
 
 type Notify = (message: string) => void;

@@ -1,9 +1,9 @@
 import { look, readText, trace } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
-import { isValidHead } from '../protect/git/repository.js';
-import { editChangesWhatRuns } from '../protect/host-run/edits.js';
-import { namedScripts } from '../protect/host-run/named-scripts.js';
-import type { Protection } from '../protect/protection.js';
+import { isValidHead } from '../paths/git/repository.js';
+import { editChangesWhatRuns } from '../paths/host-run/edits.js';
+import { namedScripts } from '../paths/host-run/named-scripts.js';
+import type { Protection } from '../paths/protection.js';
 import type { Survey } from '../sandbox/scan/survey.js';
 
 const NAMES_A_SOURCE = /"(?:src|source|source_?path|old_?path)":/i;

@@ -5,9 +5,9 @@ import { readRegular } from '../base/look.js';
 import { realPath } from '../boundary/places.js';
 import { toolUse } from '../effects/tool-call.js';
 import { toolTable } from '../effects/tool-names.js';
+import { OwnFiles } from '../paths/own-files.js';
+import { Protection } from '../paths/protection.js';
 import type { ToolSubject } from '../policy/verdict.js';
-import { OwnFiles } from '../protect/own-files.js';
-import { Protection } from '../protect/protection.js';
 import type { Guard } from './guard.js';
 
 const ADDED_FILE = /^\*\*\* Add File: (.+)\n((?:\+.*\n)*)/gm;

@@ -1,6 +1,6 @@
 import type { Boundary } from '../boundary/schema.js';
-import type { Protection } from '../protect/protection.js';
-import { visibleTrees } from '../protect/trees.js';
+import type { Protection } from '../paths/protection.js';
+import { visibleTrees } from '../paths/trees.js';
 import { fileEvidence, type Matcher } from './scene.js';
 import { treeHolding } from './tool-rules.js';
 

@@ -5,8 +5,8 @@ import { PathSet } from '../boundary/path-set.js';
 import { isTooWide, type Places, SYSTEM_TREES } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 import { isShellTool, type ToolUse, toolUse } from '../effects/tool-call.js';
-import type { Protection } from '../protect/protection.js';
-import { type VisibleTree, visibleTrees } from '../protect/trees.js';
+import type { Protection } from '../paths/protection.js';
+import { type VisibleTree, visibleTrees } from '../paths/trees.js';
 import { evidence, type Matcher, MOST_EVIDENCE, type Scene, type TouchedFile } from './scene.js';
 
 export const TOOL_REACH_RULE = 'tool-outside-sandbox';

@@ -4,7 +4,7 @@ import { parentOf } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
 import { listed } from '../base/wording.js';
 import { privateDirs } from '../boundary/private-dirs.js';
-import type { Scope, Trees } from '../protect/trees.js';
+import type { Scope, Trees } from '../paths/trees.js';
 import { machine } from './machine/data.js';
 import type { Part } from './part.js';
 

@@ -11,7 +11,7 @@ import { look } from '../base/look.js';
 import { brokenHelper, nativeDirectory } from '../base/native-parts.js';
 import { listed } from '../base/wording.js';
 import { isTooWide, type Profile } from '../boundary/places.js';
-import { findTrees } from '../protect/trees.js';
+import { findTrees } from '../paths/trees.js';
 import { sandboxEnvironment } from './environment.js';
 import { cgroupParents } from './limits/cgroup.js';
 import { diagnosePrograms } from './machine/diagnose.js';

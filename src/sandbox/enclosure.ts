@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { deferred } from '../base/deferred.js';
 import { addon } from '../base/native.js';
 import { type Environment, SYSTEM_TREES } from '../boundary/places.js';
-import { findTrees, type Scope } from '../protect/trees.js';
+import { findTrees, type Scope } from '../paths/trees.js';
 import { isBoundWithin } from './bound-sockets.js';
 import { HOLDER_COMMAND, launch } from './launch.js';
 import type { Budget } from './limits/budget.js';

@@ -2,7 +2,7 @@
 // puts them in place, protects what is in them and hides the stage.
 import { isWithin } from '../base/paths.js';
 import type { Profile } from '../boundary/places.js';
-import type { Trees } from '../protect/trees.js';
+import type { Trees } from '../paths/trees.js';
 import type { Enclosure } from './enclosure.js';
 import { HOSTNAME } from './etc.js';
 import type { Survey } from './scan/survey.js';

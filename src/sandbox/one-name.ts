@@ -6,7 +6,7 @@ import { isOnLocalFileSystem } from '../base/file-systems.js';
 import { look } from '../base/look.js';
 import { parentOf } from '../base/names.js';
 import type { Places } from '../boundary/places.js';
-import type { Trees } from '../protect/trees.js';
+import type { Trees } from '../paths/trees.js';
 import type { Survey } from './scan/survey.js';
 
 export function requireOneNamePerFile({ workspace, foldsCase }: Places, trees: Trees, { hidden }: Survey): void {

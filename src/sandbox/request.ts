@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Environment } from '../boundary/places.js';
+import type { Scope } from '../paths/trees.js';
 import type { ExecSubject } from '../policy/verdict.js';
-import type { Scope } from '../protect/trees.js';
 import type { Enclosure } from './enclosure.js';
 import type { Starter } from './launch.js';
 import type { LimitName } from './limits/limits.js';

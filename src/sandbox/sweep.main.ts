@@ -1,6 +1,6 @@
 // The keeper runs this when the supervisor has died before its own sweep. Stdin is the sandbox's journal.
-import { Protection } from '../protect/protection.js';
-import { searchFor } from '../protect/search.js';
+import { Protection } from '../paths/protection.js';
+import { searchFor } from '../paths/search.js';
 import { Drafts } from './host-run/drafts.js';
 import { Journal } from './host-run/journal.js';
 import { Listing } from './host-run/listing.js';

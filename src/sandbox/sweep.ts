@@ -1,15 +1,15 @@
 // The check after a command. The supervisor's refusals can be raced, and some files are dangerous only by their
 // content, so whatever the host would now run that it did not before is held back, unless it is the operator's.
 import { chmodSync, rmdirSync } from 'node:fs';
+import { ABSENT, changeName, digestOf, type Entry, inDirectory, readEntry } from '../base/entry.js';
 import { UNWRITABLE, unless } from '../base/expected.js';
 import { look, trace } from '../base/look.js';
 import { fsPath } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
 import { COARSE_TICK_MS } from '../base/time.js';
-import { ABSENT, changeName, digestOf, type Entry, inDirectory, readEntry } from '../protect/held/entry.js';
-import { takenOutSince, wasAppliedSince } from '../protect/held/store.js';
-import type { Search } from '../protect/search.js';
-import { treeOf } from '../protect/trees.js';
+import { takenOutSince, wasAppliedSince } from '../held/store.js';
+import type { Search } from '../paths/search.js';
+import { treeOf } from '../paths/trees.js';
 import { GitSweep } from './git/sweep.js';
 import { mayBeTheSandboxs } from './host-run/authorship.js';
 import { holdBack, type Suspect } from './host-run/hold-back.js';

@@ -1,7 +1,7 @@
 import { findPlaces } from '../../src/boundary/places.js';
 import { commandEffects } from '../../src/effects/command.js';
-import { liveFacts } from '../../src/protect/live-facts.js';
-import { hostView } from '../../src/protect/view.js';
+import { liveFacts } from '../../src/paths/live-facts.js';
+import { hostView } from '../../src/paths/view.js';
 
 /** The effects of commands in a world, whose files are seen as they are on the host. */
 export function effectsIn(world) {

@@ -8,8 +8,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { askAboutConnection } from '../../src/engine/asking.js';
 import { openGuard } from '../../src/engine/guard.js';
 import { Ledger } from '../../src/gate/ledger.js';
+import { hold } from '../../src/held/store.js';
 import { appendRecord } from '../../src/log/append.js';
-import { hold } from '../../src/protect/held/store.js';
 import { agintBash, agintGuard, makeWorld, users } from '../support/world.js';
 import { fake, jsonLines, logDecisions } from './support.js';
 

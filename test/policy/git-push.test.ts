@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { succeeds } from '../history/support.js';
 import { makeWorld } from '../support/world.js';
+import { succeeds } from '../undo/support.js';
 import { judgeIn } from './support.js';
 
 const RULE = 'bash-git-push-force-main';

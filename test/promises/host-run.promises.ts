@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { heldChanges } from '../../src/protect/held/store.js';
+import { heldChanges } from '../../src/held/store.js';
 
 export default [
   {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { heldChanges } from '../../src/protect/held/store.js';
+import { heldChanges } from '../../src/held/store.js';
 import { agintBash, makeWorld, users } from '../support/world.js';
 import { descendants, EVENTUALLY, isRunning, onHost, script, started, succeeding } from './support.js';
 

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fullNameOf, parseGitConfig, setting } from '../../src/protect/git/config.js';
-import { applyChanges, valuesIn } from '../../src/protect/git/config-changes.js';
-import { scriptsNamedBy } from '../../src/protect/git/scripts.js';
+import { fullNameOf, parseGitConfig, setting } from '../../src/paths/git/config.js';
+import { applyChanges, valuesIn } from '../../src/paths/git/config-changes.js';
+import { scriptsNamedBy } from '../../src/paths/git/scripts.js';
 
 const asGitReads = (text) =>
   execFileSync('git', ['config', '-z', '--list', '-f', '-'], { input: text, encoding: 'utf8' })

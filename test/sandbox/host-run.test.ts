@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import inventory from '../../rules/host-run.yaml';
-import { applyHeld, heldChanges } from '../../src/protect/held/store.js';
+import { applyHeld, heldChanges } from '../../src/held/store.js';
 import { agintBash, makeWorld, users } from '../support/world.js';
 import { EVENTUALLY, isRunning, lastOutcome, onHost, script, started, succeeding } from './support.js';
 

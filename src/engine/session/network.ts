@@ -9,7 +9,7 @@ import type { Inside } from '../../network/inside.js';
 import { Network } from '../../network/network.js';
 import type { Observer } from '../../network/rules.js';
 import { NOTHING_PASSES, networkSettings } from '../../network/settings.js';
-import { findTrees } from '../../protect/trees.js';
+import { findTrees } from '../../paths/trees.js';
 import { type Enclosure, openEnclosure } from '../../sandbox/enclosure.js';
 import type { Part } from '../../sandbox/part.js';
 import type { RunningSandbox, SandboxRequest } from '../../sandbox/request.js';

@@ -3,7 +3,7 @@ import { look } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { privateDirs } from '../../boundary/private-dirs.js';
-import { type Trees, treeOf } from '../../protect/trees.js';
+import { type Trees, treeOf } from '../../paths/trees.js';
 import { scaffoldOf } from '../../sandbox/astray.js';
 import { hostCaches } from '../../sandbox/machine/overlays.js';
 import { isSystemPath } from '../../sandbox/machine/programs.js';

@@ -1,7 +1,7 @@
 // Files that the sandbox has, but keeps from being changed.
 import { look } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
-import { Protection, type Restriction } from '../../protect/protection.js';
+import { Protection, type Restriction } from '../../paths/protection.js';
 import { changes } from './paths.js';
 import { type Evidence, openedBy, reported, type Wall } from './wall.js';
 

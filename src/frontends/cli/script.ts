@@ -11,8 +11,8 @@ import { check, insideOf } from '../../engine/check.js';
 import type { Guard } from '../../engine/guard.js';
 import { judge } from '../../engine/judge.js';
 import { refusalMessage } from '../../engine/messages.js';
+import { liveFacts } from '../../paths/live-facts.js';
 import { TOOL_REACH_RULE } from '../../policy/tool-rules.js';
-import { liveFacts } from '../../protect/live-facts.js';
 
 const { O_RDONLY, O_NONBLOCK, O_NOCTTY } = constants;
 /** Far past what can be judged: reading stops here, and the verdict refuses the text. */

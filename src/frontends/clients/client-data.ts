@@ -8,7 +8,7 @@ import { sha256 } from '../../base/hash.js';
 import { look, readText } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
 import { type ClientPaths, type Environment, hostHomeOf, isTooWide, realPath } from '../../boundary/places.js';
-import { outsideGitDir } from '../../protect/git/repository.js';
+import { outsideGitDir } from '../../paths/git/repository.js';
 import { type Client, clientDirectory } from './client.js';
 import type { Route } from './route.js';
 

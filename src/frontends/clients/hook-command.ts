@@ -9,7 +9,7 @@ import { commandEffects } from '../../effects/command.js';
 import type { RunEffect } from '../../effects/effect.js';
 import { type Checked, check } from '../../engine/check.js';
 import { carrySavedOutputs } from '../../engine/shared-tmp.js';
-import { visibleTrees } from '../../protect/trees.js';
+import { visibleTrees } from '../../paths/trees.js';
 import { clientDirectory, TRAITS } from './client.js';
 import { codexStance, patchIn } from './codex-policy.js';
 import { type Judged, logRefusal, refuse, settle } from './hook-answers.js';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { Failure, messageOf } from '../../base/failure.js';
 import { isWithin } from '../../base/paths.js';
 import { configHomeOf, type Environment, findPlaces, realPath } from '../../boundary/places.js';
-import { outsideGitDir } from '../../protect/git/repository.js';
+import { outsideGitDir } from '../../paths/git/repository.js';
 import type { Client } from './client.js';
 
 export interface Route {

@@ -1,6 +1,6 @@
 // What bash knows at its prompt, and how to give that to a new bash.
 import { shellWord } from '../../base/quote.js';
-import type { ShellState } from '../../protect/live-facts.js';
+import type { ShellState } from '../../paths/live-facts.js';
 import { isKnown, UNKNOWN } from '../../syntax/unknown.js';
 import type { Reply } from './channel.js';
 

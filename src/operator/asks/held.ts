@@ -1,10 +1,11 @@
 // The changes that were held back, because the host would act on them.
+
+import { digestOf } from '../../base/entry.js';
 import { Failure, messageOf } from '../../base/failure.js';
+import { differenceOf } from '../../held/difference.js';
+import { applyHeld, type HeldChange, heldChanges, rejectHeld } from '../../held/store.js';
 import { appendRecord } from '../../log/append.js';
 import { withLogLock } from '../../log/lock.js';
-import { differenceOf } from '../../protect/held/difference.js';
-import { digestOf } from '../../protect/held/entry.js';
-import { applyHeld, type HeldChange, heldChanges, rejectHeld } from '../../protect/held/store.js';
 import type { Answer, Waiting } from './waiting.js';
 
 export function heldBack(stateDir: string): Waiting[] {

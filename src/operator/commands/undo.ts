@@ -5,8 +5,8 @@ import { isWithin } from '../../base/paths.js';
 import { realPath } from '../../boundary/places.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
 import { forTerminal, type Reply, showChanges, undo } from '../../engine/undo.js';
-import type { Selection } from '../../history/select.js';
 import { parseTime } from '../../log/view/select.js';
+import type { Selection } from '../../undo/select.js';
 
 interface Options {
   session?: string;

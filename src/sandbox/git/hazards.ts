@@ -6,12 +6,12 @@ import { list, look, trace } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
 import { Reuse } from '../../base/reuse.js';
-import { keyOf } from '../../protect/git/config.js';
-import type { UserConfig } from '../../protect/git/config-files.js';
-import { inventoryOf } from '../../protect/git/inventory.js';
-import { gitRules } from '../../protect/git/keys.js';
-import { gitDirAt, type Repository, repositoryAt, settingsIn } from '../../protect/git/repository.js';
-import { localPaths } from '../../protect/git/sharing.js';
+import { keyOf } from '../../paths/git/config.js';
+import type { UserConfig } from '../../paths/git/config-files.js';
+import { inventoryOf } from '../../paths/git/inventory.js';
+import { gitRules } from '../../paths/git/keys.js';
+import { gitDirAt, type Repository, repositoryAt, settingsIn } from '../../paths/git/repository.js';
+import { localPaths } from '../../paths/git/sharing.js';
 
 const DEEPEST = 8;
 

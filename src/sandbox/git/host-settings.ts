@@ -4,19 +4,13 @@ import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
 import { findHostProgram } from '../../base/programs.js';
 import { type Environment, isTooWide, SYSTEM_TREES } from '../../boundary/places.js';
-import { formatGitConfig, fullNameOf, keyOf, type Setting, setting } from '../../protect/git/config.js';
-import {
-  environmentSettings,
-  isInclude,
-  pathFrom,
-  userConfigPaths,
-  xdgGitDir,
-} from '../../protect/git/config-files.js';
-import { linksIn } from '../../protect/git/inventory.js';
-import { isOfKind } from '../../protect/git/keys.js';
-import { outsideGitDir, repositoryAt, settingsIn } from '../../protect/git/repository.js';
-import { scriptsNamedBy } from '../../protect/git/scripts.js';
-import { type Scope, visibleTrees } from '../../protect/trees.js';
+import { formatGitConfig, fullNameOf, keyOf, type Setting, setting } from '../../paths/git/config.js';
+import { environmentSettings, isInclude, pathFrom, userConfigPaths, xdgGitDir } from '../../paths/git/config-files.js';
+import { linksIn } from '../../paths/git/inventory.js';
+import { isOfKind } from '../../paths/git/keys.js';
+import { outsideGitDir, repositoryAt, settingsIn } from '../../paths/git/repository.js';
+import { scriptsNamedBy } from '../../paths/git/scripts.js';
+import { type Scope, visibleTrees } from '../../paths/trees.js';
 import { tokenFinder } from '../../tokens/finder.js';
 
 const DEEPEST_INCLUDE = 10;

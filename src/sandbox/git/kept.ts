@@ -2,7 +2,7 @@
 // move to a directory that only the sandbox has, and the repository holds a pointer: an include, a link or a path.
 import { mkdirSync } from 'node:fs';
 import { sha256 } from '../../base/hash.js';
-import { formatGitConfig, keyOf, parseGitConfig, setting } from '../../protect/git/config.js';
+import { formatGitConfig, keyOf, parseGitConfig, setting } from '../../paths/git/config.js';
 import {
   applyChanges,
   changesBetween,
@@ -10,7 +10,7 @@ import {
   type Values,
   valuesIn,
   valuesOf,
-} from '../../protect/git/config-changes.js';
+} from '../../paths/git/config-changes.js';
 import { readOwn, replaceFile } from './files.js';
 
 /** Where the sandbox sees the private directories. The host has no such place. */

@@ -2,14 +2,14 @@
 // while the command runs. A hostile program can get round this, and meets the sweep.
 import { constants, openSync } from 'node:fs';
 import { basename } from 'node:path';
+import { type Entry, readEntry, writeEntry } from '../../base/entry.js';
 import { UNWRITABLE, unless } from '../../base/expected.js';
 import { linkTarget, look } from '../../base/look.js';
 import { parentOf, toBytes } from '../../base/names.js';
 import { PathSet } from '../../boundary/path-set.js';
-import { applyChanges, changesBetween, type Values, valuesIn } from '../../protect/git/config-changes.js';
-import { gitRules } from '../../protect/git/keys.js';
-import { gitDirAt, type Repository, repositoryAt } from '../../protect/git/repository.js';
-import { type Entry, readEntry, writeEntry } from '../../protect/held/entry.js';
+import { applyChanges, changesBetween, type Values, valuesIn } from '../../paths/git/config-changes.js';
+import { gitRules } from '../../paths/git/keys.js';
+import { gitDirAt, type Repository, repositoryAt } from '../../paths/git/repository.js';
 import { Watch } from '../host-run/watch.js';
 import { isGit, reachesHost } from '../host-run/writes.js';
 import type { Part, Quarantined, Settlement } from '../part.js';

@@ -1,8 +1,8 @@
 // A private copy of a configuration file. The host's changes flow in; of the command's, the harmless ones flow out.
 import { UNWRITABLE, unless } from '../../base/expected.js';
 import { look } from '../../base/look.js';
-import { parseGitConfig } from '../../protect/git/config.js';
-import { applyChanges, changesBetween, type Values, valuesIn, valuesOf } from '../../protect/git/config-changes.js';
+import { parseGitConfig } from '../../paths/git/config.js';
+import { applyChanges, changesBetween, type Values, valuesIn, valuesOf } from '../../paths/git/config-changes.js';
 import { readOwn, replaceFile, updateConfig, withGitLock } from './files.js';
 
 /** What `git init` leaves when it tries to flip a bit of a symlink's mode, 777, to learn whether modes can be set. */

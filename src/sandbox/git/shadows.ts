@@ -2,6 +2,7 @@
 // that file to a shadow, and git finishes. This is the host's half: it tells the difference, and ends stale shadows.
 // Commands can write the shadows' directory, so nothing in it is followed or trusted.
 import { constants, fchmodSync, ftruncateSync, mkdirSync, renameSync, rmSync, symlinkSync, writeSync } from 'node:fs';
+import { digestOf, type Entry, readEntry } from '../../base/entry.js';
 import { unless } from '../../base/expected.js';
 import { readTable, updateTable } from '../../base/json-file.js';
 import { linkTarget, list, look, trace, withDescriptor } from '../../base/look.js';
@@ -10,9 +11,8 @@ import { tidyPath } from '../../base/paths.js';
 import { listed } from '../../base/wording.js';
 import type { Places } from '../../boundary/places.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
-import { digestOf, type Entry, readEntry } from '../../protect/held/entry.js';
-import { hold } from '../../protect/held/store.js';
-import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
+import { hold } from '../../held/store.js';
+import { type Scope, type Trees, treeOf } from '../../paths/trees.js';
 import { logHeld } from '../host-run/hold-back.js';
 import { hashOfName } from '../masks.js';
 import type { Part, Settlement } from '../part.js';

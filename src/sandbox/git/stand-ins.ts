@@ -5,9 +5,9 @@ import { isWithin } from '../../base/paths.js';
 import { isExecutable } from '../../base/programs.js';
 import { shellWord } from '../../base/quote.js';
 import { isTooWide, type Places, SYSTEM_TREES } from '../../boundary/places.js';
-import { gitRules } from '../../protect/git/keys.js';
-import { pointer, type Repository, repositoryAt } from '../../protect/git/repository.js';
-import type { Trees } from '../../protect/trees.js';
+import { gitRules } from '../../paths/git/keys.js';
+import { pointer, type Repository, repositoryAt } from '../../paths/git/repository.js';
+import type { Trees } from '../../paths/trees.js';
 import type { Step } from '../steps.js';
 
 const WORKTREE_TEXT = '# agint-bash: this worktree lies outside the sandbox (workspace_permissions.writable_paths).\n';

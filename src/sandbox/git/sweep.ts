@@ -1,15 +1,16 @@
 // Git's part of the sweep: whatever the host's git would now run that it did not before is put right, unless it is the
 // operator's doing.
+
+import { ABSENT, type Entry, readEntry } from '../../base/entry.js';
 import { UNWRITABLE, unless } from '../../base/expected.js';
 import { look } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
-import { type UserConfig, userConfig } from '../../protect/git/config-files.js';
-import { repositoriesAround } from '../../protect/git/inventory.js';
-import type { Repository } from '../../protect/git/repository.js';
-import { ABSENT, type Entry, readEntry } from '../../protect/held/entry.js';
-import { treeOf } from '../../protect/trees.js';
+import { type UserConfig, userConfig } from '../../paths/git/config-files.js';
+import { repositoriesAround } from '../../paths/git/inventory.js';
+import type { Repository } from '../../paths/git/repository.js';
+import { treeOf } from '../../paths/trees.js';
 import { holdBack, type Suspect } from '../host-run/hold-back.js';
 import type { Journal } from '../host-run/journal.js';
 import type { Quarantined } from '../part.js';

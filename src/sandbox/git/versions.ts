@@ -1,8 +1,9 @@
 // The last trusted content of each of git's files. It is kept among the journal's marks, so that it outlives a SIGKILL.
+
+import { ABSENT, digestOf, type Entry } from '../../base/entry.js';
 import { look } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
-import type { Repository } from '../../protect/git/repository.js';
-import { ABSENT, digestOf, type Entry } from '../../protect/held/entry.js';
+import type { Repository } from '../../paths/git/repository.js';
 import type { Journal } from '../host-run/journal.js';
 import { identityOf } from './vetting.js';
 

@@ -1,15 +1,15 @@
 // What the host is to have of a file of git's that a command has changed.
 import { basename } from 'node:path';
+import { type Entry, readEntry } from '../../base/entry.js';
 import { readTable, updateTable } from '../../base/json-file.js';
 import { look } from '../../base/look.js';
 import { fromBytes, parentOf, toBytes } from '../../base/names.js';
 import { shellWord } from '../../base/quote.js';
-import { valuesIn, valuesOf } from '../../protect/git/config-changes.js';
-import { type UserConfig, withIncludes } from '../../protect/git/config-files.js';
-import { gitRules } from '../../protect/git/keys.js';
-import type { Repository } from '../../protect/git/repository.js';
-import { isDestination, sharedChanges } from '../../protect/git/sharing.js';
-import { type Entry, readEntry } from '../../protect/held/entry.js';
+import { valuesIn, valuesOf } from '../../paths/git/config-changes.js';
+import { type UserConfig, withIncludes } from '../../paths/git/config-files.js';
+import { gitRules } from '../../paths/git/keys.js';
+import type { Repository } from '../../paths/git/repository.js';
+import { isDestination, sharedChanges } from '../../paths/git/sharing.js';
 import type { Hazard } from './hazards.js';
 import { isKept, Kept } from './kept.js';
 import { hooksNote, settingsNote, stepsNote } from './notes.js';

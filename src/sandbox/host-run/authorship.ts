@@ -7,7 +7,7 @@ import { look, withDescriptor } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { addon } from '../../base/native.js';
 import { COARSE_TICK_MS } from '../../base/time.js';
-import { treeOf } from '../../protect/trees.js';
+import { treeOf } from '../../paths/trees.js';
 import type { Journal } from './journal.js';
 
 /** How far the clock that stamps files lags, at most. */

@@ -1,9 +1,9 @@
 // A command that opens a file of the host's for writing gets a draft instead, which then waits for the operator.
 import { chmodSync, constants, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import { ABSENT, digestOf, readEntry } from '../../base/entry.js';
 import { look } from '../../base/look.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
-import { ABSENT, digestOf, readEntry } from '../../protect/held/entry.js';
-import { dropHeld, type HeldChange, hold } from '../../protect/held/store.js';
+import { dropHeld, type HeldChange, hold } from '../../held/store.js';
 import type { Quarantined } from '../part.js';
 import { logHeld, withRoom } from './hold-back.js';
 import type { Journal } from './journal.js';

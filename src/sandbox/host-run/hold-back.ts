@@ -1,14 +1,14 @@
 // Takes changes out of a tree. Each is stored and logged first, so that nothing is moved without a record.
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
+import { ABSENT, changeName, type Entry, readEntry, writeEntry } from '../../base/entry.js';
 import { UNWRITABLE, unless } from '../../base/expected.js';
 import { Failure } from '../../base/failure.js';
 import { look } from '../../base/look.js';
 import { fsPath, parentOf } from '../../base/names.js';
 import type { Places } from '../../boundary/places.js';
+import { hold } from '../../held/store.js';
 import { appendRecord } from '../../log/append.js';
-import { ABSENT, changeName, type Entry, readEntry, writeEntry } from '../../protect/held/entry.js';
-import { hold } from '../../protect/held/store.js';
 import type { Quarantined } from '../part.js';
 import { SET_ASIDE } from './listing.js';
 

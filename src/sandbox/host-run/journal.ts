@@ -3,7 +3,7 @@
 import { fstatSync, readSync, writeFileSync } from 'node:fs';
 import { look } from '../../base/look.js';
 import type { Environment } from '../../boundary/places.js';
-import type { Scope, VisibleTree } from '../../protect/trees.js';
+import type { Scope, VisibleTree } from '../../paths/trees.js';
 
 /** How things stood before the command. */
 export interface Baseline extends Pick<Scope, 'boundary' | 'places'> {

@@ -1,5 +1,6 @@
 // Finds the files that the host would run, of those that no mount protects, and keeps a copy of each version.
 import { rmSync } from 'node:fs';
+import { type Entry, LARGEST_ENTRY, readEntry } from '../../base/entry.js';
 import { UNWRITABLE, unless } from '../../base/expected.js';
 import { writePrivateFile } from '../../base/files.js';
 import { sha256 } from '../../base/hash.js';
@@ -8,10 +9,9 @@ import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
-import { type Entry, LARGEST_ENTRY, readEntry } from '../../protect/held/entry.js';
-import type { Inventory, Kind } from '../../protect/host-run/inventory.js';
-import { namedScripts } from '../../protect/host-run/named-scripts.js';
-import { treeOf } from '../../protect/trees.js';
+import type { Inventory, Kind } from '../../paths/host-run/inventory.js';
+import { namedScripts } from '../../paths/host-run/named-scripts.js';
+import { treeOf } from '../../paths/trees.js';
 import { Memo } from '../scan/memo.js';
 import type { Baseline, Version } from './journal.js';
 

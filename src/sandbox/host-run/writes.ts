@@ -1,13 +1,13 @@
 // Answers the calls that would plant something for the host to run, so that it is never there for a client to load.
 import { accessSync, constants as files } from 'node:fs';
 import { constants } from 'node:os';
+import { writeEntry } from '../../base/entry.js';
 import { PROCESS_GONE, UNWRITABLE, unless } from '../../base/expected.js';
 import { linkTarget, look } from '../../base/look.js';
 import { fsPath, parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
 import { printable } from '../../base/text.js';
 import { PathSet } from '../../boundary/path-set.js';
-import { writeEntry } from '../../protect/held/entry.js';
 import type { Sweep } from '../sweep.js';
 import type { Diversion, Refusal, Write, WriteWatcher } from '../writes.js';
 import type { Drafts } from './drafts.js';

@@ -5,7 +5,7 @@ import { list, trace } from '../../base/look.js';
 import { isExecutable } from '../../base/programs.js';
 import { listed } from '../../base/wording.js';
 import type { Environment } from '../../boundary/places.js';
-import { findTrees, type Scope, treeOf } from '../../protect/trees.js';
+import { findTrees, type Scope, treeOf } from '../../paths/trees.js';
 import { isSystemPath, programTrees } from './programs.js';
 
 export function diagnosePrograms(scope: Scope, env: Environment): Omit<Finding, 'name'> {

@@ -8,7 +8,7 @@ import { isWithin, tidyPath } from '../../base/paths.js';
 import { Reuse } from '../../base/reuse.js';
 import { type Environment, expandPath } from '../../boundary/places.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
-import { type Scope, type Trees, treeOf, visibleTrees } from '../../protect/trees.js';
+import { type Scope, type Trees, treeOf, visibleTrees } from '../../paths/trees.js';
 import type { Part } from '../part.js';
 import type { Survey } from '../scan/survey.js';
 import { STAGE, type Step } from '../steps.js';

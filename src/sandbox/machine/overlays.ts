@@ -3,7 +3,7 @@
 import { look, trace } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
 import { type Environment, expandPath, isTooWide } from '../../boundary/places.js';
-import { type Scope, type Trees, treeOf } from '../../protect/trees.js';
+import { type Scope, type Trees, treeOf } from '../../paths/trees.js';
 import type { Part } from '../part.js';
 import type { Survey } from '../scan/survey.js';
 import { STAGE, type Step } from '../steps.js';

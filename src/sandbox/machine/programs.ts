@@ -6,7 +6,7 @@ import { list, look, trace, withDescriptor } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin, tidyPath } from '../../base/paths.js';
 import { type Environment, expandPath, isTooWide, SYSTEM_TREES } from '../../boundary/places.js';
-import { type Scope, visibleTrees } from '../../protect/trees.js';
+import { type Scope, visibleTrees } from '../../paths/trees.js';
 import { machine } from './data.js';
 
 /** A folder with more links than this belongs to a package manager, whose prefix holds their targets. */

@@ -1,5 +1,7 @@
 // Copies the settings of package managers, less their credentials: the user's into the private home, where a command's
 // own changes last until the user's file changes, and each installation's to where installed.ts mounts them from.
+
+import { ABSENT, writeEntry } from '../../base/entry.js';
 import { errorCode, messageOf } from '../../base/failure.js';
 import { writePrivateFile } from '../../base/files.js';
 import { readTable, updateTable } from '../../base/json-file.js';
@@ -8,8 +10,7 @@ import { isWithin } from '../../base/paths.js';
 import { printable } from '../../base/text.js';
 import type { Environment } from '../../boundary/places.js';
 import { privateDirs, workspaceStateDir } from '../../boundary/private-dirs.js';
-import { ABSENT, writeEntry } from '../../protect/held/entry.js';
-import { type Scope, visibleTrees } from '../../protect/trees.js';
+import { type Scope, visibleTrees } from '../../paths/trees.js';
 import { type Format, machine } from './data.js';
 import { installedSettings } from './installed.js';
 import { onHost } from './moved.js';

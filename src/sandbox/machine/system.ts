@@ -3,7 +3,7 @@ import { Failure } from '../../base/failure.js';
 import { filesBeneath, look, trace } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
-import type { Scope } from '../../protect/trees.js';
+import type { Scope } from '../../paths/trees.js';
 import type { Part } from '../part.js';
 import { machine } from './data.js';
 

@@ -4,8 +4,8 @@ import { readRegular, trace } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { systemProfiles } from '../../base/programs.js';
 import { SYSTEM_TREES } from '../../boundary/places.js';
-import { repositoryAt } from '../../protect/git/repository.js';
-import { type TrackedFile, trackedFiles } from '../../protect/git/tracked.js';
+import { repositoryAt } from '../../paths/git/repository.js';
+import { type TrackedFile, trackedFiles } from '../../paths/git/tracked.js';
 import type { Memo } from './memo.js';
 
 const LARGEST_FILE = 16 * 2 ** 20;

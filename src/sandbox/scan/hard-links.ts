@@ -1,7 +1,7 @@
 // A protected file may have other names.
 import type { Stats } from 'node:fs';
 import { filesBeneath, look } from '../../base/look.js';
-import type { Search } from '../../protect/search.js';
+import type { Search } from '../../paths/search.js';
 import { CURRENT_DIRECTORY, linkCount, stampAt, stampPaths } from './stamps.js';
 
 export function identityOf({ dev, ino }: Stats): string {

@@ -2,8 +2,8 @@
 import type { Stats } from 'node:fs';
 import { filesBeneath, look } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
-import type { OwnFiles } from '../../protect/own-files.js';
-import type { Secrets } from '../../protect/secrets.js';
+import type { OwnFiles } from '../../paths/own-files.js';
+import type { Secrets } from '../../paths/secrets.js';
 import { heldByGit, type ObjectReader, type Tracked, trackedAmong } from './committed.js';
 import type { Memo } from './memo.js';
 

@@ -7,7 +7,7 @@ import { writePrivateFile } from '../../base/files.js';
 import { listOrThrow, look, O_PATH, withDescriptor } from '../../base/look.js';
 import { fromBytes, fsPath, parentOf, toBytes } from '../../base/names.js';
 import { addon } from '../../base/native.js';
-import type { Search } from '../../protect/search.js';
+import type { Search } from '../../paths/search.js';
 import { STAMP_BYTES, stampAt, stampJudge, stampPaths } from './stamps.js';
 
 const FORMAT = 2;

@@ -1,5 +1,5 @@
 // Finds the entries of a tree that matter. A process that runs one command scans the tree; one that comes back watches it.
-import type { Search } from '../../protect/search.js';
+import type { Search } from '../../paths/search.js';
 import { rescan, storedIndex } from './stamped-index.js';
 import { type TreeIndex, WatchedIndex } from './watched-index.js';
 

@@ -2,7 +2,7 @@
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
 import { type Change, ChangeFeed } from '../../base/watch.js';
-import type { Search } from '../../protect/search.js';
+import type { Search } from '../../paths/search.js';
 import { directoriesOf, entriesOf, rescan, type StampedIndex } from './stamped-index.js';
 
 export interface TreeIndex {

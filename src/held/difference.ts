@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { structuredPatch } from 'diff';
-import { ABSENT, type Entry, readEntry } from './entry.js';
+import { ABSENT, type Entry, readEntry } from '../base/entry.js';
 import type { HeldChange } from './store.js';
 
 /** The search takes time in the square of this. A change of more lines is shown as a replacement of the whole. */

@@ -1,7 +1,7 @@
 import { renameSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { findPlaces } from '../../src/boundary/places.js';
-import { KnownSecrets } from '../../src/protect/known-secrets.js';
+import { KnownSecrets } from '../../src/paths/known-secrets.js';
 import { makeWorld } from '../support/world.js';
 
 test('a folder that a scan met under two paths is remembered with its one secret', () => {

@@ -1,13 +1,13 @@
 // Changes that were held back, because the host would act on them, until the operator applies or rejects them.
 // Each is a directory in the state directory, with a record and the proposed content.
 import { mkdirSync, readFileSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
-import { unlessMalformed, unlessMissing } from '../../base/expected.js';
-import { Failure } from '../../base/failure.js';
-import { writePrivateFile } from '../../base/files.js';
-import { sha256 } from '../../base/hash.js';
-import { list, look } from '../../base/look.js';
-import { fsPath } from '../../base/names.js';
-import { ABSENT, digestOf, type Entry, readEntry, writeEntry } from './entry.js';
+import { ABSENT, digestOf, type Entry, readEntry, writeEntry } from '../base/entry.js';
+import { unlessMalformed, unlessMissing } from '../base/expected.js';
+import { Failure } from '../base/failure.js';
+import { writePrivateFile } from '../base/files.js';
+import { sha256 } from '../base/hash.js';
+import { list, look } from '../base/look.js';
+import { fsPath } from '../base/names.js';
 
 const FORMAT = 1;
 

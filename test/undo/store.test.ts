@@ -5,8 +5,8 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { openGuard } from '../../src/engine/guard.js';
 import { snapshotBefore } from '../../src/engine/snapshots.js';
 import { showChanges, undo } from '../../src/engine/undo.js';
-import { Store } from '../../src/history/store.js';
-import { hold } from '../../src/protect/held/store.js';
+import { hold } from '../../src/held/store.js';
+import { Store } from '../../src/undo/store.js';
 import { makeWorld } from '../support/world.js';
 import { succeeds, treeOf } from './support.js';
 

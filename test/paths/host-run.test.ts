@@ -1,11 +1,11 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { differenceOf } from '../../src/held/difference.js';
+import { applyHeld, heldChanges, hold, rejectHeld } from '../../src/held/store.js';
 import { check } from '../../src/index.js';
-import { differenceOf } from '../../src/protect/held/difference.js';
-import { applyHeld, heldChanges, hold, rejectHeld } from '../../src/protect/held/store.js';
-import { frontMatterTest, settingsTest } from '../../src/protect/host-run/content.js';
-import { scriptsIn } from '../../src/protect/host-run/named-scripts.js';
+import { frontMatterTest, settingsTest } from '../../src/paths/host-run/content.js';
+import { scriptsIn } from '../../src/paths/host-run/named-scripts.js';
 import { makeWorld } from '../support/world.js';
 
 describe('front matter', () => {

@@ -1,7 +1,7 @@
 // Which saved content must not be shown or must not return, and which paths the agent must not write by an undo.
-import { heldChanges } from '../protect/held/store.js';
-import { KnownSecrets } from '../protect/known-secrets.js';
-import type { Protection } from '../protect/protection.js';
+import { heldChanges } from '../held/store.js';
+import { KnownSecrets } from '../paths/known-secrets.js';
+import type { Protection } from '../paths/protection.js';
 import { idOf } from './objects.js';
 import { absoluteIn, type Change, chunksOf, describe, isBeneath, kindOf, type State } from './state.js';
 import type { Step, Store } from './store.js';

@@ -14,10 +14,10 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename } from 'node:path';
-import { UNREACHABLE, unless, unlessMissing } from '../../base/expected.js';
-import { sha256 } from '../../base/hash.js';
-import { linkTarget, look, O_PATH, withDescriptor } from '../../base/look.js';
-import { fromBytes, fsPath, parentOf } from '../../base/names.js';
+import { UNREACHABLE, unless, unlessMissing } from './expected.js';
+import { sha256 } from './hash.js';
+import { linkTarget, look, O_PATH, withDescriptor } from './look.js';
+import { fromBytes, fsPath, parentOf } from './names.js';
 
 export const LARGEST_ENTRY: number = 16 * 2 ** 20;
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
