@@ -16,7 +16,21 @@ const ZIG_ARCHITECTURES = { x64: 'x86_64', arm64: 'aarch64' };
 // Node 20 itself needs glibc 2.28. Before 2.34, preload.so needs libdl too, which every program would have to load.
 const ZIG_LIBCS = { 'old-glibc': 'gnu.2.28', glibc: 'gnu.2.34', musl: 'musl' };
 
-const FLAGS = ['-O2', '-Wall', '-D_GNU_SOURCE', '-fstack-protector-strong', '-fvisibility=hidden', '-s'];
+const WARNINGS = [
+  '-Werror',
+  '-Wall',
+  '-Wextra',
+  '-Wno-missing-field-initializers',
+  '-Wformat=2',
+  '-Wno-format-nonliteral',
+  '-Wundef',
+  '-Wpointer-arith',
+];
+const FLAGS = ['-O2', ...WARNINGS, '-D_GNU_SOURCE', '-fstack-protector-strong', '-fvisibility=hidden'];
+// For tests: the launcher, and so the monitor, under the address and undefined-behaviour sanitizers.
+const SANITIZERS = process.env.AGINT_SANITIZE
+  ? ['-g', '-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+  : undefined;
 const LIBRARY = ['-shared', '-fPIC'];
 // For a library that every program loads: as few mappings and relocations as can be.
 const QUICK_TO_LOAD = ['-nostartfiles', '-Wl,-z,noseparate-code,-z,norelro,-z,lazy,-Bsymbolic-functions'];
@@ -24,7 +38,10 @@ const QUICK_WITH_ZIG = ['-Wl,-z,norelro,-z,lazy,-Bsymbolic'];
 
 // Each output's sources, and the flags to try in turn. A static program starts faster, but needs a static C library.
 const PROGRAMS = {
-  'agint-launcher': { from: 'launcher/', attempts: [['-static'], []] },
+  'agint-launcher': {
+    from: ['launcher/', 'monitor/'],
+    attempts: SANITIZERS ? [SANITIZERS] : [['-static', '-pthread'], ['-pthread']],
+  },
   'agint-client': { from: 'client/', attempts: [['-static'], []] },
 };
 const LIBRARIES = {
@@ -39,7 +56,8 @@ const files = readdirSync(sources, { recursive: true })
   .sort();
 const checksum = (...paths) =>
   paths.reduce((hash, path) => hash.update(readFileSync(path)), createHash('sha256')).digest('hex');
-const ofSources = checksum(import.meta.filename, ...files.map((file) => join(sources, file)));
+const ofSources =
+  (SANITIZERS ? 'sanitized-' : '') + checksum(import.meta.filename, ...files.map((file) => join(sources, file)));
 
 function fail(problem) {
   console.error(`agint-bash: ${problem}
@@ -50,11 +68,21 @@ function fail(problem) {
 
 function compile([compiler, ...target], path, { from, attempts }) {
   const draft = `${path}.${process.pid}`;
-  const own = files.filter((file) => file.startsWith(from) && file.endsWith('.c'));
+  const own = files.filter((file) => [from].flat().some((start) => file.startsWith(start)) && file.endsWith('.c'));
   mkdirSync(dirname(path), { recursive: true });
   let result;
   for (const flags of attempts) {
-    const args = [...target, ...FLAGS, ...flags, '-o', draft, ...own, '-Wl,--as-needed', '-ldl'];
+    const args = [
+      ...target,
+      ...FLAGS,
+      ...flags,
+      ...(SANITIZERS ? [] : ['-s']),
+      '-o',
+      draft,
+      ...own,
+      '-Wl,--as-needed',
+      '-ldl',
+    ];
     result = spawnSync(compiler, args, { cwd: sources, encoding: 'utf8' });
     if (result.status === 0) break;
   }

@@ -54,6 +54,3 @@ commands:
     [.claude/settings.json, .claude/settings.local.json, .codex/hooks.json, .cursor/hooks.json, .gemini/settings.json,
      .qwen/settings.json, .windsurf/hooks.json, .github/hooks/*.json, .github/copilot/settings*.json]
   keys: [command, bash, apiKeyHelper, awsAuthRefresh, awsCredentialExport, otelHeadersHelper]
-
-# Installers unpack whole packages here and fail if a file is missing, so what they bring is held back only afterwards.
-package_folders: [node_modules, site-packages, dist-packages, vendor]

@@ -16,7 +16,7 @@ refused:
 debugging: [ptrace, process_vm_readv, process_vm_writev, kcmp]
 
 # These fail with ENOSYS, so that programs fall back to older calls. A filter cannot see what they are asked to do.
-absent: [clone3, io_uring_setup, io_uring_enter, io_uring_register, memfd_secret]
+absent: [clone3, openat2, setxattrat, removexattrat, io_uring_setup, io_uring_enter, io_uring_register, memfd_secret]
 
 # The flags of clone and unshare that make a namespace: mount, cgroup, UTS, IPC, user, PID, network and time.
 namespace_flags: 0x7e020080

@@ -12,6 +12,3 @@ network_clients: [curl, wget, ssh, "git-remote-*", npm, npx, pnpm, yarn, bun, "p
 # Programs try these in passing, and do well without. They get a note only if the command names them.
 optional_paths:
   ["*/__pycache__*", "*/fontconfig*", "*/dbus/*", "*/nscd/*", "/run/systemd/*", /dev/log, "/var/cache/*", "/tmp/.X11-unix/*"]
-
-# These need a refused system call, and make it in a way that is not observed.
-refused_calls: { perf: perf_event_open, bpftrace: bpf, bpftool: bpf, keyctl: keyctl, rr: perf_event_open }

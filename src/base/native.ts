@@ -4,22 +4,6 @@ import { brokenHelper, isWholeProgram, libcOf, nativeDirectory } from './native-
 
 export { brokenHelper, isWholeProgram, nativeDirectory };
 
-/** A system call that the kernel holds until it is answered. An exec comes with what it would run. */
-export type HeldCall = { id: bigint; pid: number; number: number; secondArgument: number } & (
-  | { kind?: undefined; executable: string; argv: string[]; cwd: string }
-  | FileCall
-  | { kind?: undefined; executable?: undefined }
-);
-
-export interface FileCall {
-  kind: 'open' | 'truncate' | 'rename' | 'link' | 'symlink' | 'node';
-  path: Buffer;
-  source: Buffer;
-  flags: number;
-  mode: number;
-}
-
-export type Receiver = { readonly brand: 'Receiver' };
 export type Watcher = { readonly brand: 'Watcher' };
 
 /** The functions of src/native/addon. Descriptors that they return close on exec. */
@@ -28,6 +12,12 @@ export interface Addon {
   lockFile(descriptor: number): void;
   /** The same without waiting. False if another holds it. */
   tryLockFile(descriptor: number): boolean;
+  /** An empty file in memory. */
+  scratchFile(): number;
+  /** Whether it is certain that no process can write to this file without opening it. */
+  hasNoWriter(descriptor: number): boolean;
+  /** renameat2(2), with NUL-ended paths. */
+  renameWith(from: Uint8Array, to: Uint8Array, flags: number): undefined;
   /** A file in memory that holds these bytes and can never change. */
   memoryFile(bytes: Uint8Array): number;
   /** For each NUL-ended path, five doubles: device, inode, change time in s and ns, and links. Zeros on an error. */
@@ -47,7 +37,7 @@ export interface Addon {
   spawn(path: Uint8Array, descriptors: number[]): number;
   reap(pid: number): void;
   /** The next message, if one is waiting. Its text is empty once the other end has closed. */
-  receive(socket: number): { text: string; descriptors: number[] } | undefined;
+  receive(socket: number): { text: string; bytes: Buffer; descriptors: number[] } | undefined;
   /** Calls back whenever the descriptor is readable, and keeps the process alive, until `unwatch`. */
   watch(descriptor: number, onReadable: () => void): Watcher;
   unwatch(watcher: Watcher): void;
@@ -82,23 +72,6 @@ export interface Addon {
    */
   relay(from: number, to: number): number | undefined;
 
-  /**
-   * Starts a thread that receives a seccomp listener's calls. It lets through each file call that has none of the
-   * NUL-ended `names` in its paths, and queues the rest. Paths are looked up beneath `root`.
-   */
-  startReceiver(listener: number, root: number, journal: number, names: Buffer): { receiver: Receiver; queue: number };
-  stopReceiver(receiver: Receiver): void;
-  /** Answers an open with a copy of our descriptor. False if it is still unanswered, as before Linux 5.9. */
-  answerWithFile(listener: number, id: bigint, descriptor: number, flags: number): boolean;
-  /** A file in memory, to which writes append. */
-  openJournal(): number;
-  /** Whether it is certain that no process can write to this file without opening it. */
-  hasNoWriter(descriptor: number): boolean;
-  /**
-   * The next queued call, or 'quiet' when all file calls have finished. If execs are read, one that cannot be, or
-   * names no program, is failed here.
-   */
-  takeCall(receiver: Receiver, readsExecs: 0 | 1): HeldCall | 'quiet' | undefined;
   /** Makes the call fail with `errno`, return 0 without running (0), or run (-1). */
   answerCall(listener: number, id: bigint, errno: number): void;
   /** A copy of a process's stderr, if it has one. */

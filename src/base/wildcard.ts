@@ -28,7 +28,7 @@ const CLASSES: Record<string, string> = {
 /** One spelling for names that differ only in their Unicode normal form, and perhaps in case. */
 export function foldName(name: string, foldsCase: boolean = false): string {
   const composed = /[^\0-\x7f]/.test(name) ? name.normalize() : name;
-  return foldsCase ? composed.toLowerCase() : composed;
+  return foldsCase ? composed.toUpperCase().toLowerCase() : composed;
 }
 
 type Patterns = string | readonly string[];

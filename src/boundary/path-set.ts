@@ -22,8 +22,8 @@ export class PathSet {
   readonly #foldsCase: boolean;
   #fixedPaths: string[] | undefined;
   #last: { directory: string; found: string[] } | undefined;
-  /** The last name of each pattern, as a glob. */
-  readonly lastNames: string[];
+  /** Each pattern from its last `**` on, as a glob that ends in a slash. A whole path starts with one. */
+  readonly tails: string[];
   /** A quick test on the last name alone. False means no match. */
   readonly mayEndWith: (name: string) => boolean;
 
@@ -44,8 +44,14 @@ export class PathSet {
     ];
     const asGlob = (step: Step = null): string =>
       typeof step === 'string' ? step.replace(/[\\*?[{]/g, '?') : (step?.glob ?? '*');
-    this.lastNames = this.#patterns.map(({ steps }) => asGlob(steps.at(-1)));
-    this.mayEndWith = nameGlob(this.lastNames, this.#foldsCase);
+    this.tails = this.#patterns.map(({ steps }) => {
+      const start = steps.lastIndexOf(null) + 1;
+      return `${[...(start === 0 ? [''] : []), ...steps.slice(start).map(asGlob)].join('/') || (start === 0 ? '/*' : '*')}/`;
+    });
+    this.mayEndWith = nameGlob(
+      this.#patterns.map(({ steps }) => asGlob(steps.at(-1))),
+      this.#foldsCase,
+    );
   }
 
   /** Whether the absolute `path` itself matches. `isDirectory` is asked only when it matters. */

@@ -11,7 +11,7 @@ import { hostView, sandboxView, type View } from '../paths/view.js';
 import { decide, sceneOf } from '../policy/decide.js';
 import type { Scene } from '../policy/scene.js';
 import type { Situation, Subject, Verdict } from '../policy/verdict.js';
-import { sandboxEnvironment } from '../sandbox/environment.js';
+import { sandboxEnvironment } from '../toolchain/environment.js';
 import type { Guard } from './guard.js';
 import { toolObstacles } from './tool-obstacles.js';
 

@@ -1,9 +1,10 @@
 // Where a permitted command runs: on its own, with a network, or in a session.
+
 import { networkSettings } from '../network/settings.js';
-import { carrySettings } from '../sandbox/machine/settings.js';
 import type { RunningSandbox, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
-import { startSandbox } from '../sandbox/start.js';
+import { carrySettings } from '../toolchain/settings.js';
 import { insideOf } from './check.js';
+import { startFurnished } from './furnish.js';
 import type { Guard } from './guard.js';
 import type { Permit, Request } from './request.js';
 import type { Sessions } from './session/sessions.js';
@@ -64,7 +65,7 @@ export async function startConfined(
   };
   const record = origin.permit?.judgement.record;
   if (joinsSession(guard) && sessions) return { ...(await sessions.start(guard, request, record, voice)), ...execs };
-  if (!networkSettings(boundary, profile)) return { ...(await startSandbox(request)), ...execs };
+  if (!networkSettings(boundary, profile)) return { ...(await startFurnished(request)), ...execs };
   const { startWithNetwork } = await import('./session/network.js');
   return { ...(await startWithNetwork(request, record, origin.notify)), ...execs };
 }

@@ -2,8 +2,8 @@ import { EXIT_DENIED } from '../base/exit-status.js';
 import { messageOf } from '../base/failure.js';
 import { requireUsableWorkspace } from '../boundary/places.js';
 import type { CommandSubject } from '../policy/verdict.js';
-import { carrySettings } from '../sandbox/machine/settings.js';
 import type { SandboxOutcome } from '../sandbox/request.js';
+import { carrySettings } from '../toolchain/settings.js';
 import { announceHeld } from './asking.js';
 import { check } from './check.js';
 import { inNewSandbox } from './confine.js';
@@ -58,7 +58,11 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
     throw error;
   }
   const { message, lacked } = wallsMet(guard, subject, checked, outcome);
-  logOutcome({ ...outcome, lacked, changes: await snapshotAfter(outcome.quarantined.map(({ path }) => path)) });
+  logOutcome({
+    ...outcome,
+    lacked: [...(outcome.lacked ?? []), ...lacked],
+    changes: await snapshotAfter(outcome.quarantined.map(({ path }) => path)),
+  });
   notify(outcomeMessage(outcome, guard.profile));
   notify(message);
   await announceHeld(guard, started, request);

@@ -59,10 +59,8 @@ export function outcomeMessage(outcome: Outcome, profile: Profile): string {
 }
 
 export function settlementMessage({ quarantined, notes }: Settlement): string {
-  const lines = quarantined.slice(0, MOST_HELD_SHOWN).map(({ path, keptAt, change, inDoubt }) => {
-    const doubt = inDoubt ? " It changed while the command was writing files, and may be the operator's own." : '';
-    const where = change ? `To apply it, the operator runs: agint-guard approve ${change}` : `It is in ${keptAt}.`;
-    const fate = keptAt === null ? 'It could not be taken out: check it.' : `The change is held back.${doubt} ${where}`;
+  const lines = quarantined.slice(0, MOST_HELD_SHOWN).map(({ path, change }) => {
+    const fate = `The change is held back. To apply it, the operator runs: agint-guard approve ${change}`;
     return `${printable(`agint-bash: edit-host-executed: the host would act on ${path}. ${fate}`)}\n`;
   });
   const more = quarantined.length - lines.length;

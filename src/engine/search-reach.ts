@@ -11,7 +11,7 @@ import { Protection } from '../paths/protection.js';
 import { hostView } from '../paths/view.js';
 import { isHiddenIn, toolTrees, treeHolding } from '../policy/tool-rules.js';
 import type { Guard } from './guard.js';
-import { surveyForTools } from './tool-obstacles.js';
+import { rulesForTools } from './tool-obstacles.js';
 
 const BY_EXTENSION = /^[\w*./-]*\*\.(?:\w+|\{[\w,]+\})$/;
 const LARGEST_SECRET = 2 ** 20;
@@ -31,7 +31,8 @@ export function searchedSecret(guard: Guard, { roots, globs, pattern }: Search):
   const protection = Protection.of(boundary, places);
   const trees = toolTrees(boundary, places, profile);
   const isSelected = nameTest(globs);
-  const masks = surveyForTools(guard)?.hidden;
+  const rules = rulesForTools(guard);
+  const masks = rules?.concealedPaths();
 
   for (const path of roots) {
     const root = facts.realPath(resolve(cwd, path.replace(/^~(?=\/|$)/, places.hostHome)));
@@ -39,8 +40,8 @@ export function searchedSecret(guard: Guard, { roots, globs, pattern }: Search):
     if (!tree && path === '.') return root;
     if (!tree) continue;
     const hidden = masks
-      ? [...masks].flatMap(([mask, { stats }]) =>
-          !isWithin(mask, root) ? [] : stats.isFile() ? mask : filesBeneath(mask),
+      ? masks.filter(
+          (file) => isWithin(file, root) && rules?.ruleOf(file, false).refusal && rules.ruleOf(file, false).view,
         )
       : filesBeneath(root).filter((file) => isHiddenIn(tree, file, protection, facts));
     const found = hidden.find((file) => isSelected(basename(file)) && look(file)?.isFile() && mayMatch(pattern, file));

@@ -4,7 +4,7 @@ import { isValidHead } from '../paths/git/repository.js';
 import { editChangesWhatRuns } from '../paths/host-run/edits.js';
 import { namedScripts } from '../paths/host-run/named-scripts.js';
 import type { Protection } from '../paths/protection.js';
-import type { Survey } from '../sandbox/scan/survey.js';
+import type { Survey } from '../paths/survey.js';
 
 const NAMES_A_SOURCE = /"(?:src|source|source_?path|old_?path)":/i;
 
@@ -18,9 +18,9 @@ export function toolWouldPlant(
   input: unknown,
 ): boolean {
   if (!inventory) return false;
-  // No sweep follows a tool, so it may not make a git directory of a folder whose `config` it has written.
+  // No monitor sees a tool, so it may not make a git directory of a folder whose `config` it has written.
   if (/\/HEAD$/i.test(path) && editChangesWhatRuns(asHead, readText(path) ?? '', input)) return true;
-  const paths = [...(found?.indexes.values() ?? [])].flatMap((index) => index.found);
+  const paths = found?.found ?? [];
   const isMove = NAMES_A_SOURCE.test(JSON.stringify(input));
   const scripts = namedScripts(inventory, places, paths);
   if (scripts.some((script) => (isMove ? isWithin(script.path, path) : script.path === path))) return true;

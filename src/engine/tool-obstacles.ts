@@ -1,5 +1,6 @@
 // What the sandbox would find at a path that its name does not show: a hard link to a secret, a script that git's
 // configuration names, the host's own /tmp. A tool's verdict asks this as a fact.
+
 import { look } from '../base/look.js';
 import { addonIfBuilt } from '../base/native.js';
 import { isWithin } from '../base/paths.js';
@@ -8,9 +9,9 @@ import { isTooWide } from '../boundary/places.js';
 import { Protection } from '../paths/protection.js';
 import { findTrees } from '../paths/trees.js';
 import type { ToolSubject } from '../policy/verdict.js';
-import { installedSettings } from '../sandbox/machine/installed.js';
-import { memoOf } from '../sandbox/plan.js';
-import { type Survey, survey } from '../sandbox/scan/survey.js';
+import type { Rules } from '../sandbox/monitor/rules.js';
+import { installedSettings } from '../toolchain/installed.js';
+import { fileRules } from './furnish.js';
 import type { Guard } from './guard.js';
 import { scratchObstacle } from './shared-tmp.js';
 import { toolWouldPlant } from './tool-host-run.js';
@@ -28,7 +29,7 @@ export function toolObstacles(
   const { boundary, places } = guard;
   const protection = Protection.of(boundary, places);
   const guardsHostRun = !boundary.disabled_rules.includes('edit-host-executed');
-  let found: Survey | undefined;
+  let rules: Rules | undefined;
 
   return (path, use) => {
     const changes = use.startsWith('change');
@@ -49,21 +50,21 @@ export function toolObstacles(
     if (changes && guardsHostRun && IN_GIT_DIRECTORY.test(inWorkspace) && !HARMLESS_IN_GIT.test(path)) {
       return 'which decides what git does on the host';
     }
-    found ??= surveyForTools(guard);
-    if (changes && toolWouldPlant(protection, found, path, call.input)) {
+    rules ??= rulesForTools(guard);
+    if (changes && toolWouldPlant(protection, rules?.survey, path, call.input)) {
       return 'which could then make the host run something (edit-host-executed)';
     }
-    const isAmong = (paths: Iterable<string> = []): boolean => [...paths].some((outer) => isWithin(path, outer));
-    if (isAmong(found?.hidden.keys())) return 'which is hidden from commands';
-    return changes && (isAmong(found?.frozen) || isAmong(found?.absent)) ? 'which commands may only read' : null;
+    const rule = rules?.ruleOf(path, changes) ?? {};
+    if (rule.refusal && rule.view) return 'which is hidden from commands';
+    return changes && (rule.refusal || (rule.isRun && rule.isShadowed)) ? 'which commands may only read' : null;
   };
 }
 
-/** What a sandbox would mask and freeze, if it could write all that tools can. Nothing where no command can run. */
-export function surveyForTools({ boundary, places: given, profile, env }: Guard): Survey | undefined {
+/** The rules that a sandbox would have, if it could write all that tools can. Nothing where no command can run. */
+export function rulesForTools({ boundary, places: given, profile, env }: Guard): Rules | undefined {
   if (process.platform !== 'linux' || !addonIfBuilt() || isTooWide(given.workspace, given.hostHome)) return undefined;
   const { read = [], edit = [], write = [] } = given.clientPaths ?? {};
   const places = { ...given, clientPaths: { read, edit: [], write: [...write, ...edit] } };
   const scope = { boundary, places, profile, hostEnv: env };
-  return survey(scope, findTrees(scope), memoOf(scope));
+  return fileRules(scope, findTrees(scope)).rules;
 }

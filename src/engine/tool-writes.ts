@@ -34,7 +34,9 @@ export function noteOwnFiles({ boundary, places, cwd }: Guard, { tool, input }: 
     written.flatMap(({ name, text }) => {
       const path = realPath(resolve(cwd, name.replaceAll('\0', '')));
       const content = secrets.paths.covers(path, () => false) ? (text ?? edited(path)) : undefined;
-      return content === undefined ? [] : { path, content: Buffer.from(content), byGit: false };
+      return content === undefined
+        ? []
+        : { path, entry: { kind: 'file', content: Buffer.from(content), mode: 0 }, byGit: false };
     }),
   );
 }

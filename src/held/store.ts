@@ -1,10 +1,9 @@
 // Changes that were held back, because the host would act on them, until the operator applies or rejects them.
 // Each is a directory in the state directory, with a record and the proposed content.
-import { mkdirSync, readFileSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { ABSENT, digestOf, type Entry, readEntry, writeEntry } from '../base/entry.js';
 import { unlessMalformed, unlessMissing } from '../base/expected.js';
 import { Failure } from '../base/failure.js';
-import { writePrivateFile } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { list, look } from '../base/look.js';
 import { fsPath } from '../base/names.js';
@@ -17,10 +16,8 @@ export interface Proposal {
   workspace: string;
   /** What the path was to become. */
   proposed: Entry;
-  /** Set if a command may have made the change, and so may the operator. */
+  /** Earlier releases set this if they could not tell a command's change from the operator's. */
   inDoubt?: boolean;
-  /** For a change that was in place for a while: what other running commands may have taken for the operator's. */
-  marks?: string[];
 }
 
 export interface HeldChange extends Proposal {
@@ -35,10 +32,10 @@ export interface HeldChange extends Proposal {
 const heldDirectory = (stateDir: string): string => `${stateDir}/held`;
 const idOf = (...parts: unknown[]): string => `h${sha256(JSON.stringify(parts)).slice(0, 11)}`;
 
-/** Records the change durably, and leaves the path alone. `inPlace` is what it will hold meanwhile. */
-export function hold(stateDir: string, proposal: Proposal, inPlace?: Entry): HeldChange {
+/** Records the change durably, and leaves the path alone. */
+export function hold(stateDir: string, proposal: Proposal): HeldChange {
   const { path, proposed } = proposal;
-  const base = digestOf(inPlace ?? readEntry(path) ?? ABSENT);
+  const base = digestOf(readEntry(path) ?? ABSENT);
   const id = idOf(path, digestOf(proposed), proposed.kind === 'file' && proposed.mode, base);
   const directory = `${heldDirectory(stateDir)}/${id}`;
   const record = { ...proposal, id, time: new Date().toISOString(), base };
@@ -48,9 +45,11 @@ export function hold(stateDir: string, proposal: Proposal, inPlace?: Entry): Hel
     renameSync(draft, `${directory}/${name}`);
   };
   mkdirSync(directory, { recursive: true, mode: 0o700 });
-  utimesSync(heldDirectory(stateDir), new Date(), new Date()); // for takenOutSince, should the same change come again
   if (proposed.kind === 'file') put('content', proposed.content);
-  put('record.json', JSON.stringify({ format: FORMAT, ...record, proposed: { ...proposed, content: undefined } }));
+  put(
+    'record.json',
+    JSON.stringify({ format: FORMAT, ...record, proposed: { ...proposed, content: undefined, times: undefined } }),
+  );
   return { ...record, keptAt: `${directory}/${proposed.kind === 'file' ? 'content' : 'record.json'}` };
 }
 
@@ -58,14 +57,6 @@ export function hold(stateDir: string, proposal: Proposal, inPlace?: Entry): Hel
 export function heldChanges(stateDir: string): HeldChange[] {
   const held = list(heldDirectory(stateDir)).flatMap(({ name }) => read(`${heldDirectory(stateDir)}/${name}`) ?? []);
   return [...oldQuarantines(stateDir), ...held].sort((one, other) => one.time.localeCompare(other.time));
-}
-
-/** What has been taken out of a tree since that time. It reads no content. */
-export function takenOutSince(stateDir: string, since: number): Pick<HeldChange, 'path' | 'base' | 'marks'>[] {
-  if ((look(heldDirectory(stateDir))?.ctimeMs ?? 0) < since) return [];
-  const records = list(heldDirectory(stateDir)).map(({ name }) => `${heldDirectory(stateDir)}/${name}/record.json`);
-  const recent = records.filter((file) => (look(file)?.ctimeMs ?? 0) >= since);
-  return recent.flatMap((file) => readRecord(file) ?? []).filter(({ marks }) => marks !== undefined);
 }
 
 /** Makes the change, unless that would overwrite what has been saved since. */
@@ -78,7 +69,6 @@ export function applyHeld(stateDir: string, change: HeldChange): void {
       `merge ${keptAt} into it by hand, then run: agint-guard reject ${id}`,
     );
   }
-  writePrivateFile(receiptOf(stateDir, path, proposed), '');
   writeEntry(path, proposed);
   rejectHeld(stateDir, change);
 }
@@ -90,15 +80,6 @@ export function rejectHeld(stateDir: string, { id, base, keptAt }: HeldChange): 
 
 export function dropHeld(stateDir: string, id: string): void {
   rmSync(`${heldDirectory(stateDir)}/${id}`, { recursive: true, force: true });
-}
-
-/** A command that was running when the operator applied a change must not take it out again. */
-export function wasAppliedSince(stateDir: string, path: string, entry: Entry, since: number): boolean {
-  return (look(receiptOf(stateDir, path, entry))?.ctimeMs ?? 0) >= since;
-}
-
-function receiptOf(stateDir: string, path: string, entry: Entry): string {
-  return `${stateDir}/held-applied/${idOf(path, digestOf(entry))}`;
 }
 
 function readRecord(file: string): (Omit<HeldChange, 'keptAt'> & { format: number }) | undefined {

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 // These numbers are the same on every architecture.
-enum { CALL_PIDFD_OPEN = 434, CALL_CLOSE_RANGE = 436, CALL_OPENAT2 = 437, CALL_PIDFD_GETFD = 438 };
-enum { WITHOUT_SYMLINKS = 0x04, INSIDE_ROOT = 0x10 };
+enum { CALL_PIDFD_OPEN = 434, CALL_CLOSE_RANGE = 436, CALL_OPENAT2 = 437, CALL_PIDFD_GETFD = 438, CALL_FACCESSAT2 = 439 };
+enum { WITHOUT_SYMLINKS = 0x04 };
 enum { MOST_DESCRIPTORS = 16 };
 
 // A handle on a path that gives no access to its contents.
@@ -28,10 +28,10 @@ typedef union {
   char space[CMSG_SPACE(MOST_DESCRIPTORS * sizeof(int))];
 } Attachment;
 
-static inline ssize_t send_message(int socket, const char *text, const int *fds, int count) {
+static inline ssize_t send_bytes(int socket, const char *bytes, size_t length, const int *fds, int count) {
   Attachment attachment = {.header = {.cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
   attachment.header.cmsg_len = CMSG_LEN(count * sizeof(int));
-  struct iovec body = {(void *)text, strlen(text)};
+  struct iovec body = {(void *)bytes, length};
   struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1};
   if (count > 0) {
     memcpy(CMSG_DATA(&attachment.header), fds, count * sizeof(int));
@@ -41,7 +41,11 @@ static inline ssize_t send_message(int socket, const char *text, const int *fds,
   return sendmsg(socket, &message, MSG_NOSIGNAL);
 }
 
-// `fds` has room for MOST_DESCRIPTORS.
+static inline ssize_t send_message(int socket, const char *text, const int *fds, int count) {
+  return send_bytes(socket, text, strlen(text), fds, count);
+}
+
+// `fds` has room for MOST_DESCRIPTORS. A message that does not fit, or whose descriptors do not, is an error.
 static inline ssize_t receive_message(int socket, char *text, size_t size, int *fds, int *count, int flags) {
   Attachment attachment;
   struct iovec body = {text, size};
@@ -51,5 +55,7 @@ static inline ssize_t receive_message(int socket, char *text, size_t size, int *
   struct cmsghdr *header = length > 0 ? CMSG_FIRSTHDR(&message) : NULL;
   *count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
   if (header) memcpy(fds, CMSG_DATA(header), *count * sizeof(int));
-  return length;
+  if (length < 0 || !(message.msg_flags & (MSG_TRUNC | MSG_CTRUNC))) return length;
+  while (*count > 0) close(fds[--*count]);
+  return errno = EMSGSIZE, -1;
 }

@@ -8,7 +8,7 @@ import { PathSet } from '../boundary/path-set.js';
 import type { Places } from '../boundary/places.js';
 import { enabledDenyRules } from './dsh-storage.js';
 import { pushSettingsAt } from './git/push-settings.js';
-import { KnownSecrets } from './known-secrets.js';
+import { MovedSecrets } from './moved-secrets.js';
 import { OwnFiles } from './own-files.js';
 import { isOnlyCertificates } from './secrets.js';
 import type { View } from './view.js';
@@ -33,7 +33,7 @@ const SHORTEST_QUOTE = 12;
 export function liveFacts(places: Places, view: View, shell: ShellState): Facts {
   const kinds = new Map<string, FileKind | null>();
   const ownFiles = new OwnFiles(places, false);
-  let knownSecrets: KnownSecrets | undefined;
+  let movedSecrets: MovedSecrets | undefined;
   const listings = new Map<string, Dirent[]>();
 
   const kind = (path: string): FileKind | null =>
@@ -115,8 +115,8 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
       return view.onHost(path) !== path && view.isListable(path) ? true : ownFiles.has(path) || null;
     },
     secretOrigin(path) {
-      knownSecrets ??= new KnownSecrets(places);
-      return knownSecrets.originOf(path) ?? null;
+      movedSecrets ??= new MovedSecrets(places);
+      return movedSecrets.originOf(path) ?? null;
     },
     findBeneath(directory, patterns) {
       const found: string[] = [];

@@ -1,14 +1,14 @@
 // Files with a secret's name whose content an agent wrote. Each is no secret for as long as it has that content.
 import type { Stats } from 'node:fs';
-import { sha256 } from '../base/hash.js';
+import { digestOf, type Entry, readEntry } from '../base/entry.js';
 import { readTable, type Table, updateTable } from '../base/json-file.js';
-import { filesBeneath, look, readRegular } from '../base/look.js';
+import { filesBeneath, look } from '../base/look.js';
 import type { Places } from '../boundary/places.js';
 import { workspaceStateDir } from '../boundary/private-dirs.js';
 
-export const LARGEST_OWN_FILE = 64 * 2 ** 20;
+const LARGEST_OWN_FILE = 64 * 2 ** 20;
 
-interface Entry {
+interface Known {
   hash: string;
   /** By this it is known after its folder has moved. */
   inode?: number | undefined;
@@ -16,15 +16,31 @@ interface Entry {
   byGit: boolean;
 }
 
-export interface Draft extends Omit<Entry, 'hash'> {
+interface Loaded {
+  /** Another command may add to the file at any time. */
+  stamp: string;
+  byPath: Table<Known>;
+  byInode: Map<number | undefined, Known>;
+}
+
+export interface Written extends Pick<Known, 'byGit'> {
   path: string;
-  content: Uint8Array;
+  /** A FIFO has none. */
+  entry: Entry | undefined;
+  stats?: Stats | undefined;
+}
+
+function hashOf(entry: Entry | undefined, stats: Stats | undefined): string | undefined {
+  if (stats?.isFIFO()) return `FIFO ${stats.ino} ${stats.birthtimeMs}`;
+  // The host may make the same link again.
+  return entry?.kind === 'symlink'
+    ? `${digestOf(entry)} ${stats?.ino} ${stats?.birthtimeMs}`
+    : entry && digestOf(entry);
 }
 
 export class OwnFiles {
   readonly #file: string;
-  #entries: Table<Entry> | undefined;
-  #byInode: Map<number | undefined, Entry> | undefined;
+  #known: Loaded | undefined;
 
   constructor(
     places: Places,
@@ -33,29 +49,39 @@ export class OwnFiles {
     this.#file = `${workspaceStateDir(places)}/own-files.json`;
   }
 
-  /** A directory is the agent's own if every file in it is. */
-  has(path: string, stats: Stats | undefined = look(path)): boolean {
+  /** A directory is the agent's own if every file in it is. `read` gives the very content that is to be judged. */
+  has(
+    path: string,
+    stats: Stats | undefined = look(path),
+    read = (): Entry | undefined => readEntry(path, LARGEST_OWN_FILE),
+  ): boolean {
     if (stats?.isDirectory()) return filesBeneath(path).every((file) => this.has(file));
-    if (!stats?.isFile()) return false;
-    this.#entries ??= readTable(this.#file);
-    this.#byInode ??= new Map(Object.values(this.#entries).map((entry) => [entry.inode, entry]));
+    if (!stats) return false;
+    const { byPath, byInode } = this.#read();
     // Content alone would not do: writing many guesses would show which of them a secret holds.
-    const hashes = [this.#entries[path], this.#byInode.get(stats.ino)].flatMap((entry) =>
-      entry && (this.countsGit || !entry.byGit) ? entry.hash : [],
+    const hashes = [byPath[path], byInode.get(stats.ino)].flatMap((known) =>
+      known && (this.countsGit || !known.byGit) ? known.hash : [],
     );
-    const content = hashes.length > 0 && readRegular(path, LARGEST_OWN_FILE);
-    return content ? hashes.includes(sha256(content)) : false;
+    return hashes.length > 0 && hashes.includes(hashOf(read(), stats) ?? '');
   }
 
   /** The caller must have evidence that the agent wrote, or is about to write, these very bytes. */
-  add(drafts: Draft[]): void {
-    if (drafts.length === 0) return;
-    const earlier = readTable<Entry>(this.#file);
-    const entries = drafts.map(({ path, content, inode, byGit }): [string, Entry] => [
-      path,
-      { hash: sha256(content), inode, byGit: byGit && (earlier[path]?.byGit ?? true) },
-    ]);
-    updateTable(this.#file, new Map(entries));
-    [this.#entries, this.#byInode] = [undefined, undefined];
+  add(files: Written[]): void {
+    const { byPath } = this.#read();
+    const changes = files.map(({ path, entry, stats, byGit }): [string, Known | undefined] => {
+      const hash = hashOf(entry, stats);
+      return [path, hash ? { hash, inode: stats?.ino, byGit: byGit && (byPath[path]?.byGit ?? true) } : undefined];
+    });
+    updateTable(this.#file, new Map(changes));
+    this.#known = undefined;
+  }
+
+  #read(): Loaded {
+    const { ino, ctimeMs, size } = look(this.#file) ?? {};
+    const stamp = `${ino} ${ctimeMs} ${size}`;
+    if (this.#known?.stamp === stamp) return this.#known;
+    const byPath = readTable<Known>(this.#file);
+    this.#known = { stamp, byPath, byInode: new Map(Object.values(byPath).map((known) => [known.inode, known])) };
+    return this.#known;
   }
 }

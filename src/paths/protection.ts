@@ -1,4 +1,4 @@
-// The one answer to "what is this path?". The verdict, the mounts, the supervisor and the hooks all ask here.
+// The one answer to "what is this path?". The verdict, the monitor and the hooks all ask here.
 import { exists } from '../base/look.js';
 import { wildcard } from '../base/wildcard.js';
 import { PathSet } from '../boundary/path-set.js';
@@ -84,6 +84,15 @@ export class Protection {
     return set;
   }
 
+  /** Those of every rule. */
+  get allPaths(): PathSet {
+    return PathSet.of(
+      this.allPatterns,
+      this.places,
+      [...this.#rules.values()].flatMap(({ literals }) => literals),
+    );
+  }
+
   get allPatterns(): string[] {
     return [...this.#rules.values()].flatMap(({ patterns }) => patterns);
   }
@@ -107,7 +116,7 @@ function bindsEveryProgram({ action, program, pattern, tool = '*' }: UserRule): 
 }
 
 /** What the host runs beside `host_executed`. The rest of this package stays writable, to be developed in its own sandbox. */
-function ownHostRunFiles({ packageRoot, protectedFiles }: Places): string[] {
+export function ownHostRunFiles({ packageRoot, protectedFiles }: Places): string[] {
   const ownParts = ['bin', 'dist', 'install', 'node_modules', 'package.json'];
   return [...ownParts.map((name) => `${packageRoot}/${name}`), ...protectedFiles];
 }

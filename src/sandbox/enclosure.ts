@@ -1,13 +1,14 @@
 // Namespaces that sandboxes are started within: a network that we can reach into, and for a session its processes too.
-import { closeSync, fstatSync, mkdirSync, type Stats } from 'node:fs';
+
+import { closeSync, fstatSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { deferred } from '../base/deferred.js';
 import { addon } from '../base/native.js';
 import { type Environment, SYSTEM_TREES } from '../boundary/places.js';
 import { findTrees, type Scope } from '../paths/trees.js';
-import { isBoundWithin } from './bound-sockets.js';
 import { HOLDER_COMMAND, launch } from './launch.js';
 import type { Budget } from './limits/budget.js';
+import { OwnSockets } from './monitor/own-sockets.js';
 import { listeners } from './port-holders.js';
 import { findBubblewrap, requireLinux, startFailure } from './requirements.js';
 import type { Step } from './steps.js';
@@ -29,8 +30,7 @@ export interface Enclosure {
     procStage: string;
     /** Ends the processes of sandboxes that have lost their init. */
     killOrphans(): Promise<unknown>;
-    /** Whether one of its processes, and so none of the host's, is bound to this file. */
-    ownsSocket(file: Stats): boolean;
+    sockets: OwnSockets;
   };
   /** A socket that is bound to this port and address of the loopback inside. */
   bind(port: number, address: string): Promise<number | undefined>;
@@ -61,13 +61,12 @@ export async function openEnclosure(scope: EnclosureScope, budget?: Budget): Pro
   if (views.length === 0) throw startFailure(await holder.complaints);
   const [user, network, pid, tables] = views as [number, number, number, number];
   const ourSockets = new Set<string>();
-  const diagnostics = budget ? await holder.ask('diagnostics') : [];
+  const sockets = new OwnSockets();
   let closed = false;
-  const ownsSocket = (file: Stats): boolean => !closed && diagnostics.some((socket) => isBoundWithin(socket, file));
 
   return {
     namespaces: budget ? [user, network, pid] : [user, network],
-    session: budget && { budget, procStage, killOrphans: () => holder.ask('orphans'), ownsSocket },
+    session: budget && { budget, procStage, killOrphans: () => holder.ask('orphans'), sockets },
     async bind(port, address) {
       const [socket] = await holder.ask(`bind ${port} ${address}`);
       if (socket !== undefined) ourSockets.add(String(fstatSync(socket).ino));
@@ -82,7 +81,8 @@ export async function openEnclosure(scope: EnclosureScope, budget?: Budget): Pro
     close(): void {
       if (closed) return;
       closed = true;
-      for (const descriptor of [...views, ...diagnostics]) closeSync(descriptor);
+      for (const descriptor of views) closeSync(descriptor);
+      sockets.close();
       holder.stop();
     },
   };

@@ -7,10 +7,9 @@ import { encodeSteps, type Step } from './steps.js';
 
 /** Descriptors that show the inside of the sandbox. */
 export interface Views {
-  listener: number;
+  /** To the monitor. */
+  channel: number;
   root: number;
-  /** Its mount namespace. */
-  mounts: number;
   /** Its /dev/shm, which can be measured through this even after the sandbox has gone. */
   sharedFiles: number;
   /** Its /proc/sysvipc/shm. */
@@ -36,11 +35,10 @@ export interface LaunchEvents {
 }
 
 export interface Launched {
-  /** Gives the steps that lay out the files, for which bash waits, and the stdin of the `on-parent-exit` program. */
-  layOut(steps: Step[], cleanupInput?: number): void;
+  /** Gives the steps that lay out the files, for which bash waits, unless it has had them. */
+  layOut(steps: Step[]): void;
   /** For a sandbox that is waiting: it goes as far as the exec of bash, which the kernel holds for the supervisor. */
   giveCommand(plan: { steps: Step[]; passed: Map<number, number> }): void;
-  /** Its files are laid out already, so the next `layOut` only hands over the cleanup's input. */
   takeOver(events: LaunchEvents): void;
   /** Signals bash, or the sandbox's part of our process group. */
   signal(whom: 'signal' | 'group', signal: number): void;
@@ -66,8 +64,7 @@ export function converse(keeper: number | undefined, lifeline: number, reports: 
   let events = first;
   const received: number[] = [];
   let complaints = '';
-  let [isListening, keeperLives, dismissed, needsSweep] = [true, true, false, false];
-  let [isLaidOut, isArmed] = [false, true];
+  let [isListening, keeperLives, dismissed, isLaidOut] = [true, true, false, false];
   // The other end may have gone, which its watcher is about to find.
   const send = (socket: number, text: string): void =>
     void unless(['EPIPE', 'ECONNRESET', 'EAGAIN'], () => writeSync(socket, text));
@@ -75,8 +72,7 @@ export function converse(keeper: number | undefined, lifeline: number, reports: 
   const order = (letter: 's' | 'd'): void => {
     if (!keeperLives) return;
     send(lifeline, letter);
-    // One whose sandbox is not swept yet must outlive us, in order to see to that.
-    if (keeper !== undefined && (letter === 'd' || !needsSweep)) ending.set(keeper, launched.dismiss);
+    if (keeper !== undefined) ending.set(keeper, launched.dismiss);
   };
 
   const stopListening = (): void => {
@@ -89,14 +85,13 @@ export function converse(keeper: number | undefined, lifeline: number, reports: 
     const message = native.receive(reports);
     if (!message) return;
     const [report, status, leftBehind] = message.text.split(' ');
-    const [listener = -1, root = -1, mounts = -1, sharedFiles = -1, sharedSegments] = message.descriptors;
+    const [channel = -1, root = -1, sharedFiles = -1, sharedSegments] = message.descriptors;
     received.push(...message.descriptors);
     if (message.text === '') {
       stopListening();
       events.gone(complaints.trim());
-    } else if (report === '@ready') {
-      if (isArmed) events.ready?.({ listener, root, mounts, sharedFiles, sharedSegments });
-    } else if (report === '@waiting') events.waiting?.({ mountInfo: message.descriptors[0] ?? -1, root });
+    } else if (report === '@ready') events.ready?.({ channel, root, sharedFiles, sharedSegments });
+    else if (report === '@waiting') events.waiting?.({ mountInfo: channel, root });
     else if (report !== '@ended') complaints += message.text;
     // After the launcher's own complaint, it was not bash that ended.
     else if (!/^cannot /m.test(complaints)) events.ended?.(Number(status), Number(leftBehind));
@@ -112,11 +107,8 @@ export function converse(keeper: number | undefined, lifeline: number, reports: 
   });
 
   const launched: Launched = {
-    layOut(steps, cleanupInput) {
-      needsSweep = cleanupInput !== undefined;
-      // It must be with the keeper before anything can run.
-      isArmed = cleanupInput === undefined || native.send(lifeline, Buffer.from('c\0'), [cleanupInput]);
-      if (!isArmed || !(isLaidOut || sendSteps(lifeline, 'l', steps, []))) send(lifeline, 's');
+    layOut(steps) {
+      if (!isLaidOut && !sendSteps(lifeline, 'l', steps, [])) send(lifeline, 's');
       isLaidOut = true;
     },
     giveCommand({ steps, passed }) {

@@ -77,18 +77,9 @@ export function launch({ steps, passed, joined, terminal, starter }: Launch, eve
   }
 }
 
-/** Carries out further mount steps in a running sandbox, and says whether they all succeeded. */
-export function revisit({ mounts }: Views, steps: Step[]): boolean {
-  const native = addon();
-  const plan = native.memoryFile(encodeSteps([['revisit'], ...steps]));
-  const [near, far] = native.socketPair();
-  try {
-    native.send(near, Buffer.from('n\0'), [mounts]);
-    native.reap(spawnLauncher([far, far, far, plan]));
-    return native.receive(near)?.text === 'go';
-  } finally {
-    closeAll([near, far, plan]);
-  }
+/** How this process reaches a path of the sandbox's. */
+export function insidePath({ root }: Views, path: string): string {
+  return `/proc/self/fd/${root}${path}`;
 }
 
 /** Starts the launcher with these descriptors as its 0, 1, 2… */

@@ -1,11 +1,10 @@
 // The sandbox's files. Bubblewrap makes the namespaces, shows the system and stages the host's trees; the launcher then
-// puts them in place, protects what is in them and hides the stage.
+// puts them in place and hides the stage. What lies within a tree is the monitor's to guard.
 import { isWithin } from '../base/paths.js';
 import type { Profile } from '../boundary/places.js';
 import type { Trees } from '../paths/trees.js';
 import type { Enclosure } from './enclosure.js';
 import { HOSTNAME } from './etc.js';
-import type { Survey } from './scan/survey.js';
 import { STAGE, type Step } from './steps.js';
 
 const BLANKS = `${STAGE}/blanks`;
@@ -20,16 +19,16 @@ export interface Stage {
   privateDir: string;
 }
 
-export interface Layout extends Pick<Survey, 'frozen' | 'pinned'> {
+export interface Layout {
   profile: Profile;
   trees: Trees;
   home: string;
-  /** Files in the private home that are not to be read. */
-  maskedInHome: string[];
+  /** These are shown empty. */
+  coveredDirectories: string[];
+  coveredFiles: string[];
   carriedFromEtc: string[];
   etcFiles: Record<string, string>;
   partSteps: Step[];
-  maskSteps: Step[];
   /** See `scaffoldOf`. */
   scaffold: string | undefined;
   sharedMemoryBytes: number;
@@ -56,7 +55,7 @@ export function bubblewrapArguments({ system, trees, privateDir }: Stage, enclos
 }
 
 export function mountSteps(layout: Layout): Step[] {
-  const { trees, frozen, pinned, profile } = layout;
+  const { trees, profile } = layout;
   const staged = (path: string, writable: boolean): string => {
     const number = trees.roots.findIndex((root) => isWithin(path, root));
     return `${STAGE}/${writable ? 'rw' : 'ro'}/${number}${path.slice(trees.roots[number]?.length)}`;
@@ -86,17 +85,10 @@ export function mountSteps(layout: Layout): Step[] {
     ['file', BLANK_FILE, ''],
     ['directory', BLANK_DIRECTORY],
     ['seal', BLANKS],
-    ...frozen.map((path): Step => ['cover', path, staged(path, false)]),
-    ...layout.maskSteps,
-    ...layout.maskedInHome.map((path): Step => ['cover', path, BLANK_FILE]),
+    ...layout.coveredDirectories.map((path): Step => ['cover', path, BLANK_DIRECTORY]),
+    ...layout.coveredFiles.map((path): Step => ['cover', path, BLANK_FILE]),
     ...layout.partSteps,
     ...trees.aliases.map(([name, real]): Step => ['alias', name, real]),
-    // The kernel will not rename or remove a name that is a mount point in any view of its directory. Mounting in the
-    // staged view leaves the real one whole, so files still move freely in and out of a pinned directory.
-    ...[...pinned]
-      .map(([path, isDirectory]): Step => ['cover', staged(path, false), isDirectory ? BLANK_DIRECTORY : BLANK_FILE])
-      .sort(outermostFirst)
-      .reverse(),
     ['cover', STAGE, BLANK_DIRECTORY],
 
     ...(profile === 'eval' ? [] : [['tmpfs', '/dev/shm', `mode=1777,size=${layout.sharedMemoryBytes}`] as const]),
@@ -107,12 +99,4 @@ export function mountSteps(layout: Layout): Step[] {
       (path): Step => ['seal', path],
     ),
   ];
-}
-
-/** Makes paths read-only again in a sandbox that is already running. */
-export function refreezeSteps(paths: string[]): Step[] {
-  return paths.flatMap((path): Step[] => [
-    ['cover', path, path],
-    ['seal', path],
-  ]);
 }

@@ -1,22 +1,23 @@
-// A feature's share in a sandbox's life. plan.ts lists the parts, and start.ts calls them.
+// Hooks that a feature registers with the sandbox. src/engine/furnish.ts lists the parts, and start.ts calls them.
+import type { Allowance } from '../boundary/allowances.js';
 import type { ExecSubject } from '../policy/verdict.js';
 import type { Views } from './launch.js';
-import type { Survey } from './scan/survey.js';
 import type { Step } from './steps.js';
-import type { WriteWatcher } from './writes.js';
 
 export interface Quarantined {
   path: string;
-  /** Where the change is kept, or null if it could not be taken out and is still in place. */
-  keptAt: string | null;
-  /** Its id among the held-back changes, unless it could not be stored. */
-  change?: string;
-  /** No call of the command was seen to name the path, so the change may be the operator's. */
-  inDoubt?: boolean;
+  /** Where the change is kept. */
+  keptAt: string;
+  /** Its id among the held-back changes. */
+  change: string;
 }
 
-/** The kinds of report that src/native/preload/walls.c makes. */
-export type Report = 'missing' | 'write' | 'mkdir' | 'busy' | 'socket' | 'port' | 'listen' | 'host' | 'call';
+/**
+ * What the monitor tells of a failed call. `linked` is a missing path that a symlink led to, `network` has the name
+ * that was looked up, if any, and `privilege` is a set-user-ID or set-group-ID file.
+ */
+export type Report =
+  'missing' | 'linked' | 'write' | 'mkdir' | 'socket' | 'port' | 'listen' | 'network' | 'privilege' | 'call';
 
 export interface Sightings {
   reports: [kind: Report, value: string][];
@@ -26,12 +27,12 @@ export interface Sightings {
 
 /** What was found, and done, after a command. */
 export interface Settlement {
-  /** What appeared during the command that the host would have run, and was held back. */
+  /** The changes that wait for the operator. */
   quarantined: Quarantined[];
   /** Sentences for stderr: where the sandbox made the command differ from plain bash. */
   notes: string[];
-  /** A program looked up a name, or sent to an address, that the sandbox cannot reach by itself. */
-  triedNetwork?: boolean;
+  /** What `agint-guard allow` could have given. */
+  lacked?: Omit<Allowance, 'workspace'>[];
   sightings?: Sightings;
   /** The hidden files whose masks the command opened. */
   masksOpened?: string[];
@@ -44,17 +45,13 @@ export interface Part {
   steps?: Step[];
   /** When the files are laid out, and nothing has run yet. */
   start?(views: Views): void;
-  /** Before each later command of a sandbox that lasts: how things stand now. */
-  surveyed?(found: Survey): void;
-  /** Before each later command of a sandbox that lasts: the steps that bring it up to date. The stage has gone. */
-  renew?(views: Views): Step[];
-  writes?: WriteWatcher;
+  /** Before each later command of a sandbox that lasts. */
+  renew?(): void;
+  onReport?(kind: Report, value: string, pid: number): void;
   /** Runs when an exec has been allowed, while the kernel still holds it. */
   beforeExec?(exec: ExecSubject, cwd: string, pid: number): void;
-  /** Every call that may have written a file has finished. */
-  onQuiet?(): void;
-  /** After each command, and from time to time while jobs run. */
-  settle?(): Partial<Settlement>;
+  /** After each command, and when no process is left. */
+  settle?(isLast: boolean): Partial<Settlement>;
   /** When no process is left, after the last `settle`. */
   close?(): void;
 }
@@ -64,7 +61,7 @@ export function joinSettlements(all: Partial<Settlement>[]): Settlement {
     quarantined: all.flatMap(({ quarantined = [] }) => quarantined),
     masksOpened: all.flatMap(({ masksOpened = [] }) => masksOpened),
     sightings: all.find(({ sightings }) => sightings)?.sightings,
-    triedNetwork: all.some(({ triedNetwork }) => triedNetwork),
+    lacked: all.flatMap(({ lacked = [] }) => lacked),
     notes: [...new Set(all.flatMap(({ notes = [] }) => notes))],
   };
 }

@@ -1,8 +1,7 @@
 // `lsof -i` and its kin read /proc/PID/fd, which a command cannot do for an earlier command's job. We can.
 import { linkTarget, list, readText } from '../base/look.js';
 import { listed } from '../base/wording.js';
-import { insidePath } from './exposure.js';
-import type { Views } from './launch.js';
+import { insidePath, type Views } from './launch.js';
 
 /** The port and inode in a line of /proc/net/tcp whose state is LISTEN. */
 const LISTENING = /^ *\d+: \w+:(\w+) \S+ 0A(?: +\S+){5} +(\d+)/gm;

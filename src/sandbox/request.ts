@@ -1,10 +1,11 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Environment } from '../boundary/places.js';
-import type { Scope } from '../paths/trees.js';
+import type { Scope, Trees } from '../paths/trees.js';
 import type { ExecSubject } from '../policy/verdict.js';
 import type { Enclosure } from './enclosure.js';
 import type { Starter } from './launch.js';
 import type { LimitName } from './limits/limits.js';
+import type { FileCalls } from './monitor/file-calls.js';
 import type { Part, Settlement } from './part.js';
 import type { Spares } from './spares.js';
 
@@ -44,6 +45,15 @@ export interface SandboxRequest extends Scope {
   superviseExec(exec: ExecSubject, cwd: string, pid: number): string | undefined | Promise<string | undefined>;
 }
 
+/** What the features put into a sandbox. */
+export interface Furnishings {
+  trees: Trees;
+  /** For bubblewrap. */
+  arguments: string[];
+  /** Called while bubblewrap starts. `files` is among the parts. */
+  inside(): { files: FileCalls; parts: Part[]; fromEtc: string[]; scaffold: string | undefined };
+}
+
 export interface SandboxOutcome extends Settlement {
   /** Bash's exit status, or null if a signal ended it. */
   status: number | null;
@@ -71,22 +81,14 @@ export interface RunningCommand {
 
 /** The last two are for a sandbox that outlasts a command: the interactive shell's, or one with a session's jobs. */
 export interface RunningSandbox extends RunningCommand {
-  /** Protects what the host has made or replaced since the sandbox started. */
-  renew(): Renewal;
+  /** Takes in what the host has changed since the last command. */
+  renew(): void;
   /** Does now what the end of the sandbox would. */
   settle(): Settlement;
 }
 
-export interface Renewal {
-  /** The secrets that have appeared, and the files that are to be read-only. */
-  hidden: string[];
-  frozen: string[];
-  /** If not, they are still open to the sandbox. */
-  succeeded: boolean;
-}
-
 export interface OwnSandbox extends RunningSandbox {
-  /** Grows when its processes create, rename or open files for writing. */
+  /** Grows with each of the monitor's messages. */
   activity(): number;
   /** Settles when no process is left, which is later only in a session. It never rejects. */
   emptied: Promise<SandboxOutcome>;

@@ -1,11 +1,12 @@
 // What a sandbox needs of the machine, and what to do when it is missing.
+
 import { existsSync } from 'node:fs';
+import { release } from 'node:os';
 import { Failure } from '../base/failure.js';
 import { exists, readText } from '../base/look.js';
 import { packageRoot } from '../base/package.js';
 import { findHostProgram, systemBash } from '../base/programs.js';
 import type { Environment } from '../boundary/places.js';
-import { kernelIsAtLeast } from './limits/limits.js';
 
 export const LEAST_BUBBLEWRAP = '0.4.0';
 export const BUBBLEWRAP_FIX = `install bubblewrap ${LEAST_BUBBLEWRAP} or later: apt-get install bubblewrap, or dnf install bubblewrap`;
@@ -35,7 +36,12 @@ export function requireLinux(): void {
   if (process.platform !== 'linux') {
     throw new Failure('commands can be run only on Linux', 'use a Linux machine, WSL 2 or a virtual machine');
   }
-  if (!kernelIsAtLeast(5, 6)) throw new Failure('supervising commands needs Linux 5.6 or later', 'upgrade the kernel');
+}
+
+function tooOld(): Failure {
+  const fix =
+    'upgrade the kernel: Debian 12 and Ubuntu 24.04 have a later one, and so has the HWE kernel of Ubuntu 22.04';
+  return new Failure(`running commands needs Linux 5.19 or later, and this is ${release()}`, fix);
 }
 
 export function findBubblewrap(env: Environment, untrusted: string[]): string {
@@ -72,14 +78,15 @@ export function startFailure(complaints: string, { inContainer, appArmorRestrict
       ? failure('AppArmor restricts user namespaces', APPARMOR_FIX)
       : failure('user namespaces are turned off or used up', NAMESPACE_FIX);
   }
+  // Vendors bring features to older kernels, so it is the feature that is tried, and not the version.
+  if (/seccomp listener: Invalid argument|: Function not implemented/.test(complaints)) return tooOld();
   if (complaints.includes('seccomp listener')) {
     return failure(
       'execs cannot be supervised, most likely because another supervisor holds this process',
       'run agint-bash outside that sandbox; under WSL 2, turn off networkingMode=mirrored',
     );
   }
-  if (complaints.includes('cannot mask'))
-    return failure('the folder of a secret moved while it was set up', 'try again');
+  if (complaints.includes('every tree')) return failure('a folder moved while it was set up', 'try again');
   if (complaints.includes('cgroup')) return failure('its cgroup cannot be set up', 'set AGINT_CGROUP=none');
   if (complaints.includes('cannot change into')) {
     return failure('the current directory is not visible in it', 'change into the workspace, or set AGINT_WORKSPACE');

@@ -29,13 +29,15 @@ const [LOAD, RETURN, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT] = [0x20, 0x06, 0x15, 0x3
 const [NUMBER_FIELD, ARCHITECTURE_FIELD, FIRST_ARGUMENT] = [0, 4, 16];
 const CLONE_THREAD = 0x10000;
 const CLONE_EXIT_SIGNAL = 0xff;
+const CLONE_FILES = 0x400;
 /** O_WRONLY, O_RDWR, O_CREAT and O_TRUNC. */
 const OPENS_TO_WRITE = 0o1103;
-/** A filter cannot see the flags of openat2. src/native/preload/retry.c hides that these can be interrupted. */
-const ALWAYS_HELD = [
-  ...['execve', 'execveat', 'creat', 'openat2', 'truncate', 'mknod', 'mknodat'],
-  ...['rename', 'renameat', 'renameat2', 'link', 'linkat', 'symlink', 'symlinkat'],
-];
+const [O_PATH, O_DIRECTORY] = [0o10000000, { x64: 0o200000, arm64: 0o40000 }];
+/** The monitor has a case for each in src/native/monitor/calls.c. */
+const ALWAYS_HELD = `execve execveat creat truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat
+  unlink unlinkat rmdir rename renameat renameat2 chmod fchmod fchmodat fchmodat2 chown lchown fchown fchownat
+  utime utimes setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr
+  connect bind listen sendmsg sendmmsg`.split(/\s+/);
 
 const verdict = (value: number): Block => [[RETURN, 0, 0, value]];
 const failWith = (errno: number): Block => verdict(0x50000 + errno);
@@ -54,6 +56,39 @@ function byArgument(position: number, test: number, operands: number[], then: Bl
     (operand, i): Instruction => [test, operands.length - i - 1 + otherwise.length, 0, operand],
   );
   return [[LOAD, 0, 0, FIRST_ARGUMENT + 8 * position], ...tests, ...otherwise, ...then];
+}
+
+function unlessNull(position: number, then: Block): Block {
+  const [low, high] = [FIRST_ARGUMENT + 8 * position, FIRST_ARGUMENT + 8 * position + 4];
+  return [[LOAD, 0, 0, low], [IF_EQUAL, 0, 3, 0], [LOAD, 0, 0, high], [IF_EQUAL, 0, 1, 0], ...ALLOW, ...then];
+}
+
+/** Neither a handle nor a directory that is opened for reading gives a file's content. */
+function ifGivesContent(position: number, target: Architecture): Block {
+  const directory = target === architecture('x64') ? O_DIRECTORY.x64 : O_DIRECTORY.arm64;
+  const unlessListed = byArgument(position, IF_ANY_BIT, [directory], ALLOW, HOLD);
+  return byArgument(
+    position,
+    IF_ANY_BIT,
+    [O_PATH],
+    ALLOW,
+    byArgument(position, IF_ANY_BIT, [OPENS_TO_WRITE], HOLD, unlessListed),
+  );
+}
+
+/** The calls that fail with EPERM whatever their arguments. */
+function forbidden(profile: Profile, { sandbox_permissions, workspace_permissions }: Boundary): string[] {
+  const lifted = profile !== 'eval' && workspace_permissions.debugging ? policy.debugging : [];
+  return [...Object.values(policy.refused).flat(), ...sandbox_permissions.denied_syscalls].filter(
+    (name) => !lifted.includes(name),
+  );
+}
+
+/** Those of them that the supervisor refuses, so that a note can name them. Without a supervisor they fail too. */
+function noted(profile: Profile, boundary: Boundary): string[] {
+  return profile === 'eval'
+    ? []
+    : forbidden(profile, boundary).filter((name) => Object.values(policy.refused).flat().includes(name));
 }
 
 /** Every call that is not in `blocks` gets `usual`; one that is newer than our table, or x32's, gets `unknown`. */
@@ -80,22 +115,22 @@ function compile(target: Architecture, blocks: Map<string, Block>, usual: Block,
   return [...program, ...unknown];
 }
 
-/** The calls that the supervisor is asked about. A refusal by the other filter outranks these. */
+/** The calls that go to the monitor. A refusal by the other filter outranks these. */
 export function heldCalls(
   target: Architecture,
   profile: Profile,
+  boundary: Boundary,
   sharesProcessGroup: boolean,
-  openFiles?: number,
 ): Instruction[] {
-  const blocks = new Map(ALWAYS_HELD.map((name) => [name, HOLD]));
-  blocks.set('open', byArgument(1, IF_ANY_BIT, [OPENS_TO_WRITE], HOLD, ALLOW));
-  blocks.set('openat', byArgument(2, IF_ANY_BIT, [OPENS_TO_WRITE], HOLD, ALLOW));
+  const blocks = new Map([...ALWAYS_HELD, ...noted(profile, boundary)].map((name) => [name, HOLD]));
+  blocks.set('open', ifGivesContent(1, target)).set('openat', ifGivesContent(2, target));
+  blocks.set('utimensat', unlessNull(1, HOLD)).set('futimesat', unlessNull(1, HOLD)).set('sendto', unlessNull(4, HOLD));
+  blocks.set('unshare', byArgument(0, IF_ANY_BIT, [policy.namespace_flags], HOLD, ALLOW));
   if (profile === 'eval') {
     blocks.set('fork', HOLD).set('vfork', HOLD);
     blocks.set('clone', byArgument(0, IF_ANY_BIT, [CLONE_THREAD], ALLOW, HOLD));
-  }
-  if (openFiles !== undefined) {
-    blocks.set('close', byArgument(0, IF_EQUAL, highestDescriptors(openFiles), HOLD, ALLOW)).set('exit_group', HOLD);
+    const highest = highestDescriptors(boundary.sandbox_permissions.max_open_files);
+    blocks.set('close', byArgument(0, IF_EQUAL, highest, HOLD, ALLOW)).set('exit_group', HOLD);
   }
   // `kill 0` would reach the caller's processes too, whatever their namespace.
   if (sharesProcessGroup) blocks.set('kill', byArgument(0, IF_EQUAL, [0], HOLD, ALLOW));
@@ -103,7 +138,7 @@ export function heldCalls(
 }
 
 export function refusedCalls(target: Architecture, profile: Profile, boundary: Boundary): Instruction[] {
-  const { allowed_syscalls, runtime_syscalls, denied_syscalls } = boundary.sandbox_permissions;
+  const { allowed_syscalls, runtime_syscalls } = boundary.sandbox_permissions;
   const usual = profile === 'eval' ? REFUSE : ALLOW;
   const blocks = new Map<string, Block>();
   if (profile === 'eval') {
@@ -113,8 +148,16 @@ export function refusedCalls(target: Architecture, profile: Profile, boundary: B
   const narrow = (name: string, block: Block): void => {
     if ((blocks.get(name) ?? usual) === ALLOW) blocks.set(name, block);
   };
-  narrow('unshare', byArgument(0, IF_ANY_BIT, [policy.namespace_flags], REFUSE, ALLOW));
-  narrow('clone', byArgument(0, IF_ANY_BIT, [policy.namespace_flags & ~CLONE_EXIT_SIGNAL], REFUSE, ALLOW));
+  // Only a thread may share its descriptors, since the monitor counts threads to know that none can swap one.
+  const sharesDescriptors = byArgument(
+    0,
+    IF_ANY_BIT,
+    [CLONE_THREAD],
+    ALLOW,
+    byArgument(0, IF_ANY_BIT, [CLONE_FILES], REFUSE, ALLOW),
+  );
+  const otherwise = forbidden(profile, boundary).includes('ptrace') ? sharesDescriptors : ALLOW;
+  narrow('clone', byArgument(0, IF_ANY_BIT, [policy.namespace_flags & ~CLONE_EXIT_SIGNAL], REFUSE, otherwise));
   narrow('ioctl', byArgument(1, IF_EQUAL, policy.terminal_ioctls, REFUSE, ALLOW));
   for (const name of ['socket', 'socketpair']) {
     narrow(name, byArgument(0, IF_EQUAL, policy.socket_families, ALLOW, failWith(constants.errno.EAFNOSUPPORT)));
@@ -124,8 +167,7 @@ export function refusedCalls(target: Architecture, profile: Profile, boundary: B
     narrow('sched_setaffinity', failWith(0));
   }
   for (const name of policy.absent) blocks.set(name, ABSENT);
-  for (const name of [...Object.values(policy.refused).flat(), ...denied_syscalls]) blocks.set(name, REFUSE);
-  if (profile !== 'eval' && boundary.workspace_permissions.debugging)
-    for (const name of policy.debugging) blocks.delete(name);
+  const held = noted(profile, boundary);
+  for (const name of forbidden(profile, boundary)) if (!held.includes(name)) blocks.set(name, REFUSE);
   return compile(target, blocks, usual, ABSENT);
 }

@@ -10,8 +10,8 @@ import { linkTarget, look } from '../base/look.js';
 import { fromBytes } from '../base/names.js';
 import { type Launch, type Launched, launch, type Waiting } from './launch.js';
 import type { Cgroup } from './limits/cgroup.js';
-import type { WorkFolder } from './machine/work-folder.js';
 import { STAGE, type Step } from './steps.js';
+import type { WorkFolder } from './work-folder.js';
 
 const MOST_SPARES = 16;
 /** A spare keeps its file systems busy, so it does not wait for ever. */
@@ -104,8 +104,9 @@ export async function tryAhead<Mounts extends { steps: Step[] }>(
 }
 
 function canBeCheckedLater([name, path]: Step): boolean {
-  if (['graft', 'cover', 'mask', 'tmpfs', 'seal', 'alias', 'directory', 'overlay'].includes(name)) return true;
-  return ['file', 'symlink', 'link'].includes(name) && OWN_PLACES.some((place) => String(path).startsWith(place));
+  if (['graft', 'cover', 'tmpfs', 'seal', 'alias', 'directory', 'overlay', 'tree', 'lock', 'lock-file'].includes(name))
+    return true;
+  return ['file', 'symlink'].includes(name) && OWN_PLACES.some((place) => String(path).startsWith(place));
 }
 
 /** What stands in its way will be reported by the next command, which then starts a sandbox of its own. */
@@ -155,7 +156,7 @@ export class Spare {
         gone: () => this.discard(),
       },
     );
-    this.#launched.layOut(workFolder.fill(layout));
+    this.#launched.layOut([...cgroup.joinSteps, ...workFolder.fill(layout)]);
   }
 
   /**
@@ -215,6 +216,6 @@ function readMountTable({ mountInfo }: Waiting): string {
 function hasAllMounts(mountTable: string, layout: Step[]): boolean {
   const points = new Set(mountTable.split('\n').map(mountPointOf));
   const needsMount = ([name, path, source]: Step): boolean =>
-    name === 'cover' || name === 'mask' || (name === 'graft' && source !== `${STAGE}${path}`);
+    name === 'cover' || (name === 'graft' && source !== `${STAGE}${path}`);
   return !mountTable.includes('//deleted') && layout.every((step) => !needsMount(step) || points.has(String(step[1])));
 }

@@ -1,34 +1,32 @@
 // One sandbox, from its plan to its end.
 
-import { fstatSync } from 'node:fs';
 import { constants } from 'node:os';
 import { deferred } from '../base/deferred.js';
-import { messageOf } from '../base/failure.js';
-import { exposedSecrets, thawedPaths } from './exposure.js';
+import { Failure, messageOf } from '../base/failure.js';
 import { bashInvocation } from './invocation.js';
-import { type Launch, type Launched, launch, revisit, type Views } from './launch.js';
+import { type Launch, type Launched, launch, type Views } from './launch.js';
 import { removeCgroup } from './limits/cgroup.js';
 import type { LimitName } from './limits/limits.js';
 import { openFilesNote } from './limits/open-files.js';
 import { exceededLimit } from './limits/usage.js';
 import { startWatchdog } from './limits/watchdog.js';
-import { refreezeSteps } from './mount-plan.js';
 import { joinSettlements, type Part, type Settlement } from './part.js';
-import { type LaunchPlan, type MountPlan, memoOf, planLaunch, planMounts } from './plan.js';
-import { Replacements } from './replacements.js';
-import type { OwnSandbox, Renewal, SandboxOutcome, SandboxRequest } from './request.js';
+import { type LaunchPlan, type MountPlan, planLaunch, planMounts } from './plan.js';
+import type { Furnishings, OwnSandbox, SandboxOutcome, SandboxRequest } from './request.js';
 import { requireLinux, startFailure } from './requirements.js';
-import { survey } from './scan/survey.js';
 import { type Ahead, tryAhead } from './spares.js';
 import { openStreams, terminalAmong, terminalUse } from './streams.js';
 import { type Supervisor, supervise } from './supervisor.js';
 
 const KILLED = constants.signals.SIGKILL;
 
-export async function startSandbox(request: SandboxRequest): Promise<OwnSandbox> {
+export async function startSandbox(
+  request: SandboxRequest,
+  furnish: (request: SandboxRequest) => Furnishings,
+): Promise<OwnSandbox> {
   requireLinux();
   const invocation = bashInvocation(request.program);
-  const prepared = planLaunch(request, invocation, terminalUse(request));
+  const prepared = planLaunch(request, furnish(request), invocation, terminalUse(request));
   const { passed, pipes, release } = await openStreams(request, invocation);
   const [stdin = null, stdout = null, stderr = null] = pipes;
   try {
@@ -58,7 +56,7 @@ function run(
   stdin: OwnSandbox['stdin'],
   ahead?: Ahead<MountPlan>,
 ): Omit<OwnSandbox, 'stdin' | 'stdout' | 'stderr'> {
-  const { limits, trees } = prepared;
+  const { limits } = prepared;
   const { cgroup, workFolder } = ahead?.spare ?? prepared;
   const session = request.enclosure?.session;
   const finished = deferred<SandboxOutcome>();
@@ -68,18 +66,16 @@ function run(
   let struck: LimitName | undefined;
   let [stopped, isClosed] = [false, false];
 
-  const settle = (): Settlement => {
+  const settle = (isLast = false): Settlement => {
     const notes = limits.openFiles && inside?.supervisor.reachedOpenFiles() ? [openFilesNote(limits.openFiles)] : [];
-    return joinSettlements([{ notes }, ...parts.map(settlePart)]);
+    return joinSettlements([{ notes }, ...parts.map((part) => settlePart(part, isLast))]);
   };
   // In the daemon, an error that nobody catches would end every other caller's command too.
-  const settlePart = (part: Part): Partial<Settlement> => {
+  const settlePart = (part: Part, isLast: boolean): Partial<Settlement> => {
     try {
-      return part.settle?.() ?? {};
+      return part.settle?.(isLast) ?? {};
     } catch (error) {
-      stop();
-      const notes = [`What the command left could not all be checked: ${messageOf(error)}.`];
-      return { notes, quarantined: [{ path: request.places.workspace, keptAt: null }] };
+      return { notes: [`What the command left could not all be saved or told: ${messageOf(error)}.`] };
     }
   };
   const stop = (): void => {
@@ -90,7 +86,7 @@ function run(
     struck = limit;
     stop();
   };
-  const outcomeNow = (): SandboxOutcome => {
+  const outcomeNow = (isLast: boolean): SandboxOutcome => {
     // A command that filled /dev/shm or could fork no more may have given up before the watchdog came by.
     const failed = inside && ending?.status ? inside.views : undefined;
     struck ??=
@@ -101,14 +97,13 @@ function run(
       ...(struck && { limit: { name: struck, value: limits.spelt[struck] } }),
       ...(inside?.supervisor.summary() ?? { programs: [], execCount: 0 }),
       leftBehind: ending?.leftBehind ?? 0,
-      ...settle(),
+      ...settle(isLast),
     };
   };
   const close = (): void => {
     watchdog.stop();
     inside?.leaveBudget?.();
-    const outcome = outcomeNow();
-    // Not sooner: this waits for a thread, which would wait for the CPU that is taking the sandbox down.
+    const outcome = outcomeNow(true);
     inside?.supervisor.stop();
     for (const part of parts) part.close?.();
     inside = undefined; // its descriptors are about to close
@@ -130,7 +125,20 @@ function run(
     ready(views) {
       try {
         for (const part of parts) part.start?.(views);
-        const supervisor = supervise(request, views, { parts, journal }, (signal) => launched.signal('group', signal));
+        const supervisor = supervise(
+          request,
+          views,
+          { parts, files },
+          {
+            signalGroup: (signal) => launched.signal('group', signal),
+            fail(error) {
+              finished.reject(
+                new Failure(`the command was ended, because its calls could not be answered: ${messageOf(error)}`),
+              );
+              stop();
+            },
+          },
+        );
         inside = { views, supervisor, leaveBudget: session?.budget.admit(views, strike) };
       } catch (error) {
         finished.reject(error as Error);
@@ -139,9 +147,10 @@ function run(
     },
     ended(status, leftBehind) {
       ending = { status, leftBehind };
+      inside?.supervisor.drain();
       if (session && leftBehind > 0) {
         watchdog.stop();
-        finished.resolve(outcomeNow());
+        finished.resolve(outcomeNow(false));
       } else close();
     },
     async gone(complaints) {
@@ -157,48 +166,32 @@ function run(
   const {
     steps: layout,
     parts,
-    masks,
-    found,
-    journal,
-  } = layOut(launched, workFolder, () => ahead?.mounts ?? planMounts(request, prepared));
+    files,
+  } = layOut(launched, { cgroup, workFolder }, () => ahead?.mounts ?? planMounts(request, prepared));
   const watchdog = startWatchdog(limits, cgroup, () => (inside && !session ? [inside.views] : []), strike);
-
-  /** With `only`, in the midst of a command: what that has made itself is left alone. */
-  const renew = (only?: Set<string>): Renewal => {
-    if (!inside) return { hidden: [], frozen: [], succeeded: true };
-    const { views } = inside;
-    const now = survey(request, trees, memoOf(request));
-    const isMeant = (path: string): boolean => only?.has(path) ?? true;
-    const hidden = exposedSecrets(views, new Map([...now.hidden].filter(([path]) => isMeant(path))));
-    const frozen = thawedPaths(views, now.frozen.filter(isMeant));
-    const steps = [
-      ...refreezeSteps(frozen),
-      ...(hidden.size > 0 ? masks.cover(hidden) : []),
-      ...parts.flatMap((part) => part.renew?.(views) ?? []),
-    ];
-    if (!only) for (const part of parts) part.surveyed?.(now);
-    const succeeded = steps.length === 0 || revisit(views, steps);
-    if (hidden.size > 0) masks.start(views);
-    return { hidden: [...hidden.keys()], frozen, succeeded };
-  };
-
-  parts.push(new Replacements(found, trees.roots, { protect: (paths) => renew(paths).succeeded, stop }));
 
   return {
     signal: (name, whom) => (name === 'SIGKILL' ? stop() : launched.signal(whom ?? 'signal', constants.signals[name])),
     stop,
-    renew: () => renew(),
-    settle,
-    activity: () => (inside ? fstatSync(journal).size : 0),
+    renew() {
+      for (const part of parts) part.renew?.();
+    },
+    settle: () => settle(),
+    activity: () => inside?.supervisor.messageCount() ?? 0,
     finished: finished.promise,
     emptied: emptied.promise,
   };
 }
 
-function layOut(launched: Launched, workFolder: LaunchPlan['workFolder'], plan: () => MountPlan): MountPlan {
+function layOut(
+  launched: Launched,
+  { cgroup, workFolder }: Pick<LaunchPlan, 'cgroup' | 'workFolder'>,
+  plan: () => MountPlan,
+): MountPlan {
   try {
     const mounts = plan();
-    launched.layOut(workFolder.fill(mounts.steps), mounts.journal);
+    // The process that lays the files out stays as the monitor, and joins the cgroup.
+    launched.layOut([...cgroup.joinSteps, ...workFolder.fill(mounts.steps)]);
     return mounts;
   } catch (error) {
     launched.dismiss();

@@ -1,40 +1,55 @@
-// Answers the system calls that the kernel holds: every exec, the writes that a part watches, and in the eval profile
-// every fork.
+// Answers the monitor's questions, and the calls that it passes on: every exec, and in the eval profile every fork.
 
 import { close, closeSync, readFileSync, readlinkSync, write } from 'node:fs';
 import { constants } from 'node:os';
 import { PROCESS_GONE, unless } from '../base/expected.js';
 import { messageOf } from '../base/failure.js';
-import { addon, type FileCall, type HeldCall } from '../base/native.js';
+import { addon } from '../base/native.js';
 import { printable } from '../base/text.js';
 import type { ExecSubject } from '../policy/verdict.js';
 import type { Views } from './launch.js';
 import { hasAllFilesOpen } from './limits/open-files.js';
-import type { Part } from './part.js';
+import type { FileCalls } from './monitor/file-calls.js';
+import { OwnSockets } from './monitor/own-sockets.js';
+import {
+  type Answer,
+  type HeldCall,
+  type Message,
+  type Question,
+  sendAnswer,
+  withMessage,
+} from './monitor/protocol.js';
+import type { Part, Report } from './part.js';
 import type { SandboxOutcome, SandboxRequest } from './request.js';
 import { architecture } from './seccomp.js';
-import { watchedNames, writesOf } from './writes.js';
 
 const [LET_IT_RUN, RETURN_ZERO] = [-1, 0];
 const MOST_PROGRAMS = 64;
+/** A job may keep them coming. */
+const MOST_DRAINED = 1000;
 const LONGEST_PROGRAM = 256;
 const ENV = ['/usr/bin/env', '/bin/env'];
 
 export interface Supervisor {
   summary(): Pick<SandboxOutcome, 'programs' | 'execCount'>;
   reachedOpenFiles(): boolean;
-  /** The listener may be closed after this. */
+  messageCount(): number;
+  /** Takes the messages that are still waiting. */
+  drain(): void;
+  /** The channel may be closed after this. */
   stop(): void;
 }
 
 export function supervise(
   request: SandboxRequest,
   views: Views,
-  { parts, journal }: { parts: Part[]; journal: number },
-  signalGroup: (signal: number) => void,
+  { parts, files }: { parts: Part[]; files: FileCalls },
+  { signalGroup, fail }: { signalGroup(signal: number): void; fail(error: unknown): void },
 ): Supervisor {
-  const { listener, root } = views;
-  const watchers = parts.flatMap(({ writes }) => writes ?? []);
+  const { channel } = views;
+  const sessionSockets = request.enclosure?.session?.sockets;
+  const sockets = sessionSockets ?? new OwnSockets();
+  let [listener, messageCount] = [-1, 0];
   const programs = new Set<string>();
   let execCount = 0;
   let bashStarted = false;
@@ -47,11 +62,11 @@ export function supervise(
   };
 
   // The write may block until the reader, who could be this very process, has made room.
-  const refuse = (call: HeldCall, message: string, errno: number = constants.errno.EPERM): void => {
+  const refuse = (call: HeldCall, message: string): void => {
     const stderr = message ? addon().borrowStderr(processOf(call.pid)) : undefined;
-    const fail = (): void => answer(call, errno);
-    if (stderr === undefined) fail();
-    else write(stderr, message, () => close(stderr, fail));
+    const end = (): void => answer(call, constants.errno.EPERM);
+    if (stderr === undefined) end();
+    else write(stderr, message, () => close(stderr, end));
   };
 
   // No verdict lets a fork through: it is asked for the sake of the message and the log.
@@ -65,7 +80,7 @@ export function supervise(
     else settle(verdict);
   };
 
-  const onExec = (call: Extract<HeldCall, { executable: string }>): void => {
+  const onExec = (call: Extract<Message, { kind: 'exec' }>): void => {
     const { executable, argv, cwd, pid } = call;
     // `env` only passes control on, as in `#!/usr/bin/env python3`.
     const isSecondProgram = request.profile === 'eval' && execCount > 0 && !ENV.includes(programOf(pid));
@@ -88,24 +103,7 @@ export function supervise(
     forkedInPlace = true;
   };
 
-  const onFileCall = (call: HeldCall & FileCall): void => {
-    const writes = writesOf(call, call.pid, root);
-    for (const watcher of watchers) {
-      for (const held of writes) {
-        const reply = watcher.before(held);
-        if (!reply) continue;
-        if ('errno' in reply) refuse(call, reply.message ?? '', reply.errno);
-        else {
-          if (!addon().answerWithFile(listener, call.id, reply.descriptor, call.flags)) refuse(call, '');
-          closeSync(reply.descriptor);
-        }
-        return;
-      }
-    }
-    answer(call, LET_IT_RUN);
-  };
-
-  const onKillGroup = (call: HeldCall): void => {
+  const onKillGroup = (call: Extract<Message, { kind: 'call' }>): void => {
     const inCallersGroup = groupOf(call.pid) === groupOf(request.starter?.pid ?? process.pid);
     answer(call, inCallersGroup ? RETURN_ZERO : LET_IT_RUN);
     if (inCallersGroup && call.secondArgument > 0) signalGroup(call.secondArgument);
@@ -116,31 +114,78 @@ export function supervise(
     answer(call, LET_IT_RUN);
   };
 
-  const { receiver, queue } = addon().startReceiver(listener, root, journal, watchedNames(watchers));
-  const queueWatcher = addon().watch(queue, () => {
-    const call = addon().takeCall(receiver, bashStarted ? 1 : 0);
-    if (call === 'quiet') for (const part of parts) part.onQuiet?.();
-    if (typeof call !== 'object') return;
-    try {
-      if (!bashStarted) answer(call, LET_IT_RUN);
-      else if (call.kind !== undefined) onFileCall(call);
-      else if (call.executable !== undefined) onExec(call);
-      else if (call.number === architecture().calls.kill) onKillGroup(call);
-      else if (['close', 'exit_group'].some((name) => call.number === architecture().calls[name])) onRelease(call);
-      else onFork(call);
-      bashStarted = true;
-    } catch (error) {
-      refuse(call, unjudged(error));
+  const report = (kind: Report, value: string, pid: number): void => {
+    for (const part of parts) part.onReport?.(kind, value, pid);
+  };
+
+  const onCall = (call: Extract<Message, { kind: 'call' }>): void => {
+    const [name = ''] = Object.entries(architecture().calls).find(([, number]) => number === call.number) ?? [];
+    if (name === 'kill') onKillGroup(call);
+    else if (name === 'close' || name === 'exit_group') onRelease(call);
+    else if (['clone', 'fork', 'vfork'].includes(name)) onFork(call);
+    // Any other is held only so that a note can name it.
+    else {
+      report('call', name, call.pid);
+      answer(call, constants.errno.EPERM);
     }
-  });
+  };
+
+  const onQuestion = (question: Question): Answer => {
+    const { kind, place, pid } = question;
+    if (kind === 'bound') sockets.add(place);
+    else if (kind !== 'connect') return files.answer(question);
+    if (sockets.has(place.stats)) return 'go';
+    report('socket', place.path, pid);
+    return { errno: constants.errno.ECONNREFUSED };
+  };
+
+  const onMessage = (message: Message): void => {
+    messageCount++;
+    if (message.kind === 'listener') listener = message.listener;
+    else if (message.kind === 'report') report(message.what as Report, message.value, message.pid);
+    else if (!('id' in message)) sendAnswer(channel, onQuestion(message));
+    else {
+      try {
+        if (!bashStarted) answer(message, LET_IT_RUN);
+        else if (message.kind === 'exec') onExec(message);
+        else onCall(message);
+        bashStarted = true;
+      } catch (error) {
+        refuse(message, unjudged(error));
+      }
+    }
+  };
+
+  // A monitor that gets no answer would wait for ever, so a failure of ours ends the sandbox.
+  const take = (): boolean | undefined => {
+    try {
+      const isOpen = stopped ? undefined : withMessage(channel, onMessage);
+      if (isOpen === false) stop();
+      return isOpen;
+    } catch (error) {
+      stop();
+      fail(error);
+      return false;
+    }
+  };
+  const watcher = addon().watch(channel, take);
 
   function stop(): void {
     if (stopped) return;
     stopped = true;
-    addon().unwatch(queueWatcher);
-    addon().stopReceiver(receiver);
+    addon().unwatch(watcher);
+    if (listener !== -1) closeSync(listener);
+    if (!sessionSockets) sockets.close();
   }
-  return { summary: () => ({ programs: [...programs], execCount }), reachedOpenFiles: () => reachedOpenFiles, stop };
+  return {
+    summary: () => ({ programs: [...programs], execCount }),
+    reachedOpenFiles: () => reachedOpenFiles,
+    messageCount: () => messageCount,
+    drain() {
+      for (let left = MOST_DRAINED; left > 0 && take(); ) left--;
+    },
+    stop,
+  };
 }
 
 export function unjudged(error: unknown): string {

@@ -1,6 +1,6 @@
 // Which saved content must not be shown or must not return, and which paths the agent must not write by an undo.
 import { heldChanges } from '../held/store.js';
-import { KnownSecrets } from '../paths/known-secrets.js';
+import { MovedSecrets } from '../paths/moved-secrets.js';
 import type { Protection } from '../paths/protection.js';
 import { idOf } from './objects.js';
 import { absoluteIn, type Change, chunksOf, describe, isBeneath, kindOf, type State } from './state.js';
@@ -11,7 +11,7 @@ const STEERS_GIT = /(?:^|\/)\.git$|\.git\/(?:.*\/)?(?:config|config\.worktree|co
 
 export class Secrecy {
   #hiddenChunks: Set<string> | undefined;
-  #known: KnownSecrets | undefined;
+  #known: MovedSecrets | undefined;
   #moved: Set<string> | undefined;
   #held: Set<string> | undefined;
 
@@ -106,7 +106,7 @@ export class Secrecy {
         : absolute.startsWith(`${asked}/`)
           ? 'directory'
           : null;
-    this.#known ??= new KnownSecrets(this.protection.places);
+    this.#known ??= new MovedSecrets(this.protection.places);
     const secretOrigin = (asked: string): string | null => this.#known?.originOf(asked) ?? null;
     return this.protection.restrictionOn(absolute, {
       kind,

@@ -9,11 +9,11 @@ import { UNWRITABLE, unless } from '../../src/base/expected.js';
 import { fromBytes, toBytes } from '../../src/base/names.js';
 import { openGuard } from '../../src/engine/guard.js';
 import { formatGitConfig, parseGitConfig } from '../../src/paths/git/config.js';
+import { searchFor } from '../../src/paths/index/search.js';
+import { storedIndex } from '../../src/paths/index/stamped-index.js';
+import { refreshIndex } from '../../src/paths/index/tree-index.js';
 import { Protection } from '../../src/paths/protection.js';
-import { searchFor } from '../../src/paths/search.js';
 import { limitsOf } from '../../src/sandbox/limits/limits.js';
-import { storedIndex } from '../../src/sandbox/scan/stamped-index.js';
-import { refreshIndex } from '../../src/sandbox/scan/tree-index.js';
 import { architecture, heldCalls, refusedCalls } from '../../src/sandbox/seccomp.js';
 import { makeWorld, scratchDir } from '../support/world.js';
 

@@ -3,10 +3,10 @@ import { closeSync, openSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
+import { diagnoseSandbox } from '../../src/engine/diagnose.js';
 import { openGuard } from '../../src/engine/guard.js';
-import { diagnoseSandbox } from '../../src/sandbox/diagnose.js';
-import { sandboxEnvironment } from '../../src/sandbox/environment.js';
 import { startSandbox } from '../../src/sandbox/start.js';
+import { sandboxEnvironment } from '../../src/toolchain/environment.js';
 import { agintBash, makeWorld, users } from '../support/world.js';
 import { descendants, EVENTUALLY, onHost, script, started, untilOutput } from './support.js';
 

@@ -2,8 +2,8 @@ import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, wr
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { rescan } from '../../src/sandbox/scan/stamped-index.js';
-import { currentIndex } from '../../src/sandbox/scan/tree-index.js';
+import { rescan } from '../../src/paths/index/stamped-index.js';
+import { currentIndex } from '../../src/paths/index/tree-index.js';
 import { scratchDir, users } from '../support/world.js';
 
 const search = { key: 'k', wants: (path) => /\/(?:key|b\/a)$/.test(path), skips: (path) => path.endsWith('/c/c') };

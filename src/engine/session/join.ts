@@ -128,7 +128,7 @@ async function attend(
     finished,
     stop: () => signal('SIGKILL'),
     settle: () => call(channel, { method: 'settle' }) ?? joinSettlements([]),
-    renew: () => call(channel, { method: 'renew' }) ?? { hidden: [], frozen: [], succeeded: false },
+    renew: () => void call(channel, { method: 'renew' }),
     tally: () => call(channel, { method: 'tally' }) ?? lastTally,
     attribute(guard, newOrigin) {
       notify = newOrigin.notify;

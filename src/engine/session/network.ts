@@ -1,4 +1,5 @@
 // Gives an enclosure its ways in and out, logs what passes, and equips each sandbox to use them.
+
 import { Socket } from 'node:net';
 import { join } from 'node:path';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
@@ -13,11 +14,11 @@ import { findTrees } from '../../paths/trees.js';
 import { type Enclosure, openEnclosure } from '../../sandbox/enclosure.js';
 import type { Part } from '../../sandbox/part.js';
 import type { RunningSandbox, SandboxRequest } from '../../sandbox/request.js';
-import { startSandbox } from '../../sandbox/start.js';
 import { STAGE, type Step } from '../../sandbox/steps.js';
 import { tokenFinder } from '../../tokens/finder.js';
 import { withStandIn } from '../../tokens/stand-in.js';
 import type { Asker } from '../asking.js';
+import { startFurnished } from '../furnish.js';
 
 /** Whose connections they are: a command's, by the id of its decision, or a session's. */
 interface Owner {
@@ -107,7 +108,7 @@ export async function startWithNetwork(
   const network = networkOf(enclosure, request, { of: decision, session: null }, notify);
   const close = (): Promise<void> => network.close().finally(enclosure.close);
   try {
-    const sandbox = await startSandbox(await network.equip(request));
+    const sandbox = await startFurnished(await network.equip(request));
     return { ...sandbox, finished: sandbox.finished.finally(close) };
   } catch (error) {
     await close();

@@ -1,6 +1,5 @@
 // A session: its commands, the jobs that they leave, and when it all ends.
 import { messageOf } from '../../base/failure.js';
-import { sha256 } from '../../base/hash.js';
 import { printable } from '../../base/text.js';
 import { LONGEST_DELAY_MS } from '../../base/time.js';
 import type { Boundary } from '../../boundary/schema.js';
@@ -13,7 +12,7 @@ import type { SandboxRequest } from '../../sandbox/request.js';
 import { Spares } from '../../sandbox/spares.js';
 import type { Guard } from '../guard.js';
 import { type SessionCommand, type Started, startCommand } from './command.js';
-import { type Job, Jobs } from './jobs.js';
+import { Jobs } from './jobs.js';
 import { networkOf, type SandboxNetwork } from './network.js';
 import { PendingNotices } from './notices.js';
 
@@ -118,13 +117,12 @@ export class Session {
 
   /** Settles when the command has started. `of` is the id of its decision. */
   async run(request: SandboxRequest, of: string | undefined, voice: Voice): Promise<SessionCommand> {
-    this.#jobs.reviewBeforeCommand();
+    this.#jobs.report();
     clearTimeout(this.#idleTimer);
     this.#foreground.add(voice);
-    const job = { of, scope: sha256(JSON.stringify([request.boundary, request.places, request.readOnly])) };
     const starting = this.#network.equip({ ...request, spares: this.#spares }).then(startCommand);
     // A failure to start is the caller's to report.
-    const life = Promise.allSettled([starting.then((command) => this.#accompany(command, job, voice))]).then(() => {
+    const life = Promise.allSettled([starting.then((command) => this.#accompany(command, of, voice))]).then(() => {
       this.#leaveForeground(voice);
       this.#commands.delete(starting);
     });
@@ -165,14 +163,14 @@ export class Session {
     this.onEnded(this);
   }
 
-  async #accompany({ sandbox, ended }: Started, job: Job, voice: Voice): Promise<void> {
+  async #accompany({ sandbox, ended }: Started, of: string | undefined, voice: Voice): Promise<void> {
     if (!this.isEnding) this.#tell(this.#notices.take());
     const outcome = await ended;
     this.#leaveForeground(voice);
     if (outcome.leftBehind === 0) return this.#enforceLimit(outcome.limit?.name);
 
     this.#notices.setIfKilled(this.#farewell('died'));
-    await this.#jobs.keep(sandbox, job, (limit) => this.#enforceLimit(limit));
+    await this.#jobs.keep(sandbox, of, (limit) => this.#enforceLimit(limit));
     if (this.#jobs.size === 0) this.#notices.setIfKilled('');
   }
 

@@ -1,14 +1,15 @@
 // Which of the host's files a sandbox has.
+
 import { look } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { privateDirs } from '../../boundary/private-dirs.js';
 import { type Trees, treeOf } from '../../paths/trees.js';
-import { scaffoldOf } from '../../sandbox/astray.js';
-import { hostCaches } from '../../sandbox/machine/overlays.js';
-import { isSystemPath } from '../../sandbox/machine/programs.js';
-import { lookAtHost } from '../../sandbox/plan.js';
+import { hostCaches } from '../../toolchain/overlays.js';
+import { isSystemPath } from '../../toolchain/programs.js';
+import { lookAtHost } from '../furnish.js';
 import type { Guard } from '../guard.js';
+import { scaffoldOf } from './private-home.js';
 
 export class HostFiles {
   readonly #trees: Trees;

@@ -21,7 +21,7 @@ export function portWalls(evidence: Evidence): Wall[] {
 
 export function networkWalls(evidence: Evidence): Wall[] {
   const { guard, outcome, scene, failed } = evidence;
-  if (!outcome.triedNetwork) return [];
+  if (reported(evidence, 'network').length === 0) return [];
   const { network } = guard.boundary.workspace_permissions;
   if (network !== 'denied' && network.allow.length > 0) return failed ? [pastTheProxy(evidence, network.allow)] : [];
   const isClient = wildcard(known.network_clients);
@@ -50,7 +50,7 @@ function pastTheProxy(evidence: Evidence, allow: string[]): Wall {
 }
 
 function hostsOf(evidence: Evidence): string[] {
-  return reported(evidence, 'host')
+  return reported(evidence, 'network')
     .flatMap((name) => canonicalHost(name) ?? [])
     .filter((host) => !isLoopbackHost(host));
 }

@@ -1,16 +1,16 @@
 // Paths that the host has and the sandbox lacks, has only in part, or cannot write.
 import { accessSync, constants } from 'node:fs';
-import { UNWRITABLE, unless } from '../../base/expected.js';
-import { list, look, trace } from '../../base/look.js';
+import { UNWRITABLE, unless, unlessUnreachable } from '../../base/expected.js';
+import { list, look, O_PATH, trace, withDescriptor } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
+import { addon } from '../../base/native.js';
 import { isWithin } from '../../base/paths.js';
 import { wildcard } from '../../base/wildcard.js';
 import { isTooWide } from '../../boundary/places.js';
 import type { FileEffect } from '../../effects/effect.js';
 import { execFiles } from '../../effects/exec.js';
 import { type Scene, type TouchedFile, touchedFiles } from '../../policy/scene.js';
-import { isSystemPath } from '../../sandbox/machine/programs.js';
-import { isLiveSocket } from '../../sandbox/scan/survey.js';
+import { isSystemPath } from '../../toolchain/programs.js';
 import { HostFiles } from './host-files.js';
 import { type Evidence, known, openedBy, reported, type Wall } from './wall.js';
 
@@ -51,12 +51,19 @@ export function pathWalls(evidence: Evidence): Wall[] {
     const wall = isTold(use.path) && !isRelated(use.path) && find(use, files, evidence);
     if (wall) walls.set(use.path, wall);
   }
-  const live = sockets.filter((path) => isTold(path) && files.keeps(path) !== 'private' && isLiveSocket(trace(path)));
+  const live = sockets.filter((path) => isTold(path) && files.keeps(path) !== 'private' && isLiveSocket(path));
   const advice = 'If its server has a TCP port too, the operator can run: agint-guard allow port PORT';
   return [
     ...walls.values(),
     ...live.map((path) => ({ text: `${path} is a socket of the host's, which no command can reach. ${advice}` })),
   ];
+}
+
+function isLiveSocket(path: string): boolean {
+  const { real, stats } = trace(path);
+  return (
+    stats?.isSocket() === true && unlessUnreachable(() => withDescriptor(real, O_PATH, addon().socketIsBound)) !== false
+  );
 }
 
 const isWanted = (path: string): boolean => !wildcard(known.optional_paths)(path);
@@ -99,7 +106,7 @@ function withoutGuesses({ files, runs }: Scene): TouchedFile[] {
   return files.filter(({ effect }) => !effect.path.includes('/..') || targets.get(effect.origin.start)?.size === 1);
 }
 
-export function changes({ access }: FileEffect): boolean {
+function changes({ access }: FileEffect): boolean {
   return access === 'write' || access === 'remove';
 }
 
@@ -135,7 +142,7 @@ function unwritable({ path, isUnnamed }: Use, files: HostFiles, evidence: Eviden
   const place = files.keeps(path);
   if (place === 'host' || isWithin(path, '/dev') || isWithin(path, '/sys')) return undefined;
   if (place === 'private') {
-    // src/sandbox/astray.ts tells of what is saved outside a dot-folder.
+    // private-home.ts tells of what is saved outside a dot-folder.
     const isMeantForHost = path.startsWith(`${hostHome}/.`) && look(path)?.isFile() && !files.isShown(path);
     const fact = `${path} is the sandbox's private file: the user's own is unchanged.`;
     if (isMeantForHost) return openedBy(fact, 'write', path);

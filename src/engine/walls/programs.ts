@@ -7,7 +7,7 @@ import { isExecutable } from '../../base/programs.js';
 import { isTooWide } from '../../boundary/places.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { specFor } from '../../effects/programs/table.js';
-import { isSystemPath } from '../../sandbox/machine/programs.js';
+import { isSystemPath } from '../../toolchain/programs.js';
 import { HostFiles } from './host-files.js';
 import { type Evidence, openedBy, type Wall } from './wall.js';
 

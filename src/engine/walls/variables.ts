@@ -1,7 +1,7 @@
 // Variables that the caller has and commands do not get.
 import { basename } from 'node:path';
 import { specFor } from '../../effects/programs/table.js';
-import { wouldBeInherited } from '../../sandbox/environment.js';
+import { wouldBeInherited } from '../../toolchain/environment.js';
 import { insideOf } from '../check.js';
 import { type Evidence, openedBy, type Wall } from './wall.js';
 

@@ -6,9 +6,7 @@ import type { SandboxOutcome } from '../../sandbox/request.js';
 import type { Checked } from '../check.js';
 import type { Guard } from '../guard.js';
 
-export const known = data as Record<'listers' | 'network_clients' | 'optional_paths', string[]> & {
-  refused_calls: Record<string, string>;
-};
+export const known = data as Record<'listers' | 'network_clients' | 'optional_paths', string[]>;
 
 /** A command that has run: what its verdict saw in it, and what it was seen to do. */
 export interface Evidence extends Checked {

@@ -1,5 +1,4 @@
 // Every wall has a sign: the notes on what a command reached for that the host has and the sandbox does not.
-import { basename } from 'node:path';
 import { messageOf } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { listed } from '../../base/wording.js';
@@ -10,9 +9,8 @@ import type { Guard } from '../guard.js';
 import { networkWalls, portWalls } from './network.js';
 import { pathWalls } from './paths.js';
 import { programWalls } from './programs.js';
-import { frozenWalls, replacementWalls, secretWalls } from './protected.js';
 import { variableWalls } from './variables.js';
-import { type Evidence, known, reported, type Wall } from './wall.js';
+import { type Evidence, reported, type Wall } from './wall.js';
 
 const MOST_OF_A_KIND = 3;
 /** In a longer script, the later programs and files get a note only if a call of theirs was seen to fail. */
@@ -37,17 +35,7 @@ export function wallsMet(
       return [{ text: `The walls that the command met could not all be found: ${messageOf(error)}` }];
     }
   };
-  const finders = [
-    programWalls,
-    pathWalls,
-    secretWalls,
-    frozenWalls,
-    replacementWalls,
-    variableWalls,
-    portWalls,
-    networkWalls,
-    callWalls,
-  ];
+  const finders = [programWalls, pathWalls, variableWalls, portWalls, networkWalls, callWalls, privilegeWalls];
   const walls = (guard.profile === 'eval' ? [] : finders).flatMap((find) =>
     [...new Map(tryTo(find).map((wall) => [wall.text, wall])).values()].slice(0, MOST_OF_A_KIND),
   );
@@ -58,21 +46,24 @@ export function wallsMet(
 }
 
 function callWalls(evidence: Evidence): Wall[] {
-  const { guard, outcome, failed } = evidence;
+  const { guard, failed } = evidence;
   const refused = reported(evidence, 'call');
   const walls: Wall[] = [];
   if (refused.some((call) => TRACING.includes(call)) && !guard.boundary.workspace_permissions.debugging) {
     walls.push({ text: 'The sandbox refused ptrace. The operator can set workspace_permissions.debugging to true.' });
   }
   // Programs try for a namespace in passing, and go on without.
-  const needed = outcome.programs.flatMap(
-    (path) => Object.entries(known.refused_calls).find(([name]) => name === basename(path))?.[1] ?? [],
-  );
-  const others = failed ? [...refused.filter((call) => !TRACING.includes(call)), ...needed] : [];
+  const others = failed ? refused.filter((call) => !TRACING.includes(call)) : [];
   if (others.length > 0) {
     walls.push({
       text: `The sandbox refuses ${listed([...new Set(others)])}, and no setting allows it. The operator must run this outside.`,
     });
   }
   return walls;
+}
+
+function privilegeWalls(evidence: Evidence): Wall[] {
+  return reported(evidence, 'privilege').map((path) => ({
+    text: `${path} may not be set-user-ID or set-group-ID: another user could run it with this user's rights.`,
+  }));
 }

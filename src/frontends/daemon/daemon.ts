@@ -12,7 +12,7 @@ import type { CallerMessage, DaemonStatus, Order } from '../../engine/daemon/pro
 import { type Traits, traitsOf } from '../../engine/daemon/traits.js';
 import type { Ending } from '../../engine/session/session.js';
 import { Sessions } from '../../engine/session/sessions.js';
-import { CURRENT_DIRECTORY, stampPaths } from '../../sandbox/scan/stamps.js';
+import { CURRENT_DIRECTORY, stampPaths } from '../../paths/index/stamps.js';
 import { Spares } from '../../sandbox/spares.js';
 import { Connection } from './connection.js';
 import type { Host } from './host.js';

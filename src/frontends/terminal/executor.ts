@@ -1,15 +1,12 @@
 // The interactive shell's runner: each command goes to one lasting bash, which is replaced when need be.
-import { Failure } from '../../base/failure.js';
 import { shellWord } from '../../base/quote.js';
-import { printable } from '../../base/text.js';
 import { LONGEST_DELAY_MS } from '../../base/time.js';
-import { listed } from '../../base/wording.js';
 import type { Guard } from '../../engine/guard.js';
 import { judge } from '../../engine/judge.js';
 import { refusalMessage, settlementMessage } from '../../engine/messages.js';
 import type { Permit, Request } from '../../engine/request.js';
 import { limitsOf } from '../../sandbox/limits/limits.js';
-import type { RunningCommand, RunningSandbox, SandboxOutcome } from '../../sandbox/request.js';
+import type { RunningCommand, SandboxOutcome } from '../../sandbox/request.js';
 import { BashEnded, type BashRequest, LastingBash } from './bash.js';
 import type { Console } from './console.js';
 import { defaultPrompt } from './prompt.js';
@@ -49,6 +46,7 @@ export class Executor {
 
   /** Gives bash a permitted command. `text` is that command, with any notice that has to be printed from within. */
   run(guard: Guard, { client, shell, notify }: Request, permit: Permit, text: string): RunningCommand {
+    this.bash.sandbox.renew();
     // The latest command also answers for the execs of jobs, and of what bash runs at its prompt.
     this.bash.sandbox.attribute(guard, { permit, client, shell, notify });
     return { ...this.bash.sandbox, finished: this.#finish(guard, text) };
@@ -106,15 +104,4 @@ export class Executor {
     if (!judgement.permitted) this.#say(refusalMessage(judgement, command));
     return judgement.permitted ? inherited : texts;
   }
-}
-
-/** Protects what the host has made or replaced since the last command, and returns what to tell the user. */
-export function renewProtection(sandbox: Pick<RunningSandbox, 'renew'>): string {
-  const { hidden, frozen, succeeded } = sandbox.renew();
-  if (succeeded)
-    return hidden.length > 0 ? `agint-bash: masked as secret from now on: ${printable(listed(hidden))}\n` : '';
-  throw new Failure(
-    `this sandbox cannot protect what the host has changed, so the command was not run: ${listed([...hidden, ...frozen])}`,
-    'type :restart, or exit and start a new shell',
-  );
 }

@@ -14,7 +14,7 @@ import type { Request, Runner } from '../../engine/request.js';
 import type { CommandSubject, Verdict } from '../../policy/verdict.js';
 import { BashEnded } from './bash.js';
 import { type Console, INTERRUPTED, streamConsole } from './console.js';
-import { Executor, type ExecutorSettings, renewProtection } from './executor.js';
+import { Executor, type ExecutorSettings } from './executor.js';
 import { type HelperContext, runHelper } from './helpers.js';
 import { type Marked, readMarkers } from './markers.js';
 import { isYes, QUESTION, reasonsToAsk } from './question.js';
@@ -23,7 +23,7 @@ import { TerminalConsole } from './terminal-console.js';
 
 const STATUS_INTERRUPTED = 130;
 const IS_NOTE = /^agint-bash: (?:note|edit-host-executed):/;
-const LEAVING = /^\s*exit(?: +\d+)?\s*$/;
+const _LEAVING = /^\s*exit(?: +\d+)?\s*$/;
 const ENDING_SIGNALS: NodeJS.Signals[] = ['SIGHUP', 'SIGTERM', 'SIGQUIT', 'SIGUSR2', 'SIGALRM'];
 
 export interface ShellSettings extends ExecutorSettings {
@@ -134,7 +134,6 @@ class Shell {
       if (hasStarted && marked && IS_NOTE.test(message)) this.#unseen += message;
     };
     const runner: Runner = async (guard, request, permit) => {
-      if (!LEAVING.test(marked?.shown ?? command)) notices += renewProtection(bash.sandbox);
       hasStarted = true;
       if (!marked) this.io.say(notices);
       return this.#executor.run(guard, request, permit, marked?.withNotice(notices) ?? command);

@@ -52,6 +52,8 @@ __attribute__((visibility("default"))) napi_value napi_register_module_v1(napi_e
   } table[] = {
       {"lockFile", lock_file},
       {"tryLockFile", try_lock_file},
+      {"scratchFile", scratch_file},
+      {"renameWith", rename_with},
       {"memoryFile", memory_file},
       {"stampPaths", stamp_paths},
       {"pathsAreAs", paths_are_as},
@@ -78,12 +80,7 @@ __attribute__((visibility("default"))) napi_value napi_register_module_v1(napi_e
       {"peerOf", peer_of},
       {"relayOutput", relay_output},
       {"relay", start_relay},
-      {"startReceiver", start_receiver},
-      {"stopReceiver", stop_receiver},
-      {"answerWithFile", answer_with_file},
-      {"openJournal", open_journal},
       {"hasNoWriter", has_no_writer},
-      {"takeCall", take_call},
       {"answerCall", answer_call},
       {"borrowStderr", borrow_stderr},
   };

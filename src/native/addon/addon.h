@@ -3,7 +3,7 @@
 #include "../linux.h"
 #include "napi.h"
 
-#define FUNCTION(name) napi_value name(napi_env env, napi_callback_info info)
+#define FUNCTION(name) napi_value name(napi_env env, __attribute__((unused)) napi_callback_info info)
 #define ARGUMENTS(count)       \
   napi_value arguments[count]; \
   napi_get_cb_info(env, info, &(size_t){count}, arguments, NULL, NULL)
@@ -18,7 +18,10 @@ napi_value throw_errno(napi_env env);
 
 FUNCTION(lock_file);
 FUNCTION(try_lock_file);
+FUNCTION(scratch_file);
 FUNCTION(memory_file);
+FUNCTION(has_no_writer);
+FUNCTION(rename_with);
 FUNCTION(stamp_paths);
 FUNCTION(paths_are_as);
 FUNCTION(socket_is_bound);
@@ -51,11 +54,5 @@ FUNCTION(relay_output);
 
 FUNCTION(start_relay);
 
-FUNCTION(start_receiver);
-FUNCTION(stop_receiver);
-FUNCTION(answer_with_file);
-FUNCTION(open_journal);
-FUNCTION(has_no_writer);
-FUNCTION(take_call);
 FUNCTION(answer_call);
 FUNCTION(borrow_stderr);

@@ -1,5 +1,6 @@
 // Locks, sealed files and facts about many paths at once.
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -20,6 +21,11 @@ FUNCTION(try_lock_file) {
   ARGUMENTS(1);
   int result = flock(to_int(env, arguments[0]), LOCK_EX | LOCK_NB);
   return result < 0 && errno != EWOULDBLOCK ? throw_errno(env) : from_bool(env, result == 0);
+}
+
+FUNCTION(scratch_file) {
+  const int fd = memfd_create("agint-bash", MFD_CLOEXEC);
+  return fd < 0 ? throw_errno(env) : from_int(env, fd);
 }
 
 FUNCTION(memory_file) {
@@ -112,4 +118,21 @@ FUNCTION(socket_is_bound) {
   bool dead = connect(probe, (struct sockaddr *)&address, sizeof address) < 0 && errno == ECONNREFUSED;
   close(probe);
   return from_bool(env, !dead);
+}
+
+// The kernel grants a read lease only while nobody has the file open, or mapped, for writing.
+FUNCTION(has_no_writer) {
+  ARGUMENTS(1);
+  const int fd = to_int(env, arguments[0]);
+  // Should a writer come in this instant, the signal must be one that is ignored.
+  const bool granted = fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0;
+  if (granted) fcntl(fd, F_SETLEASE, F_UNLCK);
+  return from_bool(env, granted);
+}
+
+FUNCTION(rename_with) {
+  ARGUMENTS(3);
+  size_t length;
+  const char *from = to_bytes(env, arguments[0], &length), *to = to_bytes(env, arguments[1], &length);
+  return syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, to_int(env, arguments[2])) < 0 ? throw_errno(env) : NULL;
 }

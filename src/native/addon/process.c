@@ -69,6 +69,11 @@ FUNCTION(receive) {
   napi_value message;
   napi_create_object(env, &message);
   napi_set_named_property(env, message, "text", from_text(env, text, length < 0 ? 0 : length));
+  void *bytes;
+  napi_value copy;
+  if (napi_create_buffer(env, length < 0 ? 0 : length, &bytes, &copy) != 0) return NULL;
+  if (length > 0) memcpy(bytes, text, length);
+  napi_set_named_property(env, message, "bytes", copy);
   napi_set_named_property(env, message, "descriptors", from_ints(env, fds, count));
   return message;
 }
@@ -78,7 +83,7 @@ typedef struct {
   napi_ref callback;
 } Watcher;
 
-static void on_readable(void *handle, int status, int events) {
+static void on_readable(void *handle, __attribute__((unused)) int status, __attribute__((unused)) int events) {
   const Watcher *watcher = uv_handle_get_data(handle);
   napi_env env = watcher->env;
   napi_handle_scope scope;

@@ -1,7 +1,6 @@
 // Process 1 of an enclosure: namespaces that outlast a sandbox, or that are reached from outside it. It runs nothing.
 // Each command has a user namespace beneath this one's, so none can read it, and as process 1 none can signal it.
 #include <arpa/inet.h>
-#include <linux/netlink.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/time.h>
@@ -38,7 +37,7 @@ static void kill_orphans(void) {
   }
 }
 
-// Answers "bind PORT ADDRESS", "connect PORT ADDRESS", "diagnostics" and "orphans", with a socket if there is one to give.
+// Answers "bind PORT ADDRESS", "connect PORT ADDRESS" and "orphans", with a socket if there is one to give.
 int run_holder(void) {
   const char *shown[] = {"/proc/1/ns/user", "/proc/1/ns/net", "/proc/1/ns/pid", "/proc/1/net"};
   int views[4];
@@ -49,7 +48,6 @@ int run_holder(void) {
     if (read(REQUESTS, request, sizeof request - 1) <= 0) return 0;
     int port = number(request + strcspn(request, " ")), fd = -1;
     if (request[0] == 'o') kill_orphans();
-    else if (request[0] == 'd') fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
     else fd = attach_to(strrchr(request, ' ') + 1, port, request[0] == 'b' ? bind : connect);
     send_message(REQUESTS, "done", &fd, fd >= 0);
     close(fd);

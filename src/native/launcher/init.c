@@ -18,8 +18,7 @@
 
 #include "launcher.h"
 
-enum { FILTER_NEW_LISTENER = 1 << 3, FILTER_WAIT_KILLABLE = 1 << 5, LISTENER_WAKE_ON_SAME_CPU = 1 };
-#define LISTENER_SET_FLAGS _IOW('!', 4, uint64_t)
+enum { FILTER_NEW_LISTENER = 1 << 3, FILTER_WAIT_KILLABLE = 1 << 5 };
 
 // The words of a filter are its instructions, four numbers each.
 static int load_filter(char **words, int flags) {
@@ -31,15 +30,20 @@ static int load_filter(char **words, int flags) {
   return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }
 
-static void submit_to_supervisor(void) {
-  // Where the kernel can, a signal does not interrupt a call that is being judged, and both sides share a CPU.
-  int listener = load_filter(find_step("held-calls"), FILTER_NEW_LISTENER | FILTER_WAIT_KILLABLE);
-  if (listener < 0 && errno == EINVAL) listener = load_filter(find_step("held-calls"), FILTER_NEW_LISTENER);
+// From here on the monitor performs our file calls. It takes the listener from us, and hands it on to the supervisor.
+static void submit_to_monitor(void) {
+  int channel[2];
+  require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel) == 0, "make", "a socket");
+  int views[] = {channel[0], open("/", O_PATH | O_CLOEXEC), open("/dev/shm", O_PATH | O_CLOEXEC),
+                 open("/proc/sysvipc/shm", O_RDONLY | O_CLOEXEC)};
+  require(send_message(REPORTS, "@ready", views, views[3] < 0 ? 3 : 4) > 0, "reach", "the supervisor");
+  require(send_message(LIFELINE, "0", (int[]){syscall(CALL_PIDFD_OPEN, getpid(), 0), channel[1]}, 2) > 0, "reach", "the monitor");
+  // Without the second flag, a signal could restart a call that the monitor has already performed.
+  const int listener = load_filter(find_step("held-calls"), FILTER_NEW_LISTENER | FILTER_WAIT_KILLABLE);
   require(listener >= 0, "install", "the seccomp listener");
-  ioctl(listener, LISTENER_SET_FLAGS, LISTENER_WAKE_ON_SAME_CPU);
-  int views[] = {listener, open("/", O_PATH | O_CLOEXEC), open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
-                 open("/dev/shm", O_PATH | O_CLOEXEC), open("/proc/sysvipc/shm", O_RDONLY | O_CLOEXEC)};
-  require(send_message(REPORTS, "@ready", views, views[4] < 0 ? 4 : 5) > 0, "reach", "the supervisor");
+  const Name number = name_of(listener);
+  char taken;
+  require(write(LIFELINE, number.text, strlen(number.text)) > 0 && read(LIFELINE, &taken, 1) == 1, "reach", "the monitor");
   close(listener);
 }
 
@@ -87,7 +91,7 @@ static void become_bash(void) {
   EACH_STEP(step, "cores") keep_to_cores(number(step->words[0]), step->words[1] ? number(step->words[1]) : sched_getcpu());
   EACH_STEP(step, "umask") umask(number(step->words[0]));
   require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0, "give up", "new privileges");
-  submit_to_supervisor();
+  submit_to_monitor();
   int reports = place_descriptors();
   EACH_STEP(step, "rlimit") lower_limit(number(step->words[0]), number(step->words[1]));
   sigset_t none;
@@ -112,7 +116,8 @@ static void read_signals(void) {
 static void obey(pid_t bash) {
   char order[32] = "";
   if (read(REPORTS, order, sizeof order - 1) <= 0) _exit(0);
-  int signal = number(order + strcspn(order, " ")) % NSIG;
+  int signal = number(order + strcspn(order, " "));
+  if (signal <= 0 || signal >= NSIG) return;
   read_signals();
   if (order[0] == 'g') visit_descendants(signal, find_step("share-terminal") ? 0 : bash);
   else if (came_from_outside[signal]) came_from_outside[signal] = false; // sent to the whole group: bash has it
@@ -127,7 +132,7 @@ static long long now_in_ms(void) {
 
 // Reaps and obeys until `bash` ends, giving its status; with no bash, until all have ended or `deadline` has come.
 static int serve(pid_t bash, long long deadline) {
-  struct pollfd sources[] = {{signals, POLLIN, 0}, {REPORTS, POLLIN, 0}, {LIFELINE, POLLIN, 0}};
+  struct pollfd sources[] = {{signals, POLLIN, 0}, {REPORTS, POLLIN, 0}, {LIFELINE, 0, 0}};
   for (;;) {
     int status;
     pid_t ended;
@@ -157,11 +162,15 @@ static void await_command(void) {
 }
 
 int run_init(void) {
-  int namespace = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
-  require(namespace >= 0 && prctl(PR_SET_DUMPABLE, 0) == 0, "prepare", "the sandbox");
+  const char *kinds[NAMESPACE_COUNT] = {"net", "ipc", "uts", "cgroup", "mnt", "user"};
+  int namespaces[NAMESPACE_COUNT], directory = open("/proc/self/ns", O_PATH | O_CLOEXEC);
+  for (int i = 0; i < NAMESPACE_COUNT; i++) {
+    require((namespaces[i] = openat(directory, kinds[i], O_RDONLY | O_CLOEXEC)) >= 0, "open", "the sandbox's namespaces");
+  }
+  require(prctl(PR_SET_DUMPABLE, 0) == 0, "prepare", "the sandbox");
   prctl(PR_SET_NAME, "agint-init");
   char go[2];
-  if (send_message(LIFELINE, "n", &namespace, 1) < 0 || read(LIFELINE, go, sizeof go) <= 0) return 1;
+  if (send_message(LIFELINE, "n", namespaces, NAMESPACE_COUNT) < 0 || read(LIFELINE, go, sizeof go) <= 0) return 1;
   if (find_step("await-command")) await_command();
 
   sigset_t all;

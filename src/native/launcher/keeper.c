@@ -10,7 +10,7 @@
 
 #include "launcher.h"
 
-enum { ORDER_CLEANUP_INPUT = 'c', ORDER_LAY_OUT = 'l', ORDER_STOP = 's', ORDER_DISMISS = 'd', SUPERVISOR_DIED = 0 };
+enum { ORDER_LAY_OUT = 'l', ORDER_STOP = 's', ORDER_DISMISS = 'd', SUPERVISOR_DIED = 0 };
 
 enum { PATIENCE_MS = 200 };
 
@@ -32,14 +32,18 @@ static void stage_proc(const char *directory) {
   if (status != 0) _exit(1);
 }
 
-static void become_bubblewrap(int link, int namespace) {
-  EACH_STEP(step, "cgroup") require(mkdir(step->words[0], 0755) == 0, "create the cgroup", step->words[0]);
+void write_cgroup_files(void) {
   for (const Step *step = plan; step->name; step++) {
     bool optional = strcmp(step->name, "try-set") == 0;
     if (optional || strcmp(step->name, "set") == 0) {
       require(write_file(step->words[0], step->words[1]) || optional, "write the cgroup file", step->words[0]);
     }
   }
+}
+
+static void become_bubblewrap(int link, int namespace) {
+  EACH_STEP(step, "cgroup") require(mkdir(step->words[0], 0755) == 0, "create the cgroup", step->words[0]);
+  write_cgroup_files();
   EACH_STEP(step, "join") require(setns(namespace, 0) == 0 && close(namespace++) == 0, "join", "an enclosure");
   EACH_STEP(step, "stage-proc") stage_proc(step->words[0]);
   dup2(link, LIFELINE);
@@ -48,19 +52,16 @@ static void become_bubblewrap(int link, int namespace) {
   require(false, "run", command[0]);
 }
 
-// Stdin for the program that cleans up if the supervisor dies.
-static int cleanup_input = -1;
-
-// The files' layout is planned while bubblewrap starts, and comes as an order, as does that input.
+// The files' layout is planned while bubblewrap starts, and comes as an order.
 static char next_order(int link) {
   char order;
   int files[MOST_DESCRIPTORS], count;
   if (receive_message(LIFELINE, &order, 1, files, &count, 0) != 1) return SUPERVISOR_DIED;
-  if (order == ORDER_CLEANUP_INPUT && count == 1) cleanup_input = files[0];
   if (order != ORDER_LAY_OUT) return order;
   pid_t mounts = count == 1 ? fork() : -1;
   if (mounts < 0) return ORDER_STOP;
   if (mounts == 0) {
+    close(LIFELINE);
     read_plan(files[0]);
     _exit(run_mounts(link));
   }
@@ -93,7 +94,7 @@ static char wait_for_sandbox(pid_t bubblewrap, int link) {
       if (sources[0].revents) stop = read(sources[0].fd, &ignored, sizeof ignored) < 0;
       if (sources[1].revents) {
         order = next_order(link);
-        stop |= order != ORDER_LAY_OUT && order != ORDER_CLEANUP_INPUT;
+        stop |= order != ORDER_LAY_OUT;
         if (is_final(order)) sources[1].fd = -1;
       }
     }
@@ -153,8 +154,5 @@ int run_keeper(void) {
   close(REPORTS);
   while (!is_final(order)) order = next_order(link[0]);
   EACH_STEP(step, "cgroup") remove_cgroup(step->words[0]);
-
-  char **cleanup = find_step("on-parent-exit");
-  if (order == SUPERVISOR_DIED && cleanup && dup2(cleanup_input, STDIN_FILENO) == 0) execv(cleanup[0], cleanup);
   return 0;
 }

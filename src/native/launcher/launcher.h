@@ -1,6 +1,7 @@
 // The launcher carries out a plan that src/sandbox made; it decides nothing. It plays four parts:
 //   keeper.c  outside the sandbox: starts bubblewrap, and cleans up whatever happens to the supervisor
-//   mounts.c  a child of the keeper that visits the sandbox's mount namespace and lays out its files
+//   mounts.c  a child of the keeper that visits the sandbox's mount namespace and lays out its files.
+//             It stays there as the file monitor: see ../monitor
 //   init.c    process 1 of the sandbox: starts bash, passes signals on and reports how it ended
 //   holder.c  process 1 of an enclosure, whose namespaces sandboxes join
 #pragma once
@@ -35,6 +36,17 @@ long long number(const char *word);
 // Unless `succeeded`, reports errno and exits.
 void require(bool succeeded, const char *action, const char *subject);
 void close_from(int first);
+// Carries out the steps that set or join a cgroup.
+void write_cgroup_files(void);
+
+// In /proc/self/fd, a descriptor's number is a path to exactly its file.
+typedef struct {
+  char text[12];
+} Name;
+Name name_of(int fd);
+
+// Init sends these, in the order in which they can be entered.
+enum { NAMESPACE_COUNT = 6 };
 
 enum { ANY_GROUP = -1 };
 // Counts the processes beneath this one. With a signal, sends it to those of them that are in this process group.
@@ -43,5 +55,8 @@ int visit_descendants(int signal, pid_t group);
 int run_keeper(void);
 int run_daemon(void);
 int run_mounts(int link);
+// Call the first before leaving the host's mount namespace.
+void prepare_monitor(void);
+int run_monitor(int link, int user_namespace);
 int run_init(void);
 int run_holder(void);

@@ -20,10 +20,20 @@ char **find_step(const char *name) {
   return NULL;
 }
 
-void close_from(int first) {
-  if (syscall(CALL_CLOSE_RANGE, first, ~0U, 0) == 0) return;
-  for (long fd = first, end = sysconf(_SC_OPEN_MAX); fd < end; fd++) close(fd); // before Linux 5.9
+void close_from(int first) { require(syscall(CALL_CLOSE_RANGE, first, ~0U, 0) == 0, "close", "descriptors"); }
+
+Name name_of(int fd) {
+  Name name;
+  snprintf(name.text, sizeof name.text, "%d", fd);
+  return name;
 }
+
+#ifdef __SANITIZE_ADDRESS__
+// The leak check needs ptrace, and the sandbox preloads a library of its own.
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+  return "detect_leaks=0:verify_asan_link_order=0";
+}
+#endif
 
 static char *take_word(char **text) {
   char *word = *text;
@@ -51,6 +61,6 @@ void read_plan(int fd) {
 int main(int argc, char **argv) {
   read_plan(PLAN);
   if (argc == 1 && find_step("daemon")) return run_daemon();
-  if (argc == 1) return find_step("revisit") ? run_mounts(LIFELINE) : run_keeper();
+  if (argc == 1) return run_keeper();
   return strcmp(argv[1], "init") == 0 ? run_init() : run_holder();
 }

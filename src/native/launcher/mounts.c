@@ -15,17 +15,6 @@
 
 static int handle_on(const char *path) { return open_path(AT_FDCWD, path, O_NOFOLLOW, WITHOUT_SYMLINKS); }
 
-// The current directory is /proc/self/fd, so a descriptor's number is a path to exactly its file.
-typedef struct {
-  char text[12];
-} Name;
-
-static Name name_of(int fd) {
-  Name name;
-  snprintf(name.text, sizeof name.text, "%d", fd);
-  return name;
-}
-
 static void bind_handles(int source, int target, const char *path) {
   bool bound = mount(name_of(source).text, name_of(target).text, NULL, MS_BIND | MS_REC, NULL) == 0;
   require(bound, "mount", path);
@@ -50,25 +39,14 @@ static int make_path(char *path, bool directory) {
   return fd;
 }
 
-static void set_time(int handle, char **words) {
-  if (!words[0]) return;
-  const struct timespec time = {number(words[0]), number(words[1])}, times[] = {time, time};
-  require(utimensat(AT_FDCWD, name_of(handle).text, times, 0) == 0, "set", "a file's time");
-}
+// directory PATH
+static void make_directory(char **words) { close(make_path(words[0], true)); }
 
-// directory PATH [SECONDS NANOSECONDS]
-static void make_directory(char **words) {
-  int handle = make_path(words[0], true);
-  set_time(handle, words + 1);
-  close(handle);
-}
-
-// file PATH TEXT [SECONDS NANOSECONDS]
+// file PATH TEXT
 static void make_file(char **words) {
   int handle = make_path(words[0], false), fd = open(name_of(handle).text, O_WRONLY);
   ssize_t length = strlen(words[1]);
   require(fd >= 0 && write(fd, words[1], length) == length, "write", words[0]);
-  set_time(handle, words + 2);
   close(fd);
   close(handle);
 }
@@ -80,9 +58,6 @@ static void make_script(char **words) {
   require(chmod(name_of(handle).text, 0755) == 0, "write", words[0]);
   close(handle);
 }
-
-// link PATH SOURCE, both in a file system of our own.
-static void make_link(char **words) { require(link(words[1], words[0]) == 0, "create", words[0]); }
 
 // symlink PATH TARGET
 static void make_symlink(char **words) {
@@ -127,20 +102,6 @@ static void cover(char **words) {
   bind_handles(source, target, words[0]);
 }
 
-// mask PATH SOURCE FOLDER: the same, in the directory whose inode is FOLDER. If another is there, the file has moved.
-static void mask(char **words) {
-  struct stat found;
-  char *slash = strrchr(words[0], '/'), *folder_path = strndup(words[0], slash - words[0] + (slash == words[0]));
-  int folder = handle_on(folder_path);
-  errno = ESTALE;
-  require(folder >= 0 && fstat(folder, &found) == 0 && (double)found.st_ino == strtod(words[2], NULL), "mask", words[0]);
-  int target = open_path(folder, slash + 1, O_NOFOLLOW, WITHOUT_SYMLINKS);
-  require(target >= 0 || errno == ENOENT, "protect", words[0]);
-  if (target >= 0) bind_handles(handle_on(words[1]), target, words[0]);
-  close(folder);
-  free(folder_path);
-}
-
 // overlay PATH LOWER UPPER WORK [SCREEN]. SCREEN is a layer above LOWER. Where the kernel or the file system has no
 // overlays for us, PATH stays as it is.
 static void mount_overlay(char **words) {
@@ -176,25 +137,33 @@ static const struct {
   const char *name;
   void (*perform)(char **words);
 } ACTIONS[] = {
-    {"script", make_script},
+    {"script", make_script}, {"overlay", mount_overlay},
     {"cover", cover}, {"graft", graft},       {"file", make_file},       {"directory", make_directory},
     {"seal", seal},   {"tmpfs", mount_tmpfs}, {"symlink", make_symlink}, {"alias", make_alias},
-    {"link", make_link}, {"mask", mask}, {"overlay", mount_overlay},
 };
+
+// Whoever made a user namespace holds every capability in it. The sandbox's own processes never hold any.
+static bool enter(int namespace) {
+  const int owner = ioctl(namespace, NS_GET_USERNS);
+  // EINVAL says that we are in that one already.
+  const bool entered = owner >= 0 && (setns(owner, CLONE_NEWUSER) == 0 || errno == EINVAL) && setns(namespace, 0) == 0;
+  return entered && close(owner) == 0 && close(namespace) == 0;
+}
 
 int run_mounts(int link) {
   char text;
   int received[MOST_DESCRIPTORS], count, descriptors = open("/proc/self/fd", O_PATH);
-  if (receive_message(link, &text, 1, received, &count, 0) <= 0 || count != 1) return 1; // bubblewrap has said why
-  // Whoever made a user namespace holds every capability in it. The sandbox's own processes never hold any.
-  int owner = ioctl(received[0], NS_GET_USERNS);
-  bool entered = owner >= 0 && setns(owner, CLONE_NEWUSER) == 0 && setns(received[0], CLONE_NEWNS) == 0;
-  require(entered && fchdir(descriptors) == 0, "enter", "the sandbox's namespaces");
+  prepare_monitor();
+  // If nothing comes, bubblewrap has said why.
+  if (receive_message(link, &text, 1, received, &count, 0) <= 0 || count != NAMESPACE_COUNT) return 1;
+  write_cgroup_files();
+  for (int i = 0; i < count - 1; i++) require(enter(received[i]), "enter", "the sandbox's namespaces");
+  require(fchdir(descriptors) == 0, "enter", "the sandbox's namespaces");
   umask(022);
   for (const Step *step = plan; step->name; step++) {
     for (size_t i = 0; i < sizeof ACTIONS / sizeof *ACTIONS; i++) {
       if (strcmp(step->name, ACTIONS[i].name) == 0) ACTIONS[i].perform(step->words);
     }
   }
-  return send_message(link, "go", NULL, 0) < 0;
+  return run_monitor(link, received[count - 1]);
 }

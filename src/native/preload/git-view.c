@@ -1,7 +1,7 @@
 // How git sees protected files. Other programs are left alone.
 //   A mask is left out of listings and cannot be opened, nor can a copy of one, so none gets into an object.
-//   A work-tree file that the kernel will not let git remove or create is diverted to a shadow, so that a checkout,
-//   merge or stash finishes. From then on git sees the shadow. src/sandbox/git/shadows.ts is the host's half.
+//   A work-tree file that the monitor will not let git remove or create is diverted to a shadow, so that a checkout,
+//   merge or stash finishes. From then on git sees the shadow. src/git/shadows.ts is the host's half.
 // A shadow is named after the hash of its path. NAME.path says that it is in force: without NAME, the file is absent.
 #include "preload.h"
 
@@ -17,12 +17,9 @@
 #include <unistd.h>
 
 #define SHADOWS "/etc/agint/shadows/"
-#define MASKS "/etc/agint/masks/"
-#define HASH_START 0xcbf29ce484222325
 
-// As in src/sandbox/masks.ts.
+// As in src/secrets/mask.ts.
 static const char MASK_TEXT[] = "# agint-bash: the security boundary hides this file (bash-read-secret).\n";
-enum { MASK_NANOSECONDS = 999999937 };
 
 // A masked file reads as whatever the index has for it.
 static const char MASK_FILTER[] = "'filter.agint-masked.clean=git cat-file blob :0:%f' "
@@ -38,10 +35,10 @@ typedef struct {
   char *marks;
   size_t size;
 } Filter;
-static Filter shadowed, masked_names;
+static Filter shadowed;
 
 static int open_at(int directory, const char *path, int flags, int mode) {
-  return syscall(SYS_openat, directory, path, flags, mode);
+  return RETRY(syscall(SYS_openat, directory, path, flags, mode));
 }
 
 static int look(int directory, const char *path, struct stat *found) {
@@ -59,20 +56,11 @@ static Filter map_filter(const char *path) {
 
 static bool may_hold(Filter filter, uint64_t hash) { return filter.size && filter.marks[hash % filter.size] == '1'; }
 
-static uint64_t hash_more(uint64_t hash, const char *text, size_t length) {
-  while (length--) hash = (hash ^ (unsigned char)*text++) * 0x100000001b3;
-  return hash;
-}
-
 static uint64_t hash_of(const char *path, size_t length) {
   while (length > 0 && path[length - 1] == '/') length--;
   if (length == 1 && *path == '.') return cwd_hash;
   return hash_more(*path == '/' ? HASH_START : hash_more(cwd_hash, "/", 1), path, length);
 }
-
-typedef struct {
-  char text[sizeof SHADOWS + 32];
-} Name;
 
 static Name name_of(uint64_t hash, const char *suffix) {
   Name name;
@@ -107,14 +95,13 @@ static bool has_shadow(uint64_t hash, const char *named) {
   return false;
 }
 
-static const char *shown_as(const char *path, Name *shadow) {
+const char *shown_as(const char *path, Name *shadow) {
   if (!in_git || !path) return path;
   uint64_t hash = hash_of(path, strlen(path));
   if (!has_shadow(hash, path)) return path;
   *shadow = name_of(hash, "");
   return shadow->text;
 }
-#define SHOWN(path) shown_as(path, &(Name){0})
 
 // Git works from the top of its work tree, so that is where the directory is when it matters.
 static void learn_directory(void) {
@@ -147,8 +134,9 @@ static bool divert(const char *path) {
   return true;
 }
 
-static bool is_mask(const struct stat *found) {
-  return found->st_mtim.tv_nsec == MASK_NANOSECONDS && !S_ISLNK(found->st_mode);
+static bool is_mask(int fd) {
+  char text[sizeof MASK_TEXT - 1];
+  return pread(fd, text, sizeof text, 0) == sizeof text && memcmp(text, MASK_TEXT, sizeof text) == 0;
 }
 
 static bool was_given(const char *word) {
@@ -162,10 +150,8 @@ static bool was_given(const char *word) {
 // Why git must not read this file of the work tree, if there is a reason.
 static const char *objection_to(int fd, bool is_shadow) {
   struct stat found;
-  char text[sizeof MASK_TEXT - 1];
   if (fstat(fd, &found) < 0 || !S_ISREG(found.st_mode)) return NULL;
-  if (is_mask(&found) || (pread(fd, text, sizeof text, 0) == sizeof text &&
-                          memcmp(text, MASK_TEXT, sizeof text) == 0)) {
+  if (is_mask(fd)) {
     return "it is the mask of a secret, or a copy of one (bash-read-secret). Remove the copy, or have git ignore it";
   }
   // No editor sees the shadow, so nobody would notice its conflict markers.
@@ -216,48 +202,36 @@ int git_symlink(const char *text, const char *path) {
 int git_rename(const char *from, const char *to) { return renameat(AT_FDCWD, SHOWN(from), AT_FDCWD, SHOWN(to)); }
 
 REPLACE(int, unlink, const char *path) {
-  int result = NEXT(unlink)(SHOWN(path));
+  int result = RETRY(NEXT(unlink)(SHOWN(path)));
   return result < 0 && in_git && errno != ENOENT && divert(path) ? 0 : result;
 }
 
 REPLACE(int, mkdir, const char *path, mode_t mode) {
-  int result = NEXT(mkdir)(SHOWN(path), mode);
-  if (result < 0 && in_git && divert(path)) result = NEXT(mkdir)(SHOWN(path), mode);
-  if (result < 0) report_path("mkdir", AT_FDCWD, path);
+  int result = RETRY(NEXT(mkdir)(SHOWN(path), mode));
+  if (result < 0 && in_git && divert(path)) result = RETRY(NEXT(mkdir)(SHOWN(path), mode));
   return result;
 }
 
 REPLACE(int, chdir, const char *path) {
   int result = NEXT(chdir)(path);
-  if (result < 0) report_path("write", AT_FDCWD, path);
   if (in_git) learn_directory();
   return result;
 }
 
 REPLACE(ssize_t, readlink, const char *path, char *text, size_t size) { return NEXT(readlink)(SHOWN(path), text, size); }
 
-// Before glibc 2.33, lstat was a macro for __lxstat.
-#define REPLACE_LOOKERS(bits)                                                                               \
-  REPLACE(int, lstat##bits, const char *path, void *found) { return NEXT(lstat##bits)(SHOWN(path), found); } \
-  REPLACE(int, __lxstat##bits, int version, const char *path, void *found) {                                \
-    return NEXT(__lxstat##bits)(version, SHOWN(path), found);                                               \
-  }                                                                                                         \
-  REPLACE(struct dirent *, readdir##bits, DIR *directory) {                                                 \
-    struct dirent *entry;                                                                                   \
-    do entry = NEXT(readdir##bits)(directory);                                                              \
-    while (entry && in_git && is_left_out(dirfd(directory), entry->d_name));                                \
-    return entry;                                                                                           \
+#define REPLACE_READDIR(bits)                                                \
+  REPLACE(struct dirent *, readdir##bits, DIR *directory) {                  \
+    struct dirent *entry;                                                    \
+    do entry = NEXT(readdir##bits)(directory);                               \
+    while (entry && in_git && is_left_out(dirfd(directory), entry->d_name)); \
+    return entry;                                                            \
   }
 
 // The hash of each directory that git has open, by its descriptor.
 static uint64_t directory_hashes[1024];
 
-REPLACE(DIR *, opendir, const char *path) {
-  DIR *directory = NEXT(opendir)(path);
-  if (!directory) report_path("write", AT_FDCWD, path);
-  if (in_git && directory) directory_hashes[dirfd(directory) % 1024] = hash_of(path, strlen(path));
-  return directory;
-}
+void note_git_directory(int fd, const char *path) { directory_hashes[fd % 1024] = hash_of(path, strlen(path)); }
 
 static bool cleans_ignored_files(void) {
   bool found = false;
@@ -271,15 +245,16 @@ static bool is_left_out(int directory, const char *name) {
   uint64_t hash = hash_more(hash_more(directory_hashes[directory % 1024], "/", 1), name, strlen(name));
   bool is_gone = has_shadow(hash, "/") && look(AT_FDCWD, name_of(hash, "").text, &found) < 0;
   // One that git was given by name stays in sight, so that adding it fails rather than doing nothing.
-  bool is_hidden = may_hold(masked_names, hash_more(HASH_START, name, strlen(name))) &&
-                   look(directory, name, &found) == 0 && is_mask(&found) && !was_given(name);
+  const int view = open_view(directory, name, O_NOFOLLOW);
+  bool is_hidden = view >= 0 && is_mask(view) && !was_given(name);
+  if (view >= 0) close(view);
   if (is_hidden && cleans_ignored_files()) dprintf(STDERR_FILENO, "agint-bash: note: Git leaves the secret %s alone.\n", name);
   errno = before;
   return is_gone || is_hidden;
 }
 
-REPLACE_LOOKERS()
-REPLACE_LOOKERS(64)
+REPLACE_READDIR()
+REPLACE_READDIR(64)
 
 static bool looks_empty(int parent, const char *path) {
   DIR *directory = fdopendir(open_at(parent, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC, 0));
@@ -293,7 +268,7 @@ static bool looks_empty(int parent, const char *path) {
 
 // `git clean`, which `git stash -u` runs, leaves a folder of masks or shadowed files as it would one of ignored files.
 REPLACE(int, rmdir, const char *path) {
-  int result = NEXT(rmdir)(SHOWN(path));
+  int result = RETRY(NEXT(rmdir)(SHOWN(path)));
   if (result == 0 || !in_git || (errno != ENOTEMPTY && errno != EBUSY) || !was_given("clean")) return result;
   const int error = errno;
   return looks_empty(AT_FDCWD, path) ? 0 : (errno = error, -1);
@@ -309,7 +284,6 @@ __attribute__((constructor)) static void start(int count, char **given) {
   if (!(arguments = calloc(count + 2, sizeof *given))) abort();
   memcpy(arguments, given, count * sizeof *given); // git overwrites its own
   shadowed = map_filter(SHADOWS "filter");
-  masked_names = map_filter(MASKS "names");
   learn_directory();
   in_git = true;
   const char *settings = getenv("GIT_CONFIG_PARAMETERS");

@@ -8,6 +8,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "../name-filter.h"
+
 // Begins the definition of a replacement for a function of the C library. Only its symbol has the library's name, so
 // that the headers' own declarations and macros do not get in the way.
 #define REPLACE(type, name, ...)                                                             \
@@ -21,11 +23,39 @@
     (__typeof__(&replace_##name))(next ? next : (next = dlsym(RTLD_NEXT, #name))); \
   })
 
-// After a call on this path has failed: see walls.c. `if_read_only` is what to report then. It leaves errno as it is.
-void report_path(const char *if_read_only, int directory, const char *path);
+// Until the monitor has received a held call, a signal interrupts it: see retry.c. A call that succeeds leaves errno as
+// it found it.
+#define RETRY_IF(condition, failure, call)                  \
+  ({                                                        \
+    const int before = errno;                               \
+    __auto_type result = call;                              \
+    while (result == failure && errno == EINTR) {           \
+      const bool may_retry = condition;                     \
+      errno = may_retry ? before : EINTR;                   \
+      if (!may_retry) break;                                \
+      result = call;                                        \
+    }                                                       \
+    result;                                                 \
+  })
+#define RETRY(call) RETRY_IF(true, -1, call)
+
+// views.c makes calls that the monitor does not hold see what an open would give.
+enum { NO_VIEW = -2 };
+// A descriptor of the path's view or draft; NO_VIEW; or -1 if the sandbox is to find nothing there.
+int open_view(int directory, const char *path, int flags);
+void note_written(const char *path);
+// Returns -1 if it ran nothing.
+int execute_view(int view, const char *path, char *const argv[], char *const envp[]);
 
 // Inside git, these take the place of the C library's functions: see git-view.c.
 extern bool in_git;
+typedef struct {
+  char text[64];
+} Name;
+// The path of the file's shadow, kept in `shadow`, if it has one; otherwise its own.
+const char *shown_as(const char *path, Name *shadow);
+#define SHOWN(path) shown_as(path, &(Name){0})
+void note_git_directory(int fd, const char *path);
 int git_open(const char *path, int flags, int mode);
 int git_rename(const char *from, const char *to);
 int git_symlink(const char *text, const char *path);

@@ -1,9 +1,10 @@
-// Until the supervisor has received a held call, a signal interrupts it. If the handler lacks SA_RESTART, as dash's
+// Until the monitor has received a held call, a signal interrupts it. If the handler lacks SA_RESTART, as dash's
 // for SIGCHLD does, the call fails with an EINTR that no program expects of it. It has not begun by then, so making it
 // again is just as if the signal had come a moment sooner. src/sandbox/seccomp.ts says which calls are held.
 #include "preload.h"
 
 #include <linux/magic.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,15 +12,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-
-// A call that succeeds leaves errno as it found it.
-#define RETRY_IF(condition, failure, call)                                         \
-  for (const int before = errno;; errno = before) {                                \
-    const __auto_type result = call;                                               \
-    if (result != failure || errno != EINTR) return result;                        \
-    if (!(condition)) return errno = EINTR, result;                                \
-  }
-#define RETRY(call) RETRY_IF(true, -1, call)
 
 // For functions that cannot be called twice, such as those that fill in a template. None of them waits for anything.
 #define WITHOUT_SIGNALS(call)                 \
@@ -34,13 +26,16 @@
 
 typedef char *const Strings[];
 
-REPLACE(int, execve, const char *path, Strings argv, Strings envp) { RETRY(NEXT(execve)(path, argv, envp)); }
-REPLACE(int, execv, const char *path, Strings argv) { RETRY(NEXT(execv)(path, argv)); }
-REPLACE(int, execvp, const char *name, Strings argv) { RETRY(NEXT(execvp)(name, argv)); }
-REPLACE(int, execvpe, const char *name, Strings argv, Strings envp) { RETRY(NEXT(execvpe)(name, argv, envp)); }
-REPLACE(int, fexecve, int fd, Strings argv, Strings envp) { RETRY(NEXT(fexecve)(fd, argv, envp)); }
+REPLACE(int, execve, const char *path, Strings argv, Strings envp) {
+  const int view = open_view(AT_FDCWD, path, 0);
+  return view == NO_VIEW ? RETRY(NEXT(execve)(path, argv, envp)) : view < 0 ? -1 : execute_view(view, path, argv, envp);
+}
+REPLACE(int, execv, const char *path, Strings argv) { return replace_execve(path, argv, environ); }
+REPLACE(int, execvp, const char *name, Strings argv) { return RETRY(NEXT(execvp)(name, argv)); }
+REPLACE(int, execvpe, const char *name, Strings argv, Strings envp) { return RETRY(NEXT(execvpe)(name, argv, envp)); }
+REPLACE(int, fexecve, int fd, Strings argv, Strings envp) { return RETRY(NEXT(fexecve)(fd, argv, envp)); }
 REPLACE(int, execveat, int directory, const char *path, Strings argv, Strings envp, int flags) {
-  RETRY(NEXT(execveat)(directory, path, argv, envp, flags));
+  return RETRY(NEXT(execveat)(directory, path, argv, envp, flags));
 }
 
 // Declares `argv`, and leaves `rest` at what follows its final null.
@@ -86,15 +81,10 @@ static bool never_waits(int directory, const char *path, int flags) {
 
 static int flags_of(const char *mode) { return strchr(mode, '+') ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY; }
 
-#define REPORTING(directory, path, failure, call)                  \
-  ({                                                               \
-    const __auto_type outcome = call;                              \
-    if (outcome == failure) report_path("write", directory, path); \
-    outcome;                                                       \
-  })
-
-#define RETRY_OPEN(directory, flags, failure, call) \
-  RETRY_IF(never_waits(directory, path, flags), failure, REPORTING(directory, path, failure, call))
+#define RETRY_OPEN(directory, flags, failure, call)                                    \
+  const __auto_type opened = RETRY_IF(never_waits(directory, path, flags), failure, call); \
+  if (opened != failure && (flags & O_ACCMODE) != O_RDONLY) note_written(path);        \
+  return opened
 
 #define DECLARE_MODE                                                                          \
   va_list rest;                                                                               \
@@ -130,7 +120,7 @@ static int flags_of(const char *mode) { return strchr(mode, '+') ? O_RDWR : *mod
     if (path && !never_waits(AT_FDCWD, path, flags_of(mode))) return NEXT(freopen##bits)(path, mode, stream);   \
     WITHOUT_SIGNALS(NEXT(freopen##bits)(path, mode, stream));                                                   \
   }                                                                                                             \
-  REPLACE(int, truncate##bits, const char *path, off_t size) { RETRY(NEXT(truncate##bits)(path, size)); }       \
+  REPLACE(int, truncate##bits, const char *path, off_t size) { return RETRY(NEXT(truncate##bits)(path, size)); }       \
   REPLACE(FILE *, tmpfile##bits, void) { WITHOUT_SIGNALS(NEXT(tmpfile##bits)()); }                              \
   REPLACE(int, mkstemp##bits, char *name) { WITHOUT_SIGNALS(NEXT(mkstemp##bits)(name)); }                       \
   REPLACE(int, mkostemp##bits, char *name, int flags) { WITHOUT_SIGNALS(NEXT(mkostemp##bits)(name, flags)); }   \
@@ -142,42 +132,83 @@ static int flags_of(const char *mode) { return strchr(mode, '+') ? O_RDWR : *mod
 REPLACE_OPENERS()
 REPLACE_OPENERS(64)
 
-REPLACE(int, shm_open, const char *name, int flags, mode_t mode) { RETRY(NEXT(shm_open)(name, flags, mode)); }
+REPLACE(int, shm_open, const char *name, int flags, mode_t mode) { return RETRY(NEXT(shm_open)(name, flags, mode)); }
 REPLACE(void *, sem_open, const char *name, int flags, mode_t mode, unsigned value) {
-  RETRY_IF(true, NULL, NEXT(sem_open)(name, flags, mode, value));
+  return RETRY_IF(true, NULL, NEXT(sem_open)(name, flags, mode, value));
 }
-REPLACE(int, posix_openpt, int flags) { RETRY(NEXT(posix_openpt)(flags)); }
+REPLACE(int, posix_openpt, int flags) { return RETRY(NEXT(posix_openpt)(flags)); }
 REPLACE(int, openpty, int *master, int *slave, char *name, const void *settings, const void *size) {
-  RETRY(NEXT(openpty)(master, slave, name, settings, size));
+  return RETRY(NEXT(openpty)(master, slave, name, settings, size));
 }
 REPLACE(int, forkpty, int *master, char *name, const void *settings, const void *size) {
-  RETRY(NEXT(forkpty)(master, name, settings, size));
+  return RETRY(NEXT(forkpty)(master, name, settings, size));
 }
 
 // Making names.
 
 REPLACE(int, rename, const char *from, const char *to) {
-  RETRY(REPORTING(AT_FDCWD, to, -1, in_git ? git_rename(from, to) : NEXT(rename)(from, to)));
+  return RETRY(in_git ? git_rename(from, to) : NEXT(rename)(from, to));
 }
 REPLACE(int, renameat, int here, const char *from, int there, const char *to) {
-  RETRY(REPORTING(there, to, -1, NEXT(renameat)(here, from, there, to)));
+  return RETRY(NEXT(renameat)(here, from, there, to));
 }
 REPLACE(int, renameat2, int here, const char *from, int there, const char *to, unsigned flags) {
-  RETRY(REPORTING(there, to, -1, NEXT(renameat2)(here, from, there, to, flags)));
+  return RETRY(NEXT(renameat2)(here, from, there, to, flags));
 }
-REPLACE(int, link, const char *from, const char *to) { RETRY(NEXT(link)(from, to)); }
+REPLACE(int, link, const char *from, const char *to) { return RETRY(NEXT(link)(from, to)); }
 REPLACE(int, linkat, int here, const char *from, int there, const char *to, int flags) {
-  RETRY(NEXT(linkat)(here, from, there, to, flags));
+  return RETRY(NEXT(linkat)(here, from, there, to, flags));
 }
 REPLACE(int, symlink, const char *text, const char *path) {
-  RETRY(in_git ? git_symlink(text, path) : NEXT(symlink)(text, path));
+  return RETRY(in_git ? git_symlink(text, path) : NEXT(symlink)(text, path));
 }
 REPLACE(int, symlinkat, const char *text, int directory, const char *path) {
-  RETRY(NEXT(symlinkat)(text, directory, path));
+  return RETRY(NEXT(symlinkat)(text, directory, path));
 }
-REPLACE(int, mkfifo, const char *path, mode_t mode) { RETRY(NEXT(mkfifo)(path, mode)); }
-REPLACE(int, mkfifoat, int directory, const char *path, mode_t mode) { RETRY(NEXT(mkfifoat)(directory, path, mode)); }
-REPLACE(int, mknod, const char *path, mode_t mode, dev_t device) { RETRY(NEXT(mknod)(path, mode, device)); }
+REPLACE(int, mkfifo, const char *path, mode_t mode) { return RETRY(NEXT(mkfifo)(path, mode)); }
+REPLACE(int, mkfifoat, int directory, const char *path, mode_t mode) { return RETRY(NEXT(mkfifoat)(directory, path, mode)); }
+REPLACE(int, mknod, const char *path, mode_t mode, dev_t device) { return RETRY(NEXT(mknod)(path, mode, device)); }
 REPLACE(int, mknodat, int directory, const char *path, mode_t mode, dev_t device) {
-  RETRY(NEXT(mknodat)(directory, path, mode, device));
+  return RETRY(NEXT(mknodat)(directory, path, mode, device));
+}
+REPLACE(char *, mkdtemp, char *name) { WITHOUT_SIGNALS(NEXT(mkdtemp)(name)); }
+
+// The other held calls. `parameters` repeats the names of those that follow it.
+#define RETRYING(type, name, parameters, ...) REPLACE(type, name, __VA_ARGS__) { return RETRY(NEXT(name) parameters); }
+#define PATH const char *path
+#define PATH_AT int directory, const char *path
+#define ATTRIBUTE const char *name, const void *value, size_t size, int flags
+
+RETRYING(int, mkdirat, (directory, path, mode), PATH_AT, mode_t mode)
+RETRYING(int, unlinkat, (directory, path, flags), PATH_AT, int flags)
+RETRYING(int, remove, (path), PATH)
+RETRYING(int, shm_unlink, (path), PATH)
+RETRYING(int, sem_unlink, (path), PATH)
+RETRYING(int, chmod, (path, mode), PATH, mode_t mode)
+RETRYING(int, lchmod, (path, mode), PATH, mode_t mode)
+RETRYING(int, fchmod, (fd, mode), int fd, mode_t mode)
+RETRYING(int, fchmodat, (directory, path, mode, flags), PATH_AT, mode_t mode, int flags)
+RETRYING(int, chown, (path, user, group), PATH, uid_t user, gid_t group)
+RETRYING(int, lchown, (path, user, group), PATH, uid_t user, gid_t group)
+RETRYING(int, fchown, (fd, user, group), int fd, uid_t user, gid_t group)
+RETRYING(int, fchownat, (directory, path, user, group, flags), PATH_AT, uid_t user, gid_t group, int flags)
+RETRYING(int, utime, (path, times), PATH, const void *times)
+RETRYING(int, utimes, (path, times), PATH, const void *times)
+RETRYING(int, lutimes, (path, times), PATH, const void *times)
+RETRYING(int, utimensat, (directory, path, times, flags), PATH_AT, const void *times, int flags)
+RETRYING(int, setxattr, (path, name, value, size, flags), PATH, ATTRIBUTE)
+RETRYING(int, lsetxattr, (path, name, value, size, flags), PATH, ATTRIBUTE)
+RETRYING(int, fsetxattr, (fd, name, value, size, flags), int fd, ATTRIBUTE)
+RETRYING(int, bind, (fd, address, length), int fd, const void *address, unsigned length)
+RETRYING(int, listen, (fd, backlog), int fd, int backlog)
+RETRYING(int, connect, (fd, address, length), int fd, const void *address, unsigned length)
+
+// A send that has waited for room is meant to be interrupted.
+static bool has_room(int socket) { return poll(&(struct pollfd){socket, POLLOUT, 0}, 1, 0) == 1; }
+
+REPLACE(ssize_t, sendmsg, int fd, const void *message, int flags) {
+  return RETRY_IF(has_room(fd), -1, NEXT(sendmsg)(fd, message, flags));
+}
+REPLACE(ssize_t, sendto, int fd, const void *bytes, size_t size, int flags, const void *address, unsigned length) {
+  return RETRY_IF(has_room(fd), -1, NEXT(sendto)(fd, bytes, size, flags, address, length));
 }

@@ -8,7 +8,7 @@ import { configuredBoundaryPath } from '../../boundary/load.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { isTooWide, realPath } from '../../boundary/places.js';
 import type { Guard } from '../../engine/guard.js';
-import { wouldBeInherited } from '../../sandbox/environment.js';
+import { wouldBeInherited } from '../../toolchain/environment.js';
 
 export type Context = Pick<Guard, 'boundary' | 'places' | 'env' | 'cwd'>;
 

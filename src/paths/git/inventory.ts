@@ -1,4 +1,4 @@
-// Which paths does the host's git run? The verdict, the hooks, the mounts and the sweep all ask here.
+// Which paths does the host's git run? The verdict, the hooks and the monitor all ask here.
 
 import { basename } from 'node:path';
 import { linkTarget, list, look, readText, trace } from '../../base/look.js';
@@ -28,7 +28,6 @@ export interface Inventory {
 }
 
 const inventories = new Reuse<Inventory>();
-const hostRunFiles = new Reuse<readonly string[]>();
 
 export function inventoryOf(repository: Repository, user: UserConfig): Inventory {
   const { workTree, gitDir, commonDir } = repository;
@@ -113,26 +112,23 @@ export function repositoriesAround(path: string): Repository[] {
   return found;
 }
 
-/** All that stays read-only, or is replaced by a private copy, for the sake of the workspace's own repository. */
-export function hostRunGitFiles(workspace: string, user: UserConfig): readonly string[] {
-  return hostRunFiles.get([workspace, user], () => findHostRunFiles(workspace, user));
-}
-
-function findHostRunFiles(workspace: string, user: UserConfig): string[] {
+/**
+ * What the host's git runs for the workspace's own repository and for those around it, and the files that say which
+ * worktree is which and what the others have checked out.
+ */
+export function workspaceGitFiles(workspace: string, user: UserConfig): { run: string[]; ofWorktrees: string[] } {
   const around = repositoriesAround(workspace);
   // The user's settings would apply to a repository that a command makes here.
   const toCome = { workTree: workspace, gitDir: `${workspace}/.git`, commonDir: `${workspace}/.git` };
   const all = (around[0]?.workTree === workspace ? around : [toCome, ...around]).map((repository) =>
     inventoryOf(repository, user),
   );
-  const paths = [...user.files, ...all.flatMap((each) => [...each.configs, ...each.installedHooks, ...each.named])];
-  // A path with `..` in it may leave the tree that it starts in.
-  const files = paths.map((path) => (path.includes('/..') ? `${trace(parentOf(path)).real}/${basename(path)}` : path));
-  if (around[0]?.workTree !== workspace) return files;
+  const run = [...user.files, ...all.flatMap((each) => [...each.configs, ...each.installedHooks, ...each.named])];
+  if (around[0]?.workTree !== workspace) return { run, ofWorktrees: [] };
 
   const { gitDir, commonDir } = around[0];
-  if (look(`${workspace}/.git`)?.isFile()) files.push(`${workspace}/.git`);
-  if (gitDir === commonDir) return files;
+  const own = look(`${workspace}/.git`)?.isDirectory() ? [] : [`${workspace}/.git`];
+  if (gitDir === commonDir) return { run, ofWorktrees: own };
   // The other worktrees are not this command's to change. Their directories stay open, since `gc` locks refs there.
   const others = list(`${commonDir}/worktrees`)
     .map(({ name }) => `${commonDir}/worktrees/${name}`)
@@ -140,10 +136,10 @@ function findHostRunFiles(workspace: string, user: UserConfig): string[] {
   const theirs = [commonDir, ...others.filter((path) => path !== gitDir)].flatMap((directory) =>
     ['HEAD', 'index', 'gitdir', 'commondir', 'config.worktree'].map((name) => `${directory}/${name}`),
   );
-  return [...files, `${gitDir}/commondir`, `${gitDir}/gitdir`, ...theirs.filter(look)];
+  return { run, ofWorktrees: [...own, `${gitDir}/commondir`, `${gitDir}/gitdir`, ...theirs.filter(look)] };
 }
 
-/** What commands get private copies of, in the workspace's own repository. A link is left as it is, and read-only. */
+/** What commands have versions of their own of, in the workspace's repository. A link is left as it is. */
 export function privateGitPaths(repository: Repository, user: UserConfig): { configs: string[]; hooks: string[] } {
   const { configs, installedHooks } = inventoryOf(repository, user);
   const isPlainDirectory = (path: string): boolean => {

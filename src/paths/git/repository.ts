@@ -41,6 +41,16 @@ export function gitDirAt(directory: string): Repository | undefined {
   return { workTree: directory, gitDir: directory, commonDir: pointer(`${directory}/commondir`) ?? directory };
 }
 
+/** Those that the entries named `.git` and `HEAD` among these paths belong to. */
+export function repositoriesAmong(paths: readonly string[]): Repository[] {
+  const withWorkTrees = paths.flatMap((path) => (path.endsWith('/.git') && repositoryAt(parentOf(path))) || []);
+  const gitDirs = new Set(withWorkTrees.map(({ gitDir }) => gitDir));
+  const others = paths.flatMap((path) =>
+    path.endsWith('/HEAD') && !gitDirs.has(parentOf(path)) ? parentOf(path) : [],
+  );
+  return [...withWorkTrees, ...others.flatMap((folder) => (look(`${folder}/objects`) && gitDirAt(folder)) || [])];
+}
+
 export function isValidHead(text: string): boolean {
   return /^(?:ref:\s*refs\/|[\da-f]{40})/i.test(text);
 }

@@ -3,7 +3,7 @@ import { look, readRegular, trace } from '../../base/look.js';
 import { keyOf, setting, titleOf } from './config.js';
 import { sameValues, type Values } from './config-changes.js';
 import { isOfKind, isSharedIfUnset } from './keys.js';
-import { type Repository, repositoryAt } from './repository.js';
+import { type Repository, repositoryAt, settingsIn } from './repository.js';
 
 const LARGEST_PACKED_REFS = 2 ** 28;
 const DESTINATION = /^(?:remote\.\*\.(?:url|pushurl|push|mirror)|branch\.\*\.remote|submodule\.\*\.url)$/;
@@ -15,7 +15,7 @@ export interface HostState {
   repository: Repository;
   /** The settings that the host's git has from any file, and the destinations that commands have removed. */
   known: Values;
-  /** Whether a real path lies in a tree that is searched for hooks after each command. */
+  /** Whether a real path lies in a tree whose repositories are guarded. */
   isChecked(path: string): boolean;
 }
 
@@ -24,11 +24,18 @@ export function isDestination(name: string): boolean {
 }
 
 /** The directories in which git would look for the repository of a local URL. None for any other. */
-export function localPaths(url: string, workTree: string): string[] {
+function localPaths(url: string, workTree: string): string[] {
   if (NETWORK_URL.test(url)) return [];
   const path = url.replace(/^file:\/\//, '').replace(/(?<=.)\/+$/, '');
   const absolute = path.startsWith('/') ? path : `${workTree}/${path}`;
   return [absolute, `${absolute}.git`].map((each) => trace(each).real);
+}
+
+export function localRemotesOf({ commonDir, workTree }: Repository): string[] {
+  const urls = settingsIn(`${commonDir}/config`, ['url']).filter((entry) =>
+    /^remote\.\*\.(?:push)?url$/.test(keyOf(entry)),
+  );
+  return urls.flatMap(({ value }) => localPaths(value, workTree));
 }
 
 export function sharedChanges(changes: Values, host: HostState): Values {

@@ -11,7 +11,6 @@ const rules = data as {
   front_matter: { keys: string[]; folders: Record<string, string[]> };
   settings: { paths: string[]; runs: string }[];
   commands: { files: string[]; keys: string[] };
-  package_folders: string[];
 };
 
 /** The host runs all of a file, or the part that a test finds. */
@@ -101,13 +100,6 @@ export class Inventory {
   isFrozen(path: string): boolean {
     const fold = (name = ''): string => foldName(name, this.#places.foldsCase);
     return this.kindOf(path) === 'whole' && fold(this.folderOf(path)) === fold(this.#places.workspace);
-  }
-
-  isInPackage(path: string): boolean {
-    const { workspace } = this.#places;
-    const folder = this.folderOf(path) ?? '';
-    const names = folder.slice(folder.startsWith(workspace) ? workspace.length : 0).split('/');
-    return names.some((name) => rules.package_folders.includes(name));
   }
 
   #hasFirstName(path: string): boolean {

@@ -5,7 +5,6 @@ import { parentOf } from '../../base/names.js';
 import type { Places } from '../../boundary/places.js';
 import { pathFrom } from '../git/config-files.js';
 import { isProtectable, scriptsOf } from '../git/scripts.js';
-import type { Protection } from '../protection.js';
 import { COMMAND_SETTINGS, type Inventory } from './inventory.js';
 
 const PROJECT_FOLDER = /\$\{\w+_PROJECT_DIR\b[^}]*\}|\$\w+_PROJECT_DIR\b/g;
@@ -19,43 +18,33 @@ const SETTING = new RegExp(String.raw`\b(?:${COMMAND_SETTINGS.keys.join('|')})["
 export interface NamedScript {
   /** A real path. There may be no such file yet. */
   path: string;
-  /** The file that names it, the folder in which its hooks run, and how it spells the script. */
+  /** The file that names it, and the folder in which its hooks run. */
   by: string;
   folder: string;
-  word: string;
 }
 
-/** Those that the files among `found`, and the user's own, name. `remember` may spare reading a file again. */
+/** Those that the files among `found`, and the user's own, name. */
 export function namedScripts(
   inventory: Inventory,
   { hostHome, workspace }: Places,
-  found: string[],
-  remember = (_file: string, read: () => string[]): string[] => read(),
+  found: readonly string[],
 ): NamedScript[] {
   const users = COMMAND_SETTINGS.files.map((name) => `${hostHome}/${name}`).filter((file) => look(file));
   return [...users, ...found.filter((path) => inventory.namesScripts(path))].flatMap((by) => {
-    const read = (): string[] => {
-      const kind = users.includes(by) ? 'whole' : inventory.kindOf(by);
-      const text = (kind && readText(by)) ?? '';
-      return scriptsIn(typeof kind === 'function' ? kind(text) : text);
-    };
-    return remember(trace(by, parentOf(by)).real, read).flatMap((word) => {
+    const kind = users.includes(by) ? 'whole' : inventory.kindOf(by);
+    const text = (kind && readText(by)) ?? '';
+    return scriptsIn(typeof kind === 'function' ? kind(text) : text).flatMap((word) => {
       const folder = users.includes(by) ? workspace : (inventory.folderOf(by) ?? workspace);
       // A skill's hook may spell a script from the skill's own folder.
       const starts = /\.md$/i.test(by) ? [folder, parentOf(by)] : [folder];
       const spelt = word.replace(OWN, () => parentOf(by));
-      const paths = new Set(starts.map((start) => trace(pathFrom(start, spelt, hostHome)).real));
+      const paths = new Set(
+        starts.map((start) => trace(pathFrom(start, spelt, hostHome))).flatMap(({ links, real }) => [...links, real]),
+      );
       const wanted = [...paths].filter((path) => isProtectable(path, folder) && !inventory.isExcepted(path));
-      return wanted.map((path) => ({ path, by, folder, word }));
+      return wanted.map((path) => ({ path, by, folder }));
     });
   });
-}
-
-/** Those whose settings no command can remove. They are read-only too, or a checkout could leave a hook without its script. */
-export function lastingScripts({ inventory, places }: Protection, found: string[]): string[] {
-  if (!inventory) return [];
-  const settings = found.filter((path) => path.endsWith('.json') && inventory.isFrozen(path));
-  return namedScripts(inventory, places, settings).map(({ path }) => path);
 }
 
 /** A hook's arguments are often the project's sources, as in `tsc src/main.ts`, so only what is run counts. */

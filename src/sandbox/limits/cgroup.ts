@@ -6,7 +6,7 @@ import { parentOf } from '../../base/names.js';
 import { pause } from '../../base/time.js';
 import type { Environment } from '../../boundary/places.js';
 import type { Step } from '../steps.js';
-import type { LimitName, Limits } from './limits.js';
+import { type LimitName, type Limits, OWN_PROCESSES } from './limits.js';
 
 export type Controller = 'memory' | 'pids' | 'cpu';
 
@@ -33,8 +33,6 @@ const MOUNT = '/sys/fs/cgroup';
 const CONTROLLERS: Controller[] = ['memory', 'pids', 'cpu'];
 const CGROUP2 = 0x63677270;
 const CPU_PERIOD = 100_000;
-/** Bubblewrap and init. */
-const OWN_PROCESSES = 2;
 /** Each is empty or begins with `max` until it is set. */
 const CALLERS_LIMITS = ['memory.max', 'memory.high', 'cpu.max', 'cpuset.cpus', 'io.max'];
 /** systemd gives every unit a pids.max, of 15% of the machine's. A lower one than this was chosen by someone. */

@@ -1,10 +1,12 @@
-import { release } from 'node:os';
 import type { Profile } from '../../boundary/places.js';
 import type { Boundary } from '../../boundary/schema.js';
 import { bytes, milliseconds } from '../../boundary/units.js';
 import type { Step } from '../steps.js';
 
 const [RLIMIT_DATA, RLIMIT_CORE, RLIMIT_NPROC, RLIMIT_NOFILE] = [2, 4, 6, 7];
+
+/** Bubblewrap, init, and the monitor with two threads that receive calls. */
+export const OWN_PROCESSES = 5;
 
 export type LimitName = 'time' | 'session time' | 'memory' | 'processes';
 
@@ -37,11 +39,6 @@ export function limitsOf({ sandbox_permissions, workspace_permissions }: Boundar
   };
 }
 
-export function kernelIsAtLeast(major: number, minor: number): boolean {
-  const [ownMajor = 0, ownMinor = 0] = release().split('.', 2).map(Number.parseFloat);
-  return ownMajor > major || (ownMajor === major && ownMinor >= minor);
-}
-
 /**
  * The limits that need no cgroup. Those on processes and data are only a backstop for the watchdog, and are set wide:
  * a program that meets an rlimit fails by itself, and nobody learns which limit it was.
@@ -54,8 +51,7 @@ export function rlimitSteps(
   const steps: Step[] = [['rlimit', RLIMIT_CORE, 0]];
   if (cores !== undefined) steps.push(['cores', Math.ceil(cores), ...(firstCore === undefined ? [] : [firstCore])]);
   if (openFiles !== undefined) steps.push(['rlimit', RLIMIT_NOFILE, openFiles]);
-  // Older kernels count all of the user's processes, not those of one namespace.
-  if (kernelIsAtLeast(5, 14)) steps.push(['rlimit', RLIMIT_NPROC, processes + 2]);
+  steps.push(['rlimit', RLIMIT_NPROC, processes + OWN_PROCESSES]);
   // Not in a workspace, where sanitizers and virtual machines reserve far more than they use.
   if (profile === 'eval') steps.push(['rlimit', RLIMIT_DATA, Math.max(16 * memoryBytes, 2 ** 32)]);
   return steps;

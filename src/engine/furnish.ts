@@ -1,0 +1,129 @@
+// What each feature puts into a sandbox: the trees and tools that it shows, and the policies that guard their files.
+import { ignoresCase } from '../base/case.js';
+import { mountPointOf, mountsAround } from '../base/file-systems.js';
+import { Reuse } from '../base/reuse.js';
+import type { Environment, Places } from '../boundary/places.js';
+import { workspaceStateDir } from '../boundary/private-dirs.js';
+import { type HostGitSettings, hostGitSettings } from '../git/host-settings.js';
+import { gitPart } from '../git/part.js';
+import { GitFiles } from '../git/policy.js';
+import { Shadows } from '../git/shadows.js';
+import { FrozenFiles } from '../held/frozen.js';
+import { holderFor } from '../held/holder.js';
+import { HostRunFiles } from '../held/host-run.js';
+import { gitEnvironment } from '../paths/git/config-files.js';
+import { Memo } from '../paths/index/memo.js';
+import { Protection } from '../paths/protection.js';
+import { survey } from '../paths/survey.js';
+import { findTrees, type Scope, type Trees } from '../paths/trees.js';
+import { FileCalls } from '../sandbox/monitor/file-calls.js';
+import { Rules } from '../sandbox/monitor/rules.js';
+import type { Furnishings, OwnSandbox, SandboxRequest } from '../sandbox/request.js';
+import { findBubblewrap } from '../sandbox/requirements.js';
+import { startSandbox } from '../sandbox/start.js';
+import { Committed } from '../secrets/committed.js';
+import { SecretFiles } from '../secrets/policy.js';
+import { machine } from '../toolchain/data.js';
+import { installedPart } from '../toolchain/installed.js';
+import { cacheArguments, hostCaches, overlayPart } from '../toolchain/overlays.js';
+import { programTrees } from '../toolchain/programs.js';
+import { namedInEtc, systemArguments, systemPart } from '../toolchain/system.js';
+import { savedInPrivateHome, scaffoldOf } from './walls/private-home.js';
+import { SightingsPart } from './walls/sightings.js';
+
+type HostScope = Scope & { hostEnv: Environment };
+
+/** What changes only with the host's own files. */
+interface Host {
+  userGit: HostGitSettings;
+  programs: string[];
+  trees: Trees;
+  /** Bubblewrap's arguments for the system's facts and the devices. */
+  shown: string[];
+}
+
+const hosts = new Reuse<Host>();
+const foldedPlaces = new WeakMap<Places, Places>();
+const foldings = new WeakMap<Trees, { mounts: string; foldsCase: boolean }>();
+
+export function lookAtHost({ boundary, places, profile, readOnly, hostEnv }: HostScope): Host {
+  const scope = { boundary, places, profile, readOnly };
+  const names = ['PATH', ...Object.keys(machine.homes)];
+  const env = { ...gitEnvironment(hostEnv), ...Object.fromEntries(names.map((name) => [name, hostEnv[name]])) };
+  return hosts.get([...Object.values(scope), JSON.stringify(env)], () => {
+    const [userGit, programs] = [hostGitSettings(scope, env), programTrees(scope, env)];
+    return {
+      userGit,
+      programs,
+      trees: findTrees(scope, [...userGit.paths, ...programs]),
+      shown: systemArguments(scope),
+    };
+  });
+}
+
+/** The policies for these trees, strictest first, with those of them that have something to say after a command. */
+export function fileRules(
+  { boundary, places, hostEnv }: HostScope,
+  trees: Trees,
+): { rules: Rules; secrets: SecretFiles; committed: Committed; git?: GitFiles } {
+  const protection = Protection.of(boundary, withCaseOf(trees, places));
+  const { inventory } = protection;
+  const writable = trees.shown.flatMap((tree) => (tree.writable ? tree.path : []));
+  const committed = new Committed(new Memo(`${workspaceStateDir(places)}/memo.json`), () =>
+    findBubblewrap(hostEnv, [places.workspace, ...writable]),
+  );
+  const [secrets, frozen] = [new SecretFiles(boundary, protection, committed), new FrozenFiles(protection)];
+  const git = inventory && new GitFiles(places);
+  const hostRun = inventory && git ? [git, new HostRunFiles(protection, inventory)] : [];
+  const rules = new Rules([secrets.closed, frozen, ...hostRun, secrets.open, frozen.kept], () =>
+    survey(protection, trees, hostEnv),
+  );
+  return { rules, secrets, committed, git };
+}
+
+/** One tree that ignores case, or one mount within a tree, makes every name be judged in any case. */
+function withCaseOf(trees: Trees, places: Places): Places {
+  if (places.foldsCase) return places;
+  const mounts = trees.roots.map(mountsAround).join('\n');
+  if (foldings.get(trees)?.mounts !== mounts) {
+    const inner = mounts
+      .split('\n')
+      .map(mountPointOf)
+      .filter((point) => trees.roots.some((root) => point.startsWith(`${root}/`)));
+    foldings.set(trees, {
+      mounts,
+      foldsCase: [...trees.roots, ...inner].some((path) => path !== places.workspace && ignoresCase(path)),
+    });
+  }
+  if (!foldings.get(trees)?.foldsCase) return places;
+  if (!foldedPlaces.has(places)) foldedPlaces.set(places, { ...places, foldsCase: true });
+  return foldedPlaces.get(places) as Places;
+}
+
+function furnish(request: SandboxRequest): Furnishings {
+  const { userGit, programs, trees, shown } = lookAtHost(request);
+  const caches = hostCaches(request, request.hostEnv, trees);
+  return {
+    trees,
+    arguments: [...shown, ...cacheArguments(caches)],
+    inside() {
+      const { rules, secrets, committed, git } = fileRules(request, trees);
+      const files = new FileCalls(rules, holderFor(request.places));
+      const parts = [
+        ...[files, secrets, ...(git ? [git] : [])],
+        gitPart(request, userGit, rules.survey),
+        new Shadows(request, files, committed, secrets),
+        savedInPrivateHome(request),
+        new SightingsPart(request),
+        systemPart(request),
+        overlayPart(request, programs, trees, caches),
+        installedPart(request, trees),
+      ];
+      return { files, parts, fromEtc: namedInEtc(request), scaffold: scaffoldOf(request, trees) };
+    },
+  };
+}
+
+export function startFurnished(request: SandboxRequest): Promise<OwnSandbox> {
+  return startSandbox(request, furnish);
+}

@@ -1,0 +1,109 @@
+// Brings in the private settings and hooks of release 0.2.0. That had copies for the workspace's own repository, and
+// left pointers in nested ones: an include, a link in a hook's place, or a path as a rebase's step.
+import { renameSync } from 'node:fs';
+import { ABSENT, digestOf, readEntry, replaceEntry, textOf, writeEntry } from '../base/entry.js';
+import { unlessMalformed, unlessMissing } from '../base/expected.js';
+import { filesBeneath, linkTarget, list, look, readText } from '../base/look.js';
+import { workspaceStateDir } from '../boundary/private-dirs.js';
+import { applyChanges, valuesIn } from '../paths/git/config-changes.js';
+import { privateGitPaths } from '../paths/git/inventory.js';
+import type { Repository } from '../paths/git/repository.js';
+import type { Survey } from '../paths/survey.js';
+import { asScript, PrivateFiles } from './private-files.js';
+import { merged, withText } from './settings.js';
+
+const KEPT = /^\/run\/agint-git\/kept\/(\w+)$/;
+
+interface OldState {
+  identity?: [inode: number, birth: number];
+  configs: Record<string, { base: string }>;
+  /** For each name in a folder of hooks, its inode, change time and size on the host. */
+  hooks: Record<string, { host: Record<string, string> }>;
+  removed: Record<string, string[]>;
+}
+
+export function migratePrivateGit(survey: Survey): void {
+  const { places } = survey.protection;
+  const directory = `${workspaceStateDir(places)}/git`;
+  const repositories = survey.repositories.filter(({ gitDir }) => survey.isWritable(gitDir));
+  if (!look(`${directory}/kept`) || !survey.isWritable(places.workspace)) return;
+  const store = new PrivateFiles(places);
+  const own = repositories.find(({ workTree }) => workTree === places.workspace);
+  for (const repository of repositories) takeKept(repository, survey, directory, store);
+  if (own) takeCopies(own, survey, directory, store);
+  // Another command may have done the same just now.
+  unlessMissing(() => renameSync(`${directory}/kept`, `${directory}/kept.${Date.now()}`));
+}
+
+function takeCopies(repository: Repository, survey: Survey, directory: string, store: PrivateFiles): void {
+  const state = unlessMalformed((): OldState => JSON.parse(readText(`${directory}/state.json`) ?? ''));
+  const { ino, birthtimeMs } = look(repository.commonDir) ?? {};
+  if (!state || (state.identity?.[0] !== ino && state.identity?.[1] !== birthtimeMs)) return;
+  const { configs, hooks } = privateGitPaths(repository, survey.user);
+  for (const path of configs) {
+    const name = `.${path.slice(path.lastIndexOf('/') + 1)}`;
+    const [copy, base, host] = [readEntry(`${directory}/hooks/${name}`), state.configs[name]?.base, readEntry(path)];
+    if (copy?.kind !== 'file' || base === undefined) continue;
+    const text = merged(textOf(copy), base, textOf(host));
+    if (text !== textOf(host) || !store.get(path)) {
+      store.set(path, {
+        entry: text === textOf(host) ? undefined : withText(text, host),
+        base: textOf(host),
+        removed: state.removed,
+      });
+    }
+  }
+  for (const folder of hooks.filter(look)) {
+    const name = folder === `${repository.commonDir}/hooks` ? 'hooks' : 'husky';
+    const stamps = state.hooks[name]?.host;
+    const names = [...Object.keys(stamps ?? {}), ...list(`${directory}/${name}`).map((entry) => entry.name)];
+    for (const hook of stamps ? new Set(names.filter((each) => !/^\.config|\.sample$/.test(each))) : []) {
+      const [stats, host, copy] = [
+        look(`${folder}/${hook}`),
+        readEntry(`${folder}/${hook}`),
+        readEntry(`${directory}/${name}/${hook}`),
+      ];
+      const isHostUnchanged = stamps?.[hook] === (stats && `${stats.ino} ${stats.ctimeMs} ${stats.size}`);
+      if (!host || !copy || !isHostUnchanged || digestOf(copy) === digestOf(host)) continue;
+      store.set(`${folder}/${hook}`, {
+        entry: copy.kind === 'symlink' ? asScript(copy.target) : copy,
+        base: digestOf(host),
+      });
+    }
+  }
+}
+
+function takeKept(
+  { gitDir, commonDir, workTree }: Repository,
+  survey: Survey,
+  directory: string,
+  store: PrivateFiles,
+): void {
+  const kept = (pointer: string | undefined): string | undefined => {
+    const name = KEPT.exec(pointer ?? '')?.[1];
+    return name && look(`${directory}/kept/${name}`) ? `${directory}/kept/${name}` : undefined;
+  };
+  for (const path of [`${commonDir}/config`, `${gitDir}/config.worktree`]) {
+    const host = readEntry(path);
+    const includes = valuesIn(textOf(host)).get('include.path') ?? [];
+    if (!host || !includes.some(kept)) continue;
+    const plain = applyChanges(textOf(host), new Map([['include.path', includes.filter((each) => !kept(each))]]));
+    const changes = includes.map((each) => (kept(each) && readText(`${kept(each)}.changes`)) ?? '').join('');
+    store.set(path, { entry: withText(applyChanges(plain, valuesIn(changes)), host), base: plain });
+    replaceEntry(path, withText(plain, host), host);
+  }
+  const folders = [`${commonDir}/hooks`, ...survey.hookFolders.filter((folder) => folder.startsWith(`${workTree}/`))];
+  for (const path of new Set(folders.flatMap(filesBeneath))) {
+    const file = kept(linkTarget(path));
+    if (!file) continue;
+    store.set(path, { entry: readEntry(file), base: digestOf(ABSENT) });
+    writeEntry(path, ABSENT);
+  }
+  const todo = `${gitDir}/rebase-merge/git-rebase-todo`;
+  const steps = readEntry(todo);
+  const inlined = textOf(steps).replace(
+    /\/run\/agint-git\/kept\/\w+$/gm,
+    (each) => readText(kept(each) ?? '')?.split('\n')[1] ?? each,
+  );
+  if (steps && inlined !== textOf(steps)) store.set(todo, { entry: withText(inlined, steps), base: digestOf(steps) });
+}

@@ -1,0 +1,74 @@
+// What git needs in a sandbox: the user's settings, and stand-ins for the places that it expects.
+import { mkdirSync } from 'node:fs';
+import { unless } from '../base/expected.js';
+import { writePrivateFile } from '../base/files.js';
+import { list, look } from '../base/look.js';
+import { parentOf } from '../base/names.js';
+import { privateDirs, workspaceStateDir } from '../boundary/private-dirs.js';
+import { formatGitConfig, type Setting } from '../paths/git/config.js';
+import { applyChanges, valuesIn } from '../paths/git/config-changes.js';
+import { inventoryOf } from '../paths/git/inventory.js';
+import type { Survey } from '../paths/survey.js';
+import type { Scope } from '../paths/trees.js';
+import { insidePath, type Views } from '../sandbox/launch.js';
+import type { Part } from '../sandbox/part.js';
+import { readOwn, replaceFile, withGitLock } from './files.js';
+import type { HostGitSettings } from './host-settings.js';
+import { migratePrivateGit } from './migration.js';
+import { SIGNING_NOTE } from './notes.js';
+import { merged } from './settings.js';
+import { hookStandIns, standInSteps, worktreeStandIns } from './stand-ins.js';
+
+export function gitPart({ places, profile }: Scope, host: HostGitSettings, survey: Survey): Part {
+  if (profile === 'eval') return { etcFiles: host.files };
+  carryGlobalSettings(host.global, `${privateDirs(places).home}/.gitconfig`, `${workspaceStateDir(places)}/git/global`);
+  migratePrivateGit(survey);
+
+  const { repositories, user, trees } = survey;
+  const own = repositories.find(({ workTree }) => workTree === places.workspace);
+  const hookDirs = own && survey.protection.inventory ? inventoryOf(own, user).hookDirs : [];
+  const standIns = new Map([...worktreeStandIns(repositories), ...hookStandIns(hookDirs, places)]);
+  let running: Views | undefined;
+  const notes: string[] = [];
+  return {
+    etcFiles: host.files,
+    steps: standInSteps(standIns, trees, places),
+    start(views) {
+      running = views;
+    },
+    beforeExec({ argv }) {
+      const views = running;
+      if (views && lacksSigningKey(argv, (path) => insidePath(views, path), places.sandboxHome))
+        notes.push(SIGNING_NOTE);
+    },
+    settle: () => ({ notes: notes.splice(0) }),
+  };
+}
+
+/** Into the private home, where `git config --global` finds them and may change them. The user's changes win. */
+function carryGlobalSettings(settings: Setting[], file: string, baseFile: string): void {
+  const [text, base] = [formatGitConfig(settings), readOwn(baseFile)];
+  if (look(file)?.isSymbolicLink() || (text === '' && !base) || (base === text && look(file))) return;
+  mkdirSync(parentOf(file), { recursive: true, mode: 0o700 });
+  const carry = (): true => {
+    const own = readOwn(file);
+    const wanted =
+      own === undefined ? text : base === undefined ? applyChanges(text, valuesIn(own)) : merged(own, base, text);
+    // A command may have put a directory there. Its git then fails, as it would anywhere.
+    unless(['EISDIR'], () => replaceFile(file, wanted));
+    return true;
+  };
+  // A lock that lasts this long was left by a git that was killed.
+  if (!withGitLock(file, carry)) carry();
+  if (base !== text) writePrivateFile(baseFile, text);
+}
+
+/** Whether this is git's call of a signing program, with no key for it to find. */
+function lacksSigningKey(argv: readonly string[], inside: (path: string) => string, home: string): boolean {
+  if (argv.includes('-bsau')) return list(inside(`${home}/.gnupg/private-keys-v1.d`)).length === 0;
+  if (argv.slice(1, 6).join(' ') !== '-Y sign -n git -f') return false;
+  const key = argv[6] ?? '';
+  return key.includes('.git_signing_key_tmp')
+    ? !look(inside('/run/agint/ssh-agent'))
+    : key.startsWith('/') && !look(inside(key));
+}

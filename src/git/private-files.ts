@@ -1,0 +1,85 @@
+// The sandbox's own versions of git's settings, hooks and rebase steps. They last from one of a workspace's commands to
+// the next, and are known by the inode of their folder, so that they follow a repository and end with it.
+
+import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { basename } from 'node:path';
+import { ABSENT, type Entry } from '../base/entry.js';
+import { UNWRITABLE, unless, unlessMissing } from '../base/expected.js';
+import { writePrivateFile } from '../base/files.js';
+import { sha256 } from '../base/hash.js';
+import { list, look } from '../base/look.js';
+import { fsPath, parentOf } from '../base/names.js';
+import { shellWord } from '../base/quote.js';
+import type { Places } from '../boundary/places.js';
+import { workspaceStateDir } from '../boundary/private-dirs.js';
+import { markNames } from '../sandbox/monitor/name-filter.js';
+
+export interface PrivateFile {
+  /** What the sandbox has, unless that is what the host has. */
+  entry?: Entry;
+  /** What the host had when they last met: a configuration's text, or a digest. */
+  base: string;
+  /** The destinations that commands have removed from a configuration, which may not come back changed. */
+  removed?: Record<string, string[]>;
+}
+
+type Stored = Omit<PrivateFile, 'entry'> & { format: 1; content?: string | null; mode?: number };
+
+export class PrivateFiles {
+  readonly #directory: string;
+
+  constructor(private readonly places: Places) {
+    this.#directory = `${workspaceStateDir(places)}/git/private`;
+  }
+
+  get(path: string): PrivateFile | undefined {
+    const file = this.#fileOf(path);
+    const text = look(file) && unlessMissing(() => readFileSync(file, 'utf8'));
+    if (!text) return undefined;
+    const { content, mode = 0o644, base, removed }: Stored = JSON.parse(text);
+    const entry =
+      typeof content === 'string'
+        ? { kind: 'file' as const, content: Buffer.from(content, 'base64'), mode }
+        : content === null
+          ? ABSENT
+          : undefined;
+    return { entry, base, removed };
+  }
+
+  set(path: string, { entry, base, removed }: PrivateFile): void {
+    if (!entry && Object.keys(removed ?? {}).length === 0) {
+      rmSync(this.#fileOf(path), { force: true });
+      return;
+    }
+    // An overlay gives a directory another time of birth when it is first changed.
+    unless(UNWRITABLE, () => chmodSync(fsPath(parentOf(path)), look(parentOf(path))?.mode ?? 0o755));
+    const version =
+      entry?.kind === 'file'
+        ? { content: entry.content.toString('base64'), mode: entry.mode }
+        : entry && { content: null };
+    writePrivateFile(this.#fileOf(path), JSON.stringify({ format: 1, ...version, base, removed } satisfies Stored));
+    markNames(this.places, [path]);
+  }
+
+  /** Call before a folder is removed. */
+  forgetFolder(folder: string): void {
+    const start = identityOf(folder);
+    for (const { name } of list(this.#directory))
+      if (name.startsWith(start)) rmSync(`${this.#directory}/${name}`, { force: true });
+  }
+
+  #fileOf(path: string): string {
+    return `${this.#directory}/${identityOf(parentOf(path))}${sha256(basename(path)).slice(0, 16)}.json`;
+  }
+}
+
+export function identityOf(folder: string): string {
+  const { ino, birthtimeMs } = look(folder) ?? {};
+  return `${ino}-${birthtimeMs}-`;
+}
+
+/** The sandbox's version of a hook cannot be a link, which the kernel would have to follow. */
+export function asScript(target: string): Entry {
+  const text = `#!/bin/sh\nexec ${target.startsWith('/') ? '' : '"${0%/*}"/'}${shellWord(target)} "$@"\n`;
+  return { kind: 'file', content: Buffer.from(text), mode: 0o755 };
+}

@@ -1,0 +1,68 @@
+// Stand-ins for places on the host that git expects and the sandbox lacks. Git would take their absence for a fact.
+import { list, look, trace } from '../base/look.js';
+import { parentOf } from '../base/names.js';
+import { isWithin } from '../base/paths.js';
+import { isExecutable } from '../base/programs.js';
+import { shellWord } from '../base/quote.js';
+import { isTooWide, type Places, SYSTEM_TREES } from '../boundary/places.js';
+import { gitRules } from '../paths/git/keys.js';
+import { pointer, type Repository, repositoryAt } from '../paths/git/repository.js';
+import type { Trees } from '../paths/trees.js';
+import type { Step } from '../sandbox/steps.js';
+
+const WORKTREE_TEXT = '# agint-bash: this worktree lies outside the sandbox (workspace_permissions.writable_paths).\n';
+
+type Files = Map<string, Step[]>;
+
+/**
+ * `git worktree prune` and `gc` forget a worktree whose `.git` is missing, so each outside gets a file of that name.
+ * A command can forge the pointer to a worktree, but not the one back.
+ */
+export function worktreeStandIns(repositories: Repository[]): Files {
+  const files: Files = new Map();
+  for (const commonDir of new Set(repositories.map((repository) => repository.commonDir))) {
+    for (const { name } of list(`${commonDir}/worktrees`)) {
+      const gitDir = `${commonDir}/worktrees/${name}`;
+      const gitFile = pointer(`${gitDir}/gitdir`);
+      if (!gitFile?.endsWith('/.git') || repositoryAt(parentOf(gitFile))?.gitDir !== gitDir) continue;
+      files.set(parentOf(gitFile), [['file', gitFile, WORKTREE_TEXT]]);
+    }
+  }
+  return files;
+}
+
+/** Git skips a hook that it cannot find, and would commit what the hook forbids. These fail in its place. */
+export function hookStandIns(hookDirs: string[], { hostHome, sandboxHome }: Places): Files {
+  const files: Files = new Map();
+  for (const directory of hookDirs) {
+    const names = gitRules.hooks.filter((name) => look(directory) && isExecutable(`${directory}/${name}`));
+    const message = `agint-bash: git's hooks in ${directory} are outside the sandbox. The operator can add them to workspace_permissions.readable_paths.`;
+    const script = (name: string): string =>
+      `#!/bin/sh\nprintf '%s\\n' ${shellWord(message)} >&2\nexit ${name.startsWith('post-') ? 0 : 1}\n`;
+    const inHome = isWithin(directory, hostHome) ? sandboxHome + directory.slice(hostHome.length) : directory;
+    for (const place of names.length > 0 && !directory.includes('..') ? [inHome, trace(directory).real] : []) {
+      files.set(
+        place,
+        names.map((name) => ['script', `${place}/${name}`, script(name)]),
+      );
+    }
+  }
+  return files;
+}
+
+/** Each on a read-only file system of its own, so that nothing is left in the private home or saved there by mistake. */
+export function standInSteps(files: Files, trees: Trees, places: Places): Step[] {
+  const shown = [...trees.shown.map(({ path }) => path), ...trees.aliases.map(([name]) => name)];
+  const isAbsent = (directory: string): boolean =>
+    ![...SYSTEM_TREES, ...shown].some((tree) => isWithin(directory, tree)) && !isTooWide(directory, places.sandboxHome);
+  const directories = [...files.keys()].filter(isAbsent).sort();
+  // One that holds a visible tree exists already, and must not be covered.
+  const mounted = directories.filter((directory) => !shown.some((tree) => isWithin(tree, directory)));
+  return [
+    ...directories.flatMap((directory): Step[] => [
+      ...(mounted.includes(directory) ? [['tmpfs', directory, 'mode=755'] as const] : []),
+      ...(files.get(directory) ?? []),
+    ]),
+    ...mounted.map((directory): Step => ['seal', directory]),
+  ];
+}

@@ -1,0 +1,183 @@
+// What the host runs is written as a draft. That lands if it changes nothing that runs, and is held otherwise.
+import { constants } from 'node:os';
+import { ABSENT, type Entry, isSameEntry, readEntry, replaceEntry, textOf } from '../base/entry.js';
+import { look, trace } from '../base/look.js';
+import { parentOf } from '../base/names.js';
+import { isWithin } from '../base/paths.js';
+import { changesWhatRuns } from '../paths/host-run/content.js';
+import type { Inventory, Kind } from '../paths/host-run/inventory.js';
+import type { Protection } from '../paths/protection.js';
+import type { Survey } from '../paths/survey.js';
+import type { File, FilePolicy, Move, Refusal, Rule } from '../sandbox/monitor/policy.js';
+import { surveyAgainAround } from '../sandbox/monitor/rules.js';
+
+const { EBUSY, EPERM } = constants.errno;
+const MOST_REMEMBERED = 1000;
+const LARGEST_REMEMBERED = 2 ** 20;
+
+/** A file that this sandbox has removed, and the scripts that were named then, as they were. */
+interface Removed {
+  entry: Entry;
+  scripts: Map<string, string>;
+}
+
+export class HostRunFiles implements FilePolicy {
+  readonly #removed = new Map<string, Removed>();
+
+  constructor(
+    private readonly protection: Protection,
+    private readonly inventory: Inventory,
+  ) {}
+
+  names({ named }: Survey): ReturnType<FilePolicy['names']> {
+    return {
+      change: [
+        ...this.inventory.paths.tails,
+        ...this.protection.paths('hostRun').tails,
+        ...named.map(({ path }) => `${path}/`),
+      ],
+    };
+  }
+
+  ruleFor(file: File): Rule | undefined {
+    const { path, names, kind, survey } = file;
+    if (!survey.isWritable(path)) return undefined;
+    const kinds = this.#kindsOf(file);
+    const leadsFurther =
+      kind === 'symlink' && (names.some((name) => this.inventory.mayLeadToListed(name)) || this.#leadsToNamed(file));
+    if (kinds.length === 0 && !leadsFurther) return undefined;
+
+    const pinned = this.#isLasting(file)
+      ? {
+          errno: EBUSY,
+          note: `${path} cannot be removed or renamed here, because the host runs what it says (edit-host-executed). Ask the operator to make the change.`,
+        }
+      : undefined;
+    const folder =
+      survey.namedAt(path)[0]?.folder ?? this.inventory.folderOf(path) ?? (leadsFurther ? parentOf(path) : undefined);
+    // One of these in a file's place would stop whoever reads that file.
+    if (kind === 'other' || (kind === 'directory' && /\.(?:jsonc?|ya?ml|toml)$/.test(path))) {
+      return {
+        pinned,
+        folder,
+        refusal: file.stats
+          ? undefined
+          : { errno: EPERM, note: `The host would act on ${path}, so it can only be a file (edit-host-executed).` },
+      };
+    }
+    if (kind === 'directory') return { pinned, folder };
+    const admits = (entry: Entry): boolean => this.#isHarmless(file, kinds, entry);
+    return {
+      ...{ pinned, folder, admits, isRun: true },
+      isShadowed: kinds.includes('whole') || kind === 'symlink',
+      onShadowed: () => this.#putBack(file),
+      beforeRemoval: () => this.#remember(file),
+      accept: ({ entry, put }) => {
+        const hasLanded = admits(entry) && (isSameEntry(file.read(), entry) || put(entry));
+        if (!hasLanded) this.#putBack(file);
+        else if (this.#removed.delete(path) || entry.kind === 'symlink') surveyAgainAround(path);
+        return hasLanded ? 'settled' : 'held';
+      },
+    };
+  }
+
+  /** Settings name a script by a path from their own folder, so after a move they might name another. */
+  beforeMove({ from, to, survey }: Move): Refusal | undefined {
+    const left = survey.named.find(
+      ({ path, folder }) =>
+        isWithin(folder, from) && !isWithin(path, from) && !survey.namedAt(path).some((other) => other.isLasting),
+    );
+    const note = `${from} cannot be moved to ${to}: its settings have the host run ${left?.path}, which would stay behind (edit-host-executed).`;
+    return left && parentOf(from) !== parentOf(to) ? { errno: EPERM, note } : undefined;
+  }
+
+  #kindsOf({ path, names, survey }: File): Kind[] {
+    const isListed =
+      survey.namedAt(path).length > 0 ||
+      names.some((name) => this.protection.paths('hostRun').covers(name, () => true));
+    return isListed ? ['whole'] : names.flatMap((name) => this.inventory.kindOf(name) ?? []);
+  }
+
+  #leadsToNamed({ path, survey }: File): boolean {
+    const fixed = this.protection.allPaths.fixedPaths();
+    return [...fixed, ...survey.named.map((named) => named.path), ...survey.aliases.map(([, real]) => real)].some(
+      (each) => isWithin(each, path),
+    );
+  }
+
+  #isLasting({ path, names, survey }: File): boolean {
+    const hostRun = this.protection.paths('hostRun');
+    const isOwn = (name: string): boolean => this.inventory.isFrozen(name) || hostRun.covers(name, () => true);
+    const leadsToOwn = survey.aliases.some(([name, real]) => real === path && isOwn(name));
+    return leadsToOwn || names.some(isOwn) || survey.namedAt(path).some(({ isLasting }) => isLasting);
+  }
+
+  #isHarmless(file: File, kinds: Kind[], entry: Entry): boolean {
+    const before = (file.stats ? file.read() : this.#earlier(file)) ?? ABSENT;
+    if (isSameEntry(before, entry) && entry.kind === 'file') return true;
+    if (entry.kind === 'symlink') return this.#leadsToLikeName(file, kinds, entry.target);
+    if (kinds.includes('whole')) return this.#twinsOf(file).some((twin) => isSameEntry(readEntry(twin), entry));
+    return kinds.every((test) => test === 'whole' || !changesWhatRuns(test, textOf(before), textOf(entry)));
+  }
+
+  /** A link from one client's skills to another's is harmless: what it leads to is judged in the same way. */
+  #leadsToLikeName({ path, names, survey, onDisk }: File, kinds: Kind[], text: string): boolean {
+    const { real, links } = trace(text.startsWith('/') ? text : `${parentOf(path)}/${text}`);
+    const isProse = (name: string): boolean => typeof this.inventory.kindOf(`${name}/SKILL.md`) === 'function';
+    const hasNoHooks = (): boolean => {
+      const test = this.inventory.kindOf(`${real}/SKILL.md`);
+      return typeof test === 'function' && test(textOf(readEntry(onDisk(`${real}/SKILL.md`)))) === '';
+    };
+    const isSkill = (name: string): boolean =>
+      isProse(name) && !isProse(parentOf(parentOf(name))) && isProse(parentOf(name));
+    const isPlain = links.length === 0 && survey.isWritable(real) && kinds.length === 0;
+    if (!isPlain || !names.every(isSkill) || !isSkill(real) || !hasNoHooks()) return false;
+    // Only one client takes a skill for a plugin.
+    const beneath = survey.found.filter((each) => isWithin(each, real));
+    return !beneath.some(
+      (each) => this.inventory.kindOf(path + each.slice(real.length)) === 'whole' || look(each)?.isSymbolicLink(),
+    );
+  }
+
+  /** The same file in the repository's other work trees. */
+  #twinsOf({ path, survey }: File): string[] {
+    return survey.namedAt(path).flatMap(({ folder, repository }) => {
+      const others =
+        repository && isWithin(path, folder)
+          ? survey.named.filter((named) => named.repository === repository && named.folder !== folder)
+          : [];
+      return others
+        .map((other) => other.folder + path.slice(folder.length))
+        .filter((twin) => survey.namedAt(twin).length > 0);
+    });
+  }
+
+  #remember({ path, read, survey }: File): false {
+    const entry = read();
+    if (entry?.kind !== 'file' || entry.content.length > LARGEST_REMEMBERED || this.#removed.size >= MOST_REMEMBERED)
+      return false;
+    const scripts = survey.named.filter(({ folder }) => isWithin(path, folder)).map((named) => named.path);
+    this.#removed.set(path, { entry, scripts: new Map(scripts.map((script) => [script, stampOf(script)])) });
+    return false;
+  }
+
+  /** What the host had there until this sandbox removed it, unless a script that it named has been changed since. */
+  #earlier({ path, survey }: File): Entry | undefined {
+    const { entry, scripts = [] } = this.#removed.get(path) ?? {};
+    const isAsItWas = ([script, stamp]: [string, string]): boolean =>
+      survey.namedAt(script).length > 0 || !look(script) || stampOf(script) === stamp;
+    return [...scripts].every(isAsItWas) ? entry : undefined;
+  }
+
+  /** Git and tar remove a file before they write its new version. Holding that back must not cost the old one. */
+  #putBack(file: File): undefined {
+    const entry = this.#earlier(file);
+    if (entry && replaceEntry(file.path, entry, ABSENT)) surveyAgainAround(file.path);
+    this.#removed.delete(file.path);
+  }
+}
+
+function stampOf(path: string): string {
+  const { ino, ctimeMs } = look(path) ?? {};
+  return `${ino} ${ctimeMs}`;
+}

@@ -1,0 +1,54 @@
+// Passes on the calls that the supervisor answers itself. Only the kernel can perform an exec, and the caller can change
+// it after it has been read, so this informs the rules about programs and contains nothing.
+#include "monitor.h"
+
+enum { LONGEST_ARGUMENT = 128 * 1024, MOST_ARGUMENT_BYTES = 6 << 20, PAGE = 4096 };
+
+_Atomic pid_t first_session;
+
+static int add_arguments(const Call *call, uint64_t address, Message *message) {
+  char word[LONGEST_ARGUMENT];
+  uint64_t pointers[PAGE / sizeof(uint64_t)];
+  for (size_t count; address; address += count * sizeof *pointers) {
+    count = (PAGE - address % PAGE) / sizeof *pointers ?: 1;
+    if (read_memory(call, address, pointers, count * sizeof *pointers) < 0) return -EFAULT;
+    for (size_t i = 0; i < count; i++) {
+      if (!pointers[i]) return 0;
+      const long length = read_string(call, pointers[i], word, sizeof word);
+      if (length < 0) return length == -ENAMETOOLONG ? -E2BIG : length;
+      if (message->length > MOST_ARGUMENT_BYTES) return -E2BIG;
+      add_word(message, word);
+    }
+  }
+  return 0;
+}
+
+long forward_exec(const Call *call, int start, uint64_t address, uint64_t arguments, int flags) {
+  char path[PATH_MAX], cwd[LONGEST_PATH];
+  if (!first_session) first_session = read_about(call, "status", path) ? (pid_t)field_of(path, "\nNSsid:", 10) ?: -1 : -1;
+  const long length = read_string(call, address, path, sizeof path);
+  if (length < 0) return length;
+  PLACE(place);
+  const bool is_descriptor = length == 0 && (flags & AT_EMPTY_PATH);
+  int error = is_descriptor ? resolve_descriptor(open_start(call, start), &place) : resolve(call, start, path, FOLLOW, &place);
+  if (error || place.file < 0) return error ?: place.file;
+  if (!S_ISREG(place.status.mode) || !(place.status.mode & 0111)) return -EACCES;
+
+  const int directory = open_start(call, AT_FDCWD);
+  if (directory < 0) return directory;
+  error = path_of(directory, cwd);
+  close(directory);
+  if (error) return error;
+  Message message = begin_message(call, "exec");
+  add_word(&message, place.path);
+  add_word(&message, cwd);
+  if ((error = add_arguments(call, arguments, &message))) return free(message.bytes), error;
+  return send_to_supervisor(&message, (int[1]){0}, 0) ?: ANSWERED;
+}
+
+long forward_call(const Call *call) {
+  Message message = begin_message(call, "call");
+  add_number(&message, call->data.nr);
+  add_number(&message, (unsigned)call->data.args[1]);
+  return send_to_supervisor(&message, (int[1]){0}, 0) ?: ANSWERED;
+}
