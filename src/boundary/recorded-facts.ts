@@ -56,12 +56,14 @@ export function recordingFacts(live: Facts): { facts: Facts; recorded: RecordedF
   return { facts, recorded };
 }
 
-/** Facts that answer from a record alone, and throw MissingFact otherwise. */
-export function replayedFacts(recorded: RecordedFacts): Facts {
-  return factsFrom((question) => {
+/** Facts that answer from a record. What it lacks is asked of the facts that `fallback` gives, or else is a MissingFact. */
+export function replayedFacts(recorded: RecordedFacts, fallback?: (question: string) => Facts | undefined): Facts {
+  return factsFrom((question, ask) => {
     const answer = recorded[question];
     if (answer !== undefined) return answer;
     if (NULL_UNLESS_RECORDED.test(question)) return null;
+    const others = fallback?.(question);
+    if (others) return ask(others);
     throw new MissingFact(question);
   });
 }

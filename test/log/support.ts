@@ -3,6 +3,7 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openGuard } from '../../src/engine/guard.js';
 import { judge } from '../../src/engine/judge.js';
+import { hold } from '../../src/held/store.js';
 import { appendRecord } from '../../src/log/append.js';
 import { dayFile, listDays } from '../../src/log/layout.js';
 import { tokenFinder } from '../../src/tokens/finder.js';
@@ -61,10 +62,24 @@ export function logOutcome(world, { record }, status, more = {}) {
   appendRecord(world.stateDir, { type: 'outcome', of: record, ...ending, ...more });
 }
 
-/** A world whose log is the fixture that the first release wrote. */
-export function releasedLog(user = undefined) {
+/** Holds back a new file under each name, logs that as the end of a command or as `entry`, and gives their ids. */
+export function holdFrom(world, command, names, entry = undefined) {
+  const { stateDir, workspace } = world;
+  const proposed = { kind: 'file', content: Buffer.from('new\n'), mode: 0o644 };
+  const quarantined = names.map((name) => {
+    const { id, path, keptAt } = hold(stateDir, { path: join(workspace, name), workspace, proposed });
+    return { path, keptAt, change: id };
+  });
+  appendRecord(stateDir, { type: 'held-back', workspace, quarantined });
+  if (entry) appendRecord(stateDir, { ...entry, of: command.record, workspace, quarantined });
+  else logOutcome(world, command, 0, { quarantined });
+  return quarantined.map(({ change }) => change);
+}
+
+/** A world whose log is a fixture that a release wrote. */
+export function releasedLog(user = undefined, fixture = 'format-1/state') {
   const world = makeWorld({ user, empty: true, daemon: 'off' });
-  cpSync('test/fixtures/log/format-1/state', world.stateDir, { recursive: true });
+  cpSync(`test/fixtures/log/${fixture}`, world.stateDir, { recursive: true });
   world.write('../state/log.key', `${'0'.repeat(64)}\n`);
   return world;
 }

@@ -80,7 +80,8 @@ async function judgeAgain({ boundary, json, ...filter }: Options): Promise<void>
     if (!change) continue;
     totals[change.now === 'undecidable' ? 'undecidable' : 'changed']++;
     const group = printable(`${record.decision} → ${change.now}  ${change.rule}`.trimEnd());
-    groups.add(group, json ? changeJson(record, change) : `${group}  ${aboutDecision(record, change.reason)}`);
+    const note = change.byText ? 'judged by its text' : change.reason;
+    groups.add(group, json ? changeJson(record, change) : `${group}  ${aboutDecision(record, note)}`);
   }
 
   // Standard output has one line for each change and nothing else.
@@ -90,6 +91,10 @@ async function judgeAgain({ boundary, json, ...filter }: Options): Promise<void>
     `Judged ${counted(totals.judged, 'decision')}: ${totals.changed} changed, ${totals.undecidable} undecidable.`,
   );
   for (const [group, count] of groups.counts()) console.error(`${String(count).padStart(8)}  ${group}`);
+  if (rejudge.judgedByText > 0) {
+    const some = counted(rejudge.judgedByText, 'decision');
+    console.error(`Judged by the text where an earlier release did not record a fact that this one asks for: ${some}.`);
+  }
   if (boundary !== undefined && totals.redacted > 0) {
     console.error(`In ${counted(totals.redacted, 'decision')} a new rule sees placeholders where the tokens were.`);
   }

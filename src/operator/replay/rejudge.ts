@@ -4,16 +4,18 @@ import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../base/failure.js';
 import { widenedSource } from '../../boundary/allowances.js';
 import { compileBoundary, parseRetainedBoundary } from '../../boundary/compile.js';
+import type { Facts } from '../../boundary/facts.js';
 import { WORKSPACE_BOUNDARY } from '../../boundary/load.js';
-import { MissingFact, replayedFacts } from '../../boundary/recorded-facts.js';
+import { MissingFact } from '../../boundary/recorded-facts.js';
 import type { Boundary } from '../../boundary/schema.js';
-import { readSource, type Source } from '../../boundary/source.js';
+import { readSource, SHIPPED_BOUNDARY, type Source } from '../../boundary/source.js';
 import { retainedBoundary } from '../../log/boundaries.js';
 import { type DecisionEntry, type LogRecord, SUBJECT_KEYS, subjectOf } from '../../log/entries.js';
 import { ruleBehindChange } from '../../log/view/summary.js';
 import { decide } from '../../policy/decide.js';
 import { buildPolicy, type Policy, type Rule } from '../../policy/policy.js';
 import { type Decision, ROUTE_RULE, type RuleMatch, type Verdict } from '../../policy/verdict.js';
+import { upgradedFacts } from './by-text.js';
 
 type DecisionRecord = LogRecord<DecisionEntry>;
 
@@ -25,11 +27,15 @@ export interface Change {
   rules: RuleMatch[];
   /** Why it is undecidable. */
   reason?: string;
+  /** The record lacks a fact that this release asks for, so its text was taken at face value. */
+  byText?: true;
 }
 
 const MOST_REMEMBERED = 200;
 
 export class Rejudge {
+  /** How many decisions were judged by their text, whether or not that changed them. */
+  judgedByText = 0;
   readonly #retained = new Map<string, Boundary | Error>();
   readonly #candidates = new Map<string, Boundary | Error>();
   readonly #policies = new Map<string, Policy | Error>();
@@ -47,28 +53,46 @@ export class Rejudge {
     const cut = [...SUBJECT_KEYS, 'facts'].find((key) => record.cut?.[key]);
     if (cut) return undecidable('', `the record was too large, and its ${cut} was cut`);
     try {
-      const change = this.#compare(record, this.candidate);
+      let byText = false;
+      const facts = upgradedFacts(
+        record,
+        () => [this.#policyOf(record), this.#shippedPolicy(record)],
+        () => (byText = true),
+      );
+      const change = this.#compare(record, facts, this.candidate);
       // If the placeholders alone change the verdict, the change says nothing about the boundary.
-      if (change && record.redacted && (!this.candidate || this.#compare(record, undefined))) {
+      if (change && record.redacted && (!this.candidate || this.#compare(record, facts))) {
         return undecidable('', change.reason ?? 'the verdict depends on text that was redacted');
       }
-      return change;
+      if (!byText || change?.now === 'undecidable') return change;
+      this.judgedByText++;
+      return change && { ...change, byText };
     } catch (error) {
       return undecidable('', error instanceof MissingFact ? lacks(error) : messageOf(error));
     }
   }
 
-  #compare(record: DecisionRecord, candidate: Source | undefined): Change | undefined {
-    const boundary = candidate ? this.#candidateFor(record, candidate) : this.#boundaryOf(record);
-    const key = JSON.stringify([candidate ? [record.tightening, record.widening] : record.boundary, record.places]);
-    let policy = remembered(this.#policies, key, () => buildPolicy(boundary, record.places));
-    if (record.redacted) policy = withRecordedMatches(policy, record, boundary, this.#boundaryOf(record));
-
-    const { verdict, blind } = decideDespiteMissingFacts(policy, record);
+  #compare(record: DecisionRecord, facts: Facts, candidate?: Source): Change | undefined {
+    const { verdict, blind } = decideDespiteMissingFacts(this.#policyOf(record, candidate), record, facts);
     const decisive = blind.find(({ rule }) => couldTighten(rule, verdict.decision));
     if (decisive) return undecidable(decisive.rule.id, lacks(decisive.missing));
     if (verdict.decision === record.decision) return undefined;
     return { now: verdict.decision, rule: ruleBehindChange(brief(record), brief(verdict)), rules: verdict.rules };
+  }
+
+  #policyOf(record: DecisionRecord, candidate?: Source): Policy {
+    const boundary = candidate ? this.#candidateFor(record, candidate) : this.#boundaryOf(record);
+    const key = JSON.stringify([candidate ? [record.tightening, record.widening] : record.boundary, record.places]);
+    const policy = remembered(this.#policies, key, () => buildPolicy(boundary, record.places));
+    return record.redacted ? withRecordedMatches(policy, record, boundary, this.#boundaryOf(record)) : policy;
+  }
+
+  /** Today's defaults, less the rules that the operator had turned off: to turn one on is their own change. */
+  #shippedPolicy(record: DecisionRecord): Policy {
+    return remembered(this.#policies, JSON.stringify([SHIPPED_BOUNDARY, record.boundary, record.places]), () => {
+      const { boundary } = compileBoundary(readSource(SHIPPED_BOUNDARY));
+      return buildPolicy({ ...boundary, disabled_rules: this.#boundaryOf(record).disabled_rules }, record.places);
+    });
   }
 
   #boundaryOf({ boundary }: DecisionRecord): Boundary {
@@ -98,8 +122,9 @@ export class Rejudge {
 function decideDespiteMissingFacts(
   policy: Policy,
   record: DecisionRecord,
+  facts: Facts,
 ): { verdict: Verdict; blind: { rule: Rule; missing: MissingFact }[] } {
-  const situation = { cwd: record.cwd, profile: record.profile, facts: replayedFacts(record.facts) };
+  const situation = { cwd: record.cwd, profile: record.profile, facts };
   const blind: { rule: Rule; missing: MissingFact }[] = [];
   const tolerant = (rule: Rule): Rule => ({
     ...rule,
