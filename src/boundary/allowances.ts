@@ -3,16 +3,20 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unless, unlessMalformed } from '../base/expected.js';
 import { Failure } from '../base/failure.js';
+import type { Credential } from './schema.js';
 import type { Source } from './source.js';
 
 /** The list of the boundary that each kind of allowance adds to. */
 export const ALLOWANCE_KEYS = {
   host: ['workspace_permissions', 'network', 'allow'],
   port: ['workspace_permissions', 'host_ports'],
+  serve: ['workspace_permissions', 'ports'],
   read: ['workspace_permissions', 'readable_paths'],
   write: ['workspace_permissions', 'writable_paths'],
   variable: ['workspace_permissions', 'environment'],
   secret: ['hard_constraints', 'secrets', 'except'],
+  public: ['workspace_permissions', 'env_public'],
+  credential: ['workspace_permissions', 'credentials'],
 } as const;
 
 export type AllowanceKind = keyof typeof ALLOWANCE_KEYS;
@@ -21,6 +25,8 @@ export interface Allowance {
   kind: AllowanceKind;
   /** As the boundary would write it. */
   value: string | number;
+  /** For a credential, whose `value` is its variable. */
+  login?: Omit<Credential, 'variable'>;
   /** Null for every workspace. */
   workspace: string | null;
 }
@@ -45,19 +51,31 @@ export function readAllowances(stateDir: string): Allowance[] {
   );
 }
 
+/** Each key of the boundary that an allowance sets, with the entries that it adds there, or `true` for a switch. */
+export function settingsOf({ kind, value, login }: Allowance): [key: readonly string[], given: unknown[] | true][] {
+  const own: [readonly string[], unknown[]] = [ALLOWANCE_KEYS[kind], [login ? { variable: value, ...login } : value]];
+  if (login) return [own, [ALLOWANCE_KEYS.host, login.hosts]];
+  return kind === 'public' ? [own, [['workspace_permissions', 'env_stand_ins'], true]] : [own];
+}
+
 /** The settings that hold these allowances, shaped like a boundary. */
-export function settingsFor(allowances: readonly Omit<Allowance, 'workspace'>[]): object {
-  const settings = {};
-  for (const { kind, value } of allowances) {
-    const keys = ALLOWANCE_KEYS[kind];
-    let node: Record<string, object> = settings;
-    for (const key of keys) {
-      node[key] ??= key === keys.at(-1) ? [] : {};
-      node = node[key] as typeof node;
+function settingsFor(allowances: readonly Allowance[]): object {
+  const settings: Record<string, unknown> = {};
+  for (const [key, given] of allowances.flatMap(settingsOf)) {
+    let parent = settings;
+    for (const name of key.slice(0, -1)) {
+      parent[name] ??= {};
+      parent = parent[name] as typeof parent;
     }
-    (node as unknown as unknown[]).push(value);
+    const name = key.at(-1) as string;
+    parent[name] = given === true || [...new Set([...((parent[name] ?? []) as unknown[]), ...given])];
   }
   return settings;
+}
+
+/** What a boundary has under a key. */
+export function settingAt(boundary: object, key: readonly string[]): unknown {
+  return key.reduce<unknown>((settings, name) => Reflect.get(Object(settings), name), boundary);
 }
 
 /** The JSON of the settings that widen the boundary in a workspace, if there are any. */

@@ -47,7 +47,7 @@ describe.each(users)('as $name', (user) => {
     const fetching = `node -e 'fetch("http://localhost:${port}").catch(() => {})'`;
     for (const command of [fetching, `lsof -ti:${port}`])
       expect(advised(await world.run('a', command))).toEqual([`port ${port}`]);
-    expect(advised(world.in('a', `${serve(8000)}; curl -s localhost:1`))).toEqual([]);
+    expect(advised(world.in('a', `${serve(8000)}; curl -s localhost:1`))).toEqual(['serve 8000']);
     const [, kill] = /Port 8000 is held by python3.*: (kill \d+)$/m.exec(world.in('a', 'lsof -ti:8000').stderr);
     expect(world.in('a', `${kill}; while pgrep python3; do sleep 0.05; done; lsof -ti:8000`)).toMatchObject({
       status: 1,

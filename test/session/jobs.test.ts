@@ -15,7 +15,10 @@ describe.each(users)('as $name', (user) => {
   test('a server answers the next command, is invisible to another session, and is gone after stop', () => {
     const world = sessionWorld({ user });
     const job = sleeper();
-    expect(world.in('a', `nohup ${job.command} & ${serve(8000)}`)).toMatchObject({ status: 0, stderr: '' });
+    expect(world.in('a', `nohup ${job.command} & ${serve(8000)}`)).toMatchObject({
+      status: 0,
+      stderr: expect.stringMatching(/^.*allow serve 8000\n$/),
+    });
     // It logs each request to a stderr whose caller has gone.
     expect(world.in('a', `${FETCH}; ${FETCH}`)).toMatchObject({ status: 0, stdout: 'servedserved', stderr: '' });
     for (const other of ['b', '']) {

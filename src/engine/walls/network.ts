@@ -1,22 +1,42 @@
-// Ports of the host, and other hosts.
+// Ports of the host and of the sandbox, and other hosts.
 import { basename } from 'node:path';
+import { readTable, updateTable } from '../../base/json-file.js';
 import { wildcard } from '../../base/wildcard.js';
+import { listed } from '../../base/wording.js';
 import { canonicalHost, isListed, isLoopbackHost, parseAllowlist } from '../../boundary/allowlist.js';
+import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { listeners } from '../../sandbox/port-holders.js';
 import { type Evidence, known, openedBy, reported, type Wall } from './wall.js';
 
 export function portWalls(evidence: Evidence): Wall[] {
   const { ports, host_ports } = evidence.guard.boundary.workspace_permissions;
-  const own = [...ports, ...host_ports, ...reported(evidence, 'listen').map(Number)];
+  const served = reported(evidence, 'listen').map(Number);
+  const own = [...ports, ...host_ports, ...served];
   const tried = reported(evidence, 'port')
     .map(Number)
     .filter((port) => !own.includes(port));
   const onHost = new Set(tried.length > 0 ? listeners('/proc/self/net').values() : []);
-  return tried
+  const toHost = tried
     .filter((port) => onHost.has(port))
     .map((port) =>
       openedBy(`The host listens on port ${port}, but the sandbox has a localhost of its own.`, 'port', port),
     );
+  const unreachable = served.filter((port) => !ports.includes(port) && !host_ports.includes(port));
+  return [...serverWalls(evidence, unreachable), ...toHost];
+}
+
+/** Said once for each workspace and port, since most servers are a test's and nobody wants to open them. */
+function serverWalls({ guard }: Evidence, ports: number[]): Wall[] {
+  if (ports.length === 0) return [];
+  const file = `${workspaceStateDir(guard.places)}/noted-ports.json`;
+  const noted = readTable<true>(file);
+  const fresh = [...new Set(ports)].filter((port) => !noted[port]).map(String);
+  if (fresh.length === 0) return [];
+  updateTable(file, new Map(fresh.map((port) => [port, true])));
+  const text =
+    `A server listened on port ${listed(fresh)} of the sandbox's own localhost. For a browser on the host to reach it, ` +
+    `the operator can run: agint-guard allow serve ${fresh[0]}${fresh.length > 1 ? ' (or another of them)' : ''}`;
+  return [{ text }];
 }
 
 export function networkWalls(evidence: Evidence): Wall[] {

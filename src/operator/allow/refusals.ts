@@ -1,4 +1,5 @@
 // What the log shows to have been refused, and the setting that would allow each.
+import { isIP } from 'node:net';
 import { basename } from 'node:path';
 import { Failure } from '../../base/failure.js';
 import { ALLOWANCE_KEYS, type Allowance, type AllowanceKind } from '../../boundary/allowances.js';
@@ -41,7 +42,8 @@ export function* refusalsIn({ record, outcome, connections }: Row, live: Context
       yield { remedy: forHost(missingEntry, context), record: connection, command };
   }
   for (const { kind, value } of (isOutcome(record) ? record : outcome)?.lacked ?? []) {
-    if (Object.hasOwn(ALLOWANCE_KEYS, kind)) yield { remedy: allowing(kind, String(value), context), record, command };
+    if (kind !== 'credential' && Object.hasOwn(ALLOWANCE_KEYS, kind))
+      yield { remedy: allowing(kind, String(value), context), record, command };
   }
   if (!isDecision(record) || record.decision !== 'deny') return;
   const denials = record.rules.filter(({ action }) => action === 'deny');
@@ -75,10 +77,14 @@ function forRule({ id, evidence }: RuleMatch, { places }: DecisionEntry, context
   return [{ closed: `${id}: no single entry opens just this; change the rule if it is wrong` }];
 }
 
-function forHost(entry: string, context: Context): Remedy {
+/** Whether an entry of the allowlist is an address that is never offered. */
+export function isSpecialAddress(entry: string): boolean {
   const address = withoutBrackets(parseAllowlist([entry])[0]?.host ?? '');
-  const isSpecial = /^[\d.]+$|:/.test(address) && ['link-local', 'reserved'].includes(classifyAddress(address));
-  return isSpecial
+  return isIP(address) !== 0 && ['link-local', 'reserved'].includes(classifyAddress(address));
+}
+
+function forHost(entry: string, context: Context): Remedy {
+  return isSpecialAddress(entry)
     ? { closed: `${entry}: cloud metadata services live at such addresses` }
     : allowing('host', entry, context);
 }

@@ -1,12 +1,13 @@
 // From what a person typed to an entry of the boundary, refusing whatever would open a red line.
 import { dirname, relative, resolve } from 'node:path';
 import { Failure } from '../../base/failure.js';
+import { look } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
 import type { Allowance, AllowanceKind } from '../../boundary/allowances.js';
-import { canonicalHost } from '../../boundary/allowlist.js';
+import { canonicalHost, PROXY_PORT } from '../../boundary/allowlist.js';
 import { configuredBoundaryPath } from '../../boundary/load.js';
 import { PathSet } from '../../boundary/path-set.js';
-import { isTooWide, realPath } from '../../boundary/places.js';
+import { isTooWide, realPath, SYSTEM_TREES } from '../../boundary/places.js';
 import type { Guard } from '../../engine/guard.js';
 import { wouldBeInherited } from '../../sandbox/environment.js';
 
@@ -24,12 +25,12 @@ export function boundaryValue(
 ): Allowance['value'] {
   if (given === '') throw new Failure(`the ${kind} is empty`);
   if (kind === 'host') return destination(given);
-  if (kind === 'port') {
+  if (kind === 'port' || kind === 'serve') {
     if (/^[1-9]\d{0,4}$/.test(given) && Number(given) <= 65535) return Number(given);
     throw new Failure(`${given} is not a port`, 'give a number from 1 to 65535');
   }
-  if (kind === 'variable') {
-    if (/^[A-Za-z_]\w*$/.test(given)) return given;
+  if (kind === 'variable' || kind === 'credential' || kind === 'public') {
+    if ((kind === 'public' ? /^[A-Za-z_][\w.-]*$/ : /^[A-Za-z_]\w*$/).test(given)) return given;
     throw new Failure(`${given} is not the name of a variable`, 'give one name, with no value and no pattern');
   }
   const { workspace } = context.places;
@@ -39,6 +40,25 @@ export function boundaryValue(
   const real = realPath(path);
   const pattern = everywhere && isWithin(real, workspace) ? `./${relative(workspace, real)}` : real;
   return pattern.replace(/[*?[\]{}]/g, '\\$&');
+}
+
+/** Where a credential comes from, and who gets it. */
+export function loginOf(
+  given: { host?: string[]; file?: string; command?: string },
+  context: Context,
+): Allowance['login'] {
+  if (!given.host) throw new Failure('a credential needs the hosts that may get it', 'add --host HOST');
+  if (given.command?.trim() === '') throw new Failure('the command is empty');
+  const hosts = [...new Set(given.host.map(destination))];
+  if (given.file === undefined) return given.command === undefined ? { hosts } : { hosts, command: given.command };
+  const file = String(boundaryValue('read', given.file, context, false));
+  const real = realPath(file);
+  const problem =
+    (!look(real)?.isFile() && 'is not a file') ||
+    (SYSTEM_TREES.some((tree) => isWithin(real, tree)) && 'can be read by every command') ||
+    (/[*?[\]{}\\]/.test(file) && 'would be read as a pattern, and not be hidden');
+  if (problem) throw new Failure(`${file} ${problem}`, 'give a file in your home that holds the value');
+  return { hosts, file };
 }
 
 export function absolutePath(given: string, { cwd, places }: Context): string {
@@ -62,7 +82,13 @@ function destination(given: string): string {
 
 /** Throws if the value may not be allowed. */
 export function requireOpenable(kind: AllowanceKind, given: string, context: Context): void {
-  if (kind === 'variable' && !wouldBeInherited(given, context.boundary, context.places)) {
+  const { boundary, places } = context;
+  const unlent = { ...boundary, workspace_permissions: { ...boundary.workspace_permissions, credentials: [] } };
+  if (kind === 'serve' && Number(given) === PROXY_PORT) throw new Failure(`port ${given} is the sandbox's own proxy`);
+  if (
+    (kind === 'variable' || kind === 'credential') &&
+    !wouldBeInherited(given, kind === 'variable' ? boundary : unlent, places)
+  ) {
     throw new Failure(
       `${given} is never passed on: the sandbox sets it, or it would make bash run code that was not judged`,
     );

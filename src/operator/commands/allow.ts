@@ -1,18 +1,27 @@
 import { existsSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import { Argument, type Command, Option } from 'commander';
 import { EXIT_NO } from '../../base/exit-status.js';
 import { Failure } from '../../base/failure.js';
 import { isWithin } from '../../base/paths.js';
 import { shellWord } from '../../base/quote.js';
 import { printable } from '../../base/text.js';
-import { ALLOWANCE_KEYS, type Allowance, type AllowanceKind, readAllowances } from '../../boundary/allowances.js';
+import {
+  ALLOWANCE_KEYS,
+  type Allowance,
+  type AllowanceKind,
+  readAllowances,
+  settingAt,
+  settingsOf,
+} from '../../boundary/allowances.js';
 import { loadBoundaryFile, operatorBoundaryPath, WORKSPACE_BOUNDARY } from '../../boundary/load.js';
 import { PathSet } from '../../boundary/path-set.js';
 import { findPlaces, realPath, requireUsableWorkspace, stateDirOf } from '../../boundary/places.js';
+import type { Boundary } from '../../boundary/schema.js';
 import { currentDirectory } from '../../engine/guard.js';
 import { jsonLine } from '../../log/format.js';
-import { changeAllowance } from '../allow/store.js';
-import { absolutePath, boundaryValue, type Context, requireOpenable } from '../allow/values.js';
+import { changeAllowance, isSameAllowance } from '../allow/store.js';
+import { absolutePath, boundaryValue, type Context, loginOf, requireOpenable } from '../allow/values.js';
 import { operatorName, printLines } from './log-common.js';
 
 interface Options {
@@ -20,19 +29,32 @@ interface Options {
   remove?: boolean;
   list?: boolean;
   json?: boolean;
+  host?: string[];
+  file?: string;
+  command?: string;
 }
 
 export function register(program: Command): void {
   program
     .command('allow')
     .description('widen the boundary by one thing, for this workspace; with no argument, list what was allowed')
-    .addArgument(new Argument('[kind]', "`port` is one of the host's loopback").choices(Object.keys(ALLOWANCE_KEYS)))
+    .addArgument(
+      new Argument(
+        '[kind]',
+        "`port` lets commands reach the host's server; `serve` lets the host reach theirs",
+      ).choices(Object.keys(ALLOWANCE_KEYS)),
+    )
     .argument('[value]', 'the host, port, path or name')
+    .option('--host <host...>', 'for a credential: the hosts that get it, which are allowed too')
+    .option('--file <file>', 'for a credential: read it from this file, not from the variable')
+    .addOption(new Option('--command <command>', 'for a credential: take what this prints').conflicts('file'))
     .option('--everywhere', 'for every workspace')
     .option('--remove', 'take it back')
     .addOption(new Option('--list', 'list what was allowed, in every workspace').conflicts(['remove', 'everywhere']))
     .option('--json', 'list it as JSON Lines')
     .action(async (kind: AllowanceKind | undefined, given: string | undefined, options: Options) => {
+      if (kind !== 'credential' && (options.host ?? options.file ?? options.command) !== undefined)
+        throw new Failure('--host, --file and --command go with `allow credential VARIABLE`');
       if (kind === undefined && !options.remove) return list(options);
       if (kind === undefined || given === undefined || options.list) {
         throw new Failure(
@@ -44,7 +66,12 @@ export function register(program: Command): void {
       const everywhere = options.everywhere === true;
       const value = boundaryValue(kind, given, context, everywhere);
       const allowance = { kind, value, workspace: everywhere ? null : context.places.workspace };
-      return options.remove ? remove(allowance, given, context) : add(allowance, given, context);
+      if (options.remove) return remove(allowance, given, context);
+      return add(
+        kind === 'credential' ? { ...allowance, login: loginOf(options, context) } : allowance,
+        given,
+        context,
+      );
     });
 }
 
@@ -56,8 +83,10 @@ async function contextHere(): Promise<Context> {
   return { env, cwd, boundary, places: { ...places, boundaryFiles: files } };
 }
 
-function describe({ kind, value, workspace }: Allowance): string {
-  return printable(`${kind} ${value} ${workspace === null ? 'in every workspace' : `in ${workspace}`}`);
+function describe({ kind, value, workspace, login }: Allowance): string {
+  const source = login?.file ?? (login?.command && `the output of ${shellWord(login.command)}`);
+  const lent = login ? ` for ${login.hosts.join(', ')}${source ? `, from ${source},` : ''}` : '';
+  return printable(`${kind} ${value}${lent} ${workspace === null ? 'in every workspace' : `in ${workspace}`}`);
 }
 
 function list({ json }: Options): Promise<void> {
@@ -67,29 +96,56 @@ function list({ json }: Options): Promise<void> {
 }
 
 async function add(allowance: Allowance, given: string, context: Context): Promise<void> {
-  const { kind, value, workspace } = allowance;
+  const { kind, value, workspace, login } = allowance;
   const { env, places } = context;
   if (workspace !== null) requireUsableWorkspace(places);
   requireOpenable(kind, given, context);
   if (kind === 'secret') requireSecret(realPath(absolutePath(given, context)), context);
   if (kind === 'read' || kind === 'write') requireOutside(String(value), context);
 
-  const allowances = [...readAllowances(places.stateDir), allowance];
-  const { boundary } = await loadBoundaryFile(operatorBoundaryPath(env), { ...places, allowances });
-  const inForce = ALLOWANCE_KEYS[kind].reduce<unknown>((settings, key) => Reflect.get(Object(settings), key), boundary);
-  if (workspace !== null && !(Array.isArray(inForce) && inForce.includes(value))) {
-    throw new Failure(
-      `${workspace}/${WORKSPACE_BOUNDARY} narrows ${ALLOWANCE_KEYS[kind].join('.')}, so this would have no effect`,
-      'take that setting out of the file; or allow it with --everywhere, and list it there too',
-    );
-  }
+  const allowances = [
+    ...readAllowances(places.stateDir).filter((other) => !isSameAllowance(other, allowance)),
+    allowance,
+  ];
+  const inScope = { stateDir: places.stateDir, workspace: workspace ?? undefined, allowances };
+  requireEffect(allowance, (await loadBoundaryFile(operatorBoundaryPath(env), inScope)).boundary);
   const isNew = changeAllowance(places.stateDir, 'add', allowance, operatorName());
   console.log(`${isNew ? 'Allowed' : 'Already allowed:'} ${describe(allowance)}.`);
+  if (kind === 'serve')
+    console.log(`From the next command on, http://localhost:${value} leads to the sandbox's server.`);
+  if (kind === 'port')
+    console.log(
+      `Commands reach the host's server. For your browser to reach theirs, use: agint-guard allow serve ${value}`,
+    );
+  if (login && !login.file && !login.command && !env[value])
+    console.error(
+      `agint-guard: ${value} is not set here; it must be where the agent starts, or give --file or --command`,
+    );
   console.log(
     printable(
       `To take it back: agint-guard allow --remove ${kind} ${shellWord(given)}${workspace === null ? ' --everywhere' : ''}`,
     ),
   );
+}
+
+/** `boundary` is the one that would be in force with it. */
+function requireEffect(allowance: Allowance, boundary: Boundary): void {
+  const { kind, value, workspace } = allowance;
+  for (const [key, given] of settingsOf(allowance)) {
+    const inForce = [settingAt(boundary, key)].flat();
+    if ([given].flat().every((entry) => inForce.some((other) => isDeepStrictEqual(entry, other)))) continue;
+    throw new Failure(
+      `${workspace}/${WORKSPACE_BOUNDARY} narrows ${key.join('.')}, so this would have no effect`,
+      'take that setting out of the file; or allow it with --everywhere, and list it there too',
+    );
+  }
+  const { host_ports, credentials } = boundary.workspace_permissions;
+  const takeBack = (other: AllowanceKind): string =>
+    `run \`agint-guard allow --remove ${other} ${value}\`, or take it out of the boundary's ${ALLOWANCE_KEYS[other].at(-1)}`;
+  if (kind === 'serve' && host_ports.includes(Number(value)))
+    throw new Failure(`port ${value} leads to the host's server, so none can listen on it inside`, takeBack('port'));
+  if (kind === 'public' && credentials.some(({ variable }) => variable === value))
+    throw new Failure(`${value} is a credential, of which commands get only a stand-in`, takeBack('credential'));
 }
 
 /** An exception covers all beneath it, and none reaches into a secret directory. */

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { Document, Scalar } from 'yaml';
 import { printable } from '../../base/text.js';
 import { counted } from '../../base/wording.js';
+import { settingAt } from '../../boundary/allowances.js';
 import { loadBoundaryFile, operatorBoundaryPath } from '../../boundary/load.js';
 import { findPlaces } from '../../boundary/places.js';
 import { SHIPPED_BOUNDARY } from '../../boundary/source.js';
@@ -55,7 +56,7 @@ function boundaryText(refusals: Counted[], { boundary, places }: Context): strin
       continue;
     }
     const { key, value } = remedy;
-    const listed = key.reduce<unknown>((settings, name) => Reflect.get(Object(settings), name), boundary);
+    const listed = settingAt(boundary, key);
     if (Array.isArray(listed) && listed.includes(value)) continue;
     // A name that a command chose must not redraw the terminal on which it is reviewed.
     if (printable(String(value)) !== String(value)) {
