@@ -6,6 +6,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { appendRecord } from '../../src/log/append.js';
 import { archiveDays } from '../../src/log/archive.js';
 import { verifyLog } from '../../src/log/verify.js';
+import { certificates, forge, tinyproxy } from '../network/support.js';
 import { agintGuard } from '../support/world.js';
 import { editLines, linesOf, logFiles, logText, newStateDir, releasedLog } from './support.js';
 
@@ -80,13 +81,13 @@ test('by default it speaks protobuf, with the headers that the environment gives
   });
 });
 
-test('a kill, an error, a part rejected or a web page loses no record', async () => {
+test('a kill, an error or a web page loses no record', async () => {
   const [world, otlp] = [releasedLog(), await receiver()];
   for (let count = 0; count < 12; count++) appendRecord(world.stateDir, { type: 'note', text: '. '.repeat(100_000) });
   let running: ReturnType<typeof exporting>;
   const mishaps = [
     [(response) => response.writeHead(401).end(), 'HTTP 401'],
-    [(response) => response.end('{"partialSuccess":{"rejectedLogRecords":"1","errorMessage":"too old"}}'), 'too old'],
+    [(response) => response.writeHead(400).end('<html>Bad Request</html>'), 'HTTP 400'],
     [(response) => response.end('<html>Sign in</html>'), 'not OTLP'],
     [() => running.child.kill('SIGKILL'), ''],
   ];
@@ -99,6 +100,75 @@ test('a kill, an error, a part rejected or a web page loses no record', async ()
   otlp.answer = undefined;
   expect((await exporting(world, otlp.url)).status).toBe(0);
   expect(otlp.lines()).toEqual(linesOf(logText(world.stateDir)).filter((line) => !line.endsWith(' [torn]')));
+});
+
+const TOO_OLD = '{"partialSuccess":{"rejectedLogRecords":"2","errorMessage":"too old"}}';
+
+test.each([
+  ['a partial success', AS_JSON, 200, TOO_OLD],
+  ['a partial success in protobuf', {}, 200, '\x0a\x0b\x08\x02\x12\x07too old'],
+  ['bad data', AS_JSON, 400, '{"code":3,"message":"too old"}'],
+  ['bad data in protobuf', {}, 400, '\x08\x03\x12\x07too old'],
+])('%s is logged and not sent again, and later records leave', async (_name, env, status, body) => {
+  const [world, otlp] = [releasedLog(), await receiver()];
+  for (let count = 0; count < 7; count++) appendRecord(world.stateDir, { type: 'note', text: '. '.repeat(100_000) });
+  appendRecord(world.stateDir, { type: 'note', text: 'the latest' });
+  otlp.answer = (response) => otlp.requests.length === 1 && response.writeHead(status).end(body);
+  expect(await exporting(world, otlp.url, [], env)).toEqual({
+    status: 2,
+    output: expect.stringMatching(/rejected \d+ of records 1 to 16, .*too old/),
+  });
+  expect(JSON.parse(linesOf(logText(world.stateDir)).at(-1))).toMatchObject({
+    ...{ type: 'export-rejection', first: 1, last: 16, rejected: status === 200 ? 2 : 16 },
+    reason: expect.stringContaining('too old'),
+  });
+  expect(await exporting(world, otlp.url, [], env)).toEqual({
+    status: 0,
+    output: expect.stringContaining('Sent 1 record'),
+  });
+  const holding = (text) => otlp.requests.map((request) => request.body.includes(text));
+  expect([holding('cat .env'), holding('the latest')]).toEqual([
+    [true, false, false],
+    [false, true, false],
+  ]);
+});
+
+test('a receiver that rejects everything does not make the log grow, and a mere warning is no rejection', async () => {
+  const [world, otlp] = [releasedLog(), await receiver()];
+  otlp.answer = (response) => response.end(TOO_OLD);
+  const statuses = [];
+  for (let count = 0; count < 3; count++) statuses.push((await exporting(world, otlp.url)).status);
+  expect([statuses, otlp.requests.length]).toEqual([[2, 2, 0], 2]);
+  otlp.answer = (response) => response.end('{"partialSuccess":{"errorMessage":"slow down"}}');
+  expect((await exporting(world, `${otlp.url}/other`)).status).toBe(0);
+  expect(logText(world.stateDir).match(/export-rejection/g)).toHaveLength(1);
+});
+
+test('it follows the proxy variables, with their password, and the certificate still applies', async () => {
+  const [world, otlp, proxy] = [releasedLog(), await receiver(), await tinyproxy('BasicAuth ada secret')];
+  const secure = await forge({ routes: { '/v1/logs': (request, response) => request.resume() && response.end() } });
+  const [through, https] = [`http://ada:secret@127.0.0.1:${proxy.port}`, `https://127.0.0.1:${secure.port}`];
+  const run = (url, env) => exporting(world, url, [], { ...AS_JSON, ...env });
+
+  expect((await run(`${otlp.url}/direct`, { http_proxy: through, no_proxy: '127.0.0.1' })).status).toBe(0);
+  expect((await run(otlp.url, { HTTP_PROXY: through })).status).toBe(0);
+  expect(otlp.requests.map(({ headers }) => 'via' in headers)).toEqual([false, true]);
+  expect(otlp.lines().slice(0, 11)).toEqual(otlp.lines().slice(11));
+
+  const trusting = { OTEL_EXPORTER_OTLP_CERTIFICATE: certificates().authority };
+  expect(await run(https, { https_proxy: through })).toEqual({
+    status: 2,
+    output: expect.stringContaining('certificate'),
+  });
+  expect(await run(https, { ...trusting, https_proxy: through.replace('secret', 'wrong') })).toEqual({
+    status: 2,
+    output: expect.stringMatching(/HTTP 40[17]/),
+  });
+  expect((await run(https, { ...trusting, https_proxy: through })).status).toBe(0);
+  expect([secure.requests.length, proxy.log()]).toEqual([
+    1,
+    expect.stringContaining(`CONNECT 127.0.0.1:${secure.port}`),
+  ]);
 });
 
 test('--follow outlasts a receiver that fails, and sends what is written later', async () => {

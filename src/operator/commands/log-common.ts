@@ -1,7 +1,9 @@
 // What the commands that read the log share: the filters, and printing.
 import { once } from 'node:events';
 import { type Command, Option } from 'commander';
+import type { Failure } from '../../base/failure.js';
 import { realPath } from '../../boundary/places.js';
+import { failureMessage } from '../../engine/messages.js';
 import { userName } from '../../log/append.js';
 import type { LogRecord } from '../../log/entries.js';
 import { type Line, logLines } from '../../log/lines.js';
@@ -55,4 +57,9 @@ export async function printLines(lines: Iterable<string>): Promise<void> {
 export function reportDamage({ day, damage }: Line): void {
   const problem = damage ? `the rest of ${day}.jsonl.gz cannot be read` : `a line of ${day}.jsonl is not a record`;
   console.error(`agint-guard: ${problem}; run agint-guard log verify`);
+}
+
+/** For a failure after which the rest of the work goes on. */
+export function printFailure(failure: Failure): void {
+  process.stderr.write(failureMessage('agint-guard', failure));
 }

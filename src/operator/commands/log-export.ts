@@ -2,16 +2,20 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
+import { EXIT_USAGE } from '../../base/exit-status.js';
 import { errorCode, Failure, messageOf } from '../../base/failure.js';
 import { packageRoot, packageVersion } from '../../base/package.js';
+import { printable } from '../../base/text.js';
 import { counted } from '../../base/wording.js';
 import { stateDirOf } from '../../boundary/places.js';
-import { failureMessage } from '../../engine/messages.js';
+import { appendRecord } from '../../log/append.js';
 import { listDays } from '../../log/layout.js';
-import type { Destination, Event } from '../export/otlp.main.js';
-import { cursorFile, shipNew } from '../export/ship.js';
+import type { Destination, Event, Rejected, Sender } from '../export/otlp.main.js';
+import { cursorFile, REJECTION, shipNew } from '../export/ship.js';
+import { printFailure } from './log-common.js';
 
 const POLL_MS = 500;
+const LONGEST_REASON = 1000;
 const LONGEST_PAUSE_MS = 60_000;
 
 /** The receiver's failure, which may pass, as opposed to the log's. */
@@ -49,31 +53,57 @@ async function exportLog({ otlp, follow }: { otlp: string; follow?: boolean }): 
   const destination = destinationOf(otlp);
   if (!follow && listDays(stateDir).length === 0) throw new Failure(`there is no log in ${stateDir}`);
   const { openSender }: typeof import('../export/otlp.main.js') = require(join(packageRoot, 'dist/bundle/otlp.cjs'));
-  const sender = openSender(destination);
   const { origin, pathname } = new URL(destination.url);
-  const send = (events: Event[]): Promise<void> =>
-    sender.send(events).catch((error: unknown) => {
+  const receiver = origin + pathname;
+  let sender: Sender;
+  try {
+    sender = openSender(destination);
+  } catch (error) {
+    throw new Failure(`cannot export to ${receiver}: ${messageOf(error)}`);
+  }
+  const send = async (events: Event[]): Promise<void> => {
+    const answer = await sender.send(events).catch((error: unknown) => {
       const status = typeof errorCode(error) === 'number' ? `HTTP ${errorCode(error)} ` : '';
       throw new NotTaken(
-        `${origin}${pathname} did not take the records: ${status}${messageOf(error) || errorCode(error)}`,
-        'check the address and OTEL_EXPORTER_OTLP_HEADERS; the next try goes on from the same record',
+        `${receiver} did not take the records: ${status}${messageOf(error) || errorCode(error)}`,
+        'check the address, the proxy variables and OTEL_EXPORTER_OTLP_HEADERS; the next try goes on from the same record',
       );
     });
+    if (answer) logRejection(stateDir, receiver, events, answer);
+  };
   const ship = (): Promise<number> => shipNew(stateDir, cursorFile(stateDir, destination.url), send);
 
   try {
-    if (!follow) console.log(`Sent ${counted(await ship(), 'record')} to ${origin}${pathname}.`);
+    if (!follow) console.log(`Sent ${counted(await ship(), 'record')} to ${receiver}.`);
     for (let pause = POLL_MS; follow; await sleep(pause)) {
       try {
         await ship();
         pause = POLL_MS;
       } catch (error) {
         if (!(error instanceof NotTaken)) throw error;
-        process.stderr.write(failureMessage('agint-guard', error));
+        printFailure(error);
         pause = Math.min(2 * pause, LONGEST_PAUSE_MS);
       }
     }
   } finally {
     await sender.close();
   }
+}
+
+function logRejection(
+  stateDir: string,
+  receiver: string,
+  events: Event[],
+  { rejected, reason: given }: Rejected,
+): void {
+  const records = events.filter(({ attributes }) => attributes['agint.seq'] !== undefined);
+  const [first, last] = [records[0], records.at(-1)].map((event) => event?.attributes['agint.seq']);
+  const reason = printable(given, LONGEST_REASON);
+  // Otherwise a receiver that rejects everything would be sent its own rejections for ever.
+  if (records.some(({ attributes }) => attributes['agint.type'] !== REJECTION))
+    appendRecord(stateDir, { type: REJECTION, receiver, first, last, rejected, reason });
+  console.error(
+    `agint-guard: ${receiver} rejected ${rejected} of records ${first} to ${last}, which are not sent again: ${reason}`,
+  );
+  process.exitCode = EXIT_USAGE;
 }

@@ -3,6 +3,7 @@ import { DiagLogLevel, diag } from '@opentelemetry/api';
 import { OTLPLogExporter as JsonExporter } from '@opentelemetry/exporter-logs-otlp-http';
 import { OTLPLogExporter as ProtobufExporter } from '@opentelemetry/exporter-logs-otlp-proto';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
+import { proxyAgentFor } from './proxy.js';
 
 export interface Event {
   name: string;
@@ -12,9 +13,15 @@ export interface Event {
   attributes: Record<string, string | number | undefined>;
 }
 
+/** How many events of a batch the receiver will never take, and why. It does not say which. */
+export interface Rejected {
+  rejected: number;
+  reason: string;
+}
+
 export interface Sender {
-  /** Settles once the receiver has taken every event. */
-  send(events: Event[]): Promise<void>;
+  /** Throws unless the receiver's answer is final. OTLP forbids sending such a batch again. */
+  send(events: Event[]): Promise<Rejected | undefined>;
   close(): Promise<void>;
 }
 
@@ -26,6 +33,11 @@ export interface Destination {
 }
 
 const SEVERITY_NUMBERS = { INFO: 9, WARN: 13, ERROR: 17 } as const;
+
+const PARTIAL_SUCCESS = 'Received Partial Success response:';
+/** How a google.rpc.Status starts, as protobuf or JSON. A 400 with any other body is not a receiver's word on the data. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are protobuf's tags
+const STATUS = /^(?:\x08.)?\x12(?:\ufffd?.)|^\x08.$|^\s*(?=\{\s*"code":\s*3\b)/s;
 
 const hrTime = (milliseconds: number): [number, number] => [
   Math.floor(milliseconds / 1000),
@@ -39,7 +51,9 @@ export function openSender({ url, protocol, version, resource: ours }: Destinati
   const warn = (...parts: unknown[]): unknown => warnings.push(parts);
   diag.setLogger({ error: warn, warn, info: warn, debug: warn, verbose: warn }, DiagLogLevel.WARN);
 
-  const exporter = new (protocol === 'http/json' ? JsonExporter : ProtobufExporter)({ url });
+  const agent = proxyAgentFor(new URL(url));
+  const httpAgentOptions = agent && (() => agent);
+  const exporter = new (protocol === 'http/json' ? JsonExporter : ProtobufExporter)({ url, httpAgentOptions });
   const resource = resourceFromAttributes(ours).merge(detectResources({ detectors: [envDetector] }));
   const instrumentationScope = { name: 'agint-bash', version };
   if (warnings.length > 0) throw new Error(String(warnings[0]?.join(' ')));
@@ -56,13 +70,17 @@ export function openSender({ url, protocol, version, resource: ours }: Destinati
       const { code, error } = await new Promise<{ code: number; error?: Error }>((resolve) =>
         exporter.export(records, resolve),
       );
+      const { code: status, data = '' } = (error ?? {}) as { code?: unknown; data?: string };
+      if (status === 400 && STATUS.test(data)) return { rejected: events.length, reason: data.replace(STATUS, '') };
       if (code !== 0) throw error ?? new Error('the export failed');
       const said = warnings.map((parts) => parts.filter((part) => typeof part === 'string').join(' ')).join(' ');
-      if (/"rejectedLogRecords":"?[1-9]/.test(said))
-        throw new Error(`it rejected some records: ${said.slice(said.indexOf('{'))}`);
       const reply = warnings.flat().find((part) => part instanceof Uint8Array);
       const isWebPage = said.includes("token '<'") || /^\s*</.test(Buffer.from(reply ?? []).toString());
       if (isWebPage) throw new Error('its answer is a web page, not OTLP');
+      const [, partial = '{}'] = warnings.find(([text]) => text === PARTIAL_SUCCESS) ?? [];
+      const { rejectedLogRecords, errorMessage } = JSON.parse(String(partial));
+      const rejected = Number(rejectedLogRecords);
+      return rejected > 0 ? { rejected, reason: String(errorMessage || 'it gave no reason') } : undefined;
     },
   };
 }

@@ -1,5 +1,5 @@
 // Sends the log on from where the last export to the same receiver stopped. The cursor moves only after the receiver
-// has taken a batch, so a kill can repeat records but never skips one.
+// has answered for a batch, so a kill can repeat records but never skips one.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessMalformed, unlessMissing } from '../../base/expected.js';
@@ -18,6 +18,9 @@ import type { Event } from './otlp.main.js';
 
 /** The last record that the receiver has, and where its line ends. */
 type Cursor = Link & Partial<Position>;
+
+/** The type of the record that says what a receiver rejected. */
+export const REJECTION = 'export-rejection';
 
 const BATCH_EVENTS = 512;
 /** Well within the 4 MiB that receivers commonly take. */
@@ -85,7 +88,8 @@ function notVerified(problem: string): Failure {
 /** The body is the stored line itself, so that the receiver's copy can be verified. */
 function recordEvent(record: LogRecord, line: string): Event {
   const { decision, rules, session, client, user, machine, of } = record as Partial<DecisionEntry & { of: string }>;
-  const isAmiss = decision === 'deny' || decision === 'ask' || (isOutcome(record) && hasFailed(record));
+  const isAmiss =
+    decision === 'deny' || decision === 'ask' || record.type === REJECTION || (isOutcome(record) && hasFailed(record));
   return {
     name: `agint.${record.type}`,
     time: record.time,
