@@ -4,7 +4,19 @@ const { about, rows } = JSON.parse(byId('data').textContent);
 const form = byId('filters');
 
 const KINDS = ['allow', 'ask', 'deny', 'other'];
-const TILES = { all: 'All', allow: 'Allowed', ask: 'Asked', deny: 'Denied', failed: 'Failed', other: 'Other' };
+/** Each has its name and its colour. All but the first two are counts of `log summary`. */
+const TILES = {
+  all: ['All', 'all'],
+  open: ['Open asks', 'ask'],
+  allow: ['Allowed', 'allow'],
+  ask: ['Asked', 'ask'],
+  deny: ['Denied', 'deny'],
+  ran: ['Commands ran', 'all'],
+  failed: ['Failed', 'failed'],
+  connected: ['Connections made', 'allow'],
+  refused: ['Connections refused', 'deny'],
+  held: ['Files held back', 'other'],
+};
 const PAGE = 200;
 const MOST_MARKS = 100;
 const UNITS = { second: 1000, minute: 60_000, hour: 3_600_000, day: 86_400_000 };
@@ -21,19 +33,32 @@ const STEPS = Object.entries(COUNTS).flatMap(([unit, counts]) =>
 const number = (count) => count.toLocaleString('en');
 const local = (time) => new Date(time).toISOString().slice(0, 19);
 const clock = (time) => local(time).replace('T', ' ');
-const isOf = (tile, row) => tile === 'all' || (tile === 'failed' ? row.failed : row.kind === tile);
+const shareOf = (tile, row) => (tile === 'all' ? 1 : tile === 'held' ? row.held.length : (row.counts[tile] ?? 0));
+const isOf = (tile, row) => shareOf(tile, row) > 0;
+const totalOf = (tile, shown) =>
+  tile === 'held'
+    ? new Set(shown.flatMap((row) => row.held)).size
+    : shown.reduce((sum, row) => sum + shareOf(tile, row), 0);
+
+/** These say where a command ran, so a file's name in them would match every command there. */
+const NOT_SEARCHED = ['directory', 'profile', 'account', 'boundary', 'programs', 'workspace', 'record'];
 
 for (const row of rows) {
   row.at = Date.parse(row.time);
-  const quoting = row.fields.filter(([label]) =>
-    ['in full', 'arguments', 'started by', 'belongs to', 'approval'].includes(label),
-  );
-  row.searched = [row.id, row.text, ...[...quoting, ...row.events].map(([, text]) => text)].join('\n').toLowerCase();
+  const fields = row.fields.filter(([label]) => !NOT_SEARCHED.includes(label));
+  row.searched = [
+    ...[row.id, row.text, ...row.ids],
+    ...[...fields, ...row.notes, ...row.events].map(([, text]) => text),
+    ...row.rules.flatMap(({ id, code, evidence }) => [id, code, ...evidence.map(({ resolved }) => resolved)]),
+  ]
+    .join('\n')
+    .toLowerCase();
 }
 const times = rows.map((row) => row.at).sort((a, b) => a - b);
 const [first, last] = [times[0], times.at(-1)];
 
 let unlisted = [];
+let wanted = '';
 let drawTimeline = () => {};
 
 function element(tag, properties, ...children) {
@@ -76,22 +101,59 @@ function choose(values) {
   changed();
 }
 
+/** The changed files that the search finds, each with its kind. One that starts with / is looked for by its whole path. */
+function filesFound({ files, workspace }) {
+  if (!wanted || !files) return [];
+  const whole = (path) => (wanted.startsWith('/') && !path.startsWith('/') ? `${workspace}/${path}` : path);
+  const isFound = (path) => `${whole(path)}/`.toLowerCase().includes(wanted);
+  return files.lists.flatMap(([kind, paths]) => paths.filter(isFound).map((path) => `${kind} ${path}`));
+}
+
+/** The day, hour, minute or second that a field names, in UTC. Undefined if it is empty, and null if it is no time. */
+function spanOf(typed) {
+  if (!typed.trim()) return undefined;
+  const [, day, ...parts] = /^(\d{4}-\d\d-\d\d)(?:[T ]+(\d\d?)(?::(\d\d)(?::(\d\d))?)?)?Z?$/i.exec(typed.trim()) ?? [];
+  const full = `${day}T${parts.map((part = '0') => part.padStart(2, '0')).join(':')}`;
+  const start = Date.parse(`${full}Z`);
+  // Date would take 31 February for a day in March.
+  if (Number.isNaN(start) || local(start) !== full) return null;
+  return { start, end: start + [UNITS.day, UNITS.hour, UNITS.minute, UNITS.second][parts.filter(Boolean).length] };
+}
+
+function periodOf(fields) {
+  const [from, to] = fields.map(({ value }) => spanOf(value));
+  const wrong = fields.filter(({ value }) => spanOf(value) === null);
+  for (const field of fields) field.ariaInvalid = String(wrong.includes(field));
+  byId('mistake').textContent = wrong[0]
+    ? `"${wrong[0].value}" does not filter: give a day such as 2025-01-31, and perhaps a time such as 09:30.`
+    : '';
+  return { start: from?.start ?? -Infinity, end: to?.end ?? Infinity };
+}
+
 function render() {
-  const { text, rule, session, workspace, shadow, verdict, from, to } = Object.fromEntries(new FormData(form));
-  const period = { start: from ? Date.parse(`${from}Z`) : -Infinity, end: to ? Date.parse(`${to}Z`) + 1000 : Infinity };
-  const wanted = text.toLowerCase();
-  const found = rows.filter(
+  const { text, rule, session, workspace, shadow, verdict = 'all' } = Object.fromEntries(new FormData(form));
+  const period = periodOf([form.elements.from, form.elements.to]);
+  wanted = text
+    .trim()
+    .toLowerCase()
+    .replace(/^\.\/(?=.)/, '');
+  const isFound = (row) => row.searched.includes(wanted) || filesFound(row).length > 0;
+  const searched = rows.filter(
     (row) =>
-      row.searched.includes(wanted) &&
       (!rule || row.rules.some(({ id }) => id === rule)) &&
       (!session || row.session === session) &&
       (!workspace || row.workspace === workspace) &&
       (!shadow || row.shadow),
   );
-  const inPeriod = found.filter(({ at }) => at >= period.start && at < period.end);
-  for (const total of byId('verdicts').querySelectorAll('b')) {
-    total.textContent = number(inPeriod.filter((row) => isOf(total.parentElement.className, row)).length);
-  }
+  const found = searched.filter(isFound);
+  const isInPeriod = ({ at }) => at >= period.start && at < period.end;
+  const inPeriod = found.filter(isInPeriod);
+  for (const radio of form.elements.verdict) radio.nextSibling.textContent = number(totalOf(radio.value, inPeriod));
+  const cut = searched.filter((row) => row.files?.cut && isInPeriod(row) && !isFound(row)).length;
+  byId('unnamed').textContent =
+    cut > 0
+      ? `${number(cut)} other ${cut === 1 ? 'command' : 'commands'} changed more files than the log names. To look there too: agint-guard changes --since ${local(first).slice(0, 10)} --path FILE`
+      : '';
   unlisted = inPeriod.filter((row) => isOf(verdict, row)).reverse();
 
   const charted = found.filter((row) => isOf(verdict, row));
@@ -145,7 +207,7 @@ function barButton({ start, end }, members, tallest, period) {
   const isChosen = start === period.start && end === period.end;
   button.ariaPressed = String(isChosen);
   button.classList.toggle('outside', end <= period.start || start >= period.end);
-  button.onclick = () => choose(isChosen ? { from: '', to: '' } : { from: local(start), to: local(end - 1) });
+  button.onclick = () => choose(isChosen ? { from: '', to: '' } : { from: clock(start), to: clock(end - 1) });
   for (const kind of present) {
     const part = button.appendChild(element('span', { className: kind }));
     part.style.height = `${(100 * kinds.get(kind).length) / tallest}%`;
@@ -178,7 +240,9 @@ function listMore() {
 }
 
 function rowElement(row) {
+  const files = filesFound(row);
   const notes = [
+    files.length > 0 && element('mark', {}, files[0], files.length > 1 && ` and ${number(files.length - 1)} more`),
     ...row.rules.map(({ id, action }) => element('b', { className: action }, id)),
     ...row.notes.map(([className, text]) => element('b', { className }, text)),
   ];
@@ -194,12 +258,35 @@ function rowElement(row) {
   const events = row.events.map(([className, text]) => element('li', { className }, text));
   const body = [
     element('pre', {}, ...marked(row)),
-    row.approve && element('p', { className: 'approve' }, 'To let it through once: ', element('code', {}, row.approve)),
     events.length > 0 && element('ul', { className: 'events' }, ...events),
     ...row.rules.map(explanation),
+    row.files && fileLists(row.files),
+    ...row.actions.map(actionElement),
     element('dl', {}, ...fields),
   ];
   return element('details', { className: row.kind }, summary, element('div', { className: 'body' }, ...body));
+}
+
+function fileLists({ lists, cut }) {
+  const columns = lists.map(([kind, paths]) =>
+    element('div', { className: kind }, element('h3', {}, kind), element('pre', {}, paths.join('\n'))),
+  );
+  return element('div', { className: 'files' }, ...columns, cut && element('p', { className: 'quiet' }, cut));
+}
+
+function actionElement([purpose, command]) {
+  const code = element('code', {}, command);
+  const button = element('button', { type: 'button', ariaLabel: `Copy: ${purpose}` }, 'Copy');
+  button.onclick = () => {
+    getSelection().selectAllChildren(code);
+    // A page that is served over plain HTTP has no clipboard, so the text is at least selected.
+    const copying = navigator.clipboard?.writeText(command) ?? Promise.reject();
+    copying.then(
+      () => button.replaceChildren('Copied'),
+      () => button.replaceChildren('Press Ctrl-C'),
+    );
+  };
+  return element('p', { className: 'action' }, element('span', { className: 'quiet' }, purpose), code, button);
 }
 
 /** The command, with the words that the deciding rule objected to marked. */
@@ -226,9 +313,9 @@ function addOptions(select, values) {
   select.hidden = select.length === 1;
 }
 
-for (const [kind, name] of Object.entries(TILES)) {
+for (const [kind, [name, className]] of Object.entries(TILES)) {
   const radio = element('input', { type: 'radio', name: 'verdict', value: kind, defaultChecked: kind === 'all' });
-  byId('verdicts').append(element('label', { className: kind }, radio, element('b', { className: 'total' }), name));
+  byId('verdicts').append(element('label', { className }, radio, element('b', { className: 'total' }), name));
 }
 addOptions(
   form.elements.rule,
@@ -245,20 +332,12 @@ addOptions(
 byId('shadow').hidden = !rows.some((row) => row.shadow);
 byId('proof').className = about.proof.status;
 byId('proof').append(...about.proof.lines.map((line) => element('p', {}, line)));
-byId('filtered').hidden = !about.filters;
-byId('filtered').append(
-  'This report is filtered. It holds only the records chosen by ',
-  element('code', {}, about.filters),
-);
-byId('period').textContent = [
-  rows.length > 0
-    ? `${clock(first)} to ${clock(last)} UTC.`
-    : about.filters
-      ? 'No record was chosen.'
-      : 'The log has no records.',
-  `Report made ${clock(about.made)}.`,
-  about.omitted > 0 ? `Earlier records left out: ${number(about.omitted)}.` : '',
-].join(' ');
+byId('days').append(...[...new Set(times.map((time) => local(time).slice(0, 10)))].map((day) => new Option(day)));
+byId('filtered').hidden = about.limits.length === 0;
+byId('filtered').append(...about.limits.map((limit) => element('p', {}, limit)));
+const emptiness = about.limits.length > 0 ? 'No record was chosen.' : 'The log has no records.';
+byId('period').textContent =
+  `${rows.length > 0 ? `${clock(first)} to ${clock(last)} UTC.` : emptiness} Report made ${clock(about.made)}.`;
 if (rows.length > 0) byId('axis').append(element('span', {}, clock(first)), element('span', {}, clock(last)));
 
 byId('more').onclick = () => listMore()[0].firstChild.focus();
@@ -266,7 +345,7 @@ byId('clear').onclick = () => {
   form.reset();
   changed();
 };
-form.oninput = ({ target }) => changed(target.matches('[type=search], [type=datetime-local]') && target.name);
+form.oninput = ({ target }) => changed(target.matches('[type=search], .time') && target.name);
 form.onsubmit = (event) => event.preventDefault();
 addEventListener('popstate', restore);
 addEventListener('pageshow', ({ persisted }) => persisted && restore());

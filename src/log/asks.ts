@@ -19,6 +19,8 @@ export interface Ask {
   record: AskRecord;
   /** How it was settled, as in "approved by ada". Undefined while it is open. */
   settled?: string;
+  /** The id of the approval that settled it. */
+  approval?: string;
 }
 
 const ANSWER_TYPES = ['approval', 'rejection'];
@@ -37,6 +39,8 @@ export class Asks {
   /** By id, oldest first. */
   readonly all: Map<string, Ask> = new Map();
   readonly #byRequest = new Map<string, Ask[]>();
+  /** When each approval that no command has used runs out. */
+  readonly #unused = new Map<string, string>();
 
   /** Takes in the next lines of the log. */
   read(lines: Iterable<Line>): this {
@@ -60,31 +64,41 @@ export class Asks {
     return [...groups.values()];
   }
 
+  /** When an approval ran out, if it did so unused. */
+  expiryOf(approval: string | undefined): string | undefined {
+    const expires = this.#unused.get(approval ?? '');
+    return expires && expires < new Date().toISOString() ? expires : undefined;
+  }
+
   #take(record: LogRecord): void {
     if (ANSWER_TYPES.includes(record.type)) {
       const { type, of, by, time } = record as AnswerRecord;
       const how =
         by === null ? 'given up, with no answer' : `${type === 'approval' ? 'approved' : 'rejected'} by ${by}`;
-      this.#settle(this.all.get(of), how, time);
+      const ask = this.all.get(of);
+      const isGrant = type === 'approval' && ask?.record.type === 'decision';
+      if (isGrant) this.#unused.set(record.id, (record as LogRecord<ApprovalEntry>).expires);
+      this.#settle(ask, { settled: how, approval: isGrant ? record.id : undefined }, time);
     } else if (!isDecision(record)) {
       this.all.set(record.id, { record: record as AskRecord });
     } else if (record.decision === 'ask') {
       const [ask, request] = [{ record }, String(record.request)];
       this.all.set(record.id, ask);
+      this.#unused.delete(record.approval ?? '');
       if (!this.#byRequest.get(request)?.push(ask)) this.#byRequest.set(request, [ask]);
-      if (record.approval === 'terminal') this.#settle(ask, 'approved at the terminal', record.time);
+      if (record.approval === 'terminal') this.#settle(ask, { settled: 'approved at the terminal' }, record.time);
       else if (record.approval) Object.assign(ask, { settled: `let through by approval ${record.approval}` });
     }
   }
 
   /** An answer holds for the other tries of the same request too. */
-  #settle(ask: Ask | undefined, how: string, time: string): void {
+  #settle(ask: Ask | undefined, answer: Omit<Ask, 'record'>, time: string): void {
     if (!ask) return;
-    ask.settled ??= how;
+    if (!ask.settled) Object.assign(ask, answer);
     if (ask.record.type !== 'decision') return;
     const request = String(ask.record.request);
     const tries = this.#byRequest.get(request) ?? [];
-    for (const other of tries) if (!isWaiting(other.record, time)) other.settled ??= how;
+    for (const other of tries) if (!other.settled && !isWaiting(other.record, time)) Object.assign(other, answer);
     this.#byRequest.set(
       request,
       tries.filter(({ settled }) => !settled),

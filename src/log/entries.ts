@@ -60,6 +60,24 @@ export type DecisionEntry = Subject & {
   user?: string;
 };
 
+export interface HeldBack {
+  path: string;
+  keptAt: string | null;
+  /** The id of the held change. The first release gave none. */
+  change?: string;
+}
+
+export const CHANGE_KINDS = ['added', 'modified', 'removed'] as const;
+type ByKind<T> = Record<(typeof CHANGE_KINDS)[number], T>;
+
+/** How many paths a command or an undo changed. Each is relative to the workspace, or else absolute. */
+export interface Changes extends ByKind<number> {
+  /** The first few, of any kind. */
+  paths: string[];
+  /** Up to 1,000 in all. Earlier releases did not write this. */
+  files?: Partial<ByKind<string[]>>;
+}
+
 export interface OutcomeEntry {
   type: 'outcome';
   /** The id of the decision record. */
@@ -71,13 +89,12 @@ export interface OutcomeEntry {
   programs: string[];
   execCount: number;
   /** What the command created that the host would have run, and where it was moved. */
-  quarantined?: { path: string; keptAt: string | null }[];
+  quarantined?: HeldBack[];
   /** The hidden files whose masks it opened. */
   masksOpened?: string[];
   /** What the command lacked that `agint-guard allow` could give it. `suggest` reads this. */
   lacked?: Omit<Allowance, 'workspace'>[];
-  /** How many of the workspace's paths it changed, and the first few. */
-  changes?: { added: number; modified: number; removed: number; paths: string[] };
+  changes?: Changes;
   /** Our own failure, when the command could not be started. */
   error?: string;
 }
@@ -156,9 +173,12 @@ export const isPermitted = ({ decision, approval }: DecisionEntry): boolean =>
   decision === 'allow' || Boolean(approval);
 
 /** The files that a record of any type says were held back. */
-export function heldBackIn(record: LogRecord): NonNullable<OutcomeEntry['quarantined']> {
+export function heldBackIn(record: LogRecord): HeldBack[] {
   return (record as Partial<OutcomeEntry>).quarantined ?? [];
 }
+
+/** One file is named when it is held back, and again in its command's outcome. */
+export const heldKey = ({ path, keptAt }: HeldBack): string => `${path} ${keptAt}`;
 
 /** The workspace that a record of any type names. */
 export function workspaceOf(record: LogRecord): string | undefined {

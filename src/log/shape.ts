@@ -29,6 +29,8 @@ function object(members: Record<string, Test>): Test {
 const maybeText = optional(text);
 const texts = list(text);
 const evidence = list(object({ words: text, resolved: text }));
+const files = optional(object({ added: optional(texts), modified: optional(texts), removed: optional(texts) }));
+const changes = optional(object({ added: number, modified: number, removed: number, paths: texts, files }));
 
 const COMMON = object({
   type: text,
@@ -37,7 +39,7 @@ const COMMON = object({
   seq: number,
   of: maybeText,
   session: maybeText,
-  quarantined: optional(list(object({ path: text, keptAt: maybeText }))),
+  quarantined: optional(list(object({ path: text, keptAt: maybeText, change: maybeText }))),
 });
 
 const decisionKeys = object({
@@ -73,7 +75,7 @@ const OF_TYPE = new Map<string, Test>([
       durationMs: number,
       programs: texts,
       masksOpened: optional(texts),
-      changes: optional(object({ added: number, modified: number, removed: number, paths: texts })),
+      changes,
       lacked: optional(list(object({ kind: text, value: either(text, number) }))),
       limit: optional(object({ name: text, value: text })),
     }),
@@ -89,7 +91,9 @@ const OF_TYPE = new Map<string, Test>([
     }),
   ],
   ['connection-ask', object({ destination: text, workspace: text, waitsUntil: time })],
-  ['approval', object({ of: text, by: text })],
+  ['undo', object({ undoes: texts, changes })],
+  ['held-change', object({ by: maybeText })],
+  ['approval', object({ of: text, by: text, expires: maybeText })],
   ['rejection', object({ of: text, by: maybeText, reason: maybeText })],
 ]);
 

@@ -76,7 +76,7 @@ test('a queued deployment is listed, and leaves the queue when it is rejected', 
   expect(asks(world)).toEqual([]);
 });
 
-test('a held-back change is listed with its difference, and is applied or discarded once, on record', () => {
+test('a held-back change is shown with its difference, and is applied or discarded once, on record', () => {
   const world = makeWorld({ empty: true });
   const [kept, dropped, outrun] = ['.mcp.json', '.envrc', 'hook'].map((name) => {
     const proposed = { kind: 'file', content: Buffer.from('new\x1b[2J\n'), mode: 0o644 };
@@ -86,7 +86,7 @@ test('a held-back change is listed with its difference, and is applied or discar
     kind: 'change',
     difference: expect.stringContaining('-old\n+new'),
   });
-  expect(world.guard(['asks']).stdout).toContain('  │ -old\n  │ +new\\x1b[2J\n');
+  expect(world.guard(['asks', kept]).stdout).toContain('  │ -old\n  │ +new\\x1b[2J\n');
   world.write('hook', 'saved since\n');
   const answers = [
     ['approve', kept],

@@ -23,7 +23,7 @@ describe('show and summary', () => {
     logOutcome(world, first[0], 2);
     vi.setSystemTime('2025-01-02T10:00:00Z');
     const second = await logDecisions(world, ['git push -f origin main', 'head .env'], {}, { client: 'codex' });
-    appendRecord(world.stateDir, { type: 'session', session: 'one', event: 'stop', why: 'idle time' });
+    appendRecord(world.stateDir, { type: 'session', session: 'one', event: 'end', reason: 'idle time' });
     ids.push(...[...first, ...second].map(({ record }) => record));
   });
 
@@ -33,7 +33,7 @@ describe('show and summary', () => {
       '2025-01-01T10:00:00Z deny [bash-read-secret] cat .env',
       '2025-01-02T10:00:00Z ask [bash-git-push-force-main] git push -f origin main',
       '2025-01-02T10:00:00Z deny [bash-read-secret] head .env',
-      '2025-01-02T10:00:00Z session session=one event=stop why="idle time"',
+      '2025-01-02T10:00:00Z session Session one ended: idle time',
     ]);
   });
 
@@ -87,14 +87,14 @@ test('refused connections and quarantined paths are shown', async () => {
   appendRecord(world.stateDir, { type: 'connection', host: 'a.test', decision: 'deny', of: judged.record });
   logOutcome(world, judged, 0, { quarantined: [{ path: '/w/.mcp.json', keptAt: '/s/1' }] });
   const show = (...args) => world.guard(['log', 'show', ...args]).stdout;
-  expect(show('--verdict', 'deny')).toMatch(/^\S+ \w+ connection host=a\.test decision=deny of=\w+\n$/);
+  expect(show('--verdict', 'deny')).toMatch(/^\S+ \w+ connection refused a connection to a\.test\n$/);
   expect(show()).toMatch(/^[^\n]*1 file held back] make\n +↳ refused a connection to a\.test\n$/);
   expect(JSON.parse(world.guard(['log', 'summary', '--json', '--text', 'make']).stdout)).toMatchObject({
     commands: { ended: 1, failed: 0 },
     connections: { allow: 0, deny: 1 },
     heldBack: 1,
   });
-  expect(show(judged.record)).toMatch(/\.mcp\.json → \/s\/1.*connection host=a\.test/s);
+  expect(show(judged.record)).toMatch(/\.mcp\.json → \/s\/1.*connection to a\.test/s);
 });
 
 test('control characters can neither alter the terminal nor forge a line', async () => {

@@ -1,37 +1,18 @@
-import { execFileSync } from 'node:child_process';
-import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { chromium } from 'playwright-core';
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { afterEach, beforeAll, describe, expect, test, vi } from 'vitest';
 import { appendRecord } from '../../src/log/append.js';
 import { readRecords } from '../../src/log/read.js';
 import { rowsOf } from '../../src/log/view/rows.js';
 import { summarise } from '../../src/log/view/summary.js';
 import { rowDetails, rowLine, summaryLines } from '../../src/log/view/text.js';
 import { makeWorld } from '../support/world.js';
+import { reportOpener, rowWith as row } from './browser.js';
 import { editLines, logDecisions, logFiles, logOutcome } from './support.js';
 
 const HOSTILE = "echo '</script><img src=x onerror=alert(1)><!-- script -->$& \u202e'";
 
-const browser = await chromium.launch({
-  executablePath: execFileSync('sh', ['-c', 'command -v chromium || command -v chromium-browser']).toString().trim(),
-  args: ['--disable-quic'],
-});
-afterAll(() => browser.close());
+const openReport = await reportOpener();
 afterEach(() => vi.useRealTimers());
-
-async function openReport(world, ...args) {
-  const file = join(world.root, 'report.html');
-  expect(world.guard(['log', 'report', '-o', file, ...args]).status).toBe(0);
-  expect(statSync(file).mode & 0o777).toBe(0o600);
-  const page = await browser.newPage();
-  const mishaps = [];
-  for (const event of ['pageerror', 'dialog', 'console']) page.on(event, (what) => mishaps.push(what));
-  page.on('request', (request) => request.isNavigationRequest() || mishaps.push(request.url()));
-  await page.goto(pathToFileURL(file).href);
-  return { page, mishaps, commands: () => page.locator('summary code').allTextContents() };
-}
 
 test('the report filters, explains a denial, loads nothing and keeps text as text', async () => {
   const world = makeWorld();
@@ -78,7 +59,8 @@ test('the report says when the log fails, when records are left out, and when th
   await logDecisions(world, Array(205).fill('true'));
   editLines(logFiles(world.stateDir)[0], (lines) => lines.slice(1));
   const { page, commands, mishaps } = await openReport(world, '--last', '201');
-  expect(await page.textContent('header')).toMatch(/left out: 3.*The log does not verify.*record 1/s);
+  expect(await page.textContent('header')).toMatch(/The log does not verify.*record 1/s);
+  expect(await page.textContent('#filtered')).toContain('leaves out 3 earlier records');
   expect(await commands()).toHaveLength(200);
   await page.getByRole('button', { name: 'Show more' }).click();
   expect(await commands()).toHaveLength(201);
@@ -98,30 +80,26 @@ describe("a day's work", () => {
     appendRecord(world.stateDir, { ...connection, host: 'bad.test', decision: 'deny' });
     appendRecord(world.stateDir, { type: 'connection', host: 'job.test', port: 80, decision: 'allow', session: 'one' });
     await logDecisions(world, [{ executable: '/usr/bin/sudo', argv: ['sudo', 'ls'] }], {}, { parent: build.record });
-    logOutcome(world, build, 2);
+    const files = { added: ['out'] };
+    logOutcome(world, build, 2, { changes: { added: 1, modified: 0, removed: 0, paths: ['out'], files } });
     vi.setSystemTime('2025-01-01T20:00:00Z');
     const [open, settled] = await logDecisions(world, ['git push -f origin main', 'git push -f origin master']);
     vi.useRealTimers();
     world.guard(['reject', settled.record], { env: { USER: 'ada' } });
     Object.assign(ids, { long: long.record, open: open.record });
   });
-  const row = (page, text) => page.locator('details', { has: page.locator('summary code', { hasText: text }) });
 
   test('failures, periods, sessions and whole commands can be found', async () => {
     const { page, commands, mishaps } = await openReport(world);
     expect(await page.locator('#verdicts label').allTextContents()).toEqual([
-      '8All',
-      '2Allowed',
-      '2Asked',
-      '2Denied',
-      '1Failed',
-      '2Other',
+      ...['7All', '1Open asks', '2Allowed', '2Asked', '1Denied', '1Commands ran', '1Failed'],
+      ...['2Connections made', '1Connections refused', '0Files held back'],
     ]);
-    const [refused, long] = ['refused a connection to bad.test:443', LONG.slice(0, 300)];
+    const long = LONG.slice(0, 300);
     const filters = [
       [() => page.getByLabel('Failed').check(), ['make']],
-      [() => page.getByLabel('Denied').check(), ['exec /usr/bin/sudo ls', refused]],
-      [() => page.getByLabel('Session').selectOption('one'), ['connected to job.test:80', long, refused, 'make']],
+      [() => page.getByLabel('Denied').check(), ['exec /usr/bin/sudo ls']],
+      [() => page.getByLabel('Session').selectOption('one'), ['connected to job.test:80', long, 'make']],
       [() => page.getByLabel('Search commands').fill('needle'), [long]],
       [() => page.getByLabel('Search commands').fill(ids.long), [long]],
       [
@@ -148,7 +126,10 @@ describe("a day's work", () => {
   test('a filtered report says so, and still knows which ask is open', async () => {
     const { page } = await openReport(world, '--verdict', 'ask');
     expect(await page.innerText('#filtered')).toMatch(/filtered.*--verdict ask/);
-    expect(await page.locator('.approve code').allTextContents()).toEqual([`agint-guard approve ${ids.open}`]);
+    expect(await page.locator('.action code').allTextContents()).toEqual([
+      `agint-guard approve ${ids.open}`,
+      `agint-guard reject ${ids.open}`,
+    ]);
     expect(await row(page, 'master').locator('summary').textContent()).toContain('settled: rejected by ada');
   });
 
@@ -163,8 +144,8 @@ describe("a day's work", () => {
     await page.goto('about:blank');
     for (const expected of [
       ['bash-git-push-force-main', 2],
+      ['', 6],
       ['', 7],
-      ['', 8],
     ]) {
       await page.goBack();
       await expect.poll(state, { timeout: 30_000 }).toEqual(expected);
@@ -206,7 +187,24 @@ describe("a day's work", () => {
       }
     }
     const [file] = logFiles(world.stateDir);
-    const records = [...readRecords(world.stateDir)].filter(({ command }) => command !== LONG);
+    const logged = [...readRecords(world.stateDir)].filter(({ command }) => command !== LONG);
+    const { id, time, seq } = logged[0];
+    const changes = { added: 1, modified: 0, removed: 0, paths: ['a'] };
+    const others = [
+      { type: 'undo', undoes: [id], workspace: '/w', paths: ['a'], changes },
+      { type: 'session', event: 'quarantine', of: id, quarantined: [{ path: 'a', keptAt: 'b', change: 'c' }] },
+      { type: 'held-change', event: 'apply', of: 'c', by: 'ada' },
+      { type: 'approval', of: ids.open, by: 'ada', expires: time },
+      {
+        type: 'connection',
+        decision: 'deny',
+        host: 'a',
+        missingEntry: 'a:1',
+        session: 'one',
+        workspace: world.workspace,
+      },
+    ];
+    const records = [...logged, ...others.map((entry) => ({ ...entry, id: 'other', time, seq }))];
     const lines = records.flatMap((record) => [...edits(record)].map((edit) => JSON.stringify(edit)));
     writeFileSync(file, `${readFileSync(file, 'utf8')}${lines.join('\n')}\n`);
     const rows = [...rowsOf(readRecords(world.stateDir))];

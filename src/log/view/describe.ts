@@ -3,14 +3,17 @@ import { shellLine } from '../../base/quote.js';
 import { counted } from '../../base/wording.js';
 import type { Subject } from '../../policy/verdict.js';
 import {
+  CHANGE_KINDS,
+  type Changes,
   type ConnectionEntry,
   type DecisionEntry,
-  heldBackIn,
+  isConnection,
   isDecision,
   isOutcome,
   type LogRecord,
   type OutcomeEntry,
 } from '../entries.js';
+import { fieldsOf, sentenceOf } from './sentences.js';
 
 export const NO_OUTCOME = 'none is recorded: it still runs, agint-bash was killed, or only a hook saw it';
 
@@ -18,14 +21,7 @@ export const NO_OUTCOME = 'none is recorded: it still runs, agint-bash was kille
 export function aboutRecord(record: LogRecord): string {
   if (isDecision(record)) return aboutSubject(record);
   if (isOutcome(record)) return `${record.of}: ${aboutOutcome(record)}`;
-  if (record.type === 'held-back')
-    return heldBackIn(record)
-      .map(({ path }) => path)
-      .join(', ');
-  const { type, format, id, time, seq, prev, hash, ...fields } = record;
-  return Object.entries(fields)
-    .map(([key, value]) => `${key}=${typeof value === 'string' && /^\S+$/.test(value) ? value : JSON.stringify(value)}`)
-    .join(' ');
+  return isConnection(record) ? String(aboutConnections([record])[0]?.text) : sentenceOf(record);
 }
 
 export function aboutSubject(entry: Subject & { shown?: string }): string {
@@ -44,9 +40,25 @@ export function aboutOutcome(outcome: OutcomeEntry): string {
   return `${endingOf(outcome)}, ${duration}${setAside}${changes ? `, ${aboutChanges(changes)}` : ''}`;
 }
 
-function aboutChanges(changes: NonNullable<OutcomeEntry['changes']>): string {
-  const kinds = (['added', 'modified', 'removed'] as const).filter((kind) => changes[kind] > 0);
+function aboutChanges(changes: Changes): string {
+  const kinds = CHANGE_KINDS.filter((kind) => changes[kind] > 0);
   return `${kinds.map((kind) => `${changes[kind]} ${kind}`).join(', ')} (${changes.paths.slice(0, 3).join(', ')}${changes.paths.length > 3 ? ', …' : ''})`;
+}
+
+/** The changed paths under their kinds. An older record has one list, whose kind is known if there is only one. */
+export function pathsByKind(changes: Changes): [string, string[]][] {
+  const { files, paths } = changes;
+  const kinds = CHANGE_KINDS.filter((kind) => changes[kind] > 0);
+  if (!files) return [[kinds.length === 1 ? String(kinds[0]) : 'changed', paths]];
+  return kinds.map((kind): [string, string[]] => [kind, files[kind] ?? []]).filter(([, named]) => named.length > 0);
+}
+
+/** Undefined if the record names every path. */
+export function aboutCutList(changes: Changes): string | undefined {
+  const named = pathsByKind(changes).flatMap(([, paths]) => paths).length;
+  const all = changes.added + changes.modified + changes.removed;
+  if (named >= all) return undefined;
+  return `The record names only ${named.toLocaleString('en')} of the ${counted(all, 'path')}; agint-guard changes lists them all.`;
 }
 
 /** A command's connections, a phrase for each destination and verdict. */
@@ -82,11 +94,14 @@ export function aboutShadow({ shadow }: DecisionEntry): string | undefined {
   return `would ${shadow.decision}${shadow.rules.length > 0 ? ` (${shadow.rules.join(', ')})` : ''}`;
 }
 
-/** The circumstances of a decision, as labels and values. */
-export function circumstances(record: LogRecord<DecisionEntry>, outcome?: OutcomeEntry): [string, string][] {
+/** All else that a record and its outcome say, as labels and values. */
+export function circumstances(record: LogRecord, outcome?: OutcomeEntry): [string, string][] {
+  const place = `${record.id}, number ${record.seq}`;
+  if (!isDecision(record)) return [['record', place], ...fieldsOf(record)];
+  const changes = outcome?.changes;
   const isCommand = 'command' in record;
   const all = {
-    record: `${record.id}, number ${record.seq}`,
+    record: place,
     'in full': isCommand && record.shown !== undefined ? record.command : undefined,
     arguments: isCommand && record.arguments ? shellLine(record.arguments) : undefined,
     'started by': record.parent,
@@ -101,7 +116,11 @@ export function circumstances(record: LogRecord<DecisionEntry>, outcome?: Outcom
     redacted: record.redacted && counted(record.redacted, 'token'),
     cut: record.cut && `${Object.keys(record.cut).join(', ')}: too large for the log`,
     outcome: outcome && aboutOutcome(outcome),
-    changed: outcome?.changes?.paths.join(', '),
+    changed:
+      changes &&
+      [...pathsByKind(changes).map(([kind, paths]) => `${kind}: ${paths.join(', ')}.`), aboutCutList(changes) ?? '']
+        .join(' ')
+        .trim(),
     programs: outcome?.programs.join(', '),
     masked: outcome?.masksOpened?.join(', '),
     'held back': outcome?.quarantined?.map(({ path, keptAt }) => `${path} → ${keptAt ?? 'not kept'}`).join(', '),

@@ -15,6 +15,7 @@ import type { Position } from '../lines.js';
 import { isBefore, seekAfter, seekTime } from '../seek.js';
 import { aboutRecord, shadowDiffers } from './describe.js';
 import { commandOf, trim } from './rows.js';
+import { sessionTracker } from './sessions.js';
 
 export interface Filter {
   /** ISO 8601 in UTC, both inclusive. */
@@ -91,10 +92,12 @@ export function matches(record: LogRecord, filter: Filter): boolean {
  */
 export function selector(filter: Filter): (records: Iterable<LogRecord>) => Generator<LogRecord> {
   const running = new Map<string, LogRecord[]>();
+  const track = sessionTracker();
   const ofAnyType = { ...filter, type: undefined };
   const isOfType = ({ type }: LogRecord): boolean => !filter.type || type === filter.type;
   return function* (records) {
     for (const record of records) {
+      track(record);
       const id = commandOf(record) ?? '';
       const held = running.get(id);
       const isBrought = held && (isOutcome(record) || (isConnection(record) && !filter.verdict));

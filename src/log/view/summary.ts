@@ -1,5 +1,5 @@
 import type { Decision } from '../../policy/verdict.js';
-import { hasFailed, heldBackIn, isConnection, isDecision, isOutcome, type LogRecord } from '../entries.js';
+import { hasFailed, heldBackIn, heldKey, isConnection, isDecision, isOutcome, type LogRecord } from '../entries.js';
 import { aboutSubject, shadowDiffers } from './describe.js';
 
 export interface RuleCount {
@@ -30,7 +30,6 @@ export function summarise(records: Iterable<LogRecord>): Summary {
     { ended: 0, failed: 0 },
     { allow: 0, deny: 0 },
   ];
-  // One file is named when it is held back, and again in its command's outcome.
   const heldBack = new Set<string>();
   let judged = 0;
   for (const record of records) {
@@ -39,7 +38,7 @@ export function summarise(records: Iterable<LogRecord>): Summary {
       commands.ended++;
       if (hasFailed(record)) commands.failed++;
     }
-    for (const { path, keptAt } of heldBackIn(record)) heldBack.add(`${path} ${keptAt}`);
+    for (const held of heldBackIn(record)) heldBack.add(heldKey(held));
     if (!isDecision(record)) continue;
     const add = (counts: Map<string, RuleCount>, rule: string, action: string): void => {
       const count = (counts.get(`${rule} ${action}`)?.count ?? 0) + 1;

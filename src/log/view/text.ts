@@ -59,12 +59,11 @@ export function rowDetails(row: Row): string[] {
   const field = (label: string, value: string): string => `${colours.dim(label.padEnd(10))} ${printable(value)}`;
   const label = isDecision(record) ? record.decision : printable(record.type);
   const heading = [field(label, aboutRecord(record)), field('time', record.time)];
-  if (!isDecision(record)) return heading;
   return [
     ...heading,
     ...circumstances(record, outcome).map(([name, value]) => field(name, value)),
     ...(lacksOutcome(row) ? [field('outcome', NO_OUTCOME)] : []),
-    ...record.rules.flatMap(({ id, code, action, reason, advice, evidence }) => [
+    ...(isDecision(record) ? record.rules : []).flatMap(({ id, code, action, reason, advice, evidence }) => [
       '',
       field(printable(action), `${id} (${code}): ${reason.trim()}`),
       ...evidence.map(({ words, resolved }) => field('', `${words}: ${resolved}`)),

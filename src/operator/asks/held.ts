@@ -2,41 +2,69 @@
 
 import { digestOf } from '../../base/entry.js';
 import { Failure, messageOf } from '../../base/failure.js';
+import { look } from '../../base/look.js';
 import { differenceOf } from '../../held/difference.js';
 import { applyHeld, type HeldChange, heldChanges, rejectHeld } from '../../held/store.js';
 import { appendRecord } from '../../log/append.js';
+import { heldBackIn } from '../../log/entries.js';
+import { follower, type Line } from '../../log/lines.js';
 import { withLogLock } from '../../log/lock.js';
+import { recordsOf } from '../../log/read.js';
+import { seekTime } from '../../log/seek.js';
+import { commandOf } from '../../log/view/rows.js';
 import type { Answer, Waiting } from './waiting.js';
 
-export function heldBack(stateDir: string): Waiting[] {
-  return heldChanges(stateDir).map((change) => {
-    const { id, time, path, workspace, proposed, inDoubt, keptAt } = change;
-    return {
-      ...{ id, time, kind: 'change', workspace },
-      text: `${proposed.kind === 'absent' ? 'remove' : 'write'} ${path}`,
-      more: { path, keptAt, inDoubt },
-      difference: () => differenceOf(change),
-      details: () => [
-        `The host would act on ${path}, so this change was held back${inDoubt ? '; it may be your own' : ''}:`,
-        ...differenceOf(change).map((line) => `  │ ${line}`),
-      ],
-      approve(answer) {
-        settle(stateDir, change, 'apply', answer);
-        return `Applied the change to ${path}.`;
-      },
-      reject(answer) {
-        settle(stateDir, change, 'discard', answer);
-        return `Discarded the change to ${path}.`;
-      },
-    };
-  });
+const LISTING = Buffer.from('"quarantined":[{');
+
+/** The ids of the changes that these lines say were held from a command, each with the id of that command. */
+export function* heldFromCommands(lines: Iterable<Line>): Generator<[change: string, command: string]> {
+  for (const line of lines) {
+    for (const record of line.bytes.includes(LISTING) ? recordsOf([line]) : []) {
+      const command = commandOf(record);
+      for (const { change } of heldBackIn(record)) if (change && command) yield [change, command];
+    }
+  }
+}
+
+/** Each call of the result lists the changes that wait by then, and reads only what is new in the log. */
+export function heldReader(stateDir: string): () => Waiting[] {
+  const commands = new Map<string, string>();
+  let newLines: (() => Iterable<Line>) | undefined;
+  return () => {
+    const changes = heldChanges(stateDir);
+    if (changes[0]) newLines ??= follower(stateDir, seekTime(stateDir, changes[0].time));
+    for (const [change, command] of heldFromCommands(newLines?.() ?? [])) commands.set(change, command);
+    return changes.map((change) => heldAsk(stateDir, change, commands.get(change.id)));
+  };
+}
+
+function heldAsk(stateDir: string, change: HeldChange, heldFrom: string | undefined): Waiting {
+  const { id, time, path, workspace, proposed, inDoubt, keptAt } = change;
+  return {
+    ...{ id, time, kind: 'change', workspace, heldFrom },
+    text: `${proposed.kind === 'absent' ? 'remove' : 'write'} ${path}`,
+    more: { path, keptAt, inDoubt, of: heldFrom },
+    difference: () => differenceOf(change),
+    details: () => [
+      `The host would act on ${path}, so this change (${id}) was held back${inDoubt ? '; it may be your own' : ''}:`,
+      ...differenceOf(change).map((line) => `  │ ${line}`),
+    ],
+    approve(answer) {
+      settle(stateDir, change, 'apply', answer);
+      return `Applied the change to ${path}.`;
+    },
+    reject(answer) {
+      settle(stateDir, change, 'discard', answer);
+      return `Discarded the change to ${path}.`;
+    },
+  };
 }
 
 /** The answer is logged before it is carried out, and so is a failure to carry it out. */
 function settle(stateDir: string, change: HeldChange, event: 'apply' | 'discard', { by, reason }: Answer): void {
-  const { id, path, workspace, proposed } = change;
+  const { id, path, workspace, proposed, keptAt } = change;
   withLogLock(stateDir, () => {
-    if (!heldChanges(stateDir).some((held) => held.id === id)) throw new Failure(`${id} is settled`);
+    if (!look(keptAt)) throw new Failure(`${id} is settled`);
     const entry = { type: 'held-change', event, of: id, path, workspace, content: digestOf(proposed), by, reason };
     appendRecord(stateDir, entry);
     try {

@@ -91,10 +91,10 @@ function whileOpen<T>(stateDir: string, { id, hash }: AskRecord, answer: () => T
   const newLines = follower(stateDir, found.at);
   const asks = new Asks().read(newLines());
   return withLogLock(stateDir, () => {
-    const { record, settled } = asks.read(newLines()).all.get(id) ?? {};
+    const { record, settled, approval } = asks.read(newLines()).all.get(id) ?? {};
     if (settled)
       throw new Failure(
-        `${id} is settled: it was ${settled}`,
+        `${id} is settled: it was ${settled}${asks.expiryOf(approval) ? ', and the approval has expired' : ''}`,
         'a new try makes a new ask, which `agint-guard asks` lists',
       );
     if (!record || (record.type === 'connection-ask' && !isWaiting(record))) throw new Failure(`${id} no longer waits`);

@@ -11,7 +11,6 @@ import { jsonLine } from '../../log/format.js';
 import { follower, logLines } from '../../log/lines.js';
 import { findRecord, recordsMentioning, recordsOf } from '../../log/read.js';
 import { lastSeq } from '../../log/seek.js';
-import { reportPage } from '../../log/view/report.js';
 import { commandOf, fold, type Row, rowOf, rowsOf } from '../../log/view/rows.js';
 import { type Filter, selector, startOf } from '../../log/view/select.js';
 import { summarise } from '../../log/view/summary.js';
@@ -112,11 +111,12 @@ async function showOne(id: string, { json }: Options): Promise<void> {
   return printLines([...rowDetails(row), ...(sequels.length > 0 ? ['', ...sequels] : [])]);
 }
 
-function report({ output, last = MOST_IN_REPORT, ...filter }: Options): void {
+async function report({ output, last = MOST_IN_REPORT, ...filter }: Options): Promise<void> {
   if (!output && process.stdout.isTTY) {
     throw new Failure('the report is a page of HTML', 'name a file for it: agint-guard log report -o report.html');
   }
-  const page = reportPage(stateDir(), rowsOf(chosenRecords(stateDir(), filter)), last, filter);
+  const { html: page, limits } = (await import('../report/page.js')).reportPage(stateDir(), last, filter);
+  for (const limit of limits) console.error(`agint-guard: ${limit}`);
   if (output === undefined) return void process.stdout.write(page);
   try {
     writeFileSync(output, page, { mode: PRIVATE_FILE });

@@ -1,16 +1,18 @@
 import type { Command } from 'commander';
 import { printable } from '../../base/text.js';
 import { stateDirOf } from '../../boundary/places.js';
-import { findWaiting } from '../asks/inbox.js';
+import { forEachNamed } from '../asks/inbox.js';
 import { operatorName } from './log-common.js';
 
 export function register(program: Command): void {
   program
     .command('reject')
-    .description('turn down something that waits')
-    .argument('<id>', 'the id that the refusal or `asks` gave')
+    .description('turn down things that wait')
+    .argument('<id...>', "as the refusal or `asks` gave it; a command's stands for all the changes held from it")
     .option('--reason <text>', 'for the log, and for a command that still waits')
-    .action((id: string, { reason }: { reason?: string }) => {
-      console.log(printable(findWaiting(stateDirOf(process.env), id).reject({ by: operatorName(), reason })));
-    });
+    .action((ids: string[], { reason }: { reason?: string }) =>
+      forEachNamed(stateDirOf(process.env), ids, (waiting) =>
+        console.log(printable(waiting.reject({ by: operatorName(), reason }))),
+      ),
+    );
 }

@@ -1,14 +1,12 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { stateDirOf } from '../../boundary/places.js';
-import { failureMessage } from '../../engine/messages.js';
 import { parseTime } from '../../log/view/select.js';
 import { ASKS_SINCE, inbox } from '../asks/inbox.js';
-import { detailsText, type Waiting, waitingLine } from '../asks/waiting.js';
-import { operatorName } from './log-common.js';
+import { answerEach, type Batch, batchLine, detailsText, inBatches } from '../asks/waiting.js';
+import { operatorName, printFailure } from './log-common.js';
 
 const POLL_MS = 150;
 /** When one question gives way to another by itself, a key pressed within this time was meant for the first. */
@@ -20,14 +18,11 @@ export function register(program: Command): void {
     .command('watch')
     .description('show each ask as it comes, and take the answer')
     .option('--since <time>', 'begin with the commands that asked from this time', ASKS_SINCE)
-    .action(({ since }: { since: string }) => watch(inbox(stateDirOf(process.env), parseTime(since, 'start'), report)));
+    .action(({ since }: { since: string }) => watch(stateDirOf(process.env), parseTime(since, 'start')));
 }
 
-function report(failure: Failure): void {
-  process.stderr.write(failureMessage('agint-guard', failure));
-}
-
-async function watch(list: () => Waiting[]): Promise<void> {
+async function watch(stateDir: string, since: string): Promise<void> {
+  const list = inbox(stateDir, since, printFailure);
   const isTerminal = process.stdin.isTTY === true;
   const input = { lines: [] as string[], hasEnded: false, wasUsed: isTerminal, deafUntil: 0 };
   createInterface({ input: process.stdin, terminal: false })
@@ -42,24 +37,26 @@ async function watch(list: () => Waiting[]): Promise<void> {
 
   console.log('Watching for asks. Ctrl-C or Ctrl-D ends it.');
   const shown = new Set<string>();
-  let current: Waiting | undefined;
+  let current: Batch | undefined;
   // With no input at all, as under a service manager, it goes on showing what comes.
   while (!(input.hasEnded && input.wasUsed && input.lines.length === 0)) {
     const all = list();
-    if (current && !all.some(({ id }) => id === current?.id)) {
-      console.log(`\n${printable(current.id)} no longer waits.`);
+    if (current && !current.some((asked) => all.some(({ id }) => id === asked.id))) {
+      console.log(`\n${printable(current[0].heldFrom ?? current[0].id)} no longer waits.`);
       current = undefined;
       if (isTerminal) input.deafUntil = performance.now() + REACTION_MS;
     }
     const canAnswer = input.wasUsed || !input.hasEnded;
     if (!current || !canAnswer) {
       // Whatever holds up a command comes first.
-      const unseen = all.filter(({ id, time }) => !shown.has(id + time));
-      current = unseen.find(({ waitsUntil }) => waitsUntil) ?? unseen[0];
+      const unseen = inBatches(all.filter(({ id, time }) => !shown.has(id + time)));
+      current = unseen.find(([{ waitsUntil }]) => waitsUntil) ?? unseen[0];
       if (isTerminal) input.lines.length = 0; // typed before the question was there to be read
       if (current) {
-        shown.add(current.id + current.time); // a change that is held back again has the same id
-        process.stdout.write(`\n${waitingLine(current)}\n${detailsText(current)}${canAnswer ? PROMPT : ''}`);
+        for (const { id, time } of current) shown.add(id + time); // a change that is held back again has the same id
+        process.stdout.write(
+          `\n${batchLine(stateDir, current)}\n${current.map(detailsText).join('')}${canAnswer ? PROMPT : ''}`,
+        );
       }
     }
     const typed = current && input.lines.shift();
@@ -69,18 +66,17 @@ async function watch(list: () => Waiting[]): Promise<void> {
 }
 
 /** False if the line is no answer. */
-function answer(waiting: Waiting, typed: string): boolean {
+function answer(batch: Batch, typed: string): boolean {
   const [, yes, no, reason] = /^(?:(y|yes)|(n|no)(?:\s+(.+))?)$/i.exec(typed.trim()) ?? [];
   const by = operatorName();
   if (!yes && !no && typed.trim() !== '') {
     process.stdout.write(PROMPT);
     return false;
   }
-  try {
-    console.log(printable(yes ? waiting.approve({ by }) : no ? waiting.reject({ by, reason }) : 'Left open.'));
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    report(error);
-  }
+  if (!yes && !no) console.log('Left open.');
+  else
+    answerEach(batch, (waiting) =>
+      console.log(printable(yes ? waiting.approve({ by }) : waiting.reject({ by, reason }))),
+    );
   return true;
 }
