@@ -112,10 +112,11 @@ export class Settings {
       ...Object.entries(this.store.get(path)?.removed ?? {}),
       ...valuesOf(host === '' ? survey.user.settings : own),
     ]);
-    for (const [name, values] of this.#added.get(identityOf(parentOf(path))) ?? []) {
+    const added: Values = this.#added.get(identityOf(parentOf(path))) ?? new Map();
+    for (const [name, values] of added) {
       if (sameValues(known.get(name), values)) known.delete(name);
     }
-    const shared = sharedChanges(changes, { repository, known, isChecked: (each) => survey.isWritable(each) });
+    const shared = sharedChanges(changes, { repository, known, added, isChecked: (each) => survey.isWritable(each) });
     const workTrees = (shared.get('core.worktree') ?? []).map(
       (each) => trace(each.startsWith('/') ? each : `${repository.gitDir}/${each}`).real,
     );

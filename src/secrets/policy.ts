@@ -16,6 +16,7 @@ import { isOnlyCertificates } from '../paths/secrets.js';
 import type { Survey } from '../paths/survey.js';
 import { treeOf } from '../paths/trees.js';
 import type { File, FilePolicy, Refusal, Rule } from '../sandbox/monitor/policy.js';
+import { surveyAgainAround } from '../sandbox/monitor/rules.js';
 import type { Part, Settlement } from '../sandbox/part.js';
 import type { Committed } from './committed.js';
 import { maskOf } from './mask.js';
@@ -123,6 +124,7 @@ export class SecretFiles implements Part {
       view: (isRead) => (kind === 'file' && file.stats && (isRead || !file.isByGit()) ? file.read() : undefined),
       placeholder,
       afterCreation: () => note(placeholder),
+      beforeRemoval: () => (kind === 'symlink' && surveyAgainAround(path)) || false,
       admits: (entry) => note(entry, file.onDisk(path)),
       accept({ entry, put }) {
         if (!put(entry)) throw new Error('the host changed the file meanwhile');

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { MASK_TEXT } from '../../src/sandbox/masks.js';
+import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { hookMessage } from '../clients/shapes.js';
 import { EVENTUALLY } from '../sandbox/support.js';
 import { sleeper } from '../session/support.js';

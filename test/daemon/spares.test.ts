@@ -2,7 +2,7 @@
 import { readFileSync, renameSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { MASK_TEXT } from '../../src/sandbox/masks.js';
+import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { descendants, EVENTUALLY } from '../sandbox/support.js';
 import { sleeper } from '../session/support.js';
 import { users } from '../support/world.js';

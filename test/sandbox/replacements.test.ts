@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { MASK_TEXT } from '../../src/sandbox/masks.js';
+import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { daemonWorld, ending } from '../daemon/support.js';
 import { agintBash, users } from '../support/world.js';
 

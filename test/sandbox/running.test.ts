@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { diagnoseSandbox } from '../../src/engine/diagnose.js';
+import { startFurnished } from '../../src/engine/furnish.js';
 import { openGuard } from '../../src/engine/guard.js';
-import { startSandbox } from '../../src/sandbox/start.js';
 import { sandboxEnvironment } from '../../src/toolchain/environment.js';
 import { agintBash, makeWorld, users } from '../support/world.js';
 import { descendants, EVENTUALLY, onHost, script, started, untilOutput } from './support.js';
@@ -18,7 +18,7 @@ async function subjectOf(world, env = {}) {
 
 async function start(world, command, { from = 'argument', names = [], ...rest } = {}) {
   const { boundary, places, hostEnv } = await subjectOf(world);
-  return startSandbox({
+  return startFurnished({
     ...{ boundary, places, hostEnv, profile: 'workspace', cwd: world.workspace, stdio: ['pipe', 'pipe', 'pipe'] },
     env: sandboxEnvironment(boundary, places, 'workspace', hostEnv),
     program: { options: [], source: { from, text: Buffer.from(command) }, arguments: names },

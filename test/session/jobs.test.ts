@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { MASK_TEXT } from '../../src/sandbox/masks.js';
+import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { EVENTUALLY, untilOutput } from '../sandbox/support.js';
 import { agintBash, agintGuard, packageDir, users } from '../support/world.js';
 import { serve, sessionWorld, sleeper } from './support.js';

@@ -45,7 +45,7 @@ export function makeWorld({
   user = self,
   empty = false,
   boundary = undefined,
-  daemon = process.env.AGINT_TEST_DAEMON ?? 'off',
+  daemon = process.env.AGINT_TEST_DAEMON ?? 'on',
 } = {}) {
   const root = scratchDir();
   const [workspace, home, stateDir] = ['work', 'home', 'state'].map((name) => join(root, name));
@@ -54,7 +54,7 @@ export function makeWorld({
     HOME: home,
     LANG: 'C.UTF-8',
     AGINT_STATE_DIR: stateDir,
-    // Each world would have a daemon of its own. AGINT_TEST_DAEMON=on runs the whole suite that way.
+    // Each world has a daemon of its own. AGINT_TEST_DAEMON=off runs the whole suite without.
     AGINT_DAEMON: daemon,
     AGINT_DAEMON_IDLE: '3s',
   };

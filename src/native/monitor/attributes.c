@@ -30,9 +30,11 @@ static bool may_change_nameless(const Place *place) {
 static int prepare(const Call *call, Subject subject, Question question, Place *place) {
   const int error = find(call, subject, place);
   if (error) return error;
-  if (place->directory < 0) return may_change_nameless(place) ? 0 : -EROFS;
+  if (place->directory < 0 && may_change_nameless(place)) return 0;
+  if (place->directory < 0 && !has_lost_name(place)) return -EROFS;
   question.place = place;
-  const int answer = needs_asking(place, CHANGING) || may_be_linked_outside(place) ? ask(call, question) : GO_ON;
+  const bool matters = place->directory < 0 || needs_asking(place, CHANGING) || may_be_linked_outside(place);
+  const int answer = matters ? ask(call, question) : GO_ON;
   if (answer == LOOK_AGAIN) look_again(place);
   else if (answer >= 0) {
     if (place->file >= 0) close(place->file);

@@ -110,11 +110,13 @@ long link_entry(const Call *call, int from_start, uint64_t from, int start, uint
   else result = resolve(call, from_start, text, flags & AT_SYMLINK_FOLLOW ? FOLLOW : NO_FOLLOW, &source);
   const bool may_be_draft = source.tree && is_listed(source.path, CHANGING);
   if (result == 0 && source.file < 0 && !may_be_draft) return source.file;
-  if (result || (result = resolve_at(call, start, path, ENTRY, &place))) return result;
-  // Such a file has lost the name by which we knew it, and cannot be judged.
-  if (source.directory < 0 && source.status.links > 0 && place.file < 0) return -EXDEV;
-
+  if (result) return result;
+  if ((result = resolve_at(call, start, path, ENTRY, &place))) return source.file < 0 ? source.file : result;
   const bool can_succeed = place.file < 0 && !place.has_slash && !S_ISDIR(source.status.mode);
+  // Such a file has lost the name by which we knew it, and only its other names can tell what it is.
+  if (source.directory < 0 && source.status.links > 0 && can_succeed) {
+    if ((result = has_lost_name(&source) ? ask(call, (Question){.kind = "touch", &source}) : -EXDEV) != GO_ON) return result;
+  }
   result = consult(call, (Question){.kind = "link", &place, &source}, can_succeed && (changes_meanings(&source) || changes_meanings(&place)));
   if (result == GO_ON && source.file < 0) return source.file;
   if (result == GO_ON) {

@@ -135,6 +135,8 @@ int resolve_at(const Call *call, int start, uint64_t address, Lookup lookup, Pla
 // Takes over `fd`.
 int resolve_descriptor(int fd, Place *place);
 void look_again(Place *place);
+// Whether it is a file that the command has opened, by a name that has since been removed.
+bool has_lost_name(const Place *place);
 // Whether a path of the sandbox's /proc is about the caller's own process, or one that it traces.
 bool is_callers_entry(const Call *call, const char *path);
 

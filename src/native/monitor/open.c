@@ -109,7 +109,10 @@ static int open_place(const Call *call, Place *place, int flags, int mode) {
   const bool creates = flags & O_CREAT, changes = writes(flags) || (creates && place->file < 0);
   if (creates && place->has_slash && strcmp(place->name, ".") && strcmp(place->name, "..")) return -EISDIR;
   if (is_granted(place, flags)) return open_existing(call, place, flags, mode);
-  if (place->directory < 0 && !may_open_nameless(place)) return -EACCES;
+  if (place->directory < 0 && !may_open_nameless(place)) {
+    const int answer = has_lost_name(place) ? ask(call, (Question){"open", place, .flags = flags}) : -EACCES;
+    return answer == GO_ON ? open_existing(call, place, flags, mode) : answer;
+  }
 
   const bool has_content = !S_ISDIR(place->status.mode) && !S_ISLNK(place->status.mode) && !(flags & O_DIRECTORY);
   if (has_content && (needs_asking(place, changes ? CHANGING : READING) || (changes && may_be_linked_outside(place)))) {

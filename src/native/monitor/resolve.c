@@ -79,16 +79,23 @@ int resolve_descriptor(int fd, Place *place) {
   if (*place->path != '/' || place->status.links == 0 || strlen(slash + 1) > NAME_MAX) return 0;
   strcpy(place->name, slash[1] ? slash + 1 : ".");
   *slash = '\0';
-  const int directory = open_path(AT_FDCWD, *place->path ? place->path : "/", O_DIRECTORY, WITHOUT_SYMLINKS);
+  int directory = or_errno(open_path(AT_FDCWD, *place->path ? place->path : "/", O_DIRECTORY, WITHOUT_SYMLINKS));
   *slash = '/';
-  if (directory < 0) return 0;
+  Status found = place->status;
+  const int error = directory < 0 ? directory : status_of(directory, place->name, &found);
   // A stream from outside has the host's path for it, at which the sandbox may have another file, or the same read-only.
-  Status found;
-  const bool is_there = status_of(directory, place->name, &found) == 0 && is_same_file(&found, &place->status);
-  if (!is_there || found.mount != place->status.mount) return close(directory), 0;
+  const bool is_there = !error && is_same_file(&found, &place->status) && found.mount == place->status.mount;
+  if (!is_there && directory >= 0) close(directory);
+  // If its directory has been closed since it was opened, the root stands in for that, and cannot be written.
+  if (error == -EACCES && !strstr(slash, " (deleted)") && is_our_mount(found.mount)) directory = open("/", O_PATH | O_CLOEXEC);
+  else if (!is_there) return 0;
   place->directory = directory;
   place->tree = tree_of(place->path);
   return check_mount(found.mount, place->tree);
+}
+
+bool has_lost_name(const Place *place) {
+  return place->directory < 0 && place->file >= 0 && !(place->opened_for & O_PATH) && is_our_mount(place->status.mount);
 }
 
 bool is_callers_entry(const Call *call, const char *path) {
@@ -196,6 +203,7 @@ static int jump_to_last(Place *place, char **rest) {
 static int fail_at(Place *place, const char *rest, int error) {
   const bool may_leave_tree = place->is_through_link || strstr(rest, "..");
   *place->path = '\0';
+  place->has_slash = false;
   if (*rest == '/') snprintf(place->path, LONGEST_PATH, "%s", rest);
   else if (may_leave_tree && path_of(place->directory, place->path) == 0) append_name(place->path, rest, strlen(rest));
   return error;

@@ -15,6 +15,8 @@ export interface HostState {
   repository: Repository;
   /** The settings that the host's git has from any file, and the destinations that commands have removed. */
   known: Values;
+  /** The destinations that this sandbox has given the host. They are not among the known. */
+  added: Values;
   /** Whether a real path lies in a tree whose repositories are guarded. */
   isChecked(path: string): boolean;
 }
@@ -55,7 +57,9 @@ export function sharedChanges(changes: Values, host: HostState): Values {
   }
   const urlsOf = (remote: string): string[] | undefined =>
     known.get(`remote.${remote}.url`) ??
-    (refused.has(`remote.${remote}`) ? undefined : changes.get(`remote.${remote}.url`));
+    (refused.has(`remote.${remote}`)
+      ? undefined
+      : (changes.get(`remote.${remote}.url`) ?? host.added.get(`remote.${remote}.url`)));
   for (const [name, values] of changes) {
     const entry = setting(name, '');
     if (keyOf(entry) !== 'branch.*.remote') continue;

@@ -1,11 +1,12 @@
 // Answers the monitor's questions about files, by the rule for each name.
-import { constants as files, fstatSync } from 'node:fs';
+import { constants as files, fstatSync, type Stats } from 'node:fs';
 import { constants } from 'node:os';
 import { basename } from 'node:path';
 import { ABSENT, type Entry, replaceEntry, unshareFile, writeEntry } from '../../base/entry.js';
 import { errorCode, messageOf } from '../../base/failure.js';
 import { list } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
+import { isWithin } from '../../base/paths.js';
 import { foldName } from '../../base/wildcard.js';
 import type { Part, Settlement } from '../part.js';
 import { type Draft, Drafts, type Holder } from './drafts.js';
@@ -16,7 +17,8 @@ import type { Fate, File, Refusal, Rule } from './policy.js';
 import type { Answer, Place, Question } from './protocol.js';
 import { kindOf, type Rules } from './rules.js';
 
-const { EACCES, EEXIST, EFBIG, EINVAL, EIO, EISDIR, ELOOP, ENOENT, EOPNOTSUPP, EPERM, EXDEV } = constants.errno;
+const { EACCES, EEXIST, EFBIG, EINVAL, EIO, EISDIR, ELOOP, ENOENT, ENOTDIR, EOPNOTSUPP, EPERM, EXDEV } =
+  constants.errno;
 const { O_APPEND, O_CREAT, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY } = files;
 const [NO_REPLACE, EXCHANGE] = [1, 2];
 const MOST_NOTES = 5;
@@ -105,6 +107,7 @@ export class FileCalls implements Part {
       const descriptor = this.rules.table(!this.#drafts.isAwaited);
       return descriptor === undefined ? 'go' : { descriptor };
     }
+    if (!place.path && place.stats) return this.#isOrdinaryByOtherNames(place.stats) ? 'go' : { errno: EACCES };
     if (this.#isOddSpelling(place) || this.#isOddSpelling(question.source)) return { errno: ENOENT };
     const writes = (flags & (O_WRONLY | O_RDWR | O_TRUNC)) !== 0 || (flags & O_CREAT && !place.stats);
     if (kind === 'probe' || (kind === 'open' && !writes)) return this.#read(question);
@@ -133,6 +136,12 @@ export class FileCalls implements Part {
       this.rules.fileAt(place, pid).isByGit() && !/\/\.git(?:\/|$)/.test(place.path) && !place.stats?.isDirectory();
     if (!isShadowed && this.#refusals.size < MOST_NOTES) this.#refusals.set(refusal.note, refusal);
     return { errno: refusal.errno };
+  }
+
+  /** For an open file whose own name has been removed. */
+  #isOrdinaryByOtherNames(stats: Stats): boolean {
+    const rules = this.rules.links.writableNames(stats).map((name) => this.rules.ruleOf(name, true));
+    return rules.length >= stats.nlink && rules.every(({ refusal, view, accept }) => !refusal && !view && !accept);
   }
 
   /** FAT and NTFS find `.env` as `ENV~1` and as `.env.` too, by which no rule knows it. */
@@ -270,7 +279,9 @@ export class FileCalls implements Part {
     const exists = this.#exists(target);
     if (!this.#exists(source) || (flags & EXCHANGE && !exists)) return { errno: ENOENT };
     if (exists && (flags & NO_REPLACE || kind === 'link')) return { errno: EEXIST };
-    if (source.file.path === target.file.path) return 'done';
+    if (source.file.path === target.file.path) return source.file.stats ? 'go' : 'done';
+    // The kernel has its own errors for a move into itself, or onto what holds it.
+    if (isWithin(source.file.path, target.file.path) || isWithin(target.file.path, source.file.path)) return 'go';
     const denied = target.place.denied.directory || (kind === 'rename' && source.place.denied.directory);
     if (denied) return { errno: denied };
     if (flags & EXCHANGE) return this.#exchange(source, target);
@@ -328,9 +339,7 @@ export class FileCalls implements Part {
   }
 
   #moveDirectory({ file: { path: from } }: Target, { file, rule }: Target): Answer | Refusal {
-    // The kernel has its own errors for these.
-    const isFutile = file.path.startsWith(`${from}/`) || (file.stats && !file.stats.isDirectory());
-    if (isFutile) return 'go';
+    if (file.stats && !file.stats.isDirectory()) return { errno: ENOTDIR };
     const judged =
       (file.stats ? rule.pinned : this.rules.beforeCreation(file)) ?? judgeMove(this.rules, from, file.path);
     if (!Array.isArray(judged)) return judged;

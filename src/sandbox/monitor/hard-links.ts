@@ -11,7 +11,10 @@ class Linked {
   knownAt = 0;
   names = new Map<number, string[]>();
 
-  constructor(private readonly paths: () => string[]) {}
+  constructor(
+    private readonly paths: () => string[],
+    private readonly fewest: number,
+  ) {}
 
   namesOf({ ino, dev, ctimeMs }: Stats): string[] {
     const isThere = (path: string): boolean => look(path)?.ino === ino && look(path)?.dev === dev;
@@ -23,7 +26,7 @@ class Linked {
     this.knownAt = Date.now() - FINE_TICK_MS;
     this.names = new Map();
     for (const { path, inode, links } of linkCounts(this.paths())) {
-      if (links > 1 && !this.names.get(inode)?.push(path)) this.names.set(inode, [path]);
+      if (links >= this.fewest && !this.names.get(inode)?.push(path)) this.names.set(inode, [path]);
     }
   }
 }
@@ -33,10 +36,11 @@ export class HardLinks {
   readonly #writable: Linked;
 
   constructor(surveyNow: () => Survey, writable: string[]) {
-    this.#concealed = new Linked(() => surveyNow().concealed);
-    this.#writable = new Linked(() => [
-      ...new Set(writable.flatMap((tree) => (look(tree)?.isDirectory() ? filesBeneath(tree) : tree))),
-    ]);
+    this.#concealed = new Linked(() => surveyNow().concealed, 2);
+    this.#writable = new Linked(
+      () => [...new Set(writable.flatMap((tree) => (look(tree)?.isDirectory() ? filesBeneath(tree) : tree)))],
+      1,
+    );
   }
 
   /** Package managers make all empty files one. */
