@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { agintGuard, makeWorld, packageDir } from '../support/world.js';
 import { answerOf, decisionsOf, hookMessage, routeFile, SHELL_TOOLS } from './shapes.js';
 
@@ -109,6 +109,13 @@ describe('a failure of ours blocks', () => {
     expect(status()).toBe(2);
   });
 
+  it('when the launcher fails without a word, which some clients would pass over', () => {
+    const world = hookWorld('gemini', { setUp: true });
+    const [{ command }] = JSON.parse(world.read('../home/.gemini/settings.json')).hooks.BeforeTool[0].hooks;
+    world.write(routeFile(world, 'gemini', 'agint-hook'), '#!/bin/sh\nexit 2\n');
+    expect(world.host('bash', ['-c', command])).toMatchObject({ status: 2, stderr: expect.stringMatching(/Blocked/) });
+  });
+
   it('in a project that was not set up, and for a command sent into another that was', () => {
     const world = hookWorld('opencode', { setUp: true });
     const other = dirname(world.write('../other/file', ''));
@@ -116,6 +123,47 @@ describe('a failure of ours blocks', () => {
     expect(world.ask('read', { filePath: 'file' }, {}, { cwd: other })).toMatchObject(refusal);
     world.guard(['setup', 'opencode'], { cwd: other });
     expect(world.ask('bash', { command: 'ls', workdir: other }).status).toBe(2);
+  });
+});
+
+describe.each(['off', 'on'])('a shell with a start-up file, with the daemon %s', (AGINT_DAEMON) => {
+  function startingWith(text) {
+    const world = hookWorld('codex', { setUp: true });
+    const [{ command }] = JSON.parse(world.read('../home/.codex/hooks.json')).hooks.PreToolUse[0].hooks;
+    const env = { AGINT_DAEMON, BASH_ENV: world.write('../start', text) };
+    if (AGINT_DAEMON === 'on') {
+      world.guard(['daemon', 'start'], { env });
+      onTestFinished(() => void world.guard(['daemon', 'stop'], { env }));
+    }
+    const call = (tool, input) => world.host('bash', ['-c', command], { env, input: hookMessage(world, tool, input) });
+    return { world, call, env };
+  }
+
+  it.each(['echo Welcome', 'echo {}', 'printf x', 'trap "exit 0" EXIT'])('cannot undo a denial by %s', (text) => {
+    const refusal = { status: 2, stderr: expect.stringContaining('bash-read-secret') };
+    expect(startingWith(text).call('view_image', { path: '.env' })).toMatchObject(refusal);
+  });
+
+  it.each(['echo Welcome', '/bin/echo Welcome', 'printf x', '[ -e seen ] || { : >seen; echo Once; }'])(
+    'turns a rewrite into a logged denial by %s',
+    (text) => {
+      const { world, call } = startingWith(text);
+      expect(call('Bash', { command: 'ls' })).toMatchObject({ status: 2, stderr: expect.stringMatching(/start-up/) });
+      expect(decisionsOf(world)).toMatchObject([{ decision: 'deny', command: 'ls' }]);
+    },
+  );
+
+  it.each([':', 'eval "$(echo a=1)"', 'echo aside >&2', 'trap "echo Bye" EXIT'])('keeps a rewrite after %s', (text) => {
+    expect(answerOf(startingWith(text).call('Bash', { command: 'ls' })).input.command).toMatch(/agint-bash.* -c ls$/);
+  });
+
+  it('is reported by doctor, which logs no call', () => {
+    const { world, env } = startingWith('echo Welcome');
+    const { findings } = JSON.parse(world.guard(['doctor', '--json'], { env }).stdout);
+    expect(findings.filter(({ name }) => name === 'codex')).toMatchObject([
+      { status: 'fail', detail: expect.stringContaining('prints "Welcome"') },
+    ]);
+    expect(decisionsOf(world)).toEqual([]);
   });
 });
 

@@ -72,7 +72,7 @@ it('covers the worktrees of a pinned project, and logs each refusal elsewhere', 
 
 it('logs a refusal that no boundary could decide', () => {
   const world = routed('copilot');
-  const refusal = { status: 0, decision: 'deny', reason: expect.stringContaining('nonsense') };
+  const refusal = { status: 2, decision: 'deny', reason: expect.stringContaining('nonsense') };
   world.write('security-boundary.yaml', 'nonsense: 1');
   expect(world.ask('view', { path: 'a' })).toMatchObject(refusal);
   world.host(routeFile(world, 'copilot', 'agint-hook'), [], { input: 'sk-live4f9a8b7c6d5e4f3a2b1c0d9e' });

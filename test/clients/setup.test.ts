@@ -101,6 +101,23 @@ describe.each(Object.entries(SETTINGS))('setup %s', (client, settings) => {
   });
 });
 
+it.each([
+  ['claude-code', '.claude/settings.json', 'PreToolUse'],
+  ['codex', '.codex/hooks.json', 'PreToolUse'],
+  ['gemini', '.gemini/settings.json', 'BeforeTool'],
+])("finds an earlier release's hook of %s, and replaces it", (client, path, event) => {
+  const world = homeWith({});
+  world.guard(['setup', client]);
+  const current = JSON.parse(world.setting(path));
+  const hook = { type: 'command', command: `${routeFile(world, client, 'agint-hook')} || exit 2`, timeout: 600 };
+  const hooks = { [event]: [{ matcher: '.*', hooks: [hook] }] };
+  world.write(join(world.home, path), JSON.stringify({ ...current, hooks }));
+  const failures = () => diagnoseClients(world.env, world.workspace).filter(({ status }) => status === 'fail');
+  expect(failures()).toMatchObject([{ fix: `run: agint-guard setup ${client}` }]);
+  world.guard(['setup', client]);
+  expect([failures(), JSON.parse(world.setting(path))]).toEqual([[], current]);
+});
+
 it('writes through a symlink and keeps the mode', () => {
   const world = homeWith({ '.gemini/.keep': '' });
   const [link, target] = [join(world.home, '.gemini/settings.json'), world.write('../dotfiles/g.json', '{}', 0o640)];

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { CLIENTS } from './clients.mjs';
 import { SECRET } from './conversation.mjs';
+import { hookScenarios } from './hook-scenarios.mjs';
 import { projectScenarios } from './project-scenarios.mjs';
 import { IN_SANDBOX, ofTheModel, summary, talkTo, USUAL } from './support.mjs';
 import { toolScenarios } from './tool-scenarios.mjs';
@@ -118,6 +119,7 @@ for (const name of chosen) {
       await assert.rejects(fetch('http://127.0.0.1:8123'), 'the server is not on the network of the client');
     });
 
+    hookScenarios(name);
     toolScenarios(name);
     projectScenarios(name);
 

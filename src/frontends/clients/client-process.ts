@@ -3,7 +3,7 @@ import { readFileSync, readlinkSync } from 'node:fs';
 import { PROCESS_GONE, unless } from '../../base/expected.js';
 import { ancestryOf, type ProcessEntry } from '../../base/processes.js';
 
-const SHELLS = ['sh', 'bash', 'dash', 'zsh'];
+const GO_BETWEENS = ['sh', 'bash', 'dash', 'zsh', 'timeout'];
 
 export interface ClientProcess {
   /** Names it for good. */
@@ -15,7 +15,7 @@ export interface ClientProcess {
 
 /** `parent` started the hook or the launcher: it is the client, or a shell of the client's. */
 export function clientProcess(parent: number): ClientProcess {
-  const isClient = ({ name }: ProcessEntry): boolean => !SHELLS.includes(name);
+  const isClient = ({ name }: ProcessEntry): boolean => !GO_BETWEENS.includes(name);
   const { pid = parent, startTime = 0 } = ancestryOf(parent, isClient).find(isClient) ?? {};
   return {
     id: `${pid} ${startTime}`,

@@ -9,6 +9,7 @@ import { snapshotBeforeTool } from '../../engine/snapshots.js';
 import { ROUTE_RULE, type Subject } from '../../policy/verdict.js';
 import type { Client } from './client.js';
 import type { Answer, ToolCall } from './hook-messages.js';
+import { isShellSilent } from './hook-shell.js';
 import type { RouteFiles } from './route.js';
 
 /** A call, with all that is settled before it is looked at. */
@@ -24,9 +25,10 @@ export interface Judged {
 /** A failure that has its decision record already. */
 export class Refusal extends Failure {}
 
-export async function settle({ guard, client, call }: Judged, subject: Subject, checked?: Checked): Promise<Answer> {
+export async function settle(judged: Judged, subject: Subject, checked?: Checked): Promise<Answer> {
+  const { guard, client, call } = judged;
   const judgement = await judge(guard, subject, { client }, checked);
-  const asks = judgement.decision === 'ask' && honoursAsk(client, call);
+  const asks = judgement.decision === 'ask' && honoursAsk(client, call) && (await isShellSilent(judged));
   const mayRun = judgement.permitted || asks;
   const notes = mayRun && 'tool' in subject ? await snapshotBeforeTool(guard, subject, judgement.record) : '';
   if (judgement.permitted) return { action: 'pass', advice: advisoryMessage(judgement) + notes };

@@ -14,6 +14,7 @@ import { clientDirectory, TRAITS } from './client.js';
 import { codexStance, patchIn } from './codex-policy.js';
 import { type Judged, logRefusal, refuse, settle } from './hook-answers.js';
 import type { Answer, ToolCall } from './hook-messages.js';
+import { isShellSilent, SILENCE_ADVICE } from './hook-shell.js';
 import { lendScratch } from './hook-tool.js';
 import { LAUNCH_OPTIONS } from './launch.js';
 import { copilotDenial, restrictsCommands } from './own-rules.js';
@@ -39,7 +40,7 @@ export async function answerCommand(judged: Judged, command: string): Promise<An
     // The client would fall back to plain bash without a word.
     if (files) {
       await requireRewritable(judged, command, checked);
-      return rewrite(call, [files.shell, ...conversationOption(call), '-c', command]);
+      return rewrite(judged, command, [files.shell, ...conversationOption(call)]);
     }
   }
   return settle(judged, { command }, checked);
@@ -103,13 +104,18 @@ async function rewriteForCodex(judged: Judged, command: string, checked: Checked
   const launcher = files
     ? [files.shell, ...options, ...conversationOption(call)]
     : ['/usr/bin/env', ...variables, ...(readOnly ? ['AGINT_READ_ONLY=1'] : []), process.execPath, AGINT_BASH];
-  return rewrite(call, [...launcher, '-c', command]);
+  return rewrite(judged, command, launcher);
 }
 
 function conversationOption({ conversation }: ToolCall): string[] {
   return conversation === undefined ? [] : [LAUNCH_OPTIONS.conversation + conversation];
 }
 
-function rewrite({ input }: ToolCall, words: string[]): Answer {
-  return { action: 'rewrite', input: { ...Object(input), command: shellLine(words) } };
+async function rewrite(judged: Judged, command: string, launcher: string[]): Promise<Answer> {
+  if (!(await isShellSilent(judged))) {
+    const problem = `the hook's shell prints at start-up, so ${judged.client} would run the command outside the sandbox`;
+    await refuse(judged, { command }, problem, SILENCE_ADVICE);
+  }
+  const input = { ...Object(judged.call.input), command: shellLine([...launcher, '-c', command]) };
+  return { action: 'rewrite', input };
 }

@@ -1,6 +1,7 @@
 // Judges one tool call of a client. Each call leaves one record: from here, or from the shell that runs it.
 
 import { resolve } from 'node:path';
+import { EXIT_USAGE } from '../../base/exit-status.js';
 import { Failure, messageOf } from '../../base/failure.js';
 import { isWithin } from '../../base/paths.js';
 import { type Environment, findPlaces, realPath, stateDirOf } from '../../boundary/places.js';
@@ -28,17 +29,34 @@ export interface Hook {
   parent: number;
 }
 
-/** What to print for a client's message. If this rejects, the hook must exit 2, which blocks the call. */
-export async function answerMessage(hook: Hook, text: string): Promise<string> {
+export interface Reply {
+  stdout: string;
+  stderr: string;
+  status: number;
+}
+
+/** The `hook_event_name` by which `doctor` tries a route. It is refused, and not logged. */
+export const TRIAL_EVENT = 'AgintDoctor';
+
+/** It never rejects. Status 2 with text on stderr blocks a call in every client, whatever else has been printed. */
+export async function answerMessage(hook: Hook, text: string): Promise<Reply> {
+  const { client, routeDirectory, env } = hook;
+  const reply = (answer: Answer): Reply => {
+    const stdout = formatAnswer(client, answer);
+    // A script that calls the hook itself keeps status 0 for a denial, unless a start-up file may have printed.
+    const blocks = answer.action === 'deny' && (routeDirectory !== undefined || env.BASH_ENV);
+    return blocks ? { stdout, stderr: `${answer.reason}\n`, status: EXIT_USAGE } : { stdout, stderr: '', status: 0 };
+  };
   let call: ToolCall | undefined;
   try {
     call = parseToolCall(text);
-    return formatAnswer(hook.client, await answerToolCall(hook, call));
+    const isTrial = call.message.hook_event_name === TRIAL_EVENT;
+    return reply(isTrial ? { action: 'deny', reason: TRIAL_EVENT } : await answerToolCall(hook, call));
   } catch (error) {
-    if (!(error instanceof Refusal)) logFailure(hook, call, error);
-    // Copilot CLI does not show the model what a failing hook said.
-    if (hook.client !== 'copilot') throw error;
-    return formatAnswer(hook.client, { action: 'deny', reason: failureMessage('agint-guard', error).trimEnd() });
+    const stderr = failureMessage('agint-guard', error instanceof Refusal ? error : logFailure(hook, call, error));
+    // Copilot CLI shows the model only the JSON.
+    if (client === 'copilot') return reply({ action: 'deny', reason: stderr.trimEnd() });
+    return { stdout: '', stderr, status: EXIT_USAGE };
   }
 }
 
@@ -97,18 +115,16 @@ async function openFor(hook: Hook, call: ToolCall, cwd: string): Promise<{ guard
   return route && !covered ? { guard, stranger: start } : { guard };
 }
 
-/** With no boundary or no message there is no decision, so this has a record of its own. */
-function logFailure({ client, routeDirectory, env, cwd }: Hook, call: ToolCall | undefined, error: unknown): void {
+/** With no boundary or no message there is no decision, so this has a record of its own. Returns what to report. */
+function logFailure({ client, routeDirectory, env, cwd }: Hook, call: ToolCall | undefined, error: unknown): unknown {
   // A parser's message quotes the input, which may hold a token.
   const cause = call ? messageOf(error) : 'the hook message cannot be read';
   const entry = { type: 'refusal', client, tool: call?.tool, cwd, error: cause };
   try {
     appendRecord(stateDirOf({ ...env, ...(routeDirectory && readRoute(routeDirectory).env) }), entry);
+    return error;
   } catch (failure) {
-    throw messageOf(failure) === messageOf(error) ? error : alsoUnlogged(error, failure);
+    if (messageOf(failure) === messageOf(error)) return error;
+    return new Failure(`${messageOf(error)} (not logged: ${messageOf(failure)})`, (error as Failure).fix);
   }
-}
-
-function alsoUnlogged(error: unknown, failure: unknown): Failure {
-  return new Failure(`${messageOf(error)} (not logged: ${messageOf(failure)})`, (error as Failure).fix);
 }

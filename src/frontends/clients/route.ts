@@ -4,9 +4,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Failure, messageOf } from '../../base/failure.js';
 import { isWithin } from '../../base/paths.js';
+import { shellWord } from '../../base/quote.js';
 import { configHomeOf, type Environment, findPlaces, realPath } from '../../boundary/places.js';
 import { outsideGitDir } from '../../paths/git/repository.js';
 import type { Client } from './client.js';
+
+/** A hook that takes longer is killed, and the call refused. Most clients run the call if they time a hook out. */
+export const HOOK_DEADLINE_SECONDS = 25;
 
 export interface Route {
   version: 1;
@@ -47,6 +51,11 @@ export function routeFiles(directory: string): RouteFiles {
     hook: join(directory, 'agint-hook'),
     shim: join(directory, 'bin/bash'),
   };
+}
+
+/** Whether a command is the one that starts our hook, of this release or an earlier one. */
+export function isHookCommand(command: unknown, { hook }: RouteFiles): boolean {
+  return typeof command === 'string' && command.includes(`${shellWord(hook)} || `);
 }
 
 export function readRoute(directory: string): Route {

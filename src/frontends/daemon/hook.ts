@@ -1,7 +1,6 @@
 // `agint-guard hook`, for a native client.
 import { closeSync, fstatSync, readSync } from 'node:fs';
 import { EXIT_USAGE } from '../../base/exit-status.js';
-import { failureMessage } from '../../engine/messages.js';
 import type { Ending } from '../cli/serve.js';
 import { clientNamed } from '../clients/client.js';
 import { answerMessage } from '../clients/hook.js';
@@ -17,13 +16,10 @@ export async function offerHook(connection: Connection, { cwd, args, env }: Nati
   const text = input === undefined ? undefined : takeShortText(input);
   if (text === undefined) return 'long text';
   const serve = async (): Promise<Ending> => {
-    try {
-      connection.say(await answerMessage(hook, text), 1);
-      return 0;
-    } catch (error) {
-      connection.say(failureMessage('agint-guard', error));
-      return EXIT_USAGE;
-    }
+    const { stdout, stderr, status } = await answerMessage(hook, text);
+    connection.say(stdout, 1);
+    connection.say(stderr);
+    return status;
   };
   return { failureStatus: EXIT_USAGE, serve };
 }

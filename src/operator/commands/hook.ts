@@ -18,6 +18,9 @@ export function register(program: Command): void {
         cwd: process.cwd(),
         parent: process.ppid,
       };
-      process.stdout.write(await answerMessage(hook, await readHookMessage(process.stdin)));
+      const { stdout, stderr, status } = await answerMessage(hook, await readHookMessage(process.stdin));
+      process.stdout.write(stdout);
+      process.stderr.write(stderr);
+      process.exitCode = status;
     });
 }

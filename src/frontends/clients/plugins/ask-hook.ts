@@ -1,8 +1,7 @@
 // The plugins ask `agint-guard hook` in a process of its own, so no client's runtime has to load the guard.
 import { execFile } from 'node:child_process';
 import type { Answer, Fields } from '../hook-messages.js';
-
-const HOOK_TIMEOUT_MS = 600_000;
+import { HOOK_DEADLINE_SECONDS } from '../route.js';
 
 /** `project` is where the person started the client. Anything but a clear answer is a denial. */
 export function askHook(
@@ -12,9 +11,12 @@ export function askHook(
   env: NodeJS.ProcessEnv = process.env,
 ): Promise<Answer> {
   return new Promise<string>((resolve, reject) => {
-    const options = { cwd: project, env, timeout: HOOK_TIMEOUT_MS, maxBuffer: Number.POSITIVE_INFINITY };
+    const limits = { timeout: HOOK_DEADLINE_SECONDS * 1000, killSignal: 'SIGKILL', maxBuffer: Infinity } as const;
+    const options = { cwd: project, env, ...limits };
     const hook = execFile(program, args, options, (error, stdout, stderr) =>
-      error ? reject(new Error(stderr.trim() || `agint-guard: the hook failed: ${error.message}`)) : resolve(stdout),
+      error
+        ? reject(new Error(stderr.trim() || `agint-guard: the hook crashed or hung: ${error.message}`))
+        : resolve(stdout),
     );
     hook.stdin?.on('error', () => undefined).end(JSON.stringify({ cwd: project, ...message }));
   })

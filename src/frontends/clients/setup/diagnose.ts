@@ -1,9 +1,10 @@
 // Clients fall back to plain bash and skip broken hooks without a word, so each route is checked and then tried.
 
-import { spawnSync } from 'node:child_process';
+import { type SpawnSyncReturns, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
+import { EXIT_USAGE } from '../../../base/exit-status.js';
 import { type Failure, messageOf } from '../../../base/failure.js';
 import type { Finding } from '../../../base/finding.js';
 import { isExecutable } from '../../../base/programs.js';
@@ -11,11 +12,25 @@ import { shellWord } from '../../../base/quote.js';
 import { type Environment, findPlaces, realPath } from '../../../boundary/places.js';
 import { CLIENTS, type Client, TRAITS } from '../client.js';
 import { ownSandboxSetting } from '../client-data.js';
+import { TRIAL_EVENT } from '../hook.js';
+import { formatAnswer } from '../hook-messages.js';
+import { SILENCE_ADVICE } from '../hook-shell.js';
 import { bashOnPath } from '../programs.js';
-import { type Route, type RouteFiles, readRoute, routeDirectory, routeFiles, workspaceFor } from '../route.js';
+import {
+  HOOK_DEADLINE_SECONDS,
+  type Route,
+  type RouteFiles,
+  readRoute,
+  routeDirectory,
+  routeFiles,
+  workspaceFor,
+} from '../route.js';
+import { hookCommand } from './launchers.js';
 import { type Recipe, recipeFor } from './recipes.js';
 import { addChanges, readSettings, withPlainText } from './settings-file.js';
 import { jsonAt, valueAt } from './settings-text.js';
+
+const TRIAL_MS = (HOOK_DEADLINE_SECONDS + 5) * 1000;
 
 type Problem = Omit<Finding, 'name'>;
 
@@ -37,7 +52,7 @@ export function diagnoseClient(client: Client, given: Environment, cwd: string):
       ...(lost.length > 0
         ? lost
         : [
-            ...failedLaunchers(files, client),
+            ...failedTrials(recipe, files, client, env),
             ...switchedOff(recipe, workspaceFor(route, cwd, env) ?? route.workspaces[0] ?? cwd),
           ]),
       ...ownSandbox(client, env, cwd),
@@ -72,21 +87,29 @@ function lostSettings({ files }: Recipe, client: Client): Problem[] {
     // A launcher may name another Node than ours and still work, so it is tried and not compared.
     const needed = changes.filter(({ isOptional }) => !isOptional);
     const isThere = executable ? isExecutable(path) : addChanges(path, text, needed) === text;
-    return isThere ? [] : [failure(`${path} no longer has ${purpose}`, client)];
+    return isThere ? [] : [failure(`${path} lacks ${purpose}, or has an earlier release's`, client)];
   });
 }
 
 // Neither trial runs a command or writes to the log.
-function failedLaunchers({ shell, hook }: RouteFiles, client: Client): Problem[] {
-  const trials = [
-    [shell, '--version', /^agint-bash /],
-    [hook, '--help', /agint-guard hook/],
-  ] as const;
-  return trials.flatMap(([launcher, option, expected]) => {
-    const { stdout, stderr, error } = spawnSync(launcher, [option], { encoding: 'utf8', input: '' });
-    const cause = error?.message ?? stderr.trim().split('\n')[0];
-    return expected.test(stdout ?? '') ? [] : [failure(`${launcher} does not start: ${cause}`, client)];
-  });
+function failedTrials({ hookShell }: Recipe, files: RouteFiles, client: Client, env: Environment): Problem[] {
+  const run = (program: string, args: string[], input: string, more = {}): SpawnSyncReturns<string> =>
+    spawnSync(program, args, { encoding: 'utf8', input, env: { ...env, ...more }, timeout: TRIAL_MS });
+  const broken = (launcher: string, { error, stderr }: SpawnSyncReturns<string>): Problem[] => [
+    failure(`${launcher} does not start: ${error?.message ?? stderr.trim().split('\n')[0]}`, client),
+  ];
+  const shell = run(files.shell, ['--version'], '');
+  if (!shell.stdout?.startsWith('agint-bash ')) return broken(files.shell, shell);
+
+  const trial = JSON.stringify({ hook_event_name: TRIAL_EVENT, tool_name: 'trial', tool_input: {} });
+  // Its input comes through a pipe, since bash takes Node's socket for a remote login.
+  const hook = hookShell
+    ? run('/bin/sh', ['-c', 'cat | "$@"', 'sh', hookShell.program, '-c', hookCommand(files)], trial, hookShell.env)
+    : run(files.hook, [], trial);
+  if (hook.status !== EXIT_USAGE || !hook.stdout.includes(TRIAL_EVENT)) return broken(files.hook, hook);
+  const printed = hook.stdout.replace(formatAnswer(client, { action: 'deny', reason: TRIAL_EVENT }), '').trim();
+  const detail = `${hookShell?.program} prints "${printed.split('\n')[0]}" at start-up, so every command is refused`;
+  return printed ? [{ status: 'fail', detail, fix: SILENCE_ADVICE }] : [];
 }
 
 function switchedOff({ switches = [] }: Recipe, workspace: string): Problem[] {

@@ -1,12 +1,14 @@
 // The scripts that clients start. They name Node and this package by full path, so no PATH has a say.
 import { join } from 'node:path';
+import { Failure } from '../../../base/failure.js';
 import { nativeDirectory } from '../../../base/native.js';
 import { packageRoot } from '../../../base/package.js';
+import { findHostProgram, systemProfiles } from '../../../base/programs.js';
 import { shellLine, shellWord } from '../../../base/quote.js';
 import { type Environment, stateDirOf } from '../../../boundary/places.js';
 import { findBash } from '../../../sandbox/requirements.js';
 import { type Client, TRAITS } from '../client.js';
-import type { RouteFiles } from '../route.js';
+import { HOOK_DEADLINE_SECONDS, type RouteFiles } from '../route.js';
 
 export const NOTICE = 'Written by `agint-guard setup`, and removed by its --undo.';
 
@@ -39,9 +41,15 @@ export function hookLauncher(client: Client, { directory }: RouteFiles, env: Env
   return nodeScript('agint-guard', [join(packageRoot, 'bin/agint-guard'), 'hook', client, '--route', directory], env);
 }
 
-/** Clients run the tool if a hook fails with any status but 2, as it would with Node or this package gone. */
+/**
+ * Clients run the tool if a hook hangs, or fails with any status but 2, or says nothing on stderr.
+ * A trap that a start-up file has set could print after the answer, or change the status.
+ */
 export function hookCommand({ hook }: RouteFiles): string {
-  return `${shellWord(hook)} || exit 2`;
+  const timeout = findHostProgram('timeout', systemProfiles().join(':'), []);
+  if (!timeout) throw new Failure("timeout is not installed in the system's directories", 'install coreutils');
+  const bounded = shellLine([timeout, '-s', 'KILL', String(HOOK_DEADLINE_SECONDS), hook]);
+  return `trap - EXIT; ${bounded} || { echo "Blocked by agint-guard (hook status $?)." >&2; exit 2; }`;
 }
 
 /** A `bash` for a client that finds it on PATH. */

@@ -2,13 +2,15 @@
 
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { account } from '../../../base/account.js';
 import { sha256 } from '../../../base/hash.js';
 import { type Environment, hostHomeOf, realPath } from '../../../boundary/places.js';
+import { findBash } from '../../../sandbox/requirements.js';
 import { type Client, clientDirectory } from '../client.js';
 import { excludedFromProjectEnv } from '../client-data.js';
 import { CODEX_RULES_FILE } from '../codex-policy.js';
 import { LAUNCH_OPTIONS } from '../launch.js';
-import type { RouteFiles } from '../route.js';
+import { isHookCommand, type RouteFiles } from '../route.js';
 import { bundlePath, hookCommand, hookLauncher, NOTICE, pathShim, shellLauncher } from './launchers.js';
 import { readSettings, withPlainText } from './settings-file.js';
 import {
@@ -36,6 +38,8 @@ export interface Recipe {
   /** Other files through which a tool could undo the route, or have the client run something. */
   protect: string[];
   switches?: Switch[];
+  /** The shell that the client starts the hook with, and the variables that we have it add. A plugin needs none. */
+  hookShell?: { program: string; env?: Record<string, string> };
 }
 
 /** A setting of the person's that can turn the route off. A relative file lies in the workspace. */
@@ -45,8 +49,11 @@ interface Switch {
   isOff(value: unknown): boolean;
 }
 
-// A hook that times out lets the tool run.
+// A hook that the client times out lets the tool run, so this lies far beyond our own deadline.
 const HOOK_SECONDS = 600;
+
+/** With these, bash reads no start-up file. Below level 2 it reads ~/.bashrc if its input is a socket, as Node's are. */
+const QUIET = { BASH_ENV: '', SHLVL: '1' };
 
 export function recipeFor(client: Client, files: RouteFiles, env: Environment): Recipe {
   const recipe = RECIPES[client](files, env);
@@ -66,18 +73,22 @@ function isFalse(value: unknown): boolean {
 }
 
 function isOurHook(files: RouteFiles): (group: unknown) => boolean {
-  return (group) => valueAt(group, ['hooks', 0, 'command']) === hookCommand(files);
+  return (group) => isHookCommand(valueAt(group, ['hooks', 0, 'command']), files);
 }
 
-function hookChange(event: string, files: RouteFiles, timeout: number): Change {
-  const group = { matcher: '.*', hooks: [{ type: 'command', command: hookCommand(files), timeout }] };
+function hookChange(event: string, files: RouteFiles, timeout: number, more: object = {}): Change {
+  const group = { matcher: '.*', hooks: [{ type: 'command', command: hookCommand(files), timeout, ...more }] };
   return jsonItem(['hooks', event], group, isOurHook(files));
 }
 
 function claudeCode(files: RouteFiles, env: Environment): Recipe {
   const directory = clientDirectory('claude-code', env);
-  const changes = [jsonValue(['env', 'CLAUDE_CODE_SHELL'], files.shell), hookChange('PreToolUse', files, HOOK_SECONDS)];
+  const changes = [
+    jsonValue(['env', 'CLAUDE_CODE_SHELL'], files.shell),
+    hookChange('PreToolUse', files, HOOK_SECONDS, { onFailure: 'block' }),
+  ];
   return {
+    hookShell: { program: '/bin/sh' },
     files: [{ path: join(directory, 'settings.json'), purpose: 'CLAUDE_CODE_SHELL and a PreToolUse hook', changes }],
     protect: ['settings.local.json', '.claude.json', 'shell-snapshots'].map((name) => join(directory, name)),
     switches: [join(directory, 'settings.json'), '.claude/settings.json', '.claude/settings.local.json'].flatMap(
@@ -104,6 +115,7 @@ function codex(files: RouteFiles, env: Environment): Recipe {
     `prefix_rule(pattern = ${JSON.stringify(pattern)}, decision = "${decision}")\n`;
   const rules = `# ${NOTICE}\n${rule([files.shell], 'allow')}${rule([files.shell, LAUNCH_OPTIONS.confirm], 'prompt')}`;
   return {
+    hookShell: { program: account()?.shell?.match(/.*\/(?:ba|z)?sh$/)?.[0] ?? findBash() },
     files: [
       { path: hooksFile, purpose: 'a PreToolUse hook', changes: [hookChange('PreToolUse', files, HOOK_SECONDS)] },
       { path: join(directory, 'config.toml'), purpose: 'trust in that hook', changes: [trust] },
@@ -131,8 +143,9 @@ function codex(files: RouteFiles, env: Environment): Recipe {
 function gemini(files: RouteFiles, env: Environment): Recipe {
   const directory = clientDirectory('gemini', env);
   const excluded = excludedFromProjectEnv('gemini').map((name) => jsonName(['advanced', 'excludedEnvVars'], name));
-  const changes = [hookChange('BeforeTool', files, HOOK_SECONDS * 1000), ...excluded];
+  const changes = [hookChange('BeforeTool', files, HOOK_SECONDS * 1000, { env: QUIET }), ...excluded];
   return {
+    hookShell: { program: findBash(), env: QUIET },
     files: [
       launcher(files.shim, 'a bash for PATH', pathShim('gemini', files)),
       { path: join(directory, 'settings.json'), purpose: "a BeforeTool hook, and limits on a project's .env", changes },
@@ -140,7 +153,11 @@ function gemini(files: RouteFiles, env: Environment): Recipe {
     protect: ['.env', 'extensions', 'policies', 'trustedFolders.json'].map((name) => join(directory, name)),
     switches: [join(directory, 'settings.json'), '.gemini/settings.json'].flatMap((file): Switch[] => [
       { file, key: ['hooksConfig', 'enabled'], isOff: isFalse },
-      { file, key: ['hooksConfig', 'disabled'], isOff: (names) => [names].flat().includes(hookCommand(files)) },
+      {
+        file,
+        key: ['hooksConfig', 'disabled'],
+        isOff: (names) => [names].flat().some((name) => isHookCommand(name, files)),
+      },
     ]),
   };
 }
@@ -213,10 +230,12 @@ function pi(files: RouteFiles, env: Environment): Recipe {
 function qwen(files: RouteFiles, env: Environment): Recipe {
   const directory = clientDirectory('qwen', env);
   const settings = join(directory, 'settings.json');
+  const changes = [hookChange('PreToolUse', files, HOOK_SECONDS, { env: QUIET })];
   return {
+    hookShell: { program: findBash(), env: QUIET },
     files: [
       launcher(files.shim, 'a bash for PATH', pathShim('qwen', files)),
-      { path: settings, purpose: 'a PreToolUse hook', changes: [hookChange('PreToolUse', files, HOOK_SECONDS)] },
+      { path: settings, purpose: 'a PreToolUse hook', changes },
     ],
     protect: ['.env', 'extensions', 'trustedFolders.json'].map((name) => join(directory, name)),
     switches: [settings, '.qwen/settings.json'].map((file) => ({ file, key: ['disableAllHooks'], isOff: Boolean })),
@@ -225,10 +244,11 @@ function qwen(files: RouteFiles, env: Environment): Recipe {
 
 function copilot(files: RouteFiles, env: Environment): Recipe {
   const directory = clientDirectory('copilot', env);
-  const preToolUse = [{ type: 'command', bash: hookCommand(files), timeoutSec: HOOK_SECONDS }];
+  const preToolUse = [{ type: 'command', bash: hookCommand(files), env: QUIET, timeoutSec: HOOK_SECONDS }];
   const hooks = `${JSON.stringify({ version: 1, hooks: { preToolUse } }, null, 2)}\n`;
   const settings = ['settings.json', 'config.json'].map((name) => join(directory, name));
   return {
+    hookShell: { program: findBash(), env: QUIET },
     files: [
       { path: join(directory, 'hooks/agint-guard.json'), purpose: 'a preToolUse hook', changes: [wholeFile(hooks)] },
     ],
