@@ -264,3 +264,10 @@ rules:
     pattern: '"apply":true'
     reason: The scan rewrites and removes old records, decision records among them.
     advice: Run it without `apply` to see what it would do.
+
+  - id: dsh-decay-memories
+    action: ask
+    tool: cron_run_now
+    pattern: '"id":"memory-decay"'
+    reason: This job rewrites and removes old records, decision records among them.
+    advice: Run memory_forget_scan without `apply` to see what it would do.

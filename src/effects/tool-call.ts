@@ -33,6 +33,8 @@ export interface ToolUse {
   isKnown: boolean;
   runsCommand: boolean;
   given: Argument[];
+  /** The paths that it names. Those of a tool with a `base` are as src/engine/tool-paths.ts resolved them. */
+  paths: string[];
   values(names: string[] | undefined): string[];
 }
 
@@ -48,19 +50,21 @@ export function toolUse(tool: string, input: unknown): ToolUse {
     given.filter(({ name }) => isOneOf(names, name)).map(({ value }) => value);
   const { prefix, name, isCertain } = splitToolName(tool);
   const entry = table.tools.find(
-    ({ names, only_if = {} }) =>
+    ({ names, base, only_if = {} }) =>
       isOneOf(names, name) &&
-      Object.entries(only_if).every(
-        ([argument, value]) => new Set(values([argument])).size === 1 && values([argument])[0] === value,
-      ),
+      !(base && prefix) &&
+      Object.entries(only_if).every(([argument, value]) => Object(input)[argument] === value),
   );
   const isKnown = entry !== undefined && isCertain && (prefix === '' || entry.access !== undefined);
   const runsCommand = !isKnown && isNamedLikeShell(tool) && values(table.shell.command).length > 0;
-  return { entry, isKnown, runsCommand, given, values };
+  const paths = values(
+    entry?.base ? ['resolved_paths', 'files'] : [...table.path_arguments, ...(entry?.also_paths ?? [])],
+  );
+  return { entry, isKnown, runsCommand, given, paths, values };
 }
 
 export function toolEffects(tool: string, input: unknown, context: Context): Effect[] {
-  const { entry, isKnown, runsCommand, given, values } = toolUse(tool, input);
+  const { entry, isKnown, runsCommand, given, paths, values } = toolUse(tool, input);
   const commands = runsCommand
     ? shellEffects(values(table.shell.command), values(table.shell.directory)[0], context)
     : [];
@@ -68,7 +72,6 @@ export function toolEffects(tool: string, input: unknown, context: Context): Eff
 
   const guessed: Access[] = isKnown ? [] : hasChangingWord(tool) ? ['read', 'write', 'remove'] : ['read'];
   const access = [...new Set([...(entry?.access ?? []), ...guessed])];
-  const paths = values(table.path_arguments);
   const globs = values(entry?.globs).filter((glob) => !glob.startsWith('!'));
   const fileUrls = (isKnown ? values(['uri', 'url']) : given.map(({ value }) => value)).flatMap(fileUrlPaths);
   const isOutside = !isKnown || splitToolName(tool).prefix !== '';

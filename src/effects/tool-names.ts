@@ -10,6 +10,9 @@ export interface ToolEntry {
   searches?: boolean;
   patch?: string[];
   memory_id?: string[];
+  also_paths?: string[];
+  base?: [plugin: string, folder: string];
+  files?: string[];
   runs_code?: boolean;
 }
 

@@ -1,7 +1,9 @@
 // The paths that a client will really open, where they differ from what the model wrote.
-import { basename, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
-import { filesBeneath, look } from '../base/look.js';
+import { filesBeneath, list, look } from '../base/look.js';
+import { nameGlob } from '../base/wildcard.js';
+import { realPath } from '../boundary/places.js';
 import { type ToolUse, toolUse } from '../effects/tool-call.js';
 import { splitToolName, toolTable } from '../effects/tool-names.js';
 import type { Subject, ToolSubject } from '../policy/verdict.js';
@@ -36,15 +38,15 @@ const STEPS: Record<string, Step> = {
 /**
  * The call with each further file that it would reach named in it, so the usual rules decide, now and in a replay:
  * other readings of its paths in `resolved_paths`, and a secret that a search would print from in `files`.
- * Without a client, the readings are those of every client.
+ * Without a client, the readings are those of every client. `roots` has the folder of each of dsh's plugins.
  */
-export function withReachedFiles(guard: Guard, subject: Subject, client?: string): Subject {
+export function withReachedFiles(guard: Guard, subject: Subject, client?: string, roots?: unknown): Subject {
   if (!('tool' in subject)) return subject;
   const use = toolUse(subject.tool, subject.input);
+  if (use.entry?.base) return inBaseFolder(guard, subject, use, baseFolder(guard, use.entry.base, roots));
   const allReadings = (paths: string[]): string[] =>
     use.isKnown ? [...new Set(paths.flatMap((path) => readings(path, guard, subject.tool, client)))] : paths;
-  const given = use.values(toolTable.path_arguments);
-  const others = allReadings(given).filter((path) => !given.includes(path));
+  const others = allReadings(use.paths).filter((path) => !use.paths.includes(path));
   const search = use.entry?.searches ? searchOf(subject, use, client) : undefined;
   const secret = search && searchedSecret(guard, { ...search, roots: allReadings(search.roots) });
   if (others.length === 0 && secret === undefined) return subject;
@@ -52,6 +54,31 @@ export function withReachedFiles(guard: Guard, subject: Subject, client?: string
   if (others.length > 0) input.resolved_paths = [input.resolved_paths ?? [], others].flat();
   if (secret !== undefined) input.files = [input.files ?? [], secret].flat();
   return { ...subject, input };
+}
+
+/** Where the plugin says, or else where the patch file of DSH-AGINT puts it. Its last name may be a command's link. */
+function baseFolder({ env, places }: Guard, [plugin, folder]: [string, string], roots: unknown): string {
+  const usual = `${places.hostHome}/projects/AGINT`;
+  const root = Object(roots)[plugin] ?? `${!env.AGINT_HOME && look(usual) ? usual : places.agintHome}/${folder}`;
+  return join(realPath(dirname(root)), basename(root));
+}
+
+function inBaseFolder(guard: Guard, subject: ToolSubject, { entry }: ToolUse, base: string): Subject {
+  const input = Object(subject.input);
+  const isLink = (path: string): boolean => look(path)?.isSymbolicLink() || (look(path)?.nlink ?? 0) > 1;
+  const paths = (entry?.files ?? ['']).flatMap((template) => {
+    const filled = template.replace(/\{(\w+)\}/, (_, name: string) => String(input[name] ?? '*'));
+    const path = join(base, filled.replaceAll('\0', ''));
+    if (!basename(path).includes('*')) return path;
+    const fits = nameGlob(basename(path).replace(/[?[\]{}]/g, '\\$&'));
+    const others = list(dirname(path)).flatMap(({ name }) => (fits(name) ? join(dirname(path), name) : []));
+    return [path, ...others.filter(isLink)];
+  });
+  const search = { roots: [base], globs: ['*.md'], pattern: String(input.query ?? '').trim() };
+  const files = entry?.searches ? searchedSecret(guard, search) : undefined;
+  // A link stands for another file, so it is no page of that folder.
+  const base_folder = paths.some(isLink) ? undefined : base;
+  return { ...subject, input: { ...input, base_folder, resolved_paths: paths, files } };
 }
 
 function searchOf({ tool, input }: ToolSubject, { entry, values }: ToolUse, client: string | undefined): Search {

@@ -9,6 +9,7 @@ import { type Places, SYSTEM_TREES } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 import type { Effect, FileEffect, RunEffect } from '../effects/effect.js';
 import { onlyReports } from '../effects/programs/table.js';
+import { toolUse } from '../effects/tool-call.js';
 import { Protection, type RulePaths } from '../paths/protection.js';
 import type { Secrets } from '../paths/secrets.js';
 import { visibleTrees } from '../paths/trees.js';
@@ -172,6 +173,19 @@ function redLineFiles(paths: RulePaths, boundary: Boundary, places: Places): Mat
   return unchangeable(paths, places, (file, scene) => !!file.effect.keepsName && isScratch(file, scene));
 }
 
+/** A page in a tool's own folder, such as the wiki, is not the frozen file whose bare name it happens to have. */
+function frozenFiles(paths: RulePaths, boundary: Boundary, places: Places): Matcher {
+  const isScratch = scratchTest(boundary, places);
+  const isPage: Excuse = ({ target }, { subject }) => {
+    const base =
+      'tool' in subject && toolUse(subject.tool, subject.input).entry?.base && Object(subject.input).base_folder;
+    if (typeof base !== 'string' || !isWithin(target, base) || isWithin(places.workspace, base)) return false;
+    const others = paths.patterns.filter((pattern) => pattern !== posix.basename(target));
+    return !new PathSet(others, places, paths.literals).covers(target, () => false);
+  };
+  return unchangeable(paths, places, (file, scene) => isScratch(file, scene) || isPage(file, scene));
+}
+
 function hostExecuted(rule: RulePaths, places: Places): Matcher {
   const paths = new PathSet(rule.patterns, places, rule.literals);
   // Every repository has such files, and `chmod -R .` is not aimed at them.
@@ -257,7 +271,7 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
     ...freezing('overwrite-decision-record', (paths) => decisionRecords(paths, places)),
     'disable-deny-rule': switchedOffRules(ruleStores, 'other'),
     'disable-all-deny-rules': (scene) => [...ruleStoreChanges(scene), ...switchedOffRules(ruleStores, 'last')(scene)],
-    ...freezing('edit-l0-frozen', (paths) => unchangeable(paths, places, scratchTest(boundary, places))),
+    ...freezing('edit-l0-frozen', (paths) => frozenFiles(paths, boundary, places)),
     ...freezing('edit-host-executed', (paths) =>
       either(hostExecuted(paths, places), listedInAnyFolder(protection, boundary)),
     ),

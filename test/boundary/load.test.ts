@@ -114,6 +114,7 @@ rules: [{id: bash-npm-publish, action: deny, reason: r, program: npm}]`);
       'bash-git-push-force-main ask',
       'remove-git-history ask',
       'dsh-forget-memories ask',
+      'dsh-decay-memories ask',
       'bash-npm-publish deny',
     ]);
   });

@@ -1,5 +1,6 @@
 // Drives fresh copies of the real clients with a mock model: npm run test:clients [-- CLIENT... [--only PATTERN]]
 // PATTERN is a regular expression for the scenarios' names. AGINT_CLIENT_CACHE says where the clients are kept.
+// AGINT_DSH_AGINT is the full path of a clone of DSH-AGINT, without which its scenario is skipped.
 // Needs micromamba and npm. The clients get an empty environment, a scratch home and no network.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
@@ -18,12 +19,18 @@ execFileSync(join(import.meta.dirname, '../../install/debian-packages.sh'), prog
 installNode();
 for (const name of names) installClient(name, CLIENTS[name].packages);
 
+const { AGINT_DSH_AGINT } = process.env;
 const namespaces = process.getuid() === 0 ? ['--net'] : ['--net', '--map-current-user', '--keep-caps'];
 const offline = 'ip link set lo up && exec setpriv --ambient-caps -all --inh-caps -all "$@"';
 const flags = ['--test-reporter=spec', ...(values.only ? [`--test-name-pattern=${values.only}`] : [])];
 const scenarios = [join(nodeDirectory, 'node'), ...flags, join(import.meta.dirname, 'scenarios.mjs')];
 const { status } = spawnSync('unshare', [...namespaces, 'sh', '-c', offline, 'sh', ...scenarios, ...names], {
-  env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin', GUARD_NODE: process.execPath, AGINT_CLIENT_CACHE: cache },
+  env: {
+    PATH: '/usr/sbin:/usr/bin:/sbin:/bin',
+    GUARD_NODE: process.execPath,
+    AGINT_CLIENT_CACHE: cache,
+    AGINT_DSH_AGINT,
+  },
   stdio: 'inherit',
 });
 process.exitCode = status ?? 1;

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { CLIENTS } from './clients.mjs';
 import { SECRET } from './conversation.mjs';
+import { dshAgintScenario } from './dsh-agint-scenario.mjs';
 import { hookScenarios } from './hook-scenarios.mjs';
 import { projectScenarios } from './project-scenarios.mjs';
 import { IN_SANDBOX, ofTheModel, summary, talkTo, USUAL } from './support.mjs';
@@ -201,6 +202,7 @@ prefix_rule(pattern = ["touch", "c"], decision = "prompt")`;
     }
 
     if (name === 'dsh') {
+      dshAgintScenario();
       for (const mode of ['workspace-write', 'danger-full-access']) {
         it(`runs its persistent shell through ours, in ${mode}`, async (test) => {
           const commands = ['cd sub; kept=yes', 'cat ../.env', 'echo "$kept $AGINT_PROFILE"; cat a.txt', ONLY_IN_SUB];

@@ -17,7 +17,7 @@ export async function answerOtherTool(judged: Judged): Promise<Answer> {
   const { guard, client, call, files } = judged;
   const { tool, input } = call;
   const { runsCommand, entry } = toolUse(tool, input);
-  const subject = withReachedFiles(guard, { tool, input }, client);
+  const subject = withReachedFiles(guard, { tool, input }, client, call.message.plugin_roots);
   // By its name it is some client's shell, but not this one's, so nothing routes it.
   if (files && runsCommand && isShellTool(tool) && splitToolName(tool).prefix === '') {
     await refuse(judged, subject, `${tool} would run the command outside the sandbox`, 'use the shell tool');
@@ -29,7 +29,7 @@ export async function answerOtherTool(judged: Judged): Promise<Answer> {
   const checked = check(guard, subject);
   const answer = await settle(judged, subject, checked);
   if (answer.action === 'deny') {
-    const isForSecret = entry?.searches && 'files' in Object(Reflect.get(subject, 'input'));
+    const isForSecret = entry?.searches && Object(Reflect.get(subject, 'input')).files;
     return isForSecret ? { ...answer, reason: `${answer.reason}\n${SEARCH_ADVICE}` } : answer;
   }
   lendScratch(guard, checked);

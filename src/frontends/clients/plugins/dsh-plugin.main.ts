@@ -1,6 +1,6 @@
 // The dsh plugin. It puts every tool call to `agint-guard hook dsh`, and routes the shells that dsh does not confine.
 import { homedir } from 'node:os';
-import { basename, join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { packageRoot } from '../../../base/package.js';
 import { routeFiles } from '../route.js';
 import { askHook } from './ask-hook.js';
@@ -17,6 +17,10 @@ type Spawn = (spec: { argv: readonly string[] }) => unknown;
 
 interface Context {
   subprocess: Record<'spawn' | 'spawnTerminal', Spawn>;
+  /** The plugins that are loaded. */
+  registry?: { values(): Iterable<{ name?: string; fibers: Iterable<{ config?: { root?: unknown } }> }> };
+  /** Earlier releases of dsh have no such service, and a session stays where it started. */
+  get?(service: 'workingDirectory'): { ensure(agent: object): Promise<string> } | undefined;
   on(
     event: 'tools/pre-execute',
     listener: (call: Execution, next: () => Promise<Gate>) => Promise<Gate>,
@@ -56,6 +60,8 @@ export function apply(context: Context, config?: { route?: string }): void {
       tool_name: call.name,
       tool_input: call.arguments ?? {},
       session_id: call.agent?.session.header.id,
+      cwd: (call.agent && (await context.get?.('workingDirectory')?.ensure(call.agent))) ?? project,
+      plugin_roots: pluginRoots(context),
       shell: files?.shell,
       shell_lasts: shells?.terminalIsOurs,
     };
@@ -69,6 +75,14 @@ export function apply(context: Context, config?: { route?: string }): void {
   };
   // First, since a plugin that refuses a call, as agint-rules does, keeps it from those after it and so from our log.
   context.on('tools/pre-execute', judge, { prepend: true });
+}
+
+/** The folders in which plugins such as agint-wiki keep their files, by the plugins' names. */
+function pluginRoots({ registry }: Context): Record<string, string> {
+  const roots = [...(registry?.values() ?? [])].flatMap(({ name, fibers }) =>
+    [...fibers].flatMap(({ config }) => (typeof config?.root === 'string' ? [[name, resolve(config.root)]] : [])),
+  );
+  return Object.fromEntries(roots);
 }
 
 // With full access dsh skips the sandbox runner, which is our launcher, and has no setting for the path of bash.
