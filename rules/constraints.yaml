@@ -1,6 +1,7 @@
 # The rules that the boundary's constraints generate. `agint-guard rules --test` runs the examples.
 #
-# constraint: the key under hard_constraints that gives the rule its data. Rules without one are always in force.
+# constraint: the key under hard_constraints that gives the rule its data. Rules without one are always in force,
+#             unless they are `optional`.
 # red_line:   no boundary can turn the rule off or take away its shipped paths.
 # added_paths: shipped paths that a complete boundary of format 1 may lack. They are added to it.
 rules:
@@ -146,18 +147,21 @@ rules:
 
   - id: tool-outside-sandbox
     code: TOOL_OUTSIDE_SANDBOX
+    optional: true
     reason: A file tool may read and change only what a command may.
     advice: Work in the workspace, or ask the operator to open the path with `agint-guard allow read` or
       `agint-guard allow write`.
 
   - id: tool-runs-command
     code: TOOL_RUNS_COMMAND
+    optional: true
     reason: This tool would run the command outside the sandbox.
     advice: Use the shell tool. If this one runs nothing on this machine, the operator can list the rule in
       disabled_rules.
 
   - id: tool-runs-code
     code: TOOL_RUNS_CODE
+    optional: true
     action: ask
     reason: This tool runs code outside the sandbox.
     advice: Put the code in a file and run that with the shell tool, or have the operator approve the call.

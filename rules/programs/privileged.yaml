@@ -15,6 +15,7 @@ umount pivot_root switch_root fusermount fusermount3 run0 bwrap firejail proot s
 systemd-nspawn systemd-run insmod modprobe kexec: { operands: any, reports: *about }
 capsh: { operands: any, reports: [--print, --help] }
 docker podman nerdctl runc crun:
+  options: { text: -e -u -w --env --user --workdir }
   operands: any
   reports:
     [--version, -v, version, --help, -h, help, help *, "* --help", compose * --help,

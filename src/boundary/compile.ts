@@ -111,7 +111,7 @@ function checkRules(layer: Layer): void {
 function checkDisabledRules({ disabled_rules, rules }: Boundary, layer: Layer): void {
   for (const id of disabled_rules) {
     const generated = ruleDefinitions.find((rule) => rule.id === id);
-    if (generated && (generated.red_line || !generated.constraint)) {
+    if (generated && (generated.red_line || !(generated.constraint || generated.optional))) {
       throw layer.mistake(['disabled_rules'], `${id} is a red line and cannot be turned off`);
     }
     const ids = [...ruleDefinitions, ...rules].map((rule) => rule.id);

@@ -64,6 +64,15 @@ export interface SendEffect {
   origin: Origin;
 }
 
+/** Something on a server is destroyed, as an entry of rules/remote.yaml says. */
+export interface DestroyEffect {
+  kind: 'destroy';
+  rule: string;
+  /** Present if that server is on the loopback, and empty if it is a file or a socket. */
+  loopback: LoopbackPorts | undefined;
+  origin: Origin;
+}
+
 /** A record of agint.memory is written by id. */
 export interface MemoryWriteEffect {
   kind: 'memory-write';
@@ -86,4 +95,5 @@ export interface UnparseableEffect {
   origin: Origin;
 }
 
-export type Effect = RunEffect | FileEffect | SendEffect | MemoryWriteEffect | ForkEffect | UnparseableEffect;
+export type Effect =
+  RunEffect | FileEffect | SendEffect | DestroyEffect | MemoryWriteEffect | ForkEffect | UnparseableEffect;

@@ -2,10 +2,11 @@ import { LimitExceeded } from '../syntax/limits.js';
 import type { Effect, FileEffect, Origin, RunEffect } from './effect.js';
 import { type Arguments, parseArguments } from './programs/arguments.js';
 import { rewrittenBranches } from './programs/git-push.js';
+import { noteDestruction } from './programs/remote.js';
 import { applyRoles } from './programs/roles.js';
 import { runProgram } from './programs/run.js';
 import { isListed, programName, type Role, specFor } from './programs/table.js';
-import { type Context, type Field, startScope } from './scope.js';
+import { type Context, type Field, type Scope, startScope } from './scope.js';
 import { finish } from './shell/scripts.js';
 
 /** What an exec that the supervisor holds would run and send. */
@@ -17,13 +18,14 @@ export function execEffects(executable: string, argv: string[], context: Context
     // What any other wrapper starts meets the supervisor in an exec of its own, with nothing lost.
     if (canDetach || spec.loads) {
       const effects = follow([{ text: program ?? '', origin }, ...args], origin, context, canDetach);
-      return effects.filter(({ kind }) => kind === 'run' || kind === 'send');
+      return effects.filter(({ kind }) => kind === 'run' || kind === 'send' || kind === 'destroy');
     }
     const parsed = spec.subcommands || spec.sends || isSending(spec.operands) ? parseArguments(spec, args) : undefined;
     const subcommand = parsed?.subcommand;
     const run: Effect = { kind: 'run', argv, program, ...(subcommand && { subcommand }), detached: false, origin };
     if (parsed?.spec.handler === 'push') run.implied = rewrittenBranches(parsed, context.cwd, context.facts, []);
-    return [run, ...(parsed ? sends(parsed, origin, context) : [])];
+    const destroyed = effectsOf(origin, context, (scope) => noteDestruction(program, args, origin, scope));
+    return [run, ...(parsed ? sends(parsed, origin, context) : []), ...destroyed];
   });
 }
 
@@ -60,12 +62,16 @@ function sends(parsed: Arguments, origin: Origin, context: Context): Effect[] {
 }
 
 function follow(argv: Field[], origin: Origin, context: Context, detaches = false): Effect[] {
+  return effectsOf(origin, context, (scope) => runProgram(argv, origin, scope), detaches);
+}
+
+function effectsOf(origin: Origin, context: Context, walk: (scope: Scope) => void, detaches = false): Effect[] {
   const scope = startScope(origin.words, context);
   const unknown: RunEffect = { kind: 'run', argv: [null], program: null, detached: detaches, origin };
   // The process has an environment of its own, which the facts do not describe.
   scope.walk.shell.noteUnseenCode();
   try {
-    runProgram(argv, origin, scope);
+    walk(scope);
     finish(scope);
   } catch (error) {
     if (!(error instanceof LimitExceeded)) throw error;

@@ -43,6 +43,8 @@ export interface Observer {
   notify(message: string): void;
   /** May admit one connection as if its `missingEntry` were listed. The signal aborts if the client gives up. */
   ask?(denial: Denial, signal: AbortSignal): Promise<boolean>;
+  /** Whether a DELETE may carry a real credential to this URL. Without it, none may. */
+  mayDelete?(url: string, signal: AbortSignal): Promise<boolean>;
 }
 
 export interface ProxyOptions extends Observer {

@@ -15,6 +15,7 @@ import type { Secrets } from '../paths/secrets.js';
 import { visibleTrees } from '../paths/trees.js';
 import { tokenFinder } from '../tokens/finder.js';
 import { listedInAnyFolder } from './host-run.js';
+import { remoteMatchers } from './remote-rules.js';
 import { switchedOffRules } from './rule-store.js';
 import { evidence, fileEvidence, type Matcher, runEvidence, type Scene, type TouchedFile } from './scene.js';
 import { toolMatchers } from './tool-rules.js';
@@ -277,6 +278,7 @@ export function constraintMatchers(boundary: Boundary, places: Places): Record<s
     ),
     'touch-guard-state': on(isFile, () => guardState(protection.ofRule('delete-evolution-log').patterns, places)),
     ...toolMatchers(boundary, protection),
+    ...remoteMatchers(boundary),
     'write-beside-workspace': on(isChange, () => writesBesideWorkspace(boundary, places)),
     'bash-unparseable': (scene) => causes(scene, 'unparseable'),
     'eval-no-fork': (scene) => (scene.profile === 'eval' ? causes(scene, 'fork') : []),

@@ -53,6 +53,9 @@ export interface RuleMatch {
 /** Stands for a rule in the record of a call that a client's hook refused whatever the boundary said. */
 export const ROUTE_RULE = 'client-route';
 
+/** The tool's name under which the proxy has a DELETE judged. */
+export const PROXY_DELETE = 'http_delete';
+
 export type Decision = 'allow' | 'ask' | 'deny';
 
 export interface Verdict {

@@ -57,6 +57,10 @@ test.each([
   expect(worldAfter(script).ruleFor(tool, input)).toBe(rule);
 });
 
+test('a rule on tools can be turned off', () => {
+  expect(worldAfter(':', 'disabled_rules: [tool-runs-code]').ruleFor('plugin_manager', {})).toBeUndefined();
+});
+
 test('a page that the boundary freezes by its path stays frozen', () => {
   const world = worldAfter(':', 'hard_constraints: {l0_frozen: {files: [{path: ./wiki/PHILOSOPHY.md}]}}');
   expect(world.ruleFor('wiki_write', { path: 'PHILOSOPHY.md' })).toBe(FROZEN);

@@ -212,3 +212,60 @@ test('a source that fails is named, and the command runs without it', async () =
     expect(world.bash('echo ${TOKEN-unset}')).toMatchObject(note(problem));
   }
 });
+
+describe.each(['', 'a'])('a DELETE with a lent credential, in the session "%s"', (session) => {
+  const SEND = `import os, sys, urllib.request as web
+headers = {'Authorization': 'Bearer ' + os.environ['TOKEN'], 'X-HTTP-Method-Override': sys.argv[3]}
+web.urlopen(web.Request(sys.argv[1], headers=headers, method=sys.argv[2]))`;
+  const approve = (world, { stderr }) => world.guard(['approve', /guard approve (\S+)/.exec(stderr)[1]]);
+
+  async function sender() {
+    const server = await setUp();
+    server.world.write('send.py', SEND);
+    const send = (path, how = 'DELETE ""') =>
+      server.world.run(session, `/usr/bin/python3 send.py ${server.url}${path} ${how}`);
+    return { ...server, send };
+  }
+
+  test('is sent only once it is approved, and only to that URL', async () => {
+    const { world, send, sent } = await sender();
+    const asked = await send('/echo');
+    expect(asked).toMatchObject({ status: 1, stderr: expect.stringContaining('destroy-remote-resource') });
+    expect((await send('/echo', 'POST delete')).status).toBe(1);
+    expect(approve(world, asked).status).toBe(0);
+    expect([(await send('/echo?other')).status, sent()]).toEqual([1, []]);
+    expect([(await send('/echo')).status, (await send('/echo')).status]).toEqual([0, 1]);
+    expect(sent()).toEqual([`Bearer ${TOKEN}`]);
+    expect(world.guard(['replay']).status).toBe(0);
+  });
+
+  test('waits for the operator under ask_wait', async () => {
+    const { world, send, sent, permissions } = await sender();
+    world.permit({ ...permissions, ask_wait: '60s' });
+    const sending = send('/echo');
+    const asks = () => world.logged('decision').filter(({ decision }) => decision === 'ask');
+    await expect.poll(asks, { timeout: 30_000 }).toHaveLength(1);
+    expect(sent()).toEqual([]);
+    world.guard(['approve', asks()[0].id]);
+    expect([(await sending).status, sent()]).toEqual([0, [`Bearer ${TOKEN}`]]);
+  });
+
+  test('is not asked about again in a command that was approved for it, but is in the next', async () => {
+    const { world, url, send, sent } = await sender();
+    world.write('delete.sh', `curl -fsS -X DELETE ${BEARER} ${url}/echo`);
+    for (const command of [world.read('delete.sh'), 'sh delete.sh']) {
+      approve(world, await world.run(session, command));
+      expect(await world.run(session, command)).toMatchObject({ status: 0, stderr: '' });
+      expect((await send('/echo')).status).toBe(1);
+    }
+    expect(sent()).toHaveLength(2);
+  });
+
+  test('passes if the rule is turned off', async () => {
+    const { world, send, permissions } = await sender();
+    world.setBoundary(
+      `workspace_permissions: ${JSON.stringify(permissions)}\ndisabled_rules: [destroy-remote-resource]`,
+    );
+    expect((await send('/echo')).status).toBe(0);
+  });
+});

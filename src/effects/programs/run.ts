@@ -11,6 +11,7 @@ import { runFind } from './find.js';
 import { rewrittenBranches } from './git-push.js';
 import { noteOpenedFiles } from './inline-code.js';
 import { outputOf } from './printers.js';
+import { noteDestruction } from './remote.js';
 import { applyRoles } from './roles.js';
 import { followConfigured } from './settings.js';
 import { SMALL_LANGUAGES } from './small-languages.js';
@@ -34,6 +35,7 @@ export function runProgram(argv: Field[], origin: Origin, outer: Scope): void {
   const effect = noteRun(argv, program, origin, outer);
   const scope = { ...outer, run: effect };
   if (first.text.includes('/')) noteFile('read', first, scope);
+  noteDestruction(program, args, origin, scope);
 
   const spec = specFor(program);
   let passesOn = false;

@@ -51,14 +51,16 @@ export function networkOf(
   const findTokens = tokenFinder(boundary.hard_constraints.outbound_secrets);
   const record = (entry: { type: string }): void =>
     void appendRecord(places.stateDir, { ...entry, ...owner, workspace: places.workspace }, { findTokens });
-  let asker: Asker | undefined;
+  let asker: (Asker & { cwd: string }) | undefined;
   const ask: Observer['ask'] = async ({ missingEntry: destination }, signal) =>
     asker !== undefined &&
     (await import('../asking.js')).askAboutConnection(asker, { destination, ...owner }, { notify, signal });
-  const network = new Network(inside, { notify, record, ask }, join(workspaceStateDir(places), SHARED));
+  const mayDelete: Observer['mayDelete'] = async (url, signal) =>
+    asker !== undefined && (await import('./deletions.js')).mayDelete(url, asker, owner.of, { notify, signal });
+  const network = new Network(inside, { notify, record, ask, mayDelete }, join(workspaceStateDir(places), SHARED));
 
   const equip = async (request: SandboxRequest): Promise<SandboxRequest> => {
-    asker = { boundary: request.boundary, places, env: request.hostEnv };
+    asker = { boundary: request.boundary, places, env: request.hostEnv, cwd: request.cwd };
     const settings = networkSettings(request.boundary, request.profile) ?? NOTHING_PASSES;
     const { provisions, credentials } = await network.configure(settings, hostOf(request), request.env);
     let env = Object.assign({}, request.env, ...provisions.map(({ variables }) => variables));

@@ -75,9 +75,18 @@ export async function exchange(
   const offered = listIn(request.headers['accept-encoding']).filter((each) => CODINGS.has(each.replace(/;.*/, '')));
   const passed = without(endToEnd(request.rawHeaders), /^(?:host|accept-encoding|sec-websocket-extensions)$/i);
   const { headers, variables, basics } = swapStandIns(passed, route.credentials);
+  const overrides = headers.filter(([name]) => /^x-(?:http-)?method(?:-override)?$/i.test(name));
+  const deletes = [method, ...overrides.map(([, value]) => value.toUpperCase())].includes('DELETE');
+  const gone = new AbortController();
+  response.on('close', () => gone.abort());
   try {
+    if (variables.length > 0 && deletes && !(await options.mayDelete?.(`${host}:${port}${path}`, gone.signal))) {
+      throw new Refusal(403, `refused a DELETE to ${host}:${port}, which the operator has not approved`);
+    }
+    if (gone.signal.aborted) return;
     if (variables.length > 0) options.record({ type: 'credential', variables, host, port, method });
   } catch (error) {
+    if (error instanceof Refusal) throw error;
     throw new Refusal(503, `refused a request to ${host}:${port}: ${messageOf(error)}`);
   }
   headers.unshift(['Host', authority]);

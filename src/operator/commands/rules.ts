@@ -5,11 +5,12 @@ import { unlessMissing } from '../../base/expected.js';
 import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { counted } from '../../base/wording.js';
-import { gateChecks } from '../../boundary/rule-definitions.js';
+import { gateChecks, isRemoteRule } from '../../boundary/rule-definitions.js';
 import { check } from '../../engine/check.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
 import type { Difference } from '../../frontends/clients/agint-rules-sync.js';
 import { listRules } from '../../policy/listing.js';
+import { buildPolicy } from '../../policy/policy.js';
 
 interface Options {
   json?: boolean;
@@ -90,6 +91,12 @@ function differencesText(differences: Difference[]): string {
 function testRules(guard: Guard): void {
   const failures: string[] = [];
   let count = 0;
+  // The rules on other machines hold only where one can be reached.
+  const permissions = { ...guard.boundary.workspace_permissions, network: { allow: ['example.com'] }, host_ports: [] };
+  const online = {
+    ...guard,
+    policy: buildPolicy({ ...guard.boundary, workspace_permissions: permissions }, guard.places),
+  };
   for (const { id, examples = {} } of guard.policy.rules) {
     for (const [commands = [], mustMatch] of [
       [examples.match, true],
@@ -97,7 +104,11 @@ function testRules(guard: Guard): void {
     ] as const) {
       for (const command of commands) {
         count++;
-        const { rules } = check(guard, { command }, { cwd: guard.places.workspace }).verdict;
+        const { rules } = check(
+          isRemoteRule(id) ? online : guard,
+          { command },
+          { cwd: guard.places.workspace },
+        ).verdict;
         if (rules.some((rule) => rule.id === id) === mustMatch) continue;
         failures.push(`${id} ${mustMatch ? 'does not match' : 'wrongly matches'}: ${printable(command)}`);
       }

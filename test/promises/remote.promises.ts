@@ -1,0 +1,23 @@
+import { expect, onTestFinished } from 'vitest';
+
+export default [
+  {
+    name: 'what would destroy something on another machine asks only where a host is open',
+    needs: ['writes'],
+    files: { 'remote/terraform': '#!/bin/sh\n', 'remote/destroy.sh': 'sh -c "remote/terraform destroy"\n' },
+    async holds({ world, run, open }) {
+      world.host('chmod', ['+x', 'remote/terraform']);
+      expect((await run('remote/terraform destroy')).status).toBe(0);
+      const file = world.env.AGINT_BOUNDARY;
+      const shared = world.read(file);
+      onTestFinished(() => void world.write(file, shared));
+      world.write(file, `${shared}\nworkspace_permissions: {network: {allow: [example.com]}}\n`);
+      const online = await open();
+      const asked = { status: 126, output: expect.stringContaining('destroy-remote-infrastructure') };
+      for (const command of ['remote/terraform destroy', 'sh remote/destroy.sh']) {
+        expect(await online(command)).toMatchObject(asked);
+      }
+      expect((await online('remote/terraform plan -destroy')).status).toBe(0);
+    },
+  },
+];
