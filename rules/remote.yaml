@@ -134,10 +134,10 @@ rules:
         no_match: [bin/rails db:migrate]
       - programs: manage.py django-admin django
         values: --settings --database
-        forms: ["{flush,reset_db,reset_schema}", "migrate * zero"]
+        forms: ["{flush,reset_db,reset_schema}"]
         server: *orm
         match: [python manage.py flush --noinput]
-        no_match: [python manage.py sqlflush]
+        no_match: [python manage.py sqlflush, python manage.py migrate shop zero]
       - programs: alembic flask
         values: -c -n -x --config --name --app
         forms: ["** downgrade base"]

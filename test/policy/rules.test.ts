@@ -28,10 +28,11 @@ describe('rules and boundary check each other', () => {
     expect(() => crossCheck(given, ruleDefinitions, matchers)).toThrow(message);
   });
 
-  test('every rule agrees with its own examples', () => {
-    for (const { id, examples = {} } of plain.guard.policy.rules) {
-      for (const command of examples.match ?? []) expect(plain.rules(command), command).toContain(id);
-      for (const command of examples.no_match ?? []) expect(plain.rules(command), command).not.toContain(id);
+  test('every rule agrees with its own examples', async () => {
+    const online = await judgeIn(makeWorld({ boundary: 'workspace_permissions: {network: {allow: [example.com]}}' }));
+    for (const { id, examples = {} } of online.guard.policy.rules) {
+      for (const command of examples.match ?? []) expect(online.rules(command), command).toContain(id);
+      for (const command of examples.no_match ?? []) expect(online.rules(command), command).not.toContain(id);
     }
   });
 });
