@@ -6,7 +6,7 @@ import { evidence, type Matcher } from './scene.js';
 import { PROXY_DELETE } from './verdict.js';
 
 export function remoteMatchers(boundary: Boundary): Record<string, Matcher> {
-  // A port that cannot be known is hardly the proxy's, and the exec is judged again with the real one.
+  // A port that cannot be known is hardly the proxy's.
   const isHostPort = (port: number | null): boolean =>
     port === null ? boundary.workspace_permissions.host_ports.length > 0 : leadsOut(boundary, port);
   const matcherOf =

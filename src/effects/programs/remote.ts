@@ -39,7 +39,8 @@ export function noteDestruction(name: string | null, args: Field[], origin: Orig
   );
   const fitsOne = (all: string[]): boolean => all.some((form) => fits(form, parsed));
   if (!(fitsOne(forms) || saysSo(command, parsed, scope)) || fitsOne([...table.harmless, ...unless])) return;
-  const loopback = server ? serverPorts(server, parsed, origin, scope) : loopbackPorts(parsed);
+  // A URL's unknown port is left to the exec, which shows it.
+  const loopback = server ? serverPorts(server, parsed, origin, scope) : loopbackPorts(parsed)?.filter(Boolean);
   scope.walk.effects.push({ kind: 'destroy', rule, loopback, origin });
 }
 
