@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { CLIENTS } from './clients.mjs';
 import { SECRET } from './conversation.mjs';
+import { dshAgintScenario } from './dsh-agint-scenario.mjs';
+import { hookScenarios } from './hook-scenarios.mjs';
 import { projectScenarios } from './project-scenarios.mjs';
 import { IN_SANDBOX, ofTheModel, summary, talkTo, USUAL } from './support.mjs';
 import { toolScenarios } from './tool-scenarios.mjs';
@@ -118,6 +120,7 @@ for (const name of chosen) {
       await assert.rejects(fetch('http://127.0.0.1:8123'), 'the server is not on the network of the client');
     });
 
+    hookScenarios(name);
     toolScenarios(name);
     projectScenarios(name);
 
@@ -199,6 +202,7 @@ prefix_rule(pattern = ["touch", "c"], decision = "prompt")`;
     }
 
     if (name === 'dsh') {
+      dshAgintScenario();
       for (const mode of ['workspace-write', 'danger-full-access']) {
         it(`runs its persistent shell through ours, in ${mode}`, async (test) => {
           const commands = ['cd sub; kept=yes', 'cat ../.env', 'echo "$kept $AGINT_PROFILE"; cat a.txt', ONLY_IN_SUB];
