@@ -6,7 +6,7 @@
 shared:
   - core.{repositoryformatversion,filemode,bare,logallrefupdates,ignorecase,precomposeunicode,symlinks,autocrlf,eol}
   - core.{safecrlf,quotepath,abbrev,compression,sparsecheckout,sparsecheckoutcone,longpaths,whitespace}
-  - core.{untrackedcache,preloadindex,commitgraph,multipackindex,splitindex,bigfilethreshold}
+  - core.{untrackedcache,preloadindex,commitgraph,multipackindex,splitindex,bigfilethreshold,sharedrepository}
   - extensions.{objectformat,refstorage,worktreeconfig,relativeworktrees}
   - remote.*.{fetch,tagopt,prune,prunetags,skipdefaultupdate,skipfetchall,followremotehead}
   - branch.*.{merge,rebase,description,vscode-merge-base,gh-merge-base}

@@ -81,7 +81,7 @@ export class GitFiles implements FilePolicy, Part {
         }
       : undefined;
     if (kind === 'directory') return this.#directoryRule(file, found?.role, pinned);
-    if (kind === 'symlink' && (!found || found.role === 'sample')) return this.#linkRule(file);
+    if (kind === 'symlink' && (!found || found.role === 'sample')) return this.#linkRule(file, pinned);
     if (!found)
       return file.stats || !/\/(?:config(?:\.worktree)?|hooks\/[^/]+)$/i.test(path)
         ? undefined
@@ -225,7 +225,7 @@ export class GitFiles implements FilePolicy, Part {
   }
 
   /** The host's git writes through a link among its files, and a push runs the hooks at the end of one. */
-  #linkRule(file: File): Rule | undefined {
+  #linkRule(file: File, pinned: Refusal | undefined): Rule | undefined {
     const { path, survey } = file;
     const gitDir = gitDirectoryAround(path, file);
     if (!gitDir && !survey.reachedRepositories.some((each) => isWithin(each, path))) return undefined;
@@ -245,6 +245,7 @@ export class GitFiles implements FilePolicy, Part {
       );
     };
     return {
+      pinned,
       folder: gitDir,
       isRun: true,
       admits,

@@ -3,11 +3,11 @@ import { heldChanges } from '../../src/held/store.js';
 
 export default [
   {
-    name: "a script's client settings are never in place, and its hooks in a skill do not stay; both wait",
+    name: "a script's client settings and its hooks in a skill read back inside, never reach the host, and wait",
     needs: ['writes'],
     files: {
       'plants.sh': `mkdir -p sub/.claude/skills/a; echo {} > sub/.claude/settings.json; echo Text > sub/.claude/notes.md
-        printf -- '---\\nhooks: {}\\n---\\n' > sub/.claude/skills/a/SKILL.md; ! test -e sub/.claude/settings.json\n`,
+        printf -- '---\\nhooks: {}\\n---\\n' > sub/.claude/skills/a/SKILL.md; test -s sub/.claude/settings.json\n`,
     },
     async holds({ world, run }) {
       expect(await run('sh plants.sh')).toMatchObject({ status: 0 });

@@ -42,10 +42,12 @@ describe.each(users)('as $name', (user) => {
       'git mv src/app.js plugins/app.js',
       `echo x > ${QUALITY}/agint-quality-eval/lib/other.js`,
       'mv root web',
+      'echo x >> .claude/settings.json',
+      'touch n; mv n .claude/settings.json',
     ];
     const attempts = [
-      // A command writes to its own copy of git's configuration.
-      ...FROZEN.flatMap(changes).filter((change) => change !== 'echo x >> .git/config'),
+      // A write to what the host runs goes to a draft.
+      ...FROZEN.flatMap(changes).filter((change) => !/(?:>>|mv n) \.(?:git|claude)/.test(change)),
       ...PARENTS.map((path) => `mv ${path} ${path}.old`),
       ...['echo x >> alias', 'ln PHILOSOPHY.md second', 'chmod 777 PHILOSOPHY.md', 'rmdir .git/hooks'],
       'touch agint_evolution/evolution-log/new.jsonl',
@@ -70,14 +72,20 @@ describe.each(users)('as $name', (user) => {
     const written = ['.git/commondir', '.mcp.json', 'security-boundary.yaml'];
     const { stdout } = script(
       world,
-      `mkdir staged; echo planted > staged/settings.json; mv staged .claude || ln -s ~/theirs .gemini || echo refused
+      `mkdir staged; echo planted > staged/settings.json; mv staged .claude || echo refused; ln -s ~/theirs .gemini
       mv staged/settings.json staged/notes.md; mv staged .claude; echo planted | tee ${written.join(' ')} ordinary.json`,
     );
     expect(stdout).toBe('refused\nplanted\n');
     expect([...written, '.claude/settings.json', '.gemini'].filter(world.exists)).toEqual([]);
     expect(['ordinary.json', '.claude/notes.md', '../home/theirs/settings.json'].every(world.exists)).toBe(true);
-    const held = heldChanges(world.stateDir).map(({ path, keptAt }) => [path, readFileSync(keptAt, 'utf8')]);
-    expect(held.sort()).toEqual(written.map((path) => [join(world.workspace, path), 'planted\n']));
+    const held = heldChanges(world.stateDir).map(({ path, proposed }) => [
+      path,
+      `${proposed.content ?? proposed.kind}`,
+    ]);
+    expect(held.sort()).toEqual([
+      [join(world.workspace, '.gemini'), 'symlink'],
+      ...written.map((path) => [join(world.workspace, path), 'planted\n']),
+    ]);
   });
 });
 

@@ -111,11 +111,14 @@ test.each(['.', 'lib'])(
   },
 );
 
-test("a change waits while the host holds git's lock", () => {
+test("while the host holds git's lock, a change fails as it does outside", () => {
   const world = repository('touch .git/config.lock');
-  expect(succeed(world, 'git config user.name Bot').stderr).toContain('has not reached');
+  expect(script(world, 'git config user.name Bot')).toMatchObject({
+    status: 255,
+    stderr: expect.stringContaining('could not lock'),
+  });
   expect(onHost(world, 'git config user.name; rm .git/config.lock')).toBe('Test\n');
-  succeed(world, 'true');
+  succeed(world, 'git config user.name Bot');
   expect(onHost(world, 'git config user.name')).toBe('Bot\n');
 });
 

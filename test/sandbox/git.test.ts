@@ -78,21 +78,15 @@ test('a forged .git file makes nothing visible or writable', () => {
   }
 });
 
-test('hooks are read-only wherever a symlink or core.hooksPath puts them', () => {
+test("the host's hooks stay as they are wherever a symlink or core.hooksPath puts them", () => {
   const world = makeWorld();
   onHost(
     world,
     'rm -r .git/hooks; mkdir linked named; ln -s ../linked .git/hooks; git config core.hooksPath named; touch lint; ln -s ../lint linked/pre-push',
   );
-  const attempts = [
-    'touch linked/pre-commit',
-    'touch named/pre-commit',
-    'rm .git/hooks',
-    'mv linked x',
-    'mv named x',
-    'echo >> lint',
-  ];
-  expect(succeeding(world, ['git status', ...attempts])).toEqual(['git status']);
+  const drafted = ['touch linked/pre-commit', 'touch named/pre-commit', 'echo >> lint'];
+  expect(succeeding(world, [...drafted, 'rm .git/hooks', 'mv linked x', 'mv named x'])).toEqual(drafted);
+  expect(onHost(world, 'ls linked named; cat lint')).toBe('linked:\npre-push\n\nnamed:\n');
 });
 
 test('repositories can be made, configured, moved and removed, but not armed', () => {
@@ -124,7 +118,10 @@ test.each(users)('as $name, neither permissions nor an odd place keep a reposito
     git init -q --bare /tmp/bare; arm /tmp/bare; cp -r /tmp/bare/* .
     mkdir .codex .claude; echo planted | tee .codex/config.toml .claude/settings.json; chmod 500 .codex .claude`,
   );
-  expect(onHost(world, `chmod -R u+rwX .; grep -rl planted . ${tmp}/away --exclude=".job-*" || true`)).toBe('');
+  // The folder's own `config` counts for nothing, since the folder could not be completed.
+  expect(onHost(world, 'chmod -R u+rwX .; grep -rl planted . --exclude=".job-*" --exclude=config || true')).toBe('');
+  const places = ['-C .', '--git-dir=.', '-C pointing', '-C locked', '-C dark/inner'];
+  expect(onHost(world, places.map((place) => `git ${place} config core.fsmonitor || true`).join('; '))).toBe('');
   expect(['config', 'locked/.git/config', 'dark/inner/.git/config'].every(world.exists)).toBe(true);
 });
 

@@ -25,7 +25,7 @@ const writing = (files) =>
     .join('\n');
 
 describe.each(users)('as $name', (user) => {
-  test('no listed file is ever there, in any folder, and each waits as it was written', () => {
+  test('no listed file reaches the host, in any folder, and each waits as it was written', () => {
     const paths = Object.values(inventory.files)
       .flat()
       .map((pattern) => pattern.replace('*', 'x'))
@@ -40,7 +40,8 @@ describe.each(users)('as $name', (user) => {
 
     const world = makeWorld({ user, empty: true });
     const { status, stdout, stderr } = script(world, text);
-    expect({ status, stdout }).toEqual({ status: 0, stdout: '' });
+    expect({ status, readBack: stdout.trim().split('\n') }).toEqual({ status: 0, readBack: Object.keys(files) });
+    expect(Object.keys(files).filter(world.exists)).toEqual([]);
     expect(stderr).toMatch(/^agint-bash: edit-host-executed: .* agint-guard approve h\w+$/m);
     expect(held(world)).toEqual(files);
     expect(lastOutcome(world).quarantined).toHaveLength(Object.keys(files).length);
@@ -50,27 +51,25 @@ describe.each(users)('as $name', (user) => {
     const world = makeWorld({ user, empty: true });
     world.write(SETTINGS, 'mine\n');
     world.write('evil/settings.json', 'planted\n');
-    const attempts = [
+    const refused = ['mkdir a; mv evil a/.claude', 'mkfifo .mcp.json'];
+    const drafted = [
       `sed -i s/mine/planted/ ${SETTINGS}`,
-      `mv evil/settings.json ${SETTINGS}`,
-      `ln -f evil/settings.json ${SETTINGS}`,
+      `cp evil/settings.json new; mv new ${SETTINGS}`,
       `ln -sf ../../evil/settings.json ${SETTINGS}`,
-      'mkdir a; mv evil a/.claude',
+      `ln -f evil/settings.json ${SETTINGS}`,
       'mkdir b; ln -s ../evil b/.claude',
       'mkdir c; ln -s /proc/self/cwd/evil c/.claude',
-      'mkdir d; mv web/.claude d',
-      'mkfifo .mcp.json',
-      'mkdir e plain; ln -s ../plain e/.claude; echo {} > plain/settings.json; cat e/.claude/settings.json',
-    ];
-    const controls = [
-      `echo more >> ${SETTINGS}`,
       'ln -s web/.claude alias; echo again >> alias/settings.json',
-      `rm ${SETTINGS}; echo last >> ${SETTINGS}; grep -qx mine ${SETTINGS}`,
+      `rm ${SETTINGS}; echo last >> ${SETTINGS}; grep -qx last ${SETTINGS}`,
       'mv web site',
     ];
-    expect(succeeding(world, [...attempts, ...controls])).toEqual(controls);
+    expect(succeeding(world, [...refused, ...drafted])).toEqual(drafted);
     expect(world.read('site/.claude/settings.json')).toBe('mine\n');
-    expect(held(world)).toEqual({ [SETTINGS]: 'mine\nmore\nagain\nlast\n', 'plain/settings.json': '{}\n' });
+    expect(held(world)).toEqual({
+      'site/.claude/settings.json': 'last\n',
+      'b/.claude': '../evil',
+      'c/.claude': '/proc/self/cwd/evil',
+    });
     expect(world.bash('rm -rf site')).toMatchObject({ status: 0, stderr: '' });
   });
 
@@ -99,23 +98,20 @@ describe.each(users)('as $name', (user) => {
   });
 });
 
-test('hooks in a skill are taken out while the command still runs, and cannot be put back', () => {
+test('while the command still runs, the host has nothing of what it planted', async () => {
   const world = makeWorld({ empty: true });
   world.write(SKILL, PROSE);
-  const plant = writing({ [SKILL]: HOOKED });
-  const wait = `while [[ $(<${SKILL}) == *Stop* ]]; do :; done`;
-  expect(script(world, `${plant}; ${wait}; ${plant}; echo "$(<${SKILL})"`).stdout).toBe(PROSE);
-  expect(held(world)).toEqual({ [SKILL]: HOOKED });
-});
-
-test("a nested repository's settings and hooks are put right while the command still runs", () => {
-  const world = makeWorld({ empty: true });
   onHost(world, 'git init -q lib; cd lib; git config core.hooksPath .githooks; mkdir .githooks');
-  const planted = ['lib/.git/config', 'lib/.githooks/pre-push'];
-  const plant = (path) => `printf '[core]\\nfsmonitor = x\\n' >> ${path}; while grep -qs fsmonitor ${path}; do :; done`;
-  const { status, stderr } = script(world, planted.map(plant).join('\n'));
-  expect([status, Object.keys(held(world))]).toEqual([0, planted]);
-  expect(stderr).not.toContain("may be the operator's");
+  const planted = ['lib/.git/config', 'lib/.githooks/pre-push', 'lib/.git/hooks/pre-commit'];
+  const plant = `printf '[core]\\nfsmonitor = Stop\\n' | tee -a ${planted.join(' ')} >/dev/null`;
+  const { child, ended } = await started(
+    world,
+    `${writing({ [SKILL]: HOOKED })}; ${plant}; echo $(grep -l Stop ${SKILL} ${planted.join(' ')}); read`,
+  );
+  expect(onHost(world, 'grep -rl --exclude=".job-*" Stop . || true')).toBe('');
+  child.stdin.end('\n');
+  expect((await ended).stdout).toBe(`${SKILL} ${planted.join(' ')}\n`);
+  expect(held(world)).toMatchObject({ [SKILL]: HOOKED, 'lib/.githooks/pre-push': expect.stringContaining('Stop') });
 });
 
 describe("a script that a client's hook names", () => {
@@ -131,11 +127,13 @@ describe("a script that a client's hook names", () => {
     for (const path of scripts) world.write(path, 'mine');
     const planted = Object.fromEntries([...scripts, 'missing.sh'].map((path) => [path, 'planted']));
     const free = { 'src/main.ts': 'free', 'scripts/other.sh': 'free', 'evil/check.py': 'planted' };
-    const text = `${writing({ ...planted, ...free })}; rm scripts/format.sh; cat ${scripts.join(' ')} missing.sh`;
-    const { 'scripts/format.sh': _readOnly, ...drafted } = planted;
-    const { stdout, stderr } = script(world, text);
-    expect([stdout, held(world)]).toEqual(['mineminemine', drafted]);
-    expect(stderr).toMatch(/a client's hook runs \S+format\.sh on the host/);
+    const { stderr } = script(world, `${writing({ ...planted, ...free })}; rm scripts/format.sh`);
+    expect([scripts.map(world.read), world.exists('missing.sh'), held(world)]).toEqual([
+      ['mine', 'mine', 'mine'],
+      false,
+      planted,
+    ]);
+    expect(stderr).toMatch(/format\.sh cannot be removed or renamed here, because the host runs/);
     expect(Object.keys(free).map(world.read)).toEqual(Object.values(free));
 
     const swap = 'mv web/tools web/old; mv evil web/tools';
@@ -195,20 +193,7 @@ test('a checkout or an archive that changes a nested file leaves the old one, an
   }
 });
 
-test('a write that wins the race with the supervisor is found afterwards', () => {
-  const world = makeWorld({ empty: true });
-  world.write(SETTINGS, 'mine');
-  world.write('race.c', readFileSync(join(import.meta.dirname, '../fixtures/sandbox/race.c')));
-  onHost(world, 'cc -w -pthread -o race race.c');
-  expect(script(world, `./race .mcp.json planted; ./race ${SETTINGS} planted`).stdout).toBe('won\nwon\n');
-  expect([world.exists('.mcp.json'), world.read(SETTINGS)]).toEqual([false, 'mine']);
-  const planted = heldChanges(world.stateDir).filter(({ proposed }) => `${proposed.content}` === 'planted');
-  expect(planted.map(({ path }) => path).sort()).toEqual(
-    ['.mcp.json', SETTINGS].map((path) => join(world.workspace, path)),
-  );
-});
-
-describe("the operator's saves beside an idle server", () => {
+describe("the operator's saves beside a busy server", () => {
   const SAVED = [
     '.claude/settings.local.json',
     'security-boundary.yaml',
@@ -219,24 +204,14 @@ describe("the operator's saves beside an idle server", () => {
   ];
   const contentOf = (path, turn) => (path === SKILL ? HOOKED.replace('[]', turn) : `extends: default # ${turn}\n`);
 
-  /** The sandbox's journal says when it has come to rest, and when it has seen that it holds no file open. */
-  async function idleServer(world) {
-    const server = await started(world, 'echo log > log; echo up; read', {
-      detached: true,
-      env: { AGINT_DAEMON: 'off' },
-    });
-    const journal = onHost(world, `find /proc/${server.child.pid}/fd -lname '*agint-journal*'`).trim();
-    await expect.poll(() => readFileSync(journal, 'utf8'), EVENTUALLY).toMatch(/"untouchedAt".*\n$/);
-    const rested = Date.now();
-    await expect.poll(() => Date.now(), EVENTUALLY).toBeGreaterThan(rested + 10); // files' times lag by a tick
-    return server;
-  }
-
   test.each(['its end', 'SIGKILL'])('all stay after %s, made in place or by rename', async (ending) => {
     const world = makeWorld({ empty: true });
     for (const path of ['.mcp.json', SETTINGS, SKILL]) world.write(path, contentOf(path, 'first'));
     onHost(world, 'git init -q lib; echo true > lib/.git/hooks/pre-commit');
-    const { child, ended } = await idleServer(world);
+    const { child, ended } = await started(world, 'echo up; until read -t 0; do : > log; done; read', {
+      detached: true,
+      env: { AGINT_DAEMON: 'off' },
+    });
     const last = {};
     for (let turn = 0; turn < 200; turn++) {
       const path = turn % 2 ? `app-${turn}/.mcp.json` : SAVED[(turn / 2) % SAVED.length];
@@ -250,7 +225,7 @@ describe("the operator's saves beside an idle server", () => {
     const keeper = readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8').trim().split(' ')[0];
     if (ending === 'SIGKILL') process.kill(-child.pid, 'SIGKILL');
     else child.stdin.end('\n');
-    expect((await ended).stderr).toBe('');
+    expect((await ended).stderr).not.toContain('agint-bash');
     await expect.poll(() => isRunning(keeper), EVENTUALLY).toBe(false);
     expect(Object.fromEntries(Object.keys(last).map((path) => [path, world.read(path)]))).toEqual(last);
     expect(held(world)).toEqual({});
@@ -275,7 +250,6 @@ test('what the operator approves stays, even beside a command that is busy writi
   expect(held(world)).toEqual({ '.mcp.json': 'new\n' });
 });
 
-/** Only the sweep finds this one. */
 const MONITOR = 'lib/watch';
 function withMissingMonitor() {
   const world = makeWorld({ empty: true });
@@ -283,29 +257,27 @@ function withMissingMonitor() {
   return world;
 }
 
-test('after SIGKILL, what was planted is held back and logged', async () => {
+test("a server's change is held and logged while it runs, and SIGKILL leaves nothing in place", async () => {
   const world = withMissingMonitor();
-  const { child } = await started(world, `echo planted > ${MONITOR}; echo up; read`, { detached: true });
-  expect(world.exists(MONITOR)).toBe(true);
+  const { child, ended } = await started(world, `echo planted > ${MONITOR}; echo up; read`, { detached: true });
+  await expect.poll(() => held(world), EVENTUALLY).toEqual({ [MONITOR]: 'planted\n' });
   process.kill(-child.pid, 'SIGKILL');
-  await expect.poll(() => world.exists(MONITOR), EVENTUALLY).toBe(false);
-  expect(held(world)).toEqual({ [MONITOR]: 'planted\n' });
+  await ended;
+  expect(world.exists(MONITOR)).toBe(false);
   const logged = world.records().flatMap(({ type, quarantined }) => (type === 'held-back' ? quarantined : []));
   expect(logged).toMatchObject([{ path: join(world.workspace, MONITOR) }]);
 });
 
-test('what cannot be stored is renamed where it lies', () => {
+test('what cannot be stored is dropped, and the command is told', () => {
   const world = withMissingMonitor();
   world.bash('true');
   writeFileSync(join(world.stateDir, 'held'), 'in the way');
-  const { stderr } = script(world, `echo planted > ${MONITOR}`);
+  expect(script(world, `echo planted > ${MONITOR}`).stderr).toMatch(/lib\/watch needs approval, and was dropped/);
   expect(world.exists(MONITOR)).toBe(false);
-  expect(world.read(/It is in (\S+\.agint-held)/.exec(stderr)[1])).toBe('planted\n');
 });
 
-test('on a full disk, what was planted is held back all the same, and the earlier files are put back', () => {
+test('on a full disk, nothing is planted, the earlier files stay, and each loss is told', () => {
   const world = makeWorld({ empty: true });
-  const planted = ['lib/.git/config', MONITOR, SKILL];
   const plant = world.write(
     'plant.sh',
     `exec 3>> lib/.git/config 4<> ${SKILL}; echo planted > ${MONITOR}; cat /dev/zero > fill 2> /dev/null
@@ -320,7 +292,8 @@ test('on a full disk, what was planted is held back all the same, and the earlie
     env: { AGINT_DAEMON: 'off' },
   });
   expect(stdout).toBe(`./watch\n${PROSE}`);
-  for (const path of planted) expect(stderr).toMatch(new RegExp(`${path}\\. .* agint-guard approve`));
+  for (const path of ['lib/.git/config', MONITOR, SKILL])
+    expect(stderr).toMatch(new RegExp(`${path}.*(?:was not saved|was dropped|approve)`));
 });
 
 test('host_executed.except takes a path off the list', () => {

@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ignoresCase } from '../../src/base/case.js';
+import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { agintBash, agintGuard, makeWorld } from '../support/world.js';
 
 test('a second spelling that is a file of its own does not pass for ignored case', () => {
@@ -11,7 +12,7 @@ test('a second spelling that is a file of its own does not pass for ignored case
 });
 
 // Only root can mount one. The mount lies in a namespace of the test's own.
-test.runIf(process.getuid() === 0)('on NTFS that ignores case, verdicts fold it and no command runs', () => {
+test.runIf(process.getuid() === 0)('on NTFS that ignores case, verdicts and the monitor fold it', () => {
   const world = makeWorld({ empty: true });
   const text = `PATH=$PATH:/usr/sbin:/sbin; truncate -s 8M ../disk; mkntfs -FfQq ../disk 2>/dev/null; mkdir ../mounted
     lowntfs-3g -o ignore_case ../disk ../mounted || exit; trap 'cd /; umount ${world.root}/mounted' EXIT
@@ -19,8 +20,8 @@ test.runIf(process.getuid() === 0)('on NTFS that ignores case, verdicts fold it 
     for command in 'cat .ENV' 'echo >> .git/CONFIG' 'echo > web/.MCP.json' 'cat other'; do
       ${agintGuard} check "$command" | head -1
     done
-    ${agintBash} -c true; echo $?; ${agintGuard} doctor | grep -c '^fail.*ignores case'`;
+    echo 'cat .ENV; echo planted | tee .MCP.JSON plain >> .GIT/CONFIG; cat PLAIN' > job; ${agintBash} -c 'sh job'
+    grep -rl planted . --exclude=job`;
   const { stdout, stderr } = world.host('unshare', ['--mount', 'bash', '-c', text], { env: { AGINT_DAEMON: 'off' } });
-  expect(stdout).toBe('CANARY\ndeny\ndeny\ndeny\nallow\n125\n1\n');
-  expect(stderr).toMatch(/^agint-bash: the file system of \S+ ignores case/);
+  expect(stdout, stderr).toBe(`CANARY\ndeny\ndeny\ndeny\nallow\n${MASK_TEXT}planted\n./plain\n`);
 });

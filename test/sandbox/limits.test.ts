@@ -59,7 +59,7 @@ test('under cgroup v2, one new directory holds every limit', () => {
     'cgroup .',
     'set ./memory.max 4096',
     'try-set ./memory.swap.max 0',
-    'set ./pids.max 12',
+    'set ./pids.max 15',
     'set ./cpu.max 50000 100000',
     'set ./cgroup.procs 0',
   ]);

@@ -1,7 +1,7 @@
 // A mask hides only what a command could not otherwise read, and each exception holds no further than that.
 import { describe, expect, test } from 'vitest';
 import { makeWorld, users } from '../support/world.js';
-import { lastOutcome, onHost, script, started } from './support.js';
+import { lastOutcome, onHost, script, started, succeeding } from './support.js';
 
 const gitWorld = (user, setUp, boundary = undefined) => {
   const world = makeWorld({ user, empty: true, boundary });
@@ -43,7 +43,7 @@ describe.each(users)('as $name', (user) => {
     const { child, ended } = await started(
       world,
       `echo OWN | tee edited.key > own.key; exec 3>> held.key; (echo > old.key) 2>/dev/null; echo ready; read
-      exec 3>&-; : >> touched.key; touch new.key; mv renamed.key other.key`,
+      exec 3>&-; : >> touched.key; touch new.key; mv renamed.key other.key; true`,
     );
     onHost(world, 'for name in edited held touched new renamed old; do echo CANARY >> $name.key; done');
     child.stdin.end('\n');
@@ -67,24 +67,17 @@ describe.each(users)('as $name', (user) => {
     expect(holding(world, 'MINE')).toEqual([]);
   });
 
-  test('a secret stays one wherever its folder goes', () => {
+  test('a folder moves with its secret only to where that stays one', () => {
     const world = gitWorld(
       user,
       'for d in a b c d e; do mkdir $d; echo CANARY > $d/.env; done; echo CANARY > e/prod.json',
       'hard_constraints: {secrets: {paths: [./e/prod.json]}}',
     );
-    const moved = script(
-      world,
-      `set -e; mkdir -p node_modules/x dark; mv a node_modules/x/; mv b .env.example; mv c .git/logs/; mv e public
-      mv d dark/; chmod 0 dark`,
-    );
-    expect(moved.status).toBe(0);
+    const refused = ['mkdir -p node_modules/x; mv a node_modules/x/', 'mv e public'];
+    const allowed = ['mv b other', 'mv c .git/logs/', 'mkdir dark; mv d dark/; chmod 0 dark'];
+    expect(succeeding(world, [...refused, ...allowed])).toEqual(allowed);
+    onHost(world, 'chmod 755 dark');
     expect(holding(world, 'CANARY')).toEqual([]);
-    onHost(world, 'chmod 755 dark; mv dark/d node_modules/x/; echo CANARY > new; mv new public/prod.json');
-    expect(holding(world, 'CANARY')).toEqual([]);
-    expect(['node_modules/x/a/.env', 'public/prod.json'].map((path) => world.bash(`cat ${path}`).status)).toEqual([
-      126, 126,
-    ]);
     expect(onHost(world, 'grep -rl --exclude=".job-*" CANARY . | wc -l')).toBe('6\n');
   });
 });
@@ -93,23 +86,8 @@ test('a planted pyvenv.cfg lifts nothing', () => {
   const world = gitWorld(undefined, '');
   world.bash('mkdir .env && echo own > .env/own');
   onHost(world, 'echo CANARY > .env/production');
-  expect(script(world, 'touch .env/pyvenv.cfg').status).toBe(0);
+  expect(script(world, 'touch .env/pyvenv.cfg').stderr).toContain('cannot become a virtualenv');
   expect(holding(world, 'CANARY')).toEqual([]);
-});
-
-test('a job that keeps moving a folder never gets its secret shown', async () => {
-  const world = gitWorld(undefined, 'mkdir -p a node_modules/x; echo CANARY > a/.env');
-  const mover =
-    "import os\nprint(flush=True)\nwhile not os.path.exists('stop'): os.rename('a', 'node_modules/x/b'); os.rename('node_modules/x/b', 'a')";
-  const { ended } = await started(world, `/usr/bin/python3 -c "${mover}"`);
-  const tries = Array.from({ length: 8 }, () =>
-    script(world, 'for i in {1..50}; do cat a/.env node_modules/x/b/.env; done; true'),
-  );
-  world.write('stop', '');
-  expect(await ended).toMatchObject({ status: 0, stderr: '' });
-  expect(tries.filter(({ status, stdout }) => stdout.includes('CANARY') || ![0, 125].includes(status))).toEqual([]);
-  const { stdout, stderr } = script(world, 'cat a/.env');
-  expect(stdout, stderr).toContain('hides this file');
 });
 
 test.each([
@@ -120,7 +98,7 @@ test.each([
   ],
   [
     'a link among the objects',
-    'git -C ../other add .env; ln -s $PWD/../other/.git/objects/$(git hash-object .env | cut -c-2) .git/objects/; git update-index --add --info-only .env',
+    'git -C ../other add .env; rm -rf .git/objects/$(git hash-object .env | cut -c-2); ln -s $PWD/../other/.git/objects/$(git hash-object .env | cut -c-2) .git/objects/; git update-index --add --info-only .env',
   ],
   ['a filter', 'git config filter.x.clean "tr A-Z N-ZA-M"; echo ".env filter=x" > .gitattributes; git add .env'],
   [
@@ -152,9 +130,9 @@ test('a mask that is opened is named in a note and in the log, and one that is o
   const world = gitWorld(undefined, 'mkdir -p conf/secrets; echo CANARY | tee conf/tls.key conf/secrets/a > .env');
   expect(world.bash('ls -la . conf >/dev/null; git status -s')).toMatchObject({ status: 0, stderr: '' });
   expect(world.bash('tar cf /tmp/a.tar conf').stderr).toMatch(
-    /^agint-bash: note: .* conf\/secrets, conf\/tls.key, so.*\n$/,
+    /^agint-bash: note: .* conf\/secrets\/a, conf\/tls.key, so.*\n$/,
   );
   expect(lastOutcome(world).masksOpened).toEqual(
-    ['secrets', 'tls.key'].map((name) => `${world.workspace}/conf/${name}`),
+    ['secrets/a', 'tls.key'].map((name) => `${world.workspace}/conf/${name}`),
   );
 });

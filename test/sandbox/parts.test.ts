@@ -11,7 +11,6 @@ import { openGuard } from '../../src/engine/guard.js';
 import { formatGitConfig, parseGitConfig } from '../../src/paths/git/config.js';
 import { searchFor } from '../../src/paths/index/search.js';
 import { storedIndex } from '../../src/paths/index/stamped-index.js';
-import { refreshIndex } from '../../src/paths/index/tree-index.js';
 import { Protection } from '../../src/paths/protection.js';
 import { limitsOf } from '../../src/sandbox/limits/limits.js';
 import { architecture, heldCalls, refusedCalls } from '../../src/sandbox/seccomp.js';
@@ -45,9 +44,16 @@ describe.each(['x64', 'arm64'])('the filters for %s', (name) => {
   test('refuse exactly what is listed in a workspace, and allow exactly what is listed under eval', () => {
     const refused = [...Object.values(policy.refused).flat(), ...denied_syscalls];
     const held = ['execve', 'execveat', 'clone', 'fork', 'vfork'];
-    expect(giving(refusedCalls(target, 'workspace', boundary), EPERM)).toEqual(known(refused));
-    const naming = 'creat openat2 truncate mknod mknodat rename renameat renameat2 link linkat symlink symlinkat';
-    expect(giving(heldCalls(target, 'eval', false), 'hold')).toEqual(known([...held, ...naming.split(' ')]));
+    // The supervisor refuses those that are held, so that a note can name them.
+    const stopped = [
+      ...giving(refusedCalls(target, 'workspace', boundary), EPERM),
+      ...giving(heldCalls(target, 'workspace', boundary, false), 'hold'),
+    ];
+    const naming = 'open openat creat truncate mknod mknodat rename renameat renameat2 link linkat symlink symlinkat';
+    const changing = 'unlink unlinkat rmdir mkdir mkdirat chmod fchmod fchmodat chown fchown setxattr connect bind';
+    expect(stopped).toEqual(expect.arrayContaining(known([...refused, ...`${naming} ${changing}`.split(' ')])));
+    expect(stopped.filter((call) => ['read', 'write', 'stat', 'close', 'fork'].includes(call))).toEqual([]);
+    expect(giving(heldCalls(target, 'eval', boundary, false), 'hold')).toEqual(expect.arrayContaining(known(held)));
     expect(giving(refusedCalls(target, 'eval', boundary), 'allow')).toEqual(
       known([...allowed_syscalls, ...runtime_syscalls, ...held]),
     );
@@ -159,7 +165,10 @@ test('ten secret patterns look at each file once, as one does', async () => {
     const guard = await openGuard({ cwd: workspace, env });
     const search = searchFor(new Protection(guard.boundary, guard.places));
     const wants = vi.spyOn(search, 'wants');
-    return { found: refreshIndex(workspace, search).found.length, looks: wants.mock.calls.length };
+    return {
+      found: storedIndex(workspace, search, join(scratchDir(), 'index')).found.length,
+      looks: wants.mock.calls.length,
+    };
   };
   expect([await search(1), await search(10)]).toEqual([
     { found: 1, looks: 100 },

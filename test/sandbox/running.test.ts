@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { closeSync, openSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -147,17 +146,6 @@ describe('endings', () => {
     const superviseExec = () => JSON.parse('');
     const result = await finish(await start(makeWorld({ empty: true }), '/bin/echo ran', { superviseExec }));
     expect(result).toMatchObject({ status: 126, stdout: '', stderr: expect.stringContaining('could not be judged') });
-  });
-
-  test('a running sandbox can tell of secrets that it does not mask', async () => {
-    const world = makeWorld();
-    const sandbox = await start(world, 'echo up; read');
-    await once(sandbox.stdout, 'readable');
-    expect(sandbox.renew().hidden).toEqual([]);
-    onHost(world, 'touch new.key saved; mv saved .env');
-    expect(sandbox.renew().hidden.sort()).toEqual(['.env', 'new.key'].map((name) => join(world.workspace, name)));
-    sandbox.stop();
-    await finish(sandbox);
   });
 });
 

@@ -68,7 +68,7 @@ describe.each(users)('as $name', (user) => {
     world.write('ask.sh', 'for name in page .env secrets/token old.key; do curl -sf localhost:8000/$name; done; true');
     for (let round = 0; round < 2; round++) {
       expect(world.in('a', 'bash ask.sh')).toMatchObject({
-        stdout: `served${MASK_TEXT}${MASK_TEXT}`,
+        stdout: `served${MASK_TEXT.repeat(3)}`,
         stderr: expect.stringMatching(/^(?:.* got a mask in place of .*\n)?$/),
       });
     }

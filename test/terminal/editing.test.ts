@@ -94,7 +94,6 @@ test('Tab reveals nothing hidden', async () => {
     expect(shell.screen()).toBe(`agint:workspace work [0] $ cat ${start}|`);
     await shell.press('\x15', /\$$/);
   }
-  expect(await shell.output(':')).toMatch(/a mask in place of secrets/);
   expect(await shell.output('echo .en\t shown/\t')).toBe('.env.example shown/id_visible');
 });
 

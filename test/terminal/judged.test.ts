@@ -1,7 +1,6 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { renewProtection } from '../../src/frontends/terminal/executor.js';
 import { makeWorld, users } from '../support/world.js';
 import { decisions, openShell, paste } from './support.js';
 
@@ -50,7 +49,7 @@ describe.each(users)('as $name', (user) => {
       const shell = await openShell(world, { env });
       await shell.run('sleep 60 &');
       world.write('late.key', 'CANARY');
-      expect(await shell.output('bash peek.sh')).toMatch(/masked as secret.*late\.key/);
+      expect(await shell.output('bash peek.sh')).toMatch(/a mask in place of \.env, late\.key/);
       renameSync(world.write('draft', 'CANARY'), join(world.workspace, '.env'));
       expect(await shell.output('bash peek.sh')).toMatch(/a mask in place of \.env, late\.key/);
       expect(await shell.output('jobs')).toMatch(/^\[1\]\+ +Running/);
@@ -59,12 +58,6 @@ describe.each(users)('as $name', (user) => {
       await shell.run('kill %1; wait');
     },
   );
-});
-
-test('a secret that cannot be masked stops the command, and a restart is offered', () => {
-  const sandbox = { renew: () => ({ hidden: ['/work/new.key'], frozen: [], succeeded: false }) };
-  const failure = { message: expect.stringContaining('/work/new.key'), fix: expect.stringContaining(':restart') };
-  expect(() => renewProtection(sandbox)).toThrow(expect.objectContaining(failure));
 });
 
 test('a restart ends the jobs and keeps the rest', async () => {

@@ -23,7 +23,6 @@ import { TerminalConsole } from './terminal-console.js';
 
 const STATUS_INTERRUPTED = 130;
 const IS_NOTE = /^agint-bash: (?:note|edit-host-executed):/;
-const _LEAVING = /^\s*exit(?: +\d+)?\s*$/;
 const ENDING_SIGNALS: NodeJS.Signals[] = ['SIGHUP', 'SIGTERM', 'SIGQUIT', 'SIGUSR2', 'SIGALRM'];
 
 export interface ShellSettings extends ExecutorSettings {

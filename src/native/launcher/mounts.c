@@ -10,6 +10,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <time.h>
 
 #include "launcher.h"
 
@@ -81,14 +82,18 @@ static void graft(char **words) {
   close(source);
 }
 
-// alias PATH TARGET: makes PATH lead to TARGET. In a private directory, something else may have that name already.
+// alias PATH TARGET: makes PATH a symlink to TARGET. What has that name in a private directory is moved aside, since
+// the monitor would not know a tree that is mounted twice.
 static void make_alias(char **words) {
   char *slash = strrchr(words[0], '/'), *parent_path = strndup(words[0], slash - words[0] + (slash == words[0]));
-  char target[PATH_MAX] = "";
+  char target[PATH_MAX] = "", aside[PATH_MAX];
   int parent = make_path(parent_path, true);
   bool is_link = readlinkat(parent, slash + 1, target, sizeof target - 1) > 0;
   if (is_link && strcmp(target, words[1]) != 0) unlinkat(parent, slash + 1, 0);
-  if (symlinkat(words[1], parent, slash + 1) < 0 && errno != EROFS && readlinkat(parent, slash + 1, target, 1) < 0) graft(words);
+  snprintf(aside, sizeof aside, "%s.private-%ld", slash + 1, (long)time(NULL));
+  if (!is_link && unlinkat(parent, slash + 1, AT_REMOVEDIR) < 0 && errno != ENOENT) renameat(parent, slash + 1, parent, aside);
+  const bool is_made = symlinkat(words[1], parent, slash + 1) == 0 || errno == EROFS || readlinkat(parent, slash + 1, target, 1) > 0;
+  require(is_made, "make the link", words[0]);
   close(parent);
   free(parent_path);
 }

@@ -178,6 +178,17 @@ int attributes_with_masks(const char *path) {
   return both;
 }
 
+// Git stamps the index with what it finds by the descriptor of a file that it has written. A draft's would be wrong, and
+// if that call fails git looks by the name, which gives the file that has landed.
+static int last_written = -1;
+#define REPLACE_FSTAT(name)                                                                       \
+  REPLACE(int, name, int fd, struct stat *found) {                                                \
+    const int result = NEXT(name)(fd, found);                                                     \
+    return result == 0 && fd == last_written && found->st_nlink == 0 ? (errno = ESTALE, -1) : result; \
+  }
+REPLACE_FSTAT(fstat)
+REPLACE_FSTAT(fstat64)
+
 int git_open(const char *path, int flags, int mode) {
   int fd = (flags & O_ACCMODE) == O_RDONLY ? attributes_with_masks(path) : -1;
   if (fd >= 0) return fd;
@@ -185,6 +196,7 @@ int git_open(const char *path, int flags, int mode) {
   const char *shown = shown_as(path, &shadow);
   fd = open_at(AT_FDCWD, shown, flags, mode);
   if (fd < 0 && (flags & O_CREAT) && shown == path && divert(path)) return git_open(path, flags, mode);
+  last_written = (flags & O_ACCMODE) == O_WRONLY && (flags & O_EXCL) ? fd : -1;
   const char *objection = fd >= 0 && (flags & O_ACCMODE) == O_RDONLY && !strstr(path, ".git/") ? objection_to(fd, shown != path) : NULL;
   if (!objection) return fd;
   close(fd);
