@@ -13,7 +13,7 @@ rmSync(join(root, 'dist/cache'), { recursive: true, force: true });
 const { 'agint-bash': shell, 'agint-guard': guard, ...others } = Object.fromEntries(programs);
 // bin/start.js calls these as functions. Wrapping them there would copy the whole text for every command.
 const asFunction = { banner: { js: '(function (require, __dirname) {' }, footer: { js: '})' } };
-const packages = { ...SEPARATE_PACKAGES, mcp: 'src/frontends/mcp-sdk.ts', x509: 'src/network/credentials/x509.ts' };
+const packages = { ...SEPARATE_PACKAGES, mcp: 'src/clients/mcp/sdk.ts', x509: 'src/network/credentials/x509.ts' };
 const results = [
   await bundle({ 'agint-bash': shell, 'agint-guard': guard }, 'bundle', asFunction),
   await bundle({ index: 'src/index.ts', ...others }, 'bundle'),

@@ -1,10 +1,10 @@
 // The library: the same check and run as the programs. Its types are spelt out here, since those of the engine lead to
 // packages that are bundled and not installed. The compiler holds the engine to them.
 
+import { runCaptured } from './engine/capture.js';
 import { check as checkWith } from './engine/check.js';
 import { openGuard } from './engine/guard.js';
 import { withReachedFiles } from './engine/tool-paths.js';
-import { runCaptured } from './frontends/capture.js';
 
 export { Failure } from './base/failure.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { explainVerdict } from '../../src/frontends/cli/explain.js';
+import { explainVerdict } from '../../src/shell/explain.js';
 import { judgeIn } from '../policy/support.js';
 
 const { verdict, world } = await judgeIn();

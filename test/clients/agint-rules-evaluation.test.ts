@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { routeDirectory, routeFiles } from '../../src/frontends/clients/route.js';
+import { routeDirectory, routeFiles } from '../../src/clients/route.js';
 import { makeWorld, users } from '../support/world.js';
 
 const NOTE = 'sandbox_permissions.max_open_files';

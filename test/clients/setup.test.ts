@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { parse as parseJson } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
-import { planLaunch } from '../../src/frontends/clients/launch.js';
-import { diagnoseClients } from '../../src/frontends/clients/setup/diagnose.js';
+import { planLaunch } from '../../src/clients/launch.js';
+import { diagnoseClients } from '../../src/clients/setup/diagnose.js';
 import { makeWorld } from '../support/world.js';
 import { routeFile } from './shapes.js';
 

@@ -2,7 +2,7 @@ import { lstatSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { findPlaces } from '../../src/boundary/places.js';
-import { clientRoute } from '../../src/frontends/clients/shell-route.js';
+import { clientRoute } from '../../src/clients/shell-route.js';
 import { agintBash, makeWorld, users } from '../support/world.js';
 import { claudeCommand, claudeProbe, claudeSnapshotScript, decisionsOf, geminiCommand, routeFile } from './shapes.js';
 

@@ -12,8 +12,9 @@ const LAYERS = [
   ['secrets', 'held', 'toolchain'],
   ['git', 'undo'],
   ['engine'],
-  ['frontends'],
-  ['gate'],
+  ['clients'],
+  ['shell', 'gate'],
+  ['daemon'],
   ['operator', 'index.ts'],
 ];
 

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Keyboard } from '../../src/frontends/terminal/keyboard.js';
+import { Keyboard } from '../../src/shell/terminal/keyboard.js';
 import { makeWorld } from '../support/world.js';
 import { decisions, LEFT, openShell, paste, UP } from './support.js';
 

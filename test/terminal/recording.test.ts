@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { recordingFile } from '../../src/frontends/terminal/recording.js';
 import { appendRecord } from '../../src/log/append.js';
+import { recordingFile } from '../../src/shell/terminal/recording.js';
 import { agintBash, agintGuard, makeWorld } from '../support/world.js';
 import { openShell, openTerminal } from './support.js';
 

@@ -7,8 +7,8 @@ import { check } from '../../engine/check.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
 import { failureMessage } from '../../engine/messages.js';
 import { withReachedFiles } from '../../engine/tool-paths.js';
-import { explainVerdict } from '../../frontends/cli/explain.js';
 import type { Subject, Verdict } from '../../policy/verdict.js';
+import { explainVerdict } from '../../shell/explain.js';
 import { commandOf } from '../words.js';
 
 const LONGEST_LINE = 32 * 1024 * 1024;

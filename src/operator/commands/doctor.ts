@@ -4,10 +4,10 @@ import { Failure, messageOf } from '../../base/failure.js';
 import type { Finding } from '../../base/finding.js';
 import { printable } from '../../base/text.js';
 import { requireUsableWorkspace } from '../../boundary/places.js';
+import { diagnoseAgintRules } from '../../clients/agint-rules-sync.js';
+import { diagnoseClients } from '../../clients/setup/diagnose.js';
 import { diagnoseSandbox } from '../../engine/diagnose.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
-import { diagnoseAgintRules } from '../../frontends/clients/agint-rules-sync.js';
-import { diagnoseClients } from '../../frontends/clients/setup/diagnose.js';
 import { diagnoseLog } from '../../log/diagnose.js';
 import { diagnoseDaemon } from './daemon.js';
 

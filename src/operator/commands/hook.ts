@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { CLIENTS, clientNamed } from '../../frontends/clients/client.js';
-import { answerMessage } from '../../frontends/clients/hook.js';
-import { readHookMessage } from '../../frontends/clients/hook-messages.js';
+import { CLIENTS, clientNamed } from '../../clients/client.js';
+import { answerMessage } from '../../clients/hook.js';
+import { readHookMessage } from '../../clients/hook-messages.js';
 
 export function register(program: Command): void {
   program

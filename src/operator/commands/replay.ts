@@ -58,7 +58,7 @@ export function register(program: Command): void {
 }
 
 async function playBack({ play, speed, export: exportTo }: Options): Promise<void> {
-  const { replayRecording } = await import('../../frontends/terminal/playback.js');
+  const { replayRecording } = await import('../../shell/terminal/playback.js');
   const id = play === true ? undefined : play;
   process.exitCode = await replayRecording(stateDirOf(process.env), { id, speed, exportTo });
 }

@@ -6,9 +6,9 @@ import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { counted } from '../../base/wording.js';
 import { gateChecks, isRemoteRule } from '../../boundary/rule-definitions.js';
+import type { Difference } from '../../clients/agint-rules-sync.js';
 import { check } from '../../engine/check.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
-import type { Difference } from '../../frontends/clients/agint-rules-sync.js';
 import { listRules } from '../../policy/listing.js';
 import { buildPolicy } from '../../policy/policy.js';
 
@@ -51,7 +51,7 @@ function rulesText({ policy, files }: Guard): string {
 }
 
 async function convertRules({ boundary }: Guard, storageFile: string | undefined): Promise<void> {
-  const { exportAgintRules, importAgintRules } = await import('../../frontends/clients/agint-rules.js');
+  const { exportAgintRules, importAgintRules } = await import('../../clients/agint-rules.js');
   const { text, notes } = storageFile
     ? importAgintRules(readFileSync(storageFile, 'utf8'), boundary)
     : exportAgintRules(boundary);
@@ -60,7 +60,7 @@ async function convertRules({ boundary }: Guard, storageFile: string | undefined
 }
 
 async function compareStore({ boundary, places }: Guard, given: string | true): Promise<void> {
-  const { compareRules, SYNC_ADVICE, storageFileOf } = await import('../../frontends/clients/agint-rules-sync.js');
+  const { compareRules, SYNC_ADVICE, storageFileOf } = await import('../../clients/agint-rules-sync.js');
   const file = given === true ? storageFileOf(places) : given;
   const storage = unlessMissing(() => readFileSync(file === '-' ? 0 : file, 'utf8'));
   if (storage === undefined)
@@ -75,7 +75,7 @@ async function syncStore({ boundary, places, env }: Guard, given: string | true)
   // There it would write to the private home, and seem to succeed.
   if (env.AGINT_SANDBOX) throw new Failure("agint-rules' store is not in the sandbox", 'ask the operator to run this');
   if (given === '-') throw new Failure('--sync needs a file', 'name $DSH_HOME/storages/agint_rules.json');
-  const { storageFileOf, syncRules } = await import('../../frontends/clients/agint-rules-sync.js');
+  const { storageFileOf, syncRules } = await import('../../clients/agint-rules-sync.js');
   const file = given === true ? storageFileOf(places) : given;
   const { differences, backup } = syncRules(file, boundary);
   if (differences.length === 0) return console.log(RULES_AGREE);

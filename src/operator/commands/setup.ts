@@ -1,9 +1,9 @@
 import { Argument, type Command } from 'commander';
 import { EXIT_NO } from '../../base/exit-status.js';
 import { printable } from '../../base/text.js';
-import { CLIENTS, type Client, clientNamed } from '../../frontends/clients/client.js';
-import { coverage, diagnoseClient } from '../../frontends/clients/setup/diagnose.js';
-import { type Plan, planSetup, planUndo, type SetupOptions } from '../../frontends/clients/setup/plan.js';
+import { CLIENTS, type Client, clientNamed } from '../../clients/client.js';
+import { coverage, diagnoseClient } from '../../clients/setup/diagnose.js';
+import { type Plan, planSetup, planUndo, type SetupOptions } from '../../clients/setup/plan.js';
 
 interface Options extends SetupOptions {
   dryRun?: boolean;

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { printable } from '../../base/text.js';
 import { stateDirOf } from '../../boundary/places.js';
+import { CLIENTS } from '../../clients/client.js';
+import { routeDirectory } from '../../clients/route.js';
+import { planUndo } from '../../clients/setup/plan.js';
 import { listDaemons } from '../../engine/daemon/control.js';
-import { CLIENTS } from '../../frontends/clients/client.js';
-import { routeDirectory } from '../../frontends/clients/route.js';
-import { planUndo } from '../../frontends/clients/setup/plan.js';
 
 export function register(program: Command): void {
   program

@@ -1,0 +1,156 @@
+// To and from the file in which dsh stores the rules of the agint-rules plugin: $DSH_HOME/storages/agint_rules.json.
+import { stringify } from 'yaml';
+import { z } from 'zod';
+import { Failure, messageOf } from '../base/failure.js';
+import { ruleDefinitions } from '../boundary/rule-definitions.js';
+import { type Action, type Boundary, boundarySchema, type UserRule } from '../boundary/schema.js';
+import { compileUserPattern } from '../boundary/user-pattern.js';
+import { constraintPatterns, userRulePattern } from './rule-patterns.js';
+
+export interface Converted {
+  text: string;
+  /** What was left out or will behave differently, a line for each rule. */
+  notes: string[];
+}
+
+export interface StoredRule {
+  id: string;
+  tool: string;
+  pattern: string;
+  flags: string;
+  action: Action;
+  reason: string;
+  frozenness: 'L0-frozen' | 'L1-revocable';
+  level: string;
+  enabled: boolean;
+  createdAt: string;
+  updatedAt: string;
+}
+
+const UNIT = { name: 'agint_rules', version: 1 } as const;
+const LEVELS: Record<Action, string> = { deny: 'L1', ask: 'L2', advisory: 'L3' };
+/** Added to the id of an imported rule whose own id the boundary uses for another. */
+const IMPORTED_SUFFIX = ':agint-rules';
+
+// Loose, so that a file is written back with all that it held.
+const storageSchema = z.looseObject({
+  unit: z.looseObject({ name: z.literal(UNIT.name), version: z.literal(UNIT.version) }),
+  tables: z.looseObject({ rule: z.record(z.string(), z.record(z.string(), z.unknown())).default({}) }),
+});
+
+type Storage = z.infer<typeof storageSchema>;
+type Row = Storage['tables']['rule'][string];
+
+export const emptyStorage = (): Storage => ({ unit: UNIT, global: null, tables: { rule: {} } });
+export const storageText = (storage: Storage): string => `${JSON.stringify(storage, null, 2)}\n`;
+
+export function parseStorage(text: string): Storage {
+  try {
+    return storageSchema.parse(JSON.parse(text.replace(/^\ufeff/, '')));
+  } catch (error) {
+    const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
+    throw new Failure(`this is not agint-rules' storage: ${cause}`, 'name $DSH_HOME/storages/agint_rules.json');
+  }
+}
+
+/** The rules in force, as agint-rules stores them. */
+export function exportedRules(boundary: Boundary, now: Date = new Date()): StoredRule[] {
+  const isInForce = ({ id }: { id: string }): boolean => !boundary.disabled_rules.includes(id);
+  const patterns = constraintPatterns(boundary);
+  const generated = ruleDefinitions.filter(isInForce).flatMap(({ id, reason, red_line }) =>
+    // A rule of agint-rules names only one tool.
+    Object.entries(patterns[id] ?? {}).map(([tool, pattern], index) => {
+      const frozenness = red_line ? 'L0-frozen' : 'L1-revocable';
+      return {
+        id: index === 0 ? id : `${id}:${tool}`,
+        tool,
+        pattern,
+        flags: '',
+        action: 'deny',
+        reason,
+        frozenness,
+      } as const;
+    }),
+  );
+  const listed = boundary.rules.filter(isInForce).map((rule) => {
+    const { id, action, reason, flags = '', tool = rule.pattern === undefined ? 'bash' : '*' } = rule;
+    return { id, tool, pattern: userRulePattern(rule), flags, action, reason, frozenness: 'L1-revocable' } as const;
+  });
+  const time = now.toISOString();
+  return [...generated, ...listed].map((rule) => ({
+    ...rule,
+    level: LEVELS[rule.action],
+    enabled: true,
+    createdAt: time,
+    updatedAt: time,
+  }));
+}
+
+/** Of the fields that decide what a rule does, those in which a stored one differs from ours. */
+export function changedFields({ tool = '*', pattern, flags = '', action }: Row, ours: StoredRule): string[] {
+  const same = {
+    tool: tool === ours.tool,
+    pattern: withoutLookahead(String(pattern)) === withoutLookahead(ours.pattern),
+    flags: flags === ours.flags,
+    action: action === ours.action,
+  };
+  return Object.entries(same).flatMap(([field, isSame]) => (isSame ? [] : field));
+}
+
+/** The usual look-ahead, for the end of a word, has a plain equivalent. */
+function withoutLookahead(pattern: string): string {
+  return pattern.replace(/\(\?!\\S\)$/, String.raw`(?:\s|$)`);
+}
+
+/** The rules in force as a storage file. */
+export function exportAgintRules(boundary: Boundary, now: Date = new Date()): Converted {
+  const rule = Object.fromEntries(exportedRules(boundary, now).map((row) => [row.id, { ...row }]));
+  const leftOut = ruleDefinitions.filter(({ id }) => !rule[id] && !boundary.disabled_rules.includes(id));
+  return {
+    text: storageText({ ...emptyStorage(), tables: { rule } }),
+    notes: leftOut.map(({ id }) => `${id}: left out, as no pattern can say it`),
+  };
+}
+
+/** A storage file's rules as a boundary file that extends the default. Those that `boundary` has are left out. */
+export function importAgintRules(storage: string, boundary: Boundary): Converted {
+  const ours = exportedRules(boundary);
+  const takenIds = [...ruleDefinitions, ...boundary.rules, ...ours].map(({ id }) => id);
+  const rules: UserRule[] = [];
+  const notes: string[] = [];
+  for (const [key, stored] of Object.entries(parseStorage(storage).tables.rule)) {
+    const id = String(stored.id ?? key);
+    const newId = takenIds.includes(id) ? id + IMPORTED_SUFFIX : id;
+    const isOurs = ours.some((rule) => [id, newId].includes(rule.id) && changedFields(stored, rule).length === 0);
+    const rule = isOurs ? 'the boundary already has it' : importRule({ ...stored, id: newId });
+    if (typeof rule === 'string') {
+      notes.push(`${id}: left out, as ${rule}`);
+      continue;
+    }
+    rules.push(rule);
+    if (newId !== id) notes.push(`${id}: imported as ${newId}, as it differs from the boundary's rule, which stays`);
+    if (/\\\||&&|\[\|\]/.test(rule.pattern ?? '')) {
+      notes.push(`${id}: imported, but a pattern is matched against each simple command and cannot span | or &&`);
+    }
+  }
+  return { text: stringify({ extends: 'default', rules }, { lineWidth: 0 }), notes };
+}
+
+/** The rule, or why it cannot be imported. */
+function importRule({ id, tool, pattern, flags, action, reason, enabled, claim }: Row): UserRule | string {
+  if (enabled === false) return 'it is disabled';
+  if (claim || typeof pattern !== 'string') return 'it has no pattern for tool calls';
+  const plain = withoutLookahead(pattern);
+  const parsed = boundarySchema.shape.rules.safeParse([
+    { id, tool: tool ?? '*', pattern: plain, ...(flags ? { flags } : {}), action, reason },
+  ]);
+  const [issue] = parsed.error?.issues ?? [];
+  if (issue) return `its ${String(issue.path[1])} is not valid: ${issue.message}`;
+  const rule = parsed.data?.[0] as UserRule;
+  try {
+    compileUserPattern(plain, rule.flags);
+  } catch (error) {
+    return `its pattern cannot be matched in linear time: ${messageOf(error)}`;
+  }
+  return rule;
+}

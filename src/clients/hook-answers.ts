@@ -1,0 +1,57 @@
+// Logging a call's verdict, and turning it into the hook's answer.
+
+import { Failure } from '../base/failure.js';
+import { type Checked, check } from '../engine/check.js';
+import type { Guard } from '../engine/guard.js';
+import { judge } from '../engine/judge.js';
+import { advisoryMessage, refusalMessage } from '../engine/messages.js';
+import { snapshotBeforeTool } from '../engine/snapshots.js';
+import { ROUTE_RULE, type Subject } from '../policy/verdict.js';
+import type { Client } from './client.js';
+import type { Answer, ToolCall } from './hook-messages.js';
+import { isShellSilent } from './hook-shell.js';
+import type { RouteFiles } from './route.js';
+
+/** A call, with all that is settled before it is looked at. */
+export interface Judged {
+  client: Client;
+  parent: number;
+  guard: Guard;
+  call: ToolCall;
+  /** Undefined if `setup` was not run. */
+  files: RouteFiles | undefined;
+}
+
+/** A failure that has its decision record already. */
+export class Refusal extends Failure {}
+
+export async function settle(judged: Judged, subject: Subject, checked?: Checked): Promise<Answer> {
+  const { guard, client, call } = judged;
+  const judgement = await judge(guard, subject, { client }, checked);
+  const asks = judgement.decision === 'ask' && honoursAsk(client, call) && (await isShellSilent(judged));
+  const mayRun = judgement.permitted || asks;
+  const notes = mayRun && 'tool' in subject ? await snapshotBeforeTool(guard, subject, judgement.record) : '';
+  if (judgement.permitted) return { action: 'pass', advice: advisoryMessage(judgement) + notes };
+  return { action: asks ? 'ask' : 'deny', reason: refusalMessage(judgement).trimEnd() };
+}
+
+// On an ask Codex runs the tool, Gemini hangs when headless, and opencode and pi have no such answer.
+function honoursAsk(client: Client, { message }: ToolCall): boolean {
+  return client === 'dsh' || (client === 'claude-code' && message.permission_mode !== 'bypassPermissions');
+}
+
+/** Logs a denial that comes from how the client is routed, and not from the boundary. */
+export async function logRefusal(
+  { guard, client }: Judged,
+  subject: Subject,
+  reason: string,
+  advice: string,
+): Promise<void> {
+  const rule = { id: ROUTE_RULE, code: 'CLIENT_ROUTE', action: 'deny' as const, reason, advice, evidence: [] };
+  await judge(guard, subject, { client }, { ...check(guard, subject), verdict: { decision: 'deny', rules: [rule] } });
+}
+
+export async function refuse(judged: Judged, subject: Subject, problem: string, fix: string): Promise<never> {
+  await logRefusal(judged, subject, problem, fix);
+  throw new Refusal(problem, fix);
+}

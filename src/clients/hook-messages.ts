@@ -1,0 +1,101 @@
+// The clients' pre-tool messages and answers. Our plugins for dsh, opencode and pi speak as Claude Code does.
+
+import { unlessMalformed } from '../base/expected.js';
+import { Failure, messageOf } from '../base/failure.js';
+import type { Client } from './client.js';
+
+export type Fields = Record<string, unknown>;
+
+export interface ToolCall {
+  tool: string;
+  input: unknown;
+  cwd: string | undefined;
+  conversation: string | undefined;
+  /** The file in which the client keeps that conversation. */
+  transcript: string | undefined;
+  /** The whole message, for what only one client sends. */
+  message: Fields;
+}
+
+/** Passing says nothing, so the client's own permission prompts still come. */
+export type Answer =
+  | { action: 'pass'; advice?: string }
+  | { action: 'ask' | 'deny'; reason: string }
+  | { action: 'rewrite'; input: Fields };
+
+const FIX = 'give it the JSON of one pre-tool message on standard input';
+
+const LONGEST_MESSAGE_MIB = 32;
+
+export async function readHookMessage(input: AsyncIterable<Buffer>): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of input) {
+    size += chunk.length;
+    if (size > LONGEST_MESSAGE_MIB * 2 ** 20) {
+      const problem = `the hook message is longer than the limit of ${LONGEST_MESSAGE_MIB} MiB`;
+      throw new Failure(problem, 'write a large file in parts');
+    }
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+export function parseToolCall(text: string): ToolCall {
+  let message: Fields;
+  try {
+    message = Object(JSON.parse(text));
+  } catch (error) {
+    throw new Failure(`the hook message is not JSON: ${messageOf(error)}`, FIX);
+  }
+  // The later names are those of Copilot CLI, and of dsh's and opencode's own events.
+  const tool = message.tool_name ?? message.toolName ?? message.name ?? message.tool;
+  const input = message.tool_input ?? message.toolArgs ?? message.arguments ?? message.args ?? message.input;
+  if (typeof tool !== 'string' || tool === '') throw new Failure('the hook message names no tool', FIX);
+  if (input === undefined) throw new Failure(`the hook message has no input for ${tool}`, FIX);
+  const [cwd, conversation, transcript] = [
+    message.cwd,
+    message.session_id ?? message.sessionId,
+    message.transcript_path,
+  ].map((value) => (typeof value === 'string' ? value : undefined));
+  return { tool, input: decoded(input), cwd, conversation, transcript, message };
+}
+
+/** Model APIs carry arguments as JSON text. Left so, the paths in them would go unjudged. */
+function decoded(input: unknown): unknown {
+  const isEncoded = typeof input === 'string' && /^\s*\{/.test(input);
+  return isEncoded ? (unlessMalformed(() => JSON.parse(input)) ?? input) : input;
+}
+
+/** What to print. */
+export function formatAnswer(client: Client, answer: Answer): string {
+  const json =
+    client === 'gemini'
+      ? geminiAnswer(answer)
+      : client === 'copilot'
+        ? copilotAnswer(answer)
+        : claudeAnswer(client, answer);
+  return json ? `${JSON.stringify(json)}\n` : '';
+}
+
+function geminiAnswer(answer: Answer): Fields | undefined {
+  if (answer.action === 'pass') return answer.advice ? { systemMessage: answer.advice } : undefined;
+  if (answer.action !== 'rewrite') return { decision: answer.action, reason: answer.reason };
+  return { hookSpecificOutput: { hookEventName: 'BeforeTool', tool_input: answer.input } };
+}
+
+function copilotAnswer(answer: Answer): Fields | undefined {
+  if (answer.action === 'pass') return answer.advice ? { additionalContext: answer.advice } : undefined;
+  if (answer.action === 'rewrite') return { modifiedArgs: answer.input };
+  return { permissionDecision: answer.action, permissionDecisionReason: answer.reason };
+}
+
+function claudeAnswer(client: Client, answer: Answer): Fields | undefined {
+  const output = (fields: Fields): Fields => ({ hookSpecificOutput: { hookEventName: 'PreToolUse', ...fields } });
+  if (answer.action === 'pass') return answer.advice ? output({ additionalContext: answer.advice }) : undefined;
+  if (answer.action !== 'rewrite') {
+    return output({ permissionDecision: answer.action, permissionDecisionReason: answer.reason });
+  }
+  // Codex takes a rewrite only with "allow", and still applies its own rules to the result.
+  return output({ ...(client === 'codex' && { permissionDecision: 'allow' }), updatedInput: answer.input });
+}

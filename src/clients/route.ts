@@ -1,0 +1,101 @@
+// What `setup` pinned for one client. It lives with that client's launchers, in a directory that no command can write.
+
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Failure, messageOf } from '../base/failure.js';
+import { isWithin } from '../base/paths.js';
+import { shellWord } from '../base/quote.js';
+import { configHomeOf, type Environment, findPlaces, realPath } from '../boundary/places.js';
+import { outsideGitDir } from '../paths/git/repository.js';
+import type { Client } from './client.js';
+
+/** A hook that takes longer is killed, and the call refused. Most clients run the call if they time a hook out. */
+export const HOOK_DEADLINE_SECONDS = 25;
+
+export interface Route {
+  version: 1;
+  client: Client;
+  /** The projects that `setup` was run for, the latest first. */
+  workspaces: string[];
+  /** Whether any other project that the client is started in is a workspace too. */
+  allProjects?: boolean;
+  /** Whether each conversation gets a lasting sandbox. */
+  session: boolean;
+  /** Variables as they were at `setup`, so that hook and shell agree whatever the client passes on. */
+  env: Record<string, string>;
+  /** The settings that make the route, which commands and tools may not change. */
+  protect: string[];
+}
+
+export interface RouteFiles {
+  directory: string;
+  route: string;
+  undo: string;
+  /** Claude Code takes a shell only if its path contains "bash". */
+  shell: string;
+  hook: string;
+  /** For a client that looks bash up on PATH. */
+  shim: string;
+}
+
+export function routeDirectory(client: Client, env: Environment): string {
+  return realPath(join(configHomeOf(env), 'agint/clients', client));
+}
+
+export function routeFiles(directory: string): RouteFiles {
+  return {
+    directory,
+    route: join(directory, 'route.json'),
+    undo: join(directory, 'undo.json'),
+    shell: join(directory, 'agint-bash'),
+    hook: join(directory, 'agint-hook'),
+    shim: join(directory, 'bin/bash'),
+  };
+}
+
+/** Whether a command is the one that starts our hook, of this release or an earlier one. */
+export function isHookCommand(command: unknown, { hook }: RouteFiles): boolean {
+  return typeof command === 'string' && command.includes(`${shellWord(hook)} || `);
+}
+
+export function readRoute(directory: string): Route {
+  const file = routeFiles(directory).route;
+  try {
+    const route = JSON.parse(readFileSync(file, 'utf8')) as Route;
+    if (route.version !== 1 || !(route.workspaces[0] || route.allProjects))
+      throw new Error('it is not a route of version 1');
+    return route;
+  } catch (error) {
+    throw new Failure(`cannot read ${file}: ${messageOf(error)}`, 'remove it and run `agint-guard setup` again');
+  }
+}
+
+/** The innermost pinned workspace that holds a directory. */
+export function pinnedWorkspace({ workspaces }: Route, directory: string): string | undefined {
+  const here = realPath(directory);
+  return workspaces.filter((workspace) => isWithin(here, workspace)).sort((one, other) => other.length - one.length)[0];
+}
+
+/**
+ * The workspace of a client that the person started in `start`, if the route covers that.
+ * `settled` is what the conversation had so far: a `git init` of the model's must not move it.
+ */
+export function workspaceFor(route: Route, start: string, env: Environment, settled?: string): string | undefined {
+  const pinned = pinnedWorkspace(route, start);
+  if (pinned) return pinned;
+  const project = settled ?? findPlaces({ ...env, AGINT_WORKSPACE: '' }, start).workspace;
+  if (route.allProjects) return project;
+  // Another worktree of a pinned repository is the same project.
+  const gitDirOf = (workspace: string): string => outsideGitDir(workspace) ?? `${workspace}/.git`;
+  return route.workspaces.some((workspace) => gitDirOf(workspace) === gitDirOf(project)) ? project : undefined;
+}
+
+/** The variables that put the route in force in a workspace. */
+export function routeEnvironment(route: Route, workspace: string): Record<string, string> {
+  return {
+    ...route.env,
+    AGINT_CLIENT: route.client,
+    AGINT_WORKSPACE: workspace,
+    AGINT_PROTECT: route.protect.join('\n'),
+  };
+}

@@ -1,0 +1,55 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { errorCode, Failure, messageOf } from '../../base/failure.js';
+import type { Change } from './settings-text.js';
+
+const BOM = '\ufeff';
+
+/** The file's exact text, or null if there is none. */
+export function readSettings(path: string): string | null {
+  try {
+    return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(readFileSync(path));
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return null;
+    throw unusable(path, error);
+  }
+}
+
+/** Writes in place, which keeps a symlink, the owner and the mode. */
+export function writeSettings(path: string, text: string): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(path, text, { mode: 0o600, flush: true });
+}
+
+/** Gives `use` the text with LF and no BOM, and names the file if that throws. */
+export function withPlainText<T>(path: string, text: string | null, use: (plain: string) => T): T {
+  try {
+    return use(plainText(text));
+  } catch (error) {
+    throw unusable(path, error);
+  }
+}
+
+export function addChanges(path: string, text: string | null, changes: Change[]): string {
+  return edit(path, text, (plain) => changes.reduce((result, change) => change.add(result), plain));
+}
+
+export function removeChanges(path: string, text: string, original: string | null, changes: Change[]): string {
+  return edit(path, text, (plain) =>
+    changes.reduce((result, change) => change.remove(result, plainText(original)), plain),
+  );
+}
+
+function edit(path: string, text: string | null, change: (plain: string) => string): string {
+  const changed = withPlainText(path, text, change);
+  if (text !== null && changed === plainText(text)) return text;
+  return (text?.startsWith(BOM) ? BOM : '') + (text?.includes('\r\n') ? changed.replaceAll('\n', '\r\n') : changed);
+}
+
+function plainText(text: string | null): string {
+  return (text ?? '').replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+}
+
+function unusable(path: string, error: unknown): Failure {
+  return new Failure(`cannot use ${path}: ${messageOf(error).split('\n')[0]}`, 'mend the file; nothing was changed');
+}

@@ -1,0 +1,189 @@
+// Takes callers, hands each to the engine, and ends when it is no longer wanted.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { closeAll } from '../base/descriptors.js';
+import { unlessUnreachable } from '../base/expected.js';
+import { look, trace } from '../base/look.js';
+import { addon, nativeDirectory } from '../base/native.js';
+import { packageRoot, packageVersion } from '../base/package.js';
+import { ancestryOf } from '../base/processes.js';
+import { DAEMON_PROGRAM, linkPath, socketPath } from '../engine/daemon/address.js';
+import type { CallerMessage, DaemonStatus, Order } from '../engine/daemon/protocol.js';
+import { type Traits, traitsOf } from '../engine/daemon/traits.js';
+import type { Ending } from '../engine/session/session.js';
+import { Sessions } from '../engine/session/sessions.js';
+import { CURRENT_DIRECTORY, stampPaths } from '../paths/index/stamps.js';
+import { Spares } from '../sandbox/spares.js';
+import { Connection } from './connection.js';
+import type { Host } from './host.js';
+import { serveInvoke } from './invoke.js';
+import { serveJoin } from './join.js';
+
+const LISTENER = 0;
+const CHECK_EVERY_MS = 1000;
+const YIELD_AFTER_MS = 60_000;
+/** With a change to any of these, this process is no longer what the installation would run. */
+const RELEASE_FILES = [
+  DAEMON_PROGRAM,
+  join(packageRoot, 'package.json'),
+  join(nativeDirectory, 'fingerprint'),
+  process.execPath,
+];
+
+export class Daemon implements Host {
+  readonly sessions = new Sessions(() => this.#exitIfDone());
+  readonly spares = new Spares();
+  readonly traits = traitsOf('self') as Traits;
+  readonly #release = stampPaths(CURRENT_DIRECTORY, RELEASE_FILES);
+  readonly #about = { pid: process.pid, version: packageVersion(), packageRoot, started: new Date().toISOString() };
+  readonly #socket: string;
+  readonly #link: string;
+  readonly #inode: number | undefined;
+  readonly #connections = new Set<Connection>();
+  /** The callers whose work is not finished, even if they have gone. */
+  readonly #working = new Set<Connection>();
+  readonly #declined: Record<string, number> = {};
+  #served = 0;
+  #lastUse = performance.now();
+  /** Settles when its sessions have ended and its socket is free for a successor. */
+  #retirement: Promise<void> | undefined;
+  #isRetired = false;
+
+  constructor(
+    readonly stateDir: string,
+    private readonly idleMs: number,
+  ) {
+    [this.#socket, this.#link] = [socketPath(stateDir), linkPath(stateDir)];
+    this.#inode = look(this.#socket)?.ino;
+    addon().watch(LISTENER, () => this.#accept());
+    process.prependListener('exit', () => this.spares.close());
+    setInterval(() => this.#check(), CHECK_EVERY_MS);
+  }
+
+  /** Gives running commands SIGTERM, and ends once their outcomes are logged. */
+  terminate(): void {
+    this.#retire('stopped');
+    for (const connection of this.#working) connection.signal('SIGTERM');
+  }
+
+  #accept(): void {
+    const socket = addon().accept(LISTENER);
+    if (socket === undefined) return;
+    const connection: Connection = new Connection(socket, () => {
+      this.#connections.delete(connection);
+      this.#exitIfDone();
+    });
+    this.#connections.add(connection);
+    connection.onMessage = async (message, descriptors) => {
+      connection.onMessage = (_, unwanted) => closeAll(unwanted);
+      const reason = await this.#answer(connection, message, descriptors).catch((error: unknown) => {
+        // One caller's trouble must not end the commands of others.
+        console.error(new Date(), error);
+        connection.channel.close();
+        this.#connections.delete(connection);
+        return 'an error';
+      });
+      if (reason === undefined) return;
+      this.#declined[reason] = (this.#declined[reason] ?? 0) + 1;
+      connection.channel.send({ type: 'declined' });
+    };
+  }
+
+  /** Settles with the reason if the caller is to do without us. */
+  async #answer(connection: Connection, message: CallerMessage, descriptors: number[]): Promise<string | undefined> {
+    const isEqual = connection.traits?.confinement === this.traits.confinement;
+    if (message.type !== 'invoke' && message.type !== 'join') {
+      closeAll(descriptors);
+      const isOperator =
+        isEqual || (connection.traits && !ancestryOf(connection.pid).some(({ name }) => name === 'agint-init'));
+      if (!isOperator) return 'other confinement';
+      connection.channel.post({ type: 'finished', result: await this.#obey(message as Order) });
+      return undefined;
+    }
+    if (this.#isOutdated()) this.#retire('replaced');
+    // It may have been started from an unusual place. The next caller then starts one that suits it.
+    if (!isEqual && !this.#isInUse() && performance.now() - this.#lastUse > YIELD_AFTER_MS) this.#retire('idle');
+    if (!isEqual || this.#retirement) {
+      closeAll(descriptors);
+      await this.#retirement;
+      return isEqual ? 'ending' : 'other confinement';
+    }
+    this.#working.add(connection);
+    try {
+      const serving =
+        message.type === 'invoke'
+          ? serveInvoke(this, connection, message, descriptors)
+          : serveJoin(this, connection, message, descriptors);
+      return await serving;
+    } finally {
+      this.#working.delete(connection);
+      if (connection.isTaken) [this.#served, this.#lastUse] = [this.#served + 1, performance.now()];
+      this.#exitIfDone();
+    }
+  }
+
+  async #obey(order: Order): Promise<unknown> {
+    if (order.type === 'status') return this.#status();
+    if (order.type === 'stop-session') return this.sessions.stop(order.workspace, order.name);
+    if (order.type !== 'stop') return undefined;
+    await this.#retire('stopped');
+    // If nothing is left to finish, the answer is this process's end.
+    await new Promise((resolve) => setTimeout(resolve, CHECK_EVERY_MS));
+    return this.#working.size;
+  }
+
+  #status(): DaemonStatus {
+    return {
+      ...this.#about,
+      commands: this.#working.size,
+      served: this.#served,
+      declined: this.#declined,
+      memoryBytes: process.memoryUsage.rss(),
+      sessions: this.sessions.describe(),
+    };
+  }
+
+  #check(): void {
+    if (!this.#retirement && !this.#ownsSocket()) {
+      // Its state directory has gone, and logging the end of a session would make it again. Jobs die with this process.
+      if (this.#working.size === 0) process.exit();
+      this.#retire('stopped');
+    } else if (!this.#isInUse()) {
+      // One that no native client is led to was started only for its sessions.
+      const isLinked = trace(this.#link).real === this.#socket;
+      const idleMs = performance.now() - this.#lastUse;
+      if (idleMs > (isLinked ? this.idleMs : CHECK_EVERY_MS) || this.#isOutdated()) this.#retire('idle');
+    }
+  }
+
+  #isInUse(): boolean {
+    return this.#working.size + this.sessions.size > 0;
+  }
+
+  #isOutdated(): boolean {
+    return !stampPaths(CURRENT_DIRECTORY, RELEASE_FILES).equals(this.#release);
+  }
+
+  #ownsSocket(): boolean {
+    return this.#inode !== undefined && look(this.#socket)?.ino === this.#inode;
+  }
+
+  #retire(reason: Ending): Promise<void> {
+    this.#retirement ??= this.sessions.endAll(reason).then(() => {
+      const isOwn = this.#ownsSocket();
+      if (isOwn && trace(this.#link).real === this.#socket) unlessUnreachable(() => rmSync(this.#link));
+      if (isOwn) unlessUnreachable(() => rmSync(this.#socket));
+      this.#isRetired = true;
+      this.#exitIfDone();
+    });
+    return this.#retirement;
+  }
+
+  /** A caller that was taken may still have its last messages to receive. Any other sees its connection close. */
+  #exitIfDone(): void {
+    if (!this.#isRetired || this.#working.size > 0) return;
+    // A command that was being judged when the others were ended may have begun a session since.
+    if (this.sessions.size > 0) this.sessions.endAll('stopped');
+    else if (![...this.#connections].some(({ isTaken }) => isTaken)) process.exit();
+  }
+}

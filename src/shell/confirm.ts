@@ -1,0 +1,21 @@
+import { fstatSync, writeSync } from 'node:fs';
+import type { Verdict } from '../policy/verdict.js';
+import { readWaiting } from './script.js';
+import { isYes, QUESTION, reasonsToAsk } from './terminal/question.js';
+
+export function isTerminal(descriptor: number): boolean {
+  // node:tty brings node:net with it, which most commands need not load.
+  return fstatSync(descriptor).isCharacterDevice() && require('node:tty').isatty(descriptor);
+}
+
+export function hasPerson([input, , errors]: readonly [number, number, number]): boolean {
+  return isTerminal(input) && isTerminal(errors);
+}
+
+/** Puts an `ask` to the person at the terminal, if there is one. */
+export function confirmAtTerminal(verdict: Verdict): boolean | undefined {
+  if (!hasPerson([0, 1, 2])) return undefined;
+  writeSync(2, reasonsToAsk(verdict) + QUESTION);
+  const answer = Buffer.alloc(256);
+  return isYes(answer.toString('utf8', 0, readWaiting(0, answer)));
+}
