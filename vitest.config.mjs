@@ -13,7 +13,7 @@ export default defineConfig({
     isolate: false,
     execArgv: ['--expose-gc'],
     setupFiles: 'test/support/between-files.ts',
-    chaiConfig: { truncateThreshold: 600 },
+    chaiConfig: { truncateThreshold: 3000 },
     testTimeout: 120_000,
     hookTimeout: 120_000,
     teardownTimeout: 120_000, // removing the scratch installs takes a while

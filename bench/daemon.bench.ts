@@ -1,14 +1,14 @@
-// The daemon under load: pipes, a session's jobs, a huge command beside small ones, and what many commands leave in it.
+// The daemon under load: pipes, a session's jobs, a busy neighbour, and ten agents at once.
 // BENCH_COMMANDS sets how many that last part runs, such as 10000.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { shellLine } from '../src/base/quote.js';
 import { bareBubblewrap, interleave, percentile } from './measure.js';
 import { agintBash, agintGuard, makeHost, makeWorkspace, runner, stopDaemon } from './startup-host.js';
 
 const COMMANDS = Number(process.env.BENCH_COMMANDS ?? 500);
-const [WORKSPACES, JOBS] = [10, 100];
+const [AGENTS, JOBS] = [10, 100];
 const SESSION = { AGINT_SESSION: 'benchmark' };
 
 const host = makeHost();
@@ -50,53 +50,51 @@ async function jobs(): Promise<void> {
   await runner(host, cwd, [agintGuard, 'session', 'stop', '--all'])();
 }
 
-async function hugeCommand(): Promise<void> {
-  const script = join(cwd, 'huge.sh');
-  writeFileSync(script, `exit 0\n${'echo some words "$PWD" >/dev/null\n'.repeat(29_000)}`);
-  const small = command('true');
-  const { usual } = await interleave({ usual: small }, 20);
-  const runScript = runner(host, cwd, [agintBash, script]);
-  const { alone } = await interleave({ alone: runScript }, 3);
-  let huge: number | undefined;
-  const running = timed(runScript).then((ms) => {
-    huge = ms;
-  });
-  const beside: number[] = [];
-  while (huge === undefined) beside.push(await timed(small));
-  await running;
-  const [median, most] = [0.5, 1].map((fraction) => percentile(beside, fraction).toFixed(0));
+/** The slowest of one workspace's execs, while a command of another renames a large folder again and again. */
+async function neighbour(): Promise<void> {
+  const large = makeWorkspace(150_000);
+  execFileSync('sh', ['-c', 'mkdir one; mv p* one'], { cwd: large });
+  const moves = command('for i in 1 2 3; do mv one two; mv two one; done; grep -r absent .; true', {}, large);
+  await moves();
+  const timing = 'until [ -e stop ]; do t=$EPOCHREALTIME; /bin/true; echo $t $EPOCHREALTIME; done > times';
+  await Promise.all([command(timing)(), moves().then(() => writeFileSync(join(cwd, 'stop'), ''))]);
+  const lines = readFileSync(join(cwd, 'times'), 'utf8').trim().split('\n');
+  const seconds = lines.map((line) => Number(line.split(' ')[1]) - Number(line.split(' ')[0]));
   console.log(
-    `A 1 MB script: ${alone.toFixed(0)} ms, or ${huge.toFixed(0)} beside other commands. Those take ${median} ms, at most ${most}; otherwise ${usual.toFixed(0)}`,
+    `Beside renames of 150,000 files in another workspace, the slowest exec took ${(1000 * percentile(seconds, 1)).toFixed(0)} ms`,
   );
 }
 
-async function endurance(): Promise<void> {
+async function agents(): Promise<void> {
   await stopDaemon(host);
-  const workspaces = Array.from({ length: WORKSPACES }, () => makeWorkspace(1000));
-  const runEach = async (count: number): Promise<void> => {
-    const lane = async (first: number): Promise<void> => {
-      for (let i = first; i < count; i += 2)
-        await command(`echo ${i} >last; cat last`, {}, workspaces[i % WORKSPACES])();
-    };
-    await Promise.all([0, 1].map(lane));
+  const main = makeWorkspace(1000);
+  const setUp = `git add p*; git -c user.name=Bench -c user.email=bench@example.com commit -qm Start
+    for i in $(seq ${AGENTS}); do git worktree add -q ../tree-$i; done`;
+  execFileSync('sh', ['-ec', setUp], { cwd: main });
+  const work = async (agent: number, count: number): Promise<void> => {
+    for (let i = 0; i < count; i++)
+      await command(`echo ${i} >last; cat last`, {}, join(main, `../tree-${agent + 1}`))();
   };
-  const report = (count: number): void => {
-    const status = execFileSync(agintGuard, ['daemon', 'status', '--json'], { env: host.env, encoding: 'utf8' });
-    const [{ pid, memoryBytes }] = JSON.parse(status).daemons;
-    const descriptors = readdirSync(`/proc/${pid}/fd`).length;
-    console.log(
-      `The daemon after ${count} commands in ${WORKSPACES} workspaces: ${Math.round(memoryBytes / 2 ** 20)} MB, ${descriptors} descriptors`,
+  for (const count of [5, 20, COMMANDS / AGENTS]) {
+    const ms = await timed(
+      async () => void (await Promise.all(Array.from({ length: AGENTS }, (_, i) => work(i, count)))),
     );
-  };
-  await runEach(100);
-  report(100);
-  await runEach(COMMANDS - 100);
-  report(COMMANDS);
+    const status = execFileSync(agintGuard, ['daemon', 'status', '--json'], { env: host.env, encoding: 'utf8' });
+    const pids: number[] = JSON.parse(status).daemons.map(({ pid }) => pid);
+    const total = (measure: (pid: number) => number): number => pids.reduce((sum, pid) => sum + measure(pid), 0);
+    const kilobytes = total((pid) =>
+      Number(/^Pss: *(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))[1]),
+    );
+    console.log(
+      `${AGENTS} agents in worktrees, ${count} commands each: ${((1000 * AGENTS * count) / ms).toFixed(0)} a second; ` +
+        `the daemons have ${Math.round(kilobytes / 1024)} MB and ${total((pid) => readdirSync(`/proc/${pid}/fd`).length)} descriptors`,
+    );
+  }
 }
 
 async function main(): Promise<void> {
   await interleave({ warmUp: command('true') }, 20);
-  for (const part of [pipes, jobs, hugeCommand, endurance]) await part();
+  for (const part of [pipes, jobs, neighbour, agents]) await part();
   await stopDaemon(host);
 }
 

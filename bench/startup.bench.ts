@@ -1,5 +1,6 @@
 // The cost of one command and one hook call: ours beside its floors and, where they are on PATH, our peers.
 // BENCH_FILES chooses the workspace sizes, such as 0,100000,1000000.
+import { execFileSync } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { packageRoot } from '../src/base/package.js';
@@ -71,11 +72,25 @@ async function measure(files: number): Promise<void> {
 
 const round = (value: number): number => Number(value.toPrecision(3));
 
+async function nested(): Promise<void> {
+  const [host, cwd] = [makeHost(), makeWorkspace(0)];
+  execFileSync('sh', ['-ec', 'for i in $(seq 200); do git init -q lib/$i; done'], { cwd });
+  const contenders = {
+    bare: runner(host, cwd, [...bareBubblewrap(cwd), 'true']),
+    ours: runner(host, cwd, [agintBash, '-c', 'true']),
+  };
+  await interleave(contenders, WARM_UP, PAUSE_MS);
+  const { bare, ours } = await interleave(contenders, ROUNDS, PAUSE_MS);
+  console.log(`With 200 nested repositories: ${round(ours)} ms, ${round(ours / bare)}× bubblewrap.`);
+  await stopDaemon(host);
+}
+
 async function main(): Promise<void> {
   console.log(
     `The first three rows, and the session's, are ${PAUSE_MS} ms apart. Programs are started through ${join(packageRoot, 'bin')}.`,
   );
   for (const files of (process.env.BENCH_FILES ?? '0,100000').split(',')) await measure(Number(files));
+  await nested();
 }
 
 main();

@@ -1,21 +1,28 @@
 // What supervision costs a running command: the same work through agint-bash and in bare bubblewrap.
 import { spawnSync } from 'node:child_process';
-import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../src/base/package.js';
 import { bareBubblewrap, percentile, scratchDir } from './measure.js';
 
+/** BENCH_WORK chooses rows by a pattern. */
+const CHOSEN = new RegExp(process.env.BENCH_WORK ?? '');
 /** The first command starts the daemon. */
 const [WARM_UP, ROUNDS] = [2, 5];
 const [PACKAGES, FILES_EACH] = [50, 100];
+const MANY = 100_000;
 const FILES = `${PACKAGES * FILES_EACH} files`;
 
 /** `before` runs on the host and is not timed. */
-const WORK: { name: string; command: string; before?: string; target?: number }[] = [
-  { name: '500 execs', target: 1.3, command: 'for i in {1..500}; do /bin/true "$i"; done' },
+const WORK: { name: string; command: string; before?: string }[] = [
+  { name: '500 execs', command: 'for i in {1..500}; do /bin/true "$i"; done' },
   { name: '20,000 opens for writing', command: 'for i in {1..20000}; do : > out; done' },
-  { name: "compiling this package's C", target: 1.15, command: 'cc -D_GNU_SOURCE -c native/*.c native/*/*.c' },
-  { name: '1 GB through a pipeline', target: 1.15, command: 'head -c 1000000000 /dev/zero | cat | wc -c' },
+  { name: "compiling this package's C", command: 'cc -D_GNU_SOURCE -c native/{launcher,monitor,preload}/*.c' },
+  {
+    name: "tsc on this package's base",
+    command: 'node node_modules/typescript/bin/tsc --noEmit base/*.ts | grep -q TS',
+  },
+  { name: '1 GB through a pipeline', command: 'head -c 1000000000 /dev/zero | cat | wc -c' },
   {
     name: `npm ci of ${FILES}`,
     before: 'rm -rf app/node_modules',
@@ -23,13 +30,18 @@ const WORK: { name: string; command: string; before?: string; target?: number }[
   },
   { name: `git checkout of ${FILES}`, before: 'rm -rf tree/p*', command: 'git -C tree checkout -q .' },
   { name: `rm -rf of ${FILES}`, before: 'git -C tree checkout -q .', command: 'rm -rf tree/p*' },
+  ...['grep -r', 'rg --no-ignore'].flatMap((search) => [
+    { name: `${search} over ${FILES}`, before: 'git -C tree checkout -q .', command: `! ${search} absent tree/p*` },
+    { name: `${search} over ${MANY} files`, command: `! ${search} absent many` },
+  ]),
 ];
 
 const scratch = scratchDir();
 const workspace = join(scratch, 'work');
 const env = { PATH: process.env.PATH, HOME: join(scratch, 'home'), AGINT_STATE_DIR: join(scratch, 'state') };
 mkdirSync(env.HOME);
-cpSync(join(packageRoot, 'src/native'), join(workspace, 'native'), { recursive: true });
+for (const path of ['src/native', 'src/base', 'node_modules/typescript', 'node_modules/@typescript'])
+  cpSync(join(packageRoot, path), join(workspace, path.replace('src/', '')), { recursive: true });
 
 function succeed([program, ...args]: string[], variables = {}): void {
   const { status, stderr } = spawnSync(program, args, { cwd: workspace, env: { ...env, ...variables } });
@@ -52,8 +64,17 @@ function makePackages(): void {
   succeed(['bash', '-ec', script]);
 }
 
+function makeMany(): void {
+  for (let number = 0; number < MANY; number++) {
+    const directory = join(workspace, `many/${Math.floor(number / 100)}`);
+    if (number % 100 === 0) mkdirSync(directory, { recursive: true });
+    writeFileSync(join(directory, `${number}.js`), `// ${number}\n`.repeat(100));
+  }
+}
+
 makePackages();
-for (const { name, target, command, before } of WORK) {
+for (const { name, command, before } of WORK.filter((work) => CHOSEN.test(work.name))) {
+  if (command.endsWith(' many') && !existsSync(join(workspace, 'many'))) makeMany();
   const contenders = [
     [...bareBubblewrap(workspace), 'bash', '-c', command],
     [join(packageRoot, 'bin/agint-bash'), '-c', command],
@@ -68,7 +89,6 @@ for (const { name, target, command, before } of WORK) {
     }
   }
   const [bare, guarded] = contenders.map(({ times }) => percentile(times, 0.5));
-  const goal = target ? ` (target ${target}×)` : '';
-  console.log(`${name}: bubblewrap ${bare.toFixed(0)} ms, agint-bash ${(guarded / bare).toFixed(2)}×${goal}`);
+  console.log(`${name}: bubblewrap ${bare.toFixed(0)} ms, agint-bash ${(guarded / bare).toFixed(2)}×`);
 }
 succeed([join(packageRoot, 'bin/agint-guard'), 'daemon', 'stop']);

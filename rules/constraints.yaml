@@ -66,8 +66,8 @@ rules:
     code: DETACHED_PROCESS
     constraint: detached_processes
     reason: Only allowlisted programs may be detached with nohup, setsid or disown.
-    advice: Use a plain `&`, which lasts between commands when AGINT_SESSION is set, or ask the operator to add the
-      program to hard_constraints.detached_processes.allow.
+    advice: Use a plain `&`. In a session its job lasts between commands just the same. Outside one, no job does until
+      the operator sets AGINT_SESSION.
     examples:
       match: [nohup ./miner &, ./miner & disown]
       no_match: [nohup sleep 5 &, ./server & wait]

@@ -19,6 +19,9 @@ export const PROCESS_GONE: readonly string[] = ['ENOENT', 'ESRCH', 'EACCES', 'EP
 /** Why a file cannot be written. Pass over these only for a cache. */
 export const UNWRITABLE: readonly string[] = [...UNREACHABLE, 'EROFS', 'ENOSPC', 'EDQUOT', 'EFBIG', 'EEXIST', 'EISDIR'];
 
+/** The last is for a message whose descriptors could not be received. */
+export const OUT_OF_DESCRIPTORS: readonly string[] = ['EMFILE', 'ENFILE', 'EMSGSIZE'];
+
 /** The action's result, or undefined if it fails with one of these codes. */
 export function unless<T>(codes: readonly string[], action: () => T): T | undefined {
   try {

@@ -1,6 +1,8 @@
 // Small private files of JSON that several commands read and change at once.
 import { constants, mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { unlessMalformed, unlessMissing } from './expected.js';
+import { Failure } from './failure.js';
 import { writePrivateFile } from './files.js';
 import { look, withDescriptor } from './look.js';
 import { addon } from './native.js';
@@ -8,7 +10,19 @@ import { addon } from './native.js';
 export type Table<Entry> = Record<string, Entry>;
 
 export function readTable<Entry>(file: string): Table<Entry> {
-  return look(file) ? JSON.parse(readFileSync(file, 'utf8')) : {};
+  return readJson(file) ?? {};
+}
+
+/** Undefined if the file is missing. */
+export function readJson<Value>(file: string): Value | undefined {
+  const text = look(file) && unlessMissing(() => readFileSync(file, 'utf8'));
+  if (text === undefined) return undefined;
+  const value = unlessMalformed(() => JSON.parse(text));
+  if (value instanceof Object) return value;
+  throw new Failure(
+    `${file} is damaged, as after a power cut`,
+    'restore it from a backup, or remove it and lose what it recorded',
+  );
 }
 
 /** Sets these entries, or removes those that are undefined, and leaves the others as another process left them. */

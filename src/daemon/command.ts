@@ -3,6 +3,7 @@ import { fstatSync } from 'node:fs';
 import { closeAll } from '../base/descriptors.js';
 import { EXIT_FAILURE } from '../base/exit-status.js';
 import { Failure } from '../base/failure.js';
+import { findPlaces } from '../boundary/places.js';
 import { inNewSandbox, joinsSession } from '../engine/confine.js';
 import { takeBytes } from '../engine/daemon/channel.js';
 import { openGuard } from '../engine/guard.js';
@@ -15,7 +16,7 @@ import { type Caller, isInteractive, serveInvocation } from '../shell/serve.js';
 import { isYes, QUESTION, reasonsToAsk } from '../shell/terminal/question.js';
 import { LONGEST_TEXT, type NativeCall, type Offer } from './call.js';
 import type { Connection } from './connection.js';
-import { type Host, residenceFor } from './host.js';
+import { type Host, OTHER_WORKSPACE, residenceFor } from './host.js';
 
 export async function offerCommand(
   host: Host,
@@ -27,6 +28,7 @@ export async function offerCommand(
   const invocation = parseInvocation(args);
   const { mode, operand } = invocation;
   if (mode === 'help' || mode === 'version') return 'not a command';
+  if (findPlaces(env, cwd).workspace !== host.workspace) return OTHER_WORKSPACE;
   const script = mode === 'script' ? plainScript(await openGuard({ cwd, env }), args[operand] ?? '') : undefined;
   if (mode === 'script' && !script) return 'not a plain file';
   if (rawArgs.reduce((sum, { length }) => sum + length, script?.stats.size ?? 0) > LONGEST_TEXT) return 'long text';

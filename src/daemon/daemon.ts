@@ -2,12 +2,12 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { closeAll } from '../base/descriptors.js';
-import { unlessUnreachable } from '../base/expected.js';
-import { look, trace } from '../base/look.js';
+import { OUT_OF_DESCRIPTORS, unless, unlessUnreachable } from '../base/expected.js';
+import { look } from '../base/look.js';
 import { addon, nativeDirectory } from '../base/native.js';
 import { packageRoot, packageVersion } from '../base/package.js';
 import { ancestryOf } from '../base/processes.js';
-import { DAEMON_PROGRAM, linkPath, socketPath } from '../engine/daemon/address.js';
+import { DAEMON_PROGRAM, linksTo, socketPath } from '../engine/daemon/address.js';
 import type { CallerMessage, DaemonStatus, Order } from '../engine/daemon/protocol.js';
 import { type Traits, traitsOf } from '../engine/daemon/traits.js';
 import type { Ending } from '../engine/session/session.js';
@@ -15,7 +15,7 @@ import { Sessions } from '../engine/session/sessions.js';
 import { CURRENT_DIRECTORY, stampPaths } from '../paths/index/stamps.js';
 import { Spares } from '../sandbox/spares.js';
 import { Connection } from './connection.js';
-import type { Host } from './host.js';
+import { type Host, OTHER_WORKSPACE } from './host.js';
 import { serveInvoke } from './invoke.js';
 import { serveJoin } from './join.js';
 
@@ -37,7 +37,6 @@ export class Daemon implements Host {
   readonly #release = stampPaths(CURRENT_DIRECTORY, RELEASE_FILES);
   readonly #about = { pid: process.pid, version: packageVersion(), packageRoot, started: new Date().toISOString() };
   readonly #socket: string;
-  readonly #link: string;
   readonly #inode: number | undefined;
   readonly #connections = new Set<Connection>();
   /** The callers whose work is not finished, even if they have gone. */
@@ -51,19 +50,29 @@ export class Daemon implements Host {
 
   constructor(
     readonly stateDir: string,
+    readonly workspace: string,
     private readonly idleMs: number,
   ) {
-    [this.#socket, this.#link] = [socketPath(stateDir), linkPath(stateDir)];
+    this.#socket = socketPath(this);
     this.#inode = look(this.#socket)?.ino;
-    addon().watch(LISTENER, () => this.#accept());
+    this.#listen();
     process.prependListener('exit', () => this.spares.close());
-    setInterval(() => this.#check(), CHECK_EVERY_MS);
+    setInterval(() => unless(OUT_OF_DESCRIPTORS, () => this.#check()), CHECK_EVERY_MS);
   }
 
   /** Gives running commands SIGTERM, and ends once their outcomes are logged. */
   terminate(): void {
     this.#retire('stopped');
     for (const connection of this.#working) connection.signal('SIGTERM');
+  }
+
+  /** While descriptors are short, callers do without us. */
+  #listen(): void {
+    const watcher = addon().watch(LISTENER, () => {
+      if (unless(OUT_OF_DESCRIPTORS, () => this.#accept() ?? true)) return;
+      addon().unwatch(watcher);
+      setTimeout(() => this.#listen(), CHECK_EVERY_MS);
+    });
   }
 
   #accept(): void {
@@ -85,7 +94,7 @@ export class Daemon implements Host {
       });
       if (reason === undefined) return;
       this.#declined[reason] = (this.#declined[reason] ?? 0) + 1;
-      connection.channel.send({ type: 'declined' });
+      connection.channel.send({ type: reason === OTHER_WORKSPACE ? 'elsewhere' : 'declined' });
     };
   }
 
@@ -113,7 +122,7 @@ export class Daemon implements Host {
       const serving =
         message.type === 'invoke'
           ? serveInvoke(this, connection, message, descriptors)
-          : serveJoin(this, connection, message, descriptors);
+          : serveJoin(this, connection, message);
       return await serving;
     } finally {
       this.#working.delete(connection);
@@ -135,6 +144,7 @@ export class Daemon implements Host {
   #status(): DaemonStatus {
     return {
       ...this.#about,
+      workspace: this.workspace,
       commands: this.#working.size,
       served: this.#served,
       declined: this.#declined,
@@ -150,9 +160,9 @@ export class Daemon implements Host {
       this.#retire('stopped');
     } else if (!this.#isInUse()) {
       // One that no native client is led to was started only for its sessions.
-      const isLinked = trace(this.#link).real === this.#socket;
+      const isWanted = look(this.workspace) && linksTo(this.#socket).length > 0;
       const idleMs = performance.now() - this.#lastUse;
-      if (idleMs > (isLinked ? this.idleMs : CHECK_EVERY_MS) || this.#isOutdated()) this.#retire('idle');
+      if (idleMs > (isWanted ? this.idleMs : CHECK_EVERY_MS) || this.#isOutdated()) this.#retire('idle');
     }
   }
 
@@ -170,9 +180,8 @@ export class Daemon implements Host {
 
   #retire(reason: Ending): Promise<void> {
     this.#retirement ??= this.sessions.endAll(reason).then(() => {
-      const isOwn = this.#ownsSocket();
-      if (isOwn && trace(this.#link).real === this.#socket) unlessUnreachable(() => rmSync(this.#link));
-      if (isOwn) unlessUnreachable(() => rmSync(this.#socket));
+      const paths = this.#ownsSocket() ? [...linksTo(this.#socket), this.#socket] : [];
+      for (const path of paths) unlessUnreachable(() => rmSync(path));
       this.#isRetired = true;
       this.#exitIfDone();
     });

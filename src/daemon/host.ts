@@ -6,9 +6,12 @@ import { cgroupParents } from '../sandbox/limits/cgroup.js';
 import type { Spares } from '../sandbox/spares.js';
 import type { Connection } from './connection.js';
 
+export const OTHER_WORKSPACE = 'other workspace';
+
 /** The daemon, as the code that serves one caller sees it. */
 export interface Host {
   stateDir: string;
+  workspace: string;
   sessions: Sessions;
   spares: Spares;
   traits: Traits;

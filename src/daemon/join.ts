@@ -11,14 +11,12 @@ import { buildPolicy } from '../policy/policy.js';
 import type { Connection } from './connection.js';
 import { type Host, residenceFor } from './host.js';
 
-export async function serveJoin(
-  host: Host,
-  connection: Connection,
-  join: Join,
-  descriptors: number[],
-): Promise<undefined> {
+export async function serveJoin(host: Host, connection: Connection, join: Join): Promise<undefined> {
   const { channel } = connection;
   try {
+    if (join.protocol !== PROTOCOL)
+      throw new Failure('agint-bash was upgraded while this program ran', 'start it again');
+    const descriptors = await connection.ask('streams');
     const sandbox = await start(host, connection, join, descriptors).finally(() => closeAll(descriptors));
     connection.attach(sandbox);
     connection.onMessage = async (message, [pipe]) => {
@@ -40,8 +38,7 @@ export async function serveJoin(
 }
 
 async function start(host: Host, connection: Connection, join: Join, descriptors: number[]): Promise<Confined> {
-  if (join.protocol !== PROTOCOL) throw new Failure('agint-bash was upgraded while this program ran', 'start it again');
-  if (!connection.take(EXIT_FAILURE)) throw new Failure('the caller has gone');
+  if (descriptors.length < 3 || !connection.take(EXIT_FAILURE)) throw new Failure('the caller has gone');
   const { particulars: given, source, extraNumbers } = join;
   const [stdin, stdout, stderr, ...extra] = descriptors as [number, number, number, ...number[]];
   const particulars: Particulars = {

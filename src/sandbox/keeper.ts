@@ -1,7 +1,7 @@
 // Speaks with a launcher that has been started: its keeper takes orders, and its init reports.
 import { closeSync, writeSync } from 'node:fs';
 import { closeAll } from '../base/descriptors.js';
-import { unless } from '../base/expected.js';
+import { OUT_OF_DESCRIPTORS, unless } from '../base/expected.js';
 import { addon } from '../base/native.js';
 import { encodeSteps, type Step } from './steps.js';
 
@@ -82,7 +82,11 @@ export function converse(keeper: number | undefined, lifeline: number, reports: 
     closeSync(reports);
   };
   const reportWatcher = native.watch(reports, () => {
-    const message = native.receive(reports);
+    const message = unless(OUT_OF_DESCRIPTORS, () => native.receive(reports) ?? null);
+    if (message === undefined) {
+      complaints += 'cannot take over the sandbox: too many files are open\n';
+      order('s');
+    }
     if (!message) return;
     const [report, status, leftBehind] = message.text.split(' ');
     const [channel = -1, root = -1, sharedFiles = -1, sharedSegments] = message.descriptors;

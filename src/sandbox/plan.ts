@@ -23,6 +23,7 @@ import { architecture, heldCalls, refusedCalls } from './seccomp.js';
 import type { Step } from './steps.js';
 import type { TerminalUse } from './streams.js';
 import { WorkFolder } from './work-folder.js';
+import { markWritten } from './written-trees.js';
 
 /** For what bash leaves running to finish by itself, such as the `tee` of `> >(tee log)`. */
 const GRACE_MS = 200;
@@ -107,6 +108,7 @@ function groundOf({ boundary, places, hostEnv }: SandboxRequest, trees: Trees): 
   const all = [...systemTrees, ...trees.shown].sort((one, other) => one.path.length - other.path.length);
   const hidden = Protection.of(boundary, places).paths('hidden').fixedPaths();
   const writable = trees.shown.flatMap((tree) => (tree.writable ? tree.path : []));
+  for (const tree of writable) markWritten(places.stateDir, tree);
   return {
     bubblewrap: findBubblewrap(hostEnv, [places.workspace, ...writable]),
     stage: { system, trees, privateDir },

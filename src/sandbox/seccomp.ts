@@ -5,6 +5,7 @@ import numberData from '../../rules/syscalls-numbers.yaml';
 import { Failure } from '../base/failure.js';
 import type { Profile } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
+import { RLIMIT_CORE } from './limits/limits.js';
 import { highestDescriptors } from './limits/open-files.js';
 
 export type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number];
@@ -30,6 +31,7 @@ const [NUMBER_FIELD, ARCHITECTURE_FIELD, FIRST_ARGUMENT] = [0, 4, 16];
 const CLONE_THREAD = 0x10000;
 const CLONE_EXIT_SIGNAL = 0xff;
 const CLONE_FILES = 0x400;
+const UNCHANGED = 0xffffffff;
 /** O_WRONLY, O_RDWR, O_CREAT and O_TRUNC. */
 const OPENS_TO_WRITE = 0o1103;
 const [O_PATH, O_DIRECTORY] = [0o10000000, { x64: 0o200000, arm64: 0o40000 }];
@@ -58,9 +60,16 @@ function byArgument(position: number, test: number, operands: number[], then: Bl
   return [[LOAD, 0, 0, FIRST_ARGUMENT + 8 * position], ...tests, ...otherwise, ...then];
 }
 
-function unlessNull(position: number, then: Block): Block {
+function ifNull(position: number, then: Block, otherwise: Block): Block {
   const [low, high] = [FIRST_ARGUMENT + 8 * position, FIRST_ARGUMENT + 8 * position + 4];
-  return [[LOAD, 0, 0, low], [IF_EQUAL, 0, 3, 0], [LOAD, 0, 0, high], [IF_EQUAL, 0, 1, 0], ...ALLOW, ...then];
+  return [
+    [LOAD, 0, 0, low],
+    [IF_EQUAL, 0, 2 + then.length, 0],
+    [LOAD, 0, 0, high],
+    [IF_EQUAL, 0, then.length, 0],
+    ...then,
+    ...otherwise,
+  ];
 }
 
 /** Neither a handle nor a directory that is opened for reading gives a file's content. */
@@ -124,7 +133,10 @@ export function heldCalls(
 ): Instruction[] {
   const blocks = new Map([...ALWAYS_HELD, ...noted(profile, boundary)].map((name) => [name, HOLD]));
   blocks.set('open', ifGivesContent(1, target)).set('openat', ifGivesContent(2, target));
-  blocks.set('utimensat', unlessNull(1, HOLD)).set('futimesat', unlessNull(1, HOLD)).set('sendto', unlessNull(4, HOLD));
+  blocks
+    .set('utimensat', ifNull(1, ALLOW, HOLD))
+    .set('futimesat', ifNull(1, ALLOW, HOLD))
+    .set('sendto', ifNull(4, ALLOW, HOLD));
   blocks.set('unshare', byArgument(0, IF_ANY_BIT, [policy.namespace_flags], HOLD, ALLOW));
   if (profile === 'eval') {
     blocks.set('fork', HOLD).set('vfork', HOLD);
@@ -165,6 +177,16 @@ export function refusedCalls(target: Architecture, profile: Profile, boundary: B
   // It does nothing, rather than fail: thread pools give up when it fails.
   if (boundary.workspace_permissions.max_cpu !== 'unlimited' || profile === 'eval') {
     narrow('sched_setaffinity', failWith(0));
+  }
+  // The kernel would write a core file past the monitor, so the limit stays 0. Test scripts raise it under `set -e`.
+  narrow('setrlimit', byArgument(0, IF_EQUAL, [RLIMIT_CORE], failWith(0), ALLOW));
+  narrow('prlimit64', byArgument(1, IF_EQUAL, [RLIMIT_CORE], ifNull(3, failWith(0), ALLOW), ALLOW));
+  // No other user exists in the sandbox, which the kernel calls invalid. Outside, it would not be permitted.
+  for (const [kind, own] of Object.entries({ uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 })) {
+    const ifOwn = (then: Block, position: number): Block =>
+      byArgument(position, IF_EQUAL, [own, UNCHANGED], then, REFUSE);
+    for (const [prefix, positions] of Object.entries({ set: [0], setre: [0, 1], setres: [0, 1, 2] }))
+      narrow(prefix + kind, positions.reduce(ifOwn, ALLOW));
   }
   for (const name of policy.absent) blocks.set(name, ABSENT);
   const held = noted(profile, boundary);

@@ -2,6 +2,7 @@
 
 import { constants } from 'node:os';
 import { deferred } from '../base/deferred.js';
+import { OUT_OF_DESCRIPTORS, unless } from '../base/expected.js';
 import { Failure, messageOf } from '../base/failure.js';
 import { bashInvocation } from './invocation.js';
 import { type Launch, type Launched, launch, type Views } from './launch.js';
@@ -70,7 +71,6 @@ function run(
     const notes = limits.openFiles && inside?.supervisor.reachedOpenFiles() ? [openFilesNote(limits.openFiles)] : [];
     return joinSettlements([{ notes }, ...parts.map((part) => settlePart(part, isLast))]);
   };
-  // In the daemon, an error that nobody catches would end every other caller's command too.
   const settlePart = (part: Part, isLast: boolean): Partial<Settlement> => {
     try {
       return part.settle?.(isLast) ?? {};
@@ -82,6 +82,19 @@ function run(
     stopped = true;
     launched.stop();
   };
+  // An error that nobody catches would end the program that uses the library, or the daemon with its other commands.
+  const fail = (error: unknown): void => {
+    const problem = `the command was ended, because it could no longer be supervised: ${messageOf(error)}`;
+    finished.reject(error instanceof Failure ? error : new Failure(problem));
+    stop();
+  };
+  const attempt = <T>(action: () => T): T | undefined => {
+    try {
+      return action();
+    } catch (error) {
+      return void fail(error);
+    }
+  };
   const strike = (limit: LimitName): void => {
     struck = limit;
     stop();
@@ -89,8 +102,9 @@ function run(
   const outcomeNow = (isLast: boolean): SandboxOutcome => {
     // A command that filled /dev/shm or could fork no more may have given up before the watchdog came by.
     const failed = inside && ending?.status ? inside.views : undefined;
-    struck ??=
+    const measure = (): LimitName | undefined =>
       cgroup.struck() ?? (failed && cgroup.controllers.length === 0 ? exceededLimit([failed], limits) : undefined);
+    struck ??= unless(OUT_OF_DESCRIPTORS, measure);
     struck ??= ending?.status && ending.leftBehind >= limits.processes ? 'processes' : undefined;
     return {
       ...describeStatus(struck && !ending?.status ? KILLED : (ending?.status ?? KILLED)),
@@ -105,12 +119,12 @@ function run(
     inside?.leaveBudget?.();
     const outcome = outcomeNow(true);
     inside?.supervisor.stop();
-    for (const part of parts) part.close?.();
+    for (const part of parts) attempt(() => part.close?.());
     inside = undefined; // its descriptors are about to close
     isClosed = true;
     const clearAway = (): void => {
       launched.dismiss();
-      workFolder.remove();
+      attempt(() => workFolder.remove());
     };
     // The daemon's caller need not wait for that.
     if (request.spares) setImmediate(clearAway);
@@ -122,29 +136,13 @@ function run(
   };
 
   const launched = (ahead?.spare?.start ?? launch)(plan, {
-    ready(views) {
-      try {
+    ready: (views) =>
+      attempt(() => {
         for (const part of parts) part.start?.(views);
-        const supervisor = supervise(
-          request,
-          views,
-          { parts, files },
-          {
-            signalGroup: (signal) => launched.signal('group', signal),
-            fail(error) {
-              finished.reject(
-                new Failure(`the command was ended, because its calls could not be answered: ${messageOf(error)}`),
-              );
-              stop();
-            },
-          },
-        );
-        inside = { views, supervisor, leaveBudget: session?.budget.admit(views, strike) };
-      } catch (error) {
-        finished.reject(error as Error);
-        stop();
-      }
-    },
+        const signalGroup = (signal: number): void => launched.signal('group', signal);
+        const supervisor = supervise(request, views, { parts, files }, { signalGroup, fail });
+        inside = { views, supervisor, leaveBudget: session?.budget.admit(views, { strike, fail }) };
+      }),
     ended(status, leftBehind) {
       ending = { status, leftBehind };
       inside?.supervisor.drain();
@@ -156,8 +154,9 @@ function run(
     async gone(complaints) {
       if (isClosed) return;
       if (session) await session.killOrphans();
-      const neverRan = !ending && !stopped && (!inside || complaints !== '');
-      if (neverRan) finished.reject(startFailure(complaints));
+      const isUnexplained = !ending && !stopped && (!inside || (complaints !== '' && !attempt(cgroup.struck)));
+      if (isUnexplained)
+        finished.reject(inside ? new Failure(`the command was ended: ${complaints}`) : startFailure(complaints));
       close();
       // The keeper does this, unless it was killed.
       cgroup.directories.forEach(removeCgroup);
@@ -168,7 +167,7 @@ function run(
     parts,
     files,
   } = layOut(launched, { cgroup, workFolder }, () => ahead?.mounts ?? planMounts(request, prepared));
-  const watchdog = startWatchdog(limits, cgroup, () => (inside && !session ? [inside.views] : []), strike);
+  const watchdog = startWatchdog(limits, cgroup, () => (inside && !session ? [inside.views] : []), strike, fail);
 
   return {
     signal: (name, whom) => (name === 'SIGKILL' ? stop() : launched.signal(whom ?? 'signal', constants.signals[name])),

@@ -1,6 +1,7 @@
 // The descriptors that bash starts with.
-import { closeSync, fstatSync, openSync } from 'node:fs';
+import { fstatSync, openSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { closeAll } from '../base/descriptors.js';
 import { Failure } from '../base/failure.js';
 import { addon } from '../base/native.js';
 import { type Invocation, LIBRARY_DESCRIPTOR } from './invocation.js';
@@ -68,7 +69,7 @@ export async function openStdio({
     passed.set(number, descriptor);
   };
 
-  const pipes = stdio.map((stream, number): Socket | null => {
+  const open = (stream: Stream, number: number): Socket | null => {
     if (typeof stream === 'number') passed.set(number, stream);
     else if (stream === 'ignore' || !net) pass(number, openSync('/dev/null', 'r+'));
     else {
@@ -77,14 +78,15 @@ export async function openStdio({
       return new net.Socket({ fd: number === 0 ? write : read, readable: number !== 0, writable: number === 0 });
     }
     return null;
-  });
-  for (const [number, descriptor] of Object.entries(extraDescriptors)) passed.set(Number(number), descriptor);
-  return {
-    passed,
-    pass,
-    pipes,
-    release() {
-      for (const descriptor of opened) closeSync(descriptor);
-    },
   };
+  const pipes: Streams['pipes'] = [];
+  try {
+    for (const [number, stream] of stdio.entries()) pipes.push(open(stream, number));
+  } catch (error) {
+    closeAll(opened);
+    for (const pipe of pipes) pipe?.destroy();
+    throw error;
+  }
+  for (const [number, descriptor] of Object.entries(extraDescriptors)) passed.set(Number(number), descriptor);
+  return { passed, pass, pipes, release: () => closeAll(opened) };
 }

@@ -81,6 +81,14 @@ check_daemon() {
   echo not-a-real-key >late.pem
   script_inside 0 'hides this file' 'cat < late.pem'
   AGINT_DAEMON=off inside 0 '^alone$' 'echo alone'
+  [[ ${EXPECT_CGROUP:-} ]] || return 0
+  # Closing a terminal stops its scope. The daemon that it started must go on serving others.
+  agint-guard daemon stop >/dev/null
+  local scope=terminal-$$.scope
+  systemd-run --quiet --user --scope --unit "$scope" sh -c 'agint-bash -c true; agint-bash -c "touch started"; exec sleep 600' &
+  until [[ -e started ]] && agint-guard daemon status >/dev/null; do sleep 0.2; done
+  systemctl --user stop "$scope"
+  expect 0 '"running":true' agint-guard daemon status --json
 }
 
 check_undo() {

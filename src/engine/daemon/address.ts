@@ -1,13 +1,14 @@
 // Where daemons are found: in a directory that only their user can enter, and that no sandbox can see.
-//   HASH.socket   the daemon of one installation and confinement
-//   INODE.link    leads an installation's native client to one of them
-import { closeSync, constants, mkdirSync, openSync, rmSync, statSync, symlinkSync } from 'node:fs';
+//   HASH.socket     the daemon of one workspace, installation and confinement
+//   INODE-HASH.link leads an installation's native client to one of them, by its guess at the workspace
+import { closeSync, constants, mkdirSync, openSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { UNWRITABLE, unless } from '../../base/expected.js';
 import { sha256 } from '../../base/hash.js';
-import { withDescriptor } from '../../base/look.js';
-import { addon, addonIfBuilt, nativeDirectory } from '../../base/native.js';
+import { linkTarget, list, withDescriptor } from '../../base/look.js';
+import { addon, addonIfBuilt } from '../../base/native.js';
 import { packageRoot } from '../../base/package.js';
+import type { Places } from '../../boundary/places.js';
 import { openLauncher, spawnLauncher } from '../../sandbox/launch.js';
 import { encodeSteps } from '../../sandbox/steps.js';
 import { hindersDaemon, traitsOf } from './traits.js';
@@ -16,17 +17,28 @@ export const DAEMON_PROGRAM: string = join(packageRoot, 'dist', 'bundle', 'daemo
 /** The young generation would otherwise grow to 48 MB. */
 const NODE_OPTIONS = ['--max-semi-space-size=4'];
 
+/** Beyond this many, commands of further workspaces run in a process of their own. */
+const MOST_DAEMONS = 32;
+
+export type Address = Pick<Places, 'stateDir' | 'workspace'>;
+
 export function daemonDirectory(stateDir: string): string {
   return join(stateDir, 'daemon');
 }
 
-export function socketPath(stateDir: string): string {
-  const hash = sha256(`${packageRoot}\0${traitsOf('self')?.confinement}`);
+export function socketPath({ stateDir, workspace }: Address): string {
+  const hash = sha256(`${workspace}\0${packageRoot}\0${traitsOf('self')?.confinement}`);
   return join(daemonDirectory(stateDir), `${hash.slice(0, 16)}.socket`);
 }
 
-export function linkPath(stateDir: string): string {
-  return join(daemonDirectory(stateDir), `${statSync(nativeDirectory, { bigint: true }).ino}.link`);
+export function socketsIn(stateDir: string): string[] {
+  const directory = daemonDirectory(stateDir);
+  return list(directory).flatMap(({ name }) => (name.endsWith('.socket') ? join(directory, name) : []));
+}
+
+export function linksTo(socket: string): string[] {
+  const paths = list(dirname(socket)).map(({ name }) => join(dirname(socket), name));
+  return paths.filter((path) => linkTarget(path) === basename(socket));
 }
 
 /** What the daemon wrote to its stderr. */
@@ -59,11 +71,12 @@ export function connectTo(path: string, serve?: (listener: number) => void): num
 }
 
 /** Starts the daemon if need be. It gets none of our streams, and no variable that could make Node load a file. */
-export function connectToDaemon(stateDir: string, idleTime = ''): number | undefined {
+export function connectToDaemon(address: Address, idleTime = ''): number | undefined {
+  const { stateDir, workspace } = address;
   mkdirSync(daemonDirectory(stateDir), { recursive: true, mode: 0o700 });
-  return connectTo(socketPath(stateDir), (listener) => {
+  return connectTo(socketPath(address), (listener) => {
     closeSync(openLauncher());
-    const command = [process.execPath, ...NODE_OPTIONS, DAEMON_PROGRAM, stateDir, idleTime];
+    const command = [process.execPath, ...NODE_OPTIONS, DAEMON_PROGRAM, stateDir, workspace, idleTime];
     const errors = openSync(errorsPath(stateDir), 'a', 0o600);
     const plan = addon().memoryFile(encodeSteps([['daemon', ...command]]));
     try {
@@ -76,14 +89,21 @@ export function connectToDaemon(stateDir: string, idleTime = ''): number | undef
 }
 
 /** For the native client, which found none. Where that cannot be done, commands go on running in their own process. */
-export function startDaemon(stateDir: string, idleTime: string | undefined): void {
+export function startDaemon(address: Address, linkName: string, idleTime: string | undefined): void {
   const own = traitsOf('self');
   if (!addonIfBuilt() || !own || hindersDaemon(own)) return;
   unless([...UNWRITABLE, 'EAGAIN', 'ENOTSUP', 'EADDRINUSE'], () => {
-    const socket = connectToDaemon(stateDir, idleTime);
-    const link = linkPath(stateDir);
-    const linked = connectTo(link);
-    if (linked === undefined) unless(['EEXIST'], () => symlinkSync(basename(socketPath(stateDir)), link));
-    for (const descriptor of [socket, linked]) if (descriptor !== undefined) closeSync(descriptor);
+    const [socket, all] = [socketPath(address), socketsIn(address.stateDir)];
+    const isLive = (path: string): boolean => isOpened(connectTo(path));
+    if (!all.includes(socket) && all.length >= MOST_DAEMONS && all.filter(isLive).length >= MOST_DAEMONS) return;
+    isOpened(connectToDaemon(address, idleTime));
+    const link = join(dirname(socket), `${linkName}.link`);
+    rmSync(link, { force: true });
+    symlinkSync(basename(socket), link);
   });
+}
+
+function isOpened(socket: number | undefined): boolean {
+  if (socket !== undefined) closeSync(socket);
+  return socket !== undefined;
 }

@@ -1,6 +1,7 @@
 // JSON messages, with descriptors, over a socket that keeps them apart.
 import { closeSync, readFileSync } from 'node:fs';
 import { closeAll } from '../../base/descriptors.js';
+import { OUT_OF_DESCRIPTORS, unless } from '../../base/expected.js';
 import { addon, type Watcher } from '../../base/native.js';
 
 const LONGEST_INLINE = 4096;
@@ -46,20 +47,23 @@ export class Channel<Sent, Received> {
   #flush(): void {
     for (let next = this.#waiting[0]; next && this.isOpen; next = this.#waiting[0]) {
       const [message, text] = next;
-      const isSent = text === undefined ? this.send(message) : withFile(text, (file) => this.send(message, [file]));
+      const isSent = unless(OUT_OF_DESCRIPTORS, () =>
+        text === undefined ? this.send(message) : withFile(text, (file) => this.send(message, [file])),
+      );
       if (!isSent) return void setTimeout(() => this.#flush(), RETRY_MS);
       this.#waiting.shift();
     }
   }
 
+  /** A message that cannot be taken whole, as when descriptors run short, ends the connection. */
   #receive(): void {
-    const received = addon().receive(this.socket);
-    if (!received) return;
-    const { text, descriptors } = received;
-    if (text === '') {
+    const received = unless(OUT_OF_DESCRIPTORS, () => addon().receive(this.socket) ?? null);
+    if (received === null) return;
+    if (!received?.text) {
       this.close();
       this.onClose();
     } else {
+      const { text, descriptors } = received;
       const json = text === ATTACHED ? takeBytes(descriptors.pop() as number).toString() : text;
       this.onMessage(JSON.parse(json), descriptors);
     }

@@ -1,14 +1,11 @@
-// What the operator can do with daemons, and with the sessions in them.
-import { join } from 'node:path';
 import { Failure } from '../../base/failure.js';
-import { list } from '../../base/look.js';
 import { addon } from '../../base/native.js';
 import type { SessionInfo } from '../session/session.js';
-import { connectTo, daemonDirectory } from './address.js';
+import { connectTo, socketsIn } from './address.js';
 import { Channel } from './channel.js';
 import type { DaemonMessage, DaemonStatus, Order } from './protocol.js';
 
-const PATIENCE_MS = 30_000;
+const PATIENCE_MS = 10_000;
 
 export interface LiveDaemon extends DaemonStatus {
   /** Ends its sessions, and settles once it has gone, or with the number of commands that it lets finish first. */
@@ -21,10 +18,8 @@ export interface LiveSession extends SessionInfo {
   stop(): Promise<unknown>;
 }
 
-/** Usually one. What dead daemons left is removed on the way. */
+/** One for each workspace in use. What dead daemons left is removed on the way. */
 export async function listDaemons(stateDir: string): Promise<LiveDaemon[]> {
-  const directory = daemonDirectory(stateDir);
-  const paths = list(directory).flatMap(({ name }) => (name.endsWith('.socket') ? [join(directory, name)] : []));
   const describe = async (path: string): Promise<LiveDaemon[]> => {
     const status = await request<DaemonStatus>(path, { type: 'status' });
     if (!status) return [];
@@ -34,7 +29,7 @@ export async function listDaemons(stateDir: string): Promise<LiveDaemon[]> {
     }));
     return [{ ...status, sessions, stop: async () => (await request<number>(path, { type: 'stop' })) ?? 0 }];
   };
-  return (await Promise.all(paths.map(describe))).flat();
+  return (await Promise.all(socketsIn(stateDir).map(describe))).flat();
 }
 
 /** Oldest first. */

@@ -6,7 +6,7 @@ import type { SessionInfo } from '../session/session.js';
 import type { Origin } from '../supervise.js';
 
 /** Raised when a message changes, since a program that uses the library may be older than the daemon. */
-export const PROTOCOL = 1;
+export const PROTOCOL = 2;
 
 /** From the native client. It comes with a file of the directory, the arguments and the variables. */
 export interface Invoke {
@@ -23,7 +23,7 @@ export interface Attribution {
   origin: Omit<Origin, 'notify'>;
 }
 
-/** From a caller that has judged and logged a command itself, for a session to run. It comes with the descriptors. */
+/** From a caller that has judged and logged a command itself, for a session to run. Its streams follow on request. */
 export interface Join extends Attribution {
   type: 'join';
   protocol: number;
@@ -55,6 +55,8 @@ export type Question = 'streams' | 'read-all' | 'read-line';
 export type DaemonMessage =
   /** Nothing was done, and nothing will be. */
   | { type: 'declined' }
+  /** The same, and the caller is to find the daemon of its own workspace. */
+  | { type: 'elsewhere' }
   /** From here on, the caller must not do the work itself. If the daemon dies, it exits with this status. */
   | { type: 'taken'; failureStatus: number }
   | { type: Question }
@@ -69,6 +71,7 @@ export type DaemonMessage =
 
 export interface DaemonStatus {
   pid: number;
+  workspace: string;
   version: string;
   packageRoot: string;
   /** ISO 8601, in UTC. */

@@ -1,6 +1,7 @@
 // What a process passes on to the programs that it starts, as far as /proc shows it.
 import { closeSync, openSync, readlinkSync, readSync, statSync } from 'node:fs';
 import { PROCESS_GONE, unless } from '../../base/expected.js';
+import { placementOf } from '../../sandbox/limits/cgroup.js';
 
 export interface Traits {
   /** What it can see and do. A daemon serves only callers that have its own. */
@@ -36,7 +37,7 @@ export function traitsOf(pid: number | 'self'): Traits | undefined {
     const namespaces = NAMESPACES.map((name) => optional(() => readlinkSync(`${directory}/ns/${name}`)));
     const root = statSync(`${directory}/root`);
     const label = optional(() => read('attr/current'));
-    const [status, stat, cgroup] = [read('status'), read('stat'), read('cgroup')];
+    const [status, stat, cgroup] = [read('status'), read('stat'), placementOf(read('cgroup'))];
     const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
     // Node raises the soft limit on open files to the hard one, for itself and its children.
     const limits = read('limits').replace(/^(Max open files) +\S+ +/m, '$1 ');

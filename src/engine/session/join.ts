@@ -13,6 +13,7 @@ import { openStdio, terminalAmong } from '../../sandbox/streams.js';
 import type { Confined, Particulars, Tally } from '../confine.js';
 import { connectToDaemon, errorsPath } from '../daemon/address.js';
 import { Channel, takeBytes } from '../daemon/channel.js';
+import { isStopped, watchDaemon } from '../daemon/patience.js';
 import {
   type Attribution,
   type Call,
@@ -49,7 +50,7 @@ export async function joinSession(guard: Guard, particulars: Particulars, origin
   const [stdin = null, stdout = null, stderr = null] = pipes;
   try {
     const atTerminal = terminalAmong(stdio) !== undefined && source.from !== 'terminal';
-    const sandbox = await attend(await submit(guard, join, [...passed.values()]), origin, atTerminal);
+    const sandbox = await attend(await submit(guard, join, [...passed.values()], origin), origin, atTerminal);
     return { ...sandbox, stdin, stdout, stderr, finished: sandbox.finished.finally(() => stdin?.destroy()) };
   } catch (error) {
     for (const pipe of pipes) pipe?.destroy();
@@ -67,16 +68,24 @@ function attributionOf(
 }
 
 /** Settles once a daemon has taken the command, which is not offered to any other after that. */
-async function submit({ places, env, session }: Guard, join: Join, descriptors: number[]): Promise<ToDaemon> {
+async function submit(
+  { places, env, session }: Guard,
+  join: Join,
+  descriptors: number[],
+  { notify }: Origin,
+): Promise<ToDaemon> {
   for (let tries = 0; tries < MOST_TRIES; tries++) {
-    const socket = connectToDaemon(places.stateDir, env.AGINT_DAEMON_IDLE);
+    const socket = connectToDaemon(places, env.AGINT_DAEMON_IDLE);
     if (socket === undefined) continue;
     const channel: ToDaemon = new Channel(socket);
-    const answer = await new Promise<DaemonMessage | undefined>((resolve) => {
-      channel.onClose = () => resolve(undefined);
-      channel.onMessage = resolve;
-      channel.send(join, descriptors);
-    });
+    const reply = deferred<DaemonMessage | undefined>();
+    channel.onClose = () => reply.resolve(undefined);
+    // Left unread in the socket of a stopped daemon, the streams would stay open after we had gone.
+    channel.onMessage = (message) =>
+      message.type === 'streams' ? void channel.send({ type: 'reply' }, descriptors) : reply.resolve(message);
+    const giveUp = ({ message, fix }: Failure): void => reply.resolve({ type: 'failed', problem: message, fix });
+    channel.send(join);
+    const answer = await reply.promise.finally(watchDaemon(addon().peerOf(socket)[0], () => true, notify, giveUp));
     if (answer?.type === 'taken') return channel;
     channel.close();
     if (answer?.type === 'failed') throw new Failure(answer.problem, answer.fix);
@@ -113,12 +122,25 @@ async function attend(
     channel.send({ type: 'signal', number: constants.signals[name], whom: isFromKeyboard ? 'group' : whom });
   };
   const stopSharingTerminal = atTerminal ? shareTerminal(signal) : undefined;
+  const [pid] = addon().peerOf(channel.socket);
+  const stopWatching = watchDaemon(
+    pid,
+    () => isStopped(pid),
+    (text) => notify(text),
+    (failure) => {
+      ended.reject(failure);
+      channel.close();
+      // Only the daemon can end the command, and close its streams.
+      process.kill(pid, 'SIGCONT');
+    },
+  );
   const finished = ended.promise
     .then(({ outcome, tally }) => {
       lastTally = tally;
       return outcome;
     })
     .finally(() => {
+      stopWatching();
       stopSharingTerminal?.();
       channel.close();
     });

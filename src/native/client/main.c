@@ -12,6 +12,8 @@
 
 // A daemon that is starting, or busy with a large tree, answers within this. One that is stopped never does.
 enum { PATIENCE_MS = 1000 };
+// For a daemon that is stopped after it has taken the command.
+enum { TELL_AFTER_SECONDS = 3, GIVE_UP_AFTER_SECONDS = 15 };
 static const char REPLY[] = "{\"type\":\"reply\"}";
 static const int FORWARDED[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
@@ -21,8 +23,13 @@ static pid_t launcher;
 static int failure_status;
 
 static _Noreturn void become_node(void) {
+  char node[PATH_MAX];
   sigprocmask(SIG_SETMASK, &original_mask, NULL);
-  execvp(command[0], command);
+  if (strcmp(command[0], "node") == 0 && !find_node(node)) {
+    dprintf(STDERR_FILENO, "agint-bash: PATH has no node that commands cannot write\n  Fix: install Node outside the workspace\n");
+    _exit(strcmp(command[-1], "agint-bash") == 0 ? 125 : 2);
+  }
+  execv(*command[0] == '/' ? command[0] : node, command);
   dprintf(STDERR_FILENO, "agint-bash: cannot run %s: %s\n", command[0], strerror(errno));
   _exit(127);
 }
@@ -64,6 +71,7 @@ static void obey(int daemon, const char *message, const int *fds, int count) {
   else if (strcmp(message, "{\"type\":\"streams\"}") == 0) send_message(daemon, REPLY, (int[]){0, 1, 2}, 3);
   else if (strcmp(message, "{\"type\":\"read-all\"}") == 0) give_input(daemon, true);
   else if (strcmp(message, "{\"type\":\"read-line\"}") == 0) give_input(daemon, false);
+  else if (strcmp(message, "{\"type\":\"elsewhere\"}") == 0) ask_for_daemon(), become_node();
   else if (!failure_status) become_node();
   for (int i = 0; i < count; i++) close(fds[i]);
 }
@@ -75,12 +83,34 @@ static _Noreturn void on_daemon_gone(void) {
   end(failure_status, 0);
 }
 
+static bool is_stopped(pid_t pid) {
+  char text[512] = "";
+  snprintf(text, sizeof text, "/proc/%d/status", pid);
+  const int fd = open(text, O_RDONLY | O_CLOEXEC);
+  const bool is_read = read(fd, text, sizeof text - 1) > 0;
+  close(fd);
+  return is_read && strcasestr(text, "\nState:\tT");
+}
+
+static void watch_daemon(int daemon) {
+  static int seconds;
+  seconds = is_stopped(daemon_pid) ? seconds + 1 : 0;
+  if (seconds == TELL_AFTER_SECONDS) dprintf(STDERR_FILENO, "agint-bash: waiting for the daemon, process %d, which is stopped\n", daemon_pid);
+  if (seconds < GIVE_UP_AFTER_SECONDS) return;
+  dprintf(STDERR_FILENO, "agint-bash: the daemon was stopped, so the command is ended; it may have run in part\n");
+  // Only the daemon can end the command, and close the streams that our caller is reading.
+  close(daemon);
+  kill(daemon_pid, SIGCONT);
+  _exit(failure_status);
+}
+
 static _Noreturn void converse(int daemon, int signals) {
   struct pollfd sources[] = {{daemon, POLLIN, 0}, {signals, POLLIN, 0}};
   for (;;) {
-    const int ready = poll(sources, 2, failure_status ? -1 : PATIENCE_MS);
+    const int ready = poll(sources, 2, PATIENCE_MS);
     // Either `taken` is here already and is read next, or the daemon's sending of it fails. Never both.
-    if (ready == 0) shutdown(daemon, SHUT_RD);
+    if (ready == 0 && !failure_status) shutdown(daemon, SHUT_RD);
+    else if (ready == 0) watch_daemon(daemon);
     if (ready <= 0) continue;
     if (sources[0].revents) {
       char message[256] = "";
@@ -111,8 +141,8 @@ int main(int argc, char **argv) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR); // likewise
   }
 
-  const int daemon = connect_to_daemon();
-  if (daemon == NOT_LISTENING) setenv("AGINT_DAEMON", "start", 1);
+  const int daemon = strcmp(argv[1], "-") == 0 ? NOT_TO_BE_USED : connect_to_daemon();
+  if (daemon == NOT_LISTENING) ask_for_daemon();
   if (daemon < 0) become_node();
 
   const int signals = signalfd(-1, &forwarded, SFD_CLOEXEC), call = describe_call(argv + 4);

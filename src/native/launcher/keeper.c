@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -52,13 +53,16 @@ static void become_bubblewrap(int link, int namespace) {
   require(false, "run", command[0]);
 }
 
+// The process that lays the files out, and then is the monitor.
+static pid_t mounts;
+
 // The files' layout is planned while bubblewrap starts, and comes as an order.
 static char next_order(int link) {
   char order;
   int files[MOST_DESCRIPTORS], count;
   if (receive_message(LIFELINE, &order, 1, files, &count, 0) != 1) return SUPERVISOR_DIED;
   if (order != ORDER_LAY_OUT) return order;
-  pid_t mounts = count == 1 ? fork() : -1;
+  mounts = count == 1 ? fork() : -1;
   if (mounts < 0) return ORDER_STOP;
   if (mounts == 0) {
     close(LIFELINE);
@@ -83,6 +87,7 @@ static char wait_for_sandbox(pid_t bubblewrap, int link) {
     bool stop = false;
     while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
       if (ended == bubblewrap) bubblewrap = 0;
+      if (ended == mounts && WIFSIGNALED(status) && patience < 0) dprintf(REPORTS, "cannot go on: the file monitor died (%s)\n", strsignal(WTERMSIG(status)));
       stop |= status != 0;
     }
     if (ended < 0) return order;

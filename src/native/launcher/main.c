@@ -64,3 +64,8 @@ int main(int argc, char **argv) {
   if (argc == 1) return run_keeper();
   return strcmp(argv[1], "init") == 0 ? run_init() : run_holder();
 }
+
+#ifdef __SANITIZE_ADDRESS__
+// The launcher has no environment to take these from, and the search for leaks needs ptrace.
+__attribute__((visibility("default"))) const char *__asan_default_options(void) { return "detect_leaks=0:abort_on_error=1"; }
+#endif

@@ -23,6 +23,15 @@ static int add_arguments(const Call *call, uint64_t address, Message *message) {
   return 0;
 }
 
+// The system call filter will kill such a program at its first call.
+static bool is_32_bit(const Place *place) {
+  char start[5];
+  const int fd = open(name_of(place->file).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  const bool is_read = fd >= 0 && read(fd, start, sizeof start) == sizeof start;
+  if (fd >= 0) close(fd);
+  return is_read && memcmp(start, "\177ELF\1", sizeof start) == 0;
+}
+
 long forward_exec(const Call *call, int start, uint64_t address, uint64_t arguments, int flags) {
   char path[PATH_MAX], cwd[LONGEST_PATH];
   if (!first_session) first_session = read_about(call, "status", path) ? (pid_t)field_of(path, "\nNSsid:", 10) ?: -1 : -1;
@@ -33,6 +42,7 @@ long forward_exec(const Call *call, int start, uint64_t address, uint64_t argume
   int error = is_descriptor ? resolve_descriptor(open_start(call, start), &place) : resolve(call, start, path, FOLLOW, &place);
   if (error || place.file < 0) return error ?: place.file;
   if (!S_ISREG(place.status.mode) || !(place.status.mode & 0111)) return -EACCES;
+  if (is_32_bit(&place)) report(call, "32-bit", place.path);
 
   const int directory = open_start(call, AT_FDCWD);
   if (directory < 0) return directory;

@@ -51,10 +51,20 @@ export async function diagnoseDaemon(env: Environment): Promise<Finding[]> {
   return findings;
 }
 
-function describe({ pid, version, started, commands, served, declined, memoryBytes, sessions }: LiveDaemon): string {
+function describe({
+  pid,
+  workspace,
+  version,
+  started,
+  commands,
+  served,
+  declined,
+  memoryBytes,
+  sessions,
+}: LiveDaemon): string {
   const reasons = Object.entries(declined).map(([reason, count]) => `${reason} (${count})`);
   return printable(
-    `running: pid ${pid}, version ${version}, since ${started.slice(0, 19)}Z, ${Math.round(memoryBytes / 2 ** 20)} MB; ` +
+    `running: pid ${pid}, for ${workspace}, version ${version}, since ${started.slice(0, 19)}Z, ${Math.round(memoryBytes / 2 ** 20)} MB; ` +
       `commands: ${commands}, sessions: ${sessions.length}, served: ${served}` +
       (reasons.length > 0 ? `; left to their own process: ${reasons.join(', ')}` : ''),
   );

@@ -7,6 +7,11 @@ import { type Cgroup, cgroupParents, planCgroup } from './cgroup.js';
 import type { LimitName, Limits } from './limits.js';
 import { startWatchdog, type Watchdog } from './watchdog.js';
 
+interface Member {
+  strike(limit: LimitName): void;
+  fail(error: unknown): void;
+}
+
 export interface Budget {
   /** The steps that make the session's cgroup. */
   setUp: Step[];
@@ -15,28 +20,31 @@ export interface Budget {
   /** Where every sandbox starts counting its cores, so that they all get the same. */
   firstCore: number;
   /** Counts a sandbox in, until the function that this returns is called. */
-  admit(views: Views, strike: (limit: LimitName) => void): () => void;
+  admit(views: Views, member: Member): () => void;
   /** Ends every sandbox in the name of a limit. */
   strike(limit: LimitName): void;
 }
 
 export function sharedBudget(limits: Limits, env: Environment): Budget {
   const cgroup = planCgroup(cgroupParents(env), limits);
-  const members = new Map<Views, (limit: LimitName) => void>();
+  const members = new Map<Views, Member>();
   const untimed = { ...limits, timeMs: Number.POSITIVE_INFINITY };
   let watchdog: Watchdog | undefined;
 
   const strike = (limit: LimitName): void => {
-    for (const end of members.values()) end(limit);
+    for (const member of members.values()) member.strike(limit);
+  };
+  const fail = (error: unknown): void => {
+    for (const member of members.values()) member.fail(error);
   };
   const joined: Cgroup = { ...cgroup, directories: [], steps: cgroup.joinSteps, another: () => joined };
   return {
     setUp: cgroup.steps,
     cgroup: joined,
     firstCore: Math.floor(Math.random() * cpus().length),
-    admit(views, end) {
-      members.set(views, end);
-      watchdog ??= startWatchdog(untimed, cgroup, () => [...members.keys()], strike);
+    admit(views, member) {
+      members.set(views, member);
+      watchdog ??= startWatchdog(untimed, cgroup, () => [...members.keys()], strike, fail);
       return () => {
         members.delete(views);
         if (members.size > 0) return;

@@ -1,6 +1,15 @@
 // A cgroup for one command, beneath our own or one that systemd or the operator has delegated. No existing cgroup is changed.
 
-import { accessSync, constants, existsSync, readFileSync, rmdirSync, statfsSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmdirSync,
+  statfsSync,
+  writeFileSync,
+} from 'node:fs';
 import { UNREACHABLE, UNWRITABLE, unless, unlessUnreachable } from '../../base/expected.js';
 import { parentOf } from '../../base/names.js';
 import { pause } from '../../base/time.js';
@@ -79,6 +88,23 @@ export function delegatedParent(own: string): string {
     if (read(`${directory}/cgroup.subtree_control`).includes('memory')) return directory;
   }
   return own;
+}
+
+/** The same for all processes whose commands would get the same limits from their cgroups. `own` is /proc/PID/cgroup. */
+export function placementOf(own: string): string {
+  const path = /^0::(.*)\n$/.exec(own)?.[1];
+  return path === undefined ? own : delegatedParent(MOUNT + path);
+}
+
+/** For the daemon. Closing a terminal ends all that is in its cgroup, and other terminals use the daemon too. */
+export function leaveCallersCgroup(): void {
+  const own = read('/proc/self/cgroup');
+  const parent = placementOf(own);
+  if (parent === own || `0::${parent.slice(MOUNT.length)}\n` === own) return;
+  unless([...UNWRITABLE, 'EBUSY', 'ENOTSUP'], () => {
+    mkdirSync(`${parent}/agint-daemons`, { recursive: true });
+    writeFileSync(`${parent}/agint-daemons/cgroup.procs`, '0');
+  });
 }
 
 function isLimited(directory: string): boolean {

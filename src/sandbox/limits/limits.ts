@@ -3,7 +3,8 @@ import type { Boundary } from '../../boundary/schema.js';
 import { bytes, milliseconds } from '../../boundary/units.js';
 import type { Step } from '../steps.js';
 
-const [RLIMIT_DATA, RLIMIT_CORE, RLIMIT_NPROC, RLIMIT_NOFILE] = [2, 4, 6, 7];
+const [RLIMIT_DATA, RLIMIT_NPROC, RLIMIT_NOFILE] = [2, 6, 7];
+export const RLIMIT_CORE = 4;
 
 /** Bubblewrap, init, and the monitor with two threads that receive calls. */
 export const OWN_PROCESSES = 5;
