@@ -3,7 +3,8 @@
 // runs, and back in before the next call. A ledger says which of the host's files are such copies; no other is touched.
 import { lstatSync, mkdirSync, readFileSync, rmSync, type Stats, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { unless } from '../base/expected.js';
+import { ABSENT, readEntry, writeEntry } from '../base/entry.js';
+import { unless, unlessMalformed, unlessUnreachable } from '../base/expected.js';
 import { writePrivateFile } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { list, look, readText } from '../base/look.js';
@@ -12,7 +13,6 @@ import { PathSet } from '../boundary/path-set.js';
 import type { Places } from '../boundary/places.js';
 import { privateDirs } from '../boundary/private-dirs.js';
 import { toolTable } from '../effects/tool-names.js';
-import { LARGEST_COPY, readBeneath, removeBeneath, writeBeneath } from './private-files.js';
 
 /** One file of the ledger, for one path of the host. */
 interface Copy {
@@ -30,6 +30,7 @@ interface Loan extends Copy {
   calls: number;
 }
 
+const LARGEST_COPY = 64 * 2 ** 20;
 /** How long a tool may wait for the person's permission. A file that appears later is someone else's. */
 const LONGEST_LOAN_MS = 3_600_000;
 // Programs of the host look for these in every folder above the one that they start in.
@@ -43,10 +44,12 @@ function stampOf(stats: Stats | undefined): string | null {
   return stats.isDirectory() ? `${stats.ino} ${stats.birthtimeMs}` : `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
 }
 
-function entryIn<T extends Copy>(directory: string, path: string): T | undefined {
-  const text = readText(`${directory}/${sha256(path)}`);
-  return text === undefined ? undefined : JSON.parse(text);
+/** Without its entry, as after a power cut, a file is taken for the host's own and is left alone. */
+function entryIn<T extends Copy>(directory: string, path: string, name = sha256(path)): T | undefined {
+  return unlessMalformed(() => JSON.parse(readText(`${directory}/${name}`) ?? ''));
 }
+
+const within = (tmp: string, path: string): string => tmp + path.slice('/tmp'.length);
 
 function record(directory: string, copy: Copy | Loan): void {
   writePrivateFile(`${directory}/${sha256(copy.path)}`, JSON.stringify(copy));
@@ -83,7 +86,7 @@ export function scratchObstacle(places: Places, path: string, changes: boolean, 
   // Elsewhere there is no sandbox, and commands use the host's.
   if (process.platform !== 'linux' || (!changes && isSavedOutput(places, path))) return null;
   if (!isWithin(path, '/tmp')) return 'which commands cannot see';
-  const way = wayTo(path).map((step) => look(privateDirs(places).tmp + step.slice('/tmp'.length)));
+  const way = wayTo(path).map((step) => look(within(privateDirs(places).tmp, step)));
   const inside = way.pop();
   const isPlain = way.every((folder) => folder?.isDirectory() ?? true) && (inside?.isFile() ?? true);
   if (path === '/tmp' || look(path)?.isDirectory() || !isPlain) {
@@ -100,7 +103,8 @@ export function scratchObstacle(places: Places, path: string, changes: boolean, 
 export function lend(places: Places, path: string, changes: boolean): void {
   if (process.platform !== 'linux' || !isWithin(path, '/tmp') || (!changes && isSavedOutput(places, path))) return;
   const { tmp } = privateDirs(places);
-  const content = readBeneath(tmp, path.slice('/tmp'.length));
+  const entry = readEntry(within(tmp, path), LARGEST_COPY);
+  const content = entry?.kind === 'file' ? entry.content : undefined;
   const stats = look(path);
   if (!stats && !content && !changes) return;
   for (const folder of wayTo(dirname(path)).filter((step) => !look(step))) {
@@ -123,25 +127,28 @@ export function lend(places: Places, path: string, changes: boolean): void {
 export function collectLoans(places: Places): void {
   for (const { name } of list(loansOf(places)).filter((entry) => !entry.name.endsWith('.tmp'))) {
     const file = `${loansOf(places)}/${name}`;
-    const text = readText(file);
-    if (text === undefined) continue;
-    const loan: Loan = JSON.parse(text);
+    const loan = entryIn<Loan>(loansOf(places), '', name);
+    if (!loan) continue;
     const { path, tmp, lentAt, calls } = loan;
     const stats = look(path);
     const isOver = Date.now() > lentAt + LONGEST_LOAN_MS;
     if (isWrittenOnLoan(loan, stats)) {
       carryIn(path, tmp);
       record(ledgerOf(places), { path, tmp, stamp: stampOf(stats) });
-    } else if (!stats && loan.stamp !== null && !isOver) removeBeneath(tmp, path.slice('/tmp'.length));
+    } else if (!stats && loan.stamp !== null && !isOver) unlessUnreachable(() => writeEntry(within(tmp, path), ABSENT));
     else if (!isOver) continue; // the tool may still be waiting for permission
     if (calls > 1 && !isOver) record(loansOf(places), { ...loan, stamp: stampOf(stats), calls: calls - 1 });
     else rmSync(file, { force: true });
   }
 }
 
+/** A command's file keeps its mode. Anything else that a command has put in the way stays. */
 function carryIn(path: string, tmp: string): void {
-  const content = readBeneath('/tmp', path.slice('/tmp'.length));
-  if (content) writeBeneath(tmp, path.slice('/tmp'.length), content);
+  const [entry, inside] = [readEntry(path, LARGEST_COPY), look(within(tmp, path))];
+  if (entry?.kind !== 'file' || (inside && !inside.isFile())) return;
+  unlessUnreachable(() =>
+    writeEntry(within(tmp, path), { kind: 'file', content: entry.content, mode: inside?.mode ?? 0o644 }),
+  );
 }
 
 /** Copies in the outputs that the client saved in the host's /tmp, if the command names them. */
