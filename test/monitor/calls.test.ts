@@ -106,7 +106,7 @@ print([socket.socket(socket.AF_UNIX).connect_ex(path) == 0 for path in ('own.soc
     const text = `set -e; cc -static -o static signals.c; cc -o dynamic signals.c; ./static restart & ./dynamic interrupt & make -sj8
       wait -n; wait -n; ls *.o | wc -l
       ssh-keygen -qt ed25519 -N '' -f /tmp/id; ssh-agent sh -c 'ssh-add -q /tmp/id; ssh-add -l' | grep -c ED25519
-      echo plain | gpg -q --batch --passphrase x -c | gpg -q --batch --passphrase x -d; gpgconf --kill gpg-agent`;
+      echo plain | gpg -q --batch --passphrase x -c > sealed; gpg -q --batch --passphrase x -d sealed; gpgconf --kill gpg-agent`;
     const { stdout, stderr } = script(world, text);
     expect(stdout, stderr).toBe('8\n1\nplain\n');
   });

@@ -27,19 +27,44 @@ long read_string(const Call *call, uint64_t address, char *text, size_t size) {
   return -ENAMETOOLONG;
 }
 
-bool read_proc(int directory, const char *name, char text[4096]) {
-  const int fd = openat(directory, name, O_RDONLY | O_CLOEXEC);
+// Takes over `fd`.
+static bool read_whole(int fd, char text[4096]) {
   const ssize_t length = fd < 0 ? 0 : read(fd, text, 4095);
   if (fd >= 0) close(fd);
   text[MAX(length, 0)] = '\0';
   return length > 0;
 }
 
-bool read_about(const Call *call, const char *name, char text[4096]) {
-  char path[64];
-  snprintf(path, sizeof path, "%u/%s", call->pid, name);
-  return read_proc(host_proc, path, text);
+bool read_proc(int directory, const char *name, char text[4096]) { return read_whole(openat(directory, name, O_RDONLY | O_CLOEXEC), text); }
+
+// Handles on the thread whose call we served last. Once that has ended they fail, whoever gets its number.
+static _Thread_local struct {
+  unsigned pid;
+  int directory, thread;
+} last = {0, -1, -1};
+
+void forget_caller(void) {
+  if (last.directory >= 0) close(last.directory);
+  if (last.thread >= 0) close(last.thread);
+  last.directory = last.thread = -1;
 }
+
+static void turn_to(const Call *call) {
+  if (last.pid != call->pid) forget_caller();
+  last.pid = call->pid;
+}
+
+// Opens an entry of the caller's directory in /proc.
+static int open_about(const Call *call, const char *name, int flags) {
+  turn_to(call);
+  const int fd = last.directory < 0 ? -1 : openat(last.directory, name, flags | O_CLOEXEC);
+  if (fd >= 0) return fd;
+  forget_caller();
+  last.directory = openat(host_proc, name_of(call->pid).text, O_PATH | O_CLOEXEC);
+  return or_errno(last.directory < 0 ? -1 : openat(last.directory, name, flags | O_CLOEXEC));
+}
+
+bool read_about(const Call *call, const char *name, char text[4096]) { return read_whole(open_about(call, name, O_RDONLY), text); }
 
 unsigned long long field_of(const char *text, const char *key, int base) {
   const char *line = strstr(text, key);
@@ -61,21 +86,29 @@ void adopt_umask(const Call *call) {
 }
 
 int copy_descriptor(const Call *call, int number) {
-  int process = syscall(CALL_PIDFD_OPEN, call->pid, OF_A_THREAD); // needs Linux 6.9
-  if (process < 0) process = syscall(CALL_PIDFD_OPEN, call->pid, 0);
-  if (process < 0) process = syscall(CALL_PIDFD_OPEN, process_of(call), 0);
-  if (process < 0) return -errno;
-  const int fd = or_errno(syscall(CALL_PIDFD_GETFD, process, number, 0));
-  close(process);
+  turn_to(call);
+  int fd = last.thread < 0 ? -1 : syscall(CALL_PIDFD_GETFD, last.thread, number, 0);
+  if (fd >= 0) return fd;
+  forget_caller();
+  last.thread = syscall(CALL_PIDFD_OPEN, call->pid, OF_A_THREAD);
+  // Before Linux 6.9 only a process has such a handle, which may outlive a thread and so is not kept for one.
+  if (last.thread < 0) last.thread = syscall(CALL_PIDFD_OPEN, call->pid, 0);
+  const int handle = last.thread >= 0 ? last.thread : syscall(CALL_PIDFD_OPEN, process_of(call), 0);
+  if (handle < 0) return -errno;
+  fd = or_errno(syscall(CALL_PIDFD_GETFD, handle, number, 0));
+  if (handle != last.thread) close(handle);
   return fd;
 }
 
 int open_start(const Call *call, int number) {
-  char path[64];
-  snprintf(path, sizeof path, number == AT_FDCWD ? "%u/cwd" : "%u/fd/%d", call->pid, number);
-  const int fd = or_errno(openat(host_proc, path, O_PATH | O_CLOEXEC));
-  // The list of descriptors is root's if their process is not dumpable.
-  return fd >= 0 || number == AT_FDCWD ? fd : copy_descriptor(call, number);
+  if (number == AT_FDCWD) return open_about(call, "cwd", O_PATH);
+  const int fd = copy_descriptor(call, number);
+  if (fd != -ESRCH && fd != -EBADF) return fd;
+  // A process whose first thread has ended has descriptors only by its other threads.
+  char name[32];
+  snprintf(name, sizeof name, "fd/%d", number);
+  const int found = open_about(call, name, O_PATH);
+  return found >= 0 ? found : fd;
 }
 
 void use_ptrace(bool is_on) {

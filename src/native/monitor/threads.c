@@ -59,6 +59,7 @@ static void *serve(void *unused) {
   }
   idle--;
   close_lock_file();
+  forget_caller();
   return unused;
 }
 
