@@ -43,7 +43,28 @@ export const ABSENT: Entry = { kind: 'absent' };
 const UNREADABLE: Entry = { kind: 'symlink', target: '' };
 /** Starts the name of a file on its way in or out. No command may touch one. */
 export const TEMPORARY = '.agint-new-';
-const [NO_REPLACE, EXCHANGE] = [1, 2];
+export const NO_REPLACE = 1;
+export const EXCHANGE = 2;
+
+/** Runs `change`, which changes what `name` leads to. That is a name for `path`. The change gives false if it did not. */
+export type EntryObserver = <T>(path: string, name: string, change: () => T) => T;
+
+let observer: EntryObserver | undefined;
+
+/** Each change that this module makes during `action` goes through the observer. */
+export function observingEntries<T>(given: EntryObserver, action: () => T): T {
+  const outer = observer;
+  observer = given;
+  try {
+    return action();
+  } finally {
+    observer = outer;
+  }
+}
+
+function changeObserved<T>(path: string, change: (name: string) => T): T {
+  return changeName(path, (name) => (observer ? observer(path, name, () => change(name)) : change(name)));
+}
 
 export function digestOf(entry: Entry): string {
   return entry.kind === 'file' ? sha256(entry.content) : entry.kind === 'symlink' ? `-> ${entry.target}` : 'absent';
@@ -93,7 +114,7 @@ export function entryAt(handle: string, stats: Stats | undefined, limit: number)
 /** Replaces what is at a real path in one step, and makes its directories if need be. */
 export function writeEntry(path: string, entry: Entry): void {
   if (entry.kind === 'absent') {
-    if (look(path)) changeName(path, (name) => unlessMissing(() => unlinkSync(fsPath(name))));
+    if (look(path)) changeObserved(path, (name) => unlessMissing(() => unlinkSync(fsPath(name))));
     return;
   }
   makeDirectories(parentOf(path));
@@ -128,22 +149,26 @@ export function unshareFile(path: string, handle: string, { ino, atime, mtime }:
 /** Exchanges the names, and then looks at what came out. Without `isExpected`, the name must be free. */
 function swapIn(fresh: string, name: string, isExpected?: (name: string) => boolean): boolean {
   if (isExpected ? !isExpected(name) : look(name)) return false;
-  const rename = (flags: number): true =>
-    addon().renameWith(toBytes(`${fresh}\0`), toBytes(`${name}\0`), flags) ?? true;
   try {
-    rename(isExpected ? EXCHANGE : NO_REPLACE);
+    if (!renameWith(fresh, name, isExpected ? EXCHANGE : NO_REPLACE)) return true;
   } catch (error) {
     if (['EEXIST', 'ENOENT'].includes(errorCode(error) ?? '')) return false;
-    // Some file systems have only the plain call.
-    if (errorCode(error) === 'EINVAL') return rename(0);
     throw error;
   }
-  return !isExpected || isExpected(fresh) || !rename(EXCHANGE);
+  if (!isExpected || isExpected(fresh)) return true;
+  renameWith(fresh, name, EXCHANGE);
+  return false;
+}
+
+/** renameat2(2). Some file systems have only the plain call, which is then made instead, and gives false. */
+export function renameWith(from: string, to: string, flags: number): boolean {
+  const rename = (given: number): true => addon().renameWith(toBytes(`${from}\0`), toBytes(`${to}\0`), given) ?? true;
+  return unless(['EINVAL'], () => rename(flags)) ?? !rename(0);
 }
 
 /** Makes a file under a fresh name beside the path, for `place` to rename. Whatever has that name afterwards goes. */
 function beside<T>(path: string, create: (fresh: string) => void, place: (fresh: string, name: string) => T): T {
-  return changeName(path, (name) => {
+  return changeObserved(path, (name) => {
     const fresh = `${parentOf(name)}/${TEMPORARY}${Math.random().toString(36).slice(2)}`;
     try {
       create(fresh);
@@ -192,5 +217,5 @@ export function inDirectory<T>(directory: string, act: (name: string) => T): T {
 function makeDirectories(directory: string): void {
   if (look(directory)) return;
   makeDirectories(parentOf(directory));
-  changeName(directory, (name) => unless(['EEXIST'], () => mkdirSync(fsPath(name))));
+  changeObserved(directory, (name) => unless(['EEXIST'], () => mkdirSync(fsPath(name))));
 }

@@ -1,5 +1,4 @@
-// A file that an agent writes is no secret, whatever its name, and that holds for its tools as for its commands.
-// The evidence is the call itself: if the client writes other bytes than it shows, the file stays a secret.
+// What a client's file tool says it will write. The evidence is the call itself, and the client may write other bytes.
 import { resolve } from 'node:path';
 import { readRegular } from '../base/look.js';
 import { realPath } from '../boundary/places.js';
@@ -12,31 +11,42 @@ import type { Guard } from './guard.js';
 
 const ADDED_FILE = /^\*\*\* Add File: (.+)\n((?:\+.*\n)*)/gm;
 
-/** For a call that was allowed. */
-export function noteOwnFiles({ boundary, places, cwd }: Guard, { tool, input }: ToolSubject): void {
+/** Only the files whose whole content the call tells. An edit's is worked out from the file as it is. */
+export function toolWrites(
+  { cwd }: Guard,
+  { tool, input }: ToolSubject,
+): { path: string; content: Buffer; isEdit: boolean }[] {
   const { entry, isKnown, values } = toolUse(tool, input);
-  if (!isKnown || !(entry?.patch || entry?.access?.includes('write'))) return;
-  const { secrets } = Protection.of(boundary, places);
-  const own = new OwnFiles(places, false);
-
+  if (!isKnown || !(entry?.patch || entry?.access?.includes('write'))) return [];
   const edited = (path: string): string | undefined => {
     const olds = values(['old_string', 'old_str', 'old_text']);
     const news = values(['new_string', 'new_str', 'new_text']);
-    const before = olds.length > 0 && own.has(path) ? readRegular(path)?.toString() : undefined;
-    return before && olds.reduce((text, old, index) => text.replaceAll(old, () => news[index] ?? ''), before);
+    const before = olds.length > 0 ? readRegular(path)?.toString() : undefined;
+    const after = before && olds.reduce((text, old, index) => text.replaceAll(old, () => news[index] ?? ''), before);
+    // A client may match more loosely than this.
+    return after === before ? undefined : after;
   };
   const added = values(entry.patch).flatMap((patch) => [...patch.matchAll(ADDED_FILE)]);
   const written = [
     ...values(toolTable.path_arguments).map((name) => ({ name, text: values(['content', 'file_text'])[0] })),
     ...added.map(([, name = '', lines = '']) => ({ name: name.trim(), text: lines.replace(/^\+/gm, '') })),
   ];
+  return written.flatMap(({ name, text }) => {
+    const path = realPath(resolve(cwd, name.replaceAll('\0', '')));
+    const content = text ?? edited(path);
+    return content === undefined ? [] : { path, content: Buffer.from(content), isEdit: text === undefined };
+  });
+}
+
+/** A file that an agent writes is no secret, whatever its name. For a call that was allowed. */
+export function noteOwnFiles(guard: Guard, subject: ToolSubject): void {
+  const writes = toolWrites(guard, subject);
+  if (writes.length === 0) return;
+  const { secrets } = Protection.of(guard.boundary, guard.places);
+  const own = new OwnFiles(guard.places, false);
   own.add(
-    written.flatMap(({ name, text }) => {
-      const path = realPath(resolve(cwd, name.replaceAll('\0', '')));
-      const content = secrets.paths.covers(path, () => false) ? (text ?? edited(path)) : undefined;
-      return content === undefined
-        ? []
-        : { path, entry: { kind: 'file', content: Buffer.from(content), mode: 0 }, byGit: false };
-    }),
+    writes
+      .filter(({ path, isEdit }) => secrets.paths.covers(path, () => false) && (!isEdit || own.has(path)))
+      .map(({ path, content }) => ({ path, entry: { kind: 'file', content, mode: 0 }, byGit: false })),
   );
 }

@@ -1,29 +1,41 @@
 // `changes` and `undo`, for the operator's tool and the interactive shell alike.
+import { closeSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
 import { Failure } from '../base/failure.js';
 import { look } from '../base/look.js';
+import { balanceReserve } from '../base/reserve.js';
 import { printable } from '../base/text.js';
 import { counted } from '../base/wording.js';
 import { requireUsableWorkspace } from '../boundary/places.js';
 import { appendRecord } from '../log/append.js';
-import { isDecision, isOutcome } from '../log/entries.js';
+import { isDecision, isOutcome, type LogRecord } from '../log/entries.js';
 import { jsonLine } from '../log/format.js';
-import { findRecord } from '../log/read.js';
+import { logLines } from '../log/lines.js';
+import { findRecord, recordsMentioning } from '../log/read.js';
+import { seekFromEnd } from '../log/seek.js';
 import { aboutSubject } from '../log/view/describe.js';
-import { outsideGitDir } from '../paths/git/repository.js';
-import { Protection } from '../paths/protection.js';
-import { changeLines, leftOutReason, patchOf, REASONS } from '../undo/listing.js';
-import { type Plan, planUndo } from '../undo/plan.js';
-import { begin, catchUp, finish, summaryOf } from '../undo/record.js';
-import { restore } from '../undo/restore.js';
-import { Secrecy } from '../undo/secrecy.js';
-import { type Act, type Selection, select } from '../undo/select.js';
-import { settingsOf } from '../undo/settings.js';
-import { changeName, chunksOf, isWork } from '../undo/state.js';
-import { type Step, Store } from '../undo/store.js';
+import { findTrees } from '../paths/trees.js';
+import { Contents } from '../undo/contents.js';
+import { Journal } from '../undo/journal.js';
+import { byPath, changeLines, nameIn, type PathChange, REASONS, summaryOf } from '../undo/listing.js';
+import { migrate } from '../undo/migrate.js';
+import { patchOf } from '../undo/patch.js';
+import { type Plan, planUndo, type Reason } from '../undo/plan.js';
+import { prune } from '../undo/prune.js';
+import { ChangedMeanwhile, restore } from '../undo/restore.js';
+import { seal, sealAbandoned } from '../undo/seal.js';
+import { hiddenRecords, Secrecy } from '../undo/secrecy.js';
+import { type Act, brokenUndosOf, type Selection, select } from '../undo/select.js';
+import { type Settings, settingsOf } from '../undo/settings.js';
+import { type Change, hasSameContent, isFile, sizeOf } from '../undo/state.js';
+import { Store } from '../undo/store.js';
+import { endTools } from '../undo/tools.js';
+import { fileRules } from './furnish.js';
 import type { Guard } from './guard.js';
 
 const MOST_LOOKED_UP = 50;
 const MOST_LISTED = 40;
+const RECENT_LOG_BYTES = 2 ** 18;
 
 export interface Reply {
   output: string;
@@ -40,15 +52,14 @@ export interface UndoOptions {
 }
 
 interface History {
+  guard: Guard;
   store: Store;
-  steps: Step[];
-  acts: Act[];
+  settings: Settings;
   secrecy: Secrecy;
   remarks: string[];
 }
 
 const asText = (lines: string[]): string => lines.map((line) => `${line}\n`).join('');
-const progress = (text: string): void => void process.stderr.write(`Saving the workspace: ${text}\n`);
 
 /** A patch holds the files' own text, which could redraw a terminal. */
 export function forTerminal(output: string): string {
@@ -56,120 +67,190 @@ export function forTerminal(output: string): string {
 }
 
 export function showChanges(guard: Guard, selection: Selection, format: 'text' | 'json' | 'patch'): Promise<Reply> {
-  return withHistory(guard, selection, ({ store, acts, secrecy, remarks }) => {
-    const working = acts
-      .map((act) => ({ ...act, changes: act.changes.filter(isWork) }))
-      .filter(({ changes }) => changes.length > 0);
+  return withHistory(guard, selection, (history, acts) => {
+    const { store, settings, secrecy, remarks } = history;
+    const contents = contentsFor(store, acts);
+    const working = acts.filter(({ changes }) => changes.length > 0);
     const show = (act: Act, index: number): string => {
-      const { id: of, changes } = act;
-      if (format === 'json') {
+      const changes = byPath(act.changes, store.workspace);
+      const leftOut = ({ left }: PathChange): Reason | undefined => {
+        const { from, to, before, after } = left ?? {};
+        const isNeeded = before && isFile(before) && sizeOf(before) > 0 && !hasSameContent(before, after);
+        return left && isNeeded && !contents.find(before, act, [from, to]) ? lossOf(left, settings) : undefined;
+      };
+      if (format === 'json')
         return asText(
-          changes.map((change) =>
-            jsonLine({ path: change[0], change: changeName(change), of, left_out: leftOutReason(change) }),
-          ),
+          changes.map((each) => jsonLine({ path: each.name, change: each.kind, of: act.id, left_out: leftOut(each) })),
         );
-      }
       const heading = headingOf(guard, act, index >= working.length - MOST_LOOKED_UP);
-      const patches =
-        format === 'patch' ? changes.map((change) => patchOf(store, change, secrecy.isHidden(change))) : [];
-      return (
-        asText([heading, ...changeLines(changes, { added: 'added', modified: 'modified', removed: 'removed' })]) +
-        patches.join('')
-      );
+      const lines = changeLines(changes, { added: 'added', modified: 'modified', removed: 'removed' }, leftOut);
+      const patches = format === 'patch' ? changes.map((change) => patchOf(act, change, contents, secrecy)) : [];
+      return asText([heading, ...lines]) + patches.join('');
     };
     if (working.length === 0) remarks.push('Nothing was changed.');
     return { output: working.map(show).join(''), remarks: asText(remarks), status: 0 };
   });
 }
 
-export function undo(guard: Guard, selection: Selection, { dryRun, force, fromShell }: UndoOptions): Promise<Reply> {
-  return withHistory(guard, selection, async ({ store, steps, acts, secrecy, remarks }) => {
-    const isPartial = selection.paths !== undefined;
-    const isProtected = fromShell ? secrecy.isProtected.bind(secrecy) : undefined;
-    const plan = planUndo(store.manifest, steps, acts, { force, isPartial, isProtected, secrecy });
-    if (plan.conflicts.length > 0 && !force) return { output: '', remarks: refusal(plan, acts, fromShell), status: 1 };
+export function undo(guard: Guard, selection: Selection, options: UndoOptions): Promise<Reply> {
+  return withHistory(guard, selection, (history, chosen) => {
+    const { store, settings, remarks } = history;
+    const { dryRun, force, fromShell } = options;
+    const running = chosen.find(({ isRunning }) => isRunning);
+    if (running)
+      return { output: '', remarks: `Nothing was undone, because ${running.id} is still running.\n`, status: 1 };
+    const acts = [...chosen, ...brokenUndosOf(store, settings, chosen)];
+    const plan = planFor(history, acts, selection, options);
+    if (plan.conflicts.length > 0 && !force) return refusal(store, plan.conflicts, fromShell);
 
-    const working = acts.filter(({ changes }) => changes.some(isWork));
-    const kept = Array.from(plan.kept, ([path, reason]) => `Left as it is: ${printable(path)}: ${REASONS[reason]}`);
-    const written = changeLines(plan.writes, { added: 'restored', modified: 'restored', removed: 'removed' });
-    const what = working.length === 1 ? headingOf(guard, working[0] as Act, true) : counted(working.length, 'command');
-    const lines =
-      written.length > 0
-        ? [`${dryRun ? 'Would undo' : 'Undid'} ${what}`, ...(dryRun ? written : shortened(written))]
-        : [];
-    if (outsideGitDir(guard.places.workspace))
-      remarks.push("This worktree's index and branches lie outside it, and are not undone.");
-    if (written.length === 0) remarks.push(kept.length > 0 ? 'Nothing can be put back.' : 'There is nothing to undo.');
+    const working = chosen.filter(({ changes }) => changes.length > 0);
+    const isWorthARecord = plan.writes.length > 0 || working.some(({ isUndone }) => !isUndone);
+    const { id, changedMeanwhile } = !dryRun && isWorthARecord ? carryOut(history, acts, plan, selection, options) : {};
+    if (id && changedMeanwhile) return takeBackHalf(history, id, changedMeanwhile, fromShell);
 
-    if (!dryRun && (plan.writes.length > 0 || working.some(({ isUndone }) => !isUndone))) {
-      // Better to find damage before the first write than after it.
-      for (const id of new Set(plan.writes.flatMap(([, , target]) => chunksOf(target)))) store.objects.get(id);
-      const ids = acts.map(({ id }) => id);
-      const { places, session } = guard;
-      const entry = {
-        type: 'undo',
-        undoes: ids,
-        workspace: places.workspace,
-        paths: selection.paths,
-        force,
-        fromShell,
-      };
-      const { id } = appendRecord(places.stateDir, { ...entry, changes: summaryOf(plan.writes) });
-      begin(store, { id, session: session ?? undefined, undoes: [] });
-      let undoes: string[] = [];
-      try {
-        await restore(store, plan, (path) => secrecy.isHiddenPath(path));
-        if (!isPartial) undoes = ids;
-      } finally {
-        await finish(store, settingsOf(guard.boundary, places), progress, { id, undoes });
-      }
-      if (written.length > 0) lines.push(`To take this back: ${fromShell ? ':undo' : 'agint-guard undo'} ${id}`);
+    const kept = Array.from(
+      plan.kept,
+      ([path, reason]) => `Left as it is: ${printable(nameIn(store.workspace, path))}: ${REASONS[reason]}`,
+    );
+    const made = plan.writes.filter(({ from = '' }) => plan.kept.get(from) !== 'full');
+    const written = changeLines(byPath(made, store.workspace), {
+      added: 'restored',
+      modified: 'restored',
+      removed: 'removed',
+    });
+    if (written.length === 0) {
+      remarks.push(kept.length > 0 ? 'Nothing can be put back.' : 'There is nothing to undo.');
+      return { output: asText(shortened(kept)), remarks: asText(remarks), status: kept.length > 0 ? 1 : 0 };
     }
-    return {
-      output: asText([...lines, ...shortened(kept)]),
-      remarks: asText(remarks),
-      status: written.length === 0 && kept.length > 0 ? 1 : 0,
-    };
+    const what = working.length === 1 ? headingOf(guard, working[0] as Act, true) : counted(working.length, 'command');
+    const lines = dryRun
+      ? [`Would undo ${what}`, ...written]
+      : [
+          `Undid ${what}`,
+          ...shortened(written),
+          `To take this back: ${fromShell ? ':undo' : 'agint-guard undo'} ${id}`,
+        ];
+    return { output: asText([...lines, ...shortened(kept)]), remarks: asText(remarks), status: 0 };
   });
 }
 
-/** Takes a snapshot first, which saves any later work and shows what a file tool has written. */
-function withHistory(
+function contentsFor(store: Store, acts: Act[]): Contents {
+  const steps = store.steps();
+  return new Contents(store, steps.slice(steps.findIndex(({ id }) => id === acts[0]?.id)));
+}
+
+function lossOf({ from = '', before, after }: Change, { isRebuildable, largestFile }: Settings): Reason {
+  if (isRebuildable(from)) return 'rebuildable';
+  return before && after && sizeOf(before) > largestFile ? 'large' : 'full';
+}
+
+function planFor(
+  { store, settings, secrecy }: History,
+  acts: Act[],
+  { paths }: Selection,
+  { force, fromShell }: UndoOptions,
+): Plan {
+  return planUndo(acts, contentsFor(store, acts), {
+    isPartial: paths !== undefined,
+    loss: (change) => lossOf(change, settings),
+    objection(change) {
+      if (fromShell && secrecy.isProtected(change)) return 'protected';
+      return !force && secrecy.exposesSecret(change) ? 'moved secret' : undefined;
+    },
+  });
+}
+
+function carryOut(
+  { guard: { places, session }, store, settings, secrecy }: History,
+  acts: Act[],
+  plan: Plan,
+  { paths }: Selection,
+  { force, fromShell }: UndoOptions,
+): { id?: string; changedMeanwhile?: string } {
+  const { stateDir, workspace } = places;
+  const undoes = acts.map(({ id }) => id);
+  const entry = {
+    type: 'undo',
+    undoes,
+    workspace,
+    paths: paths?.map((path) => nameIn(workspace, path)),
+    force,
+    fromShell,
+  };
+  const { id } = appendRecord(stateDir, { ...entry, changes: summaryOf(plan.writes, workspace) });
+  const journal = Journal.open(store, settings, { id, session: session ?? undefined, undoes }, true);
+  let isBroken = true;
+  try {
+    if (plan.conflicts.length > 0) journal.add(hiddenRecords(secrecy.rules.survey));
+    restore(journal, plan, force === true);
+    isBroken = false;
+    return { id };
+  } catch (error) {
+    if (error instanceof ChangedMeanwhile) return { id, changedMeanwhile: error.path };
+    throw error;
+  } finally {
+    // An act of which only some paths went back is not undone, but an earlier try at that is.
+    const wholly = acts.filter((act) => isBroken || !paths || act.isBroken).map((act) => act.id);
+    seal(journal, 'ended', { isBroken, undoes: wholly });
+    journal.close();
+  }
+}
+
+/** An undo is whole or nothing, so one that meets an edit half-way puts back what it has written. */
+function takeBackHalf(history: History, id: string, path: string, fromShell: boolean | undefined): Reply {
+  const acts = select(history.store, history.settings, { id });
+  const plan = planFor(history, acts, {}, { force: true });
+  const isWhole = plan.conflicts.length === 0 && !carryOut(history, acts, plan, {}, { fromShell }).changedMeanwhile;
+  if (isWhole) return refusal(history.store, [path], fromShell);
+  const remarks = `The undo stopped half-way, because ${printable(path)} and other files were edited meanwhile. Run it again.\n`;
+  return { output: '', remarks, status: 1 };
+}
+
+/** One undo works at a time. Commands go on meanwhile. */
+async function withHistory(
   guard: Guard,
   selection: Selection,
-  use: (history: History) => Reply | Promise<Reply>,
+  use: (history: History, acts: Act[]) => Reply,
 ): Promise<Reply> {
   const { boundary, places } = guard;
   requireUsableWorkspace(places);
-  if (process.platform !== 'linux') throw new Failure('snapshots are taken only on Linux');
-  const store = Store.of(places);
-  if (!look(store.directory)) {
-    const isOff = boundary.undo.snapshots === 'off';
-    throw new Failure(
-      `${places.workspace} has no snapshots`,
-      isOff ? 'set undo.snapshots to on' : 'run this in the workspace that the commands ran in',
-    );
+  if (process.platform !== 'linux') throw new Failure('changes are recorded only on Linux');
+  const [store, settings, isOff] = [Store.of(places), settingsOf(boundary, places), boundary.undo.snapshots === 'off'];
+  if (look(places.stateDir)) balanceReserve(places.stateDir);
+  if (!store.open(false)) {
+    const fix = isOff ? 'set undo.snapshots to on' : 'run this in the workspace that the commands ran in';
+    throw new Failure(`${places.workspace} has no history`, fix);
   }
-  return store.turn(async () => {
-    await catchUp(store, settingsOf(boundary, places), progress);
-    const steps = store.steps();
-    const acts = select(steps, selection);
-    const { droppedUntil } = store.head;
-    if (selection.id !== undefined && acts.length === 0) requireUneventful(guard, selection.id, droppedUntil);
-    const isCut =
-      droppedUntil !== undefined &&
-      (selection.since ?? (selection.session ? 0 : Number.POSITIVE_INFINITY)) <= droppedUntil;
-    const remarks = [
-      ...(isCut ? [`Changes up to ${timeOf(droppedUntil)} are no longer kept (undo.keep_for, undo.store_size).`] : []),
-      ...(boundary.undo.snapshots === 'off'
-        ? ['Snapshots are off (undo.snapshots), so later commands are not known.']
-        : []),
-    ];
-    return use({ store, steps, acts, remarks, secrecy: new Secrecy(new Protection(boundary, places), store, steps) });
+  let turn = store.tryTurn();
+  for (; turn === undefined; turn = store.tryTurn()) await setTimeout(20);
+  let rules: ReturnType<typeof fileRules>['rules'] | undefined;
+  const secrecy = new Secrecy(() => {
+    ({ rules } = fileRules({ ...guard, hostEnv: guard.env }, findTrees({ ...guard, profile: 'workspace' })));
+    return rules;
   });
+  try {
+    migrate(store);
+    endTools(store, settings);
+    sealAbandoned(store, settings);
+    const acts = select(store, settings, selection);
+    const { droppedUntil } = store.about;
+    if (selection.id !== undefined && acts.length === 0) requireUneventful(guard, selection.id, droppedUntil);
+    const reachesBack = selection.since ?? (selection.session || acts.length === 0 ? 0 : Number.POSITIVE_INFINITY);
+    const remarks = [
+      ...(droppedUntil !== undefined && reachesBack <= droppedUntil
+        ? [`Changes up to ${timeOf(droppedUntil)} are no longer kept (undo.keep_for, undo.store_size).`]
+        : []),
+      ...(isOff ? ['Undo is off (undo.snapshots), so later commands are not known.'] : []),
+    ];
+    return use({ guard, store, settings, secrecy, remarks }, acts);
+  } finally {
+    closeSync(turn);
+    rules?.close();
+    prune(store, settings, true);
+  }
 }
 
-/** An id without steps is fine only if it is of something that changed nothing here. */
+/** An id without a step is fine only if it is of something that changed nothing here. */
 function requireUneventful({ places }: Guard, id: string, droppedUntil = 0): void {
   const record = findRecord(places.stateDir, id)?.record;
   if (!record) throw new Failure(`no command has the id ${id}`, 'find it with `agint-guard changes --since 1d`');
@@ -182,12 +263,20 @@ function requireUneventful({ places }: Guard, id: string, droppedUntil = 0): voi
   }
 }
 
-function headingOf({ places }: Guard, { id, time, outside, undoes, shared, isUndone }: Act, looksUp: boolean): string {
-  const record = looksUp && !outside && !undoes ? findRecord(places.stateDir, id)?.record : undefined;
+function headingOf(
+  { places: { stateDir } }: Guard,
+  { id, time, outside, undoes, isRunning, isUndone }: Act,
+  looksUp: boolean,
+): string {
+  const find = (): LogRecord | undefined => {
+    const recent = recordsMentioning(logLines(stateDir, seekFromEnd(stateDir, RECENT_LOG_BYTES)), id);
+    return [...recent].find((record) => record.id === id) ?? findRecord(stateDir, id)?.record;
+  };
+  const record = looksUp && !outside && !undoes ? find() : undefined;
   const subject =
     record && isDecision(record) ? ('tool' in record ? `the tool ${record.tool}` : aboutSubject(record)) : '';
   const about = outside ? 'while no command ran' : undoes ? 'an undo' : printable(subject, 100);
-  return `${id}  ${timeOf(time)}  ${about}${shared ? '  (beside other commands)' : ''}${isUndone ? '  (undone)' : ''}`;
+  return `${id}  ${timeOf(time)}  ${about}${isRunning ? '  (running)' : ''}${isUndone ? '  (undone)' : ''}`;
 }
 
 function timeOf(time: number): string {
@@ -200,16 +289,14 @@ function shortened(lines: string[]): string[] {
     : lines;
 }
 
-function refusal({ conflicts }: Plan, acts: Act[], fromShell = false): string {
-  const cause = acts.some(({ unended }) => unended)
-    ? "the command's end was not seen, so these may hold later work"
-    : 'it would overwrite later work';
+function refusal({ workspace }: Store, conflicts: string[], fromShell = false): Reply {
   const fix = fromShell
     ? 'The operator can use `agint-guard undo --force`.'
     : 'Narrow it with --path, or add --force: what that overwrites is saved first.';
-  return asText([
-    `Nothing was undone, because ${cause}:`,
-    ...shortened(conflicts.map((path) => `  ${printable(path)}`)),
-    fix,
-  ]);
+  const names = shortened(conflicts.map((path) => `  ${printable(nameIn(workspace, path))}`));
+  return {
+    output: '',
+    remarks: asText(['Nothing was undone, because it would overwrite later work:', ...names, fix]),
+    status: 1,
+  };
 }

@@ -2,7 +2,8 @@ import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, openSync, readSync,
 import { hostname } from 'node:os';
 import { account } from '../base/account.js';
 import { unlessMissing } from '../base/expected.js';
-import { Failure, messageOf } from '../base/failure.js';
+import { errorCode, Failure, messageOf } from '../base/failure.js';
+import { releaseReserve } from '../base/reserve.js';
 import { type TokenFinder, tokenFinder } from '../tokens/finder.js';
 import { inheritAppendOnly } from './append-only.js';
 import { bounded } from './bound.js';
@@ -18,6 +19,7 @@ import {
   TORN_MARK,
   tornEntry,
 } from './format.js';
+import { bringBack } from './future-day.js';
 import { generateKey, type Head, readHead, readKey, saveKey, writeHead } from './head.js';
 import { dayFile, listDays, logDirectory, unorderedMarker } from './layout.js';
 import { dayLines } from './lines.js';
@@ -33,8 +35,14 @@ export interface AppendOptions {
 export function appendRecord<E extends Entry>(stateDir: string, entry: E, options: AppendOptions = {}): Stamp {
   const redacted = redact(entry, options.findTokens ?? tokenFinder({ token_prefixes: [], token_names: [] }));
   const stored = bounded(entry.type === 'decision' ? { ...redacted, machine: hostname(), user: userName() } : redacted);
+  const append = (): Stamp => withLogLock(stateDir, (head) => new Writer(stateDir, head).append(stored));
   try {
-    return withLogLock(stateDir, (headDescriptor) => new Writer(stateDir, headDescriptor).append(stored));
+    try {
+      return append();
+    } catch (error) {
+      if (errorCode(error) === 'ENOSPC' && releaseReserve(stateDir)) return append();
+      throw error;
+    }
   } catch (error) {
     if (error instanceof Failure) throw error;
     throw new Failure(
@@ -80,8 +88,10 @@ class Writer {
     if (!head) this.startChain(savedKey !== undefined);
   }
 
-  /** A clock that was set back must not send records to an earlier file. */
+  /** A clock that was set back must not send records to an earlier file, unless the latest file moves there whole. */
   moveToToday(): void {
+    const place = bringBack(this.stateDir, this.head, this.today);
+    if (place) this.moveHead({ ...this.head, ...place });
     if (this.today <= this.head.day) return;
     this.withDayFile((descriptor) => this.catchUp(descriptor));
     this.moveHead({ ...this.head, day: this.today, size: 0 });

@@ -1,13 +1,17 @@
-// Reading and appending to the store's own files.
-import { readSync, writeSync } from 'node:fs';
+// Reading, appending to and copying the store's files.
+import { constants, fchmodSync, fstatSync, ftruncateSync, readSync, writeSync } from 'node:fs';
 import { unlessMalformed } from '../base/expected.js';
+import { withDescriptor } from '../base/look.js';
+
+const { O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
+const [STRETCH, PAGE] = [2 ** 20, 4096];
 
 /** Shorter than `length` only at the end of the file. */
 export function readAt(descriptor: number, position: number, length: number): Buffer {
-  const bytes = Buffer.allocUnsafe(length);
+  const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(length, fstatSync(descriptor).size - position)));
   let filled = 0;
-  for (let count = 1; count > 0 && filled < length; filled += count) {
-    count = readSync(descriptor, bytes, filled, length - filled, position + filled);
+  for (let count = 1; count > 0 && filled < bytes.length; filled += count) {
+    count = readSync(descriptor, bytes, filled, bytes.length - filled, position + filled);
   }
   return bytes.subarray(0, filled);
 }
@@ -17,8 +21,8 @@ export function writeAt(descriptor: number, position: number, bytes: Buffer): vo
 }
 
 /** It starts with the line break, which closes whatever a writer that died has left. */
-export function toLine(value: unknown): Buffer {
-  return Buffer.from(`\n${JSON.stringify(value)}`);
+export function toLine(value: unknown): string {
+  return `\n${JSON.stringify(value)}`;
 }
 
 /** Passes over torn lines. */
@@ -31,7 +35,25 @@ export function* fromLines<T>(bytes: Buffer): Generator<T> {
   }
 }
 
-/** Tells one writing of a file from another. */
-export function newGeneration(): string {
-  return `${Date.now().toString(36)}${Math.random().toString(36).slice(2)}`.padEnd(16, '0').slice(0, 16);
+/** Makes a new file. A sparse one stays sparse. */
+export function copyFile(source: string, destination: string): void {
+  const copy = (from: number, to: number): void => {
+    const { size, blocks } = fstatSync(from);
+    const hole = blocks * 512 < size ? Buffer.alloc(PAGE) : undefined;
+    for (let at = 0; at < size; at += STRETCH) {
+      const bytes = readAt(from, at, STRETCH);
+      if (!hole) writeAt(to, at, bytes);
+      for (let start = 0; hole && start < bytes.length; start += PAGE) {
+        const page = bytes.subarray(start, start + PAGE);
+        if (!page.equals(hole)) writeAt(to, at + start, page);
+      }
+    }
+    ftruncateSync(to, size);
+  };
+  withDescriptor(source, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, (from) =>
+    withDescriptor(destination, O_WRONLY | O_CREAT | O_EXCL, (to) => {
+      fchmodSync(to, 0o600);
+      copy(from, to);
+    }),
+  );
 }

@@ -1,4 +1,4 @@
-// The little that snapshots know of git. They run no git, and copy its files like any others.
+// The little that undo knows of git. It runs no git, and treats its files like any others.
 import { sha256 } from '../base/hash.js';
 
 const GIT_DIRECTORY = /^(.*?\.git)(?:\/|$)/s;

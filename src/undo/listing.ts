@@ -1,72 +1,91 @@
-// Changes in words.
-
-import { isUtf8 } from 'node:buffer';
-import { createTwoFilesPatch } from 'diff';
+// Changes in words, path by path.
+import { isWithin } from '../base/paths.js';
 import { printable } from '../base/text.js';
 import { counted } from '../base/wording.js';
+import type { Changes } from '../log/entries.js';
 import { gitDirectoryOf } from './git-files.js';
 import type { Reason } from './plan.js';
-import { type Change, changeName, chunksOf, describe, isLeftOut, isWork, kindOf, type State } from './state.js';
-import type { Store } from './store.js';
+import { type Change, isDirectory, isSame } from './state.js';
 
-const MOST_EDITS = 5000;
+const [MOST_NAMED, MOST_FILES] = [20, 1000];
 
 export const REASONS: Record<Reason, string> = {
-  rebuildable: 'it can be rebuilt, so it is not saved (undo.rebuildable)',
-  large: 'it is too large to be saved (undo.largest_file)',
+  rebuildable: 'it can be rebuilt, and was not kept (undo.rebuildable)',
+  large: 'it was changed in place, and is too large to be copied (undo.largest_file)',
   full: 'the store had no room for it (undo.store_size)',
-  unreadable: 'it could not be read',
-  special: 'a pipe or a device is not saved',
-  'held back': 'it was held back from the command',
-  'moved secret': 'it is a secret that was moved, and commands could read it there (--force restores it)',
+  special: 'a pipe or a device is not kept',
+  'moved secret': 'it holds a secret, which commands could read there (--force moves it)',
   protected: 'it is protected, so only `agint-guard undo` writes it',
   'not empty': 'it holds later work',
 };
 
-export function leftOutReason([, before, after]: Change): Reason | undefined {
-  return kindOf([before, after].find(isLeftOut)) as Reason | undefined;
+export interface PathChange {
+  /** Relative to the workspace if it lies there. */
+  name: string;
+  kind: 'added' | 'modified' | 'removed';
+  /** The changes that took something from the path, and that brought something there. */
+  left?: Change | undefined;
+  came?: Change | undefined;
+}
+
+export function nameIn(workspace: string, path: string): string {
+  return isWithin(path, workspace) ? path.slice(workspace.length + 1) || '.' : path;
+}
+
+/** A rename counts as a removal and an addition. What lies in a renamed directory is listed only if it changed. */
+export function byPath(changes: Change[], workspace: string): PathChange[] {
+  const paths = new Map<string, PathChange>();
+  const at = (path: string): PathChange => {
+    const known = paths.get(path) ?? { name: nameIn(workspace, path), kind: 'modified' };
+    paths.set(path, known);
+    return known;
+  };
+  for (const change of changes) {
+    const { from, to, isMoved } = change;
+    if (from) at(isMoved || !to ? from : to).left = change;
+    if (to) at(to).came = change;
+  }
+  const all = [...paths.values()].filter(
+    ({ left, came }) => left?.isMoved || came?.isMoved || !isSame(left?.before, came?.after),
+  );
+  for (const each of all) each.kind = !each.left ? 'added' : each.came ? 'modified' : 'removed';
+  return all.sort((one, other) => (one.name < other.name ? -1 : 1));
+}
+
+/** For the log. Git's own directory is named once among the first few. */
+export function summaryOf(changes: Change[], workspace: string): Changes | undefined {
+  const counts = { added: 0, modified: 0, removed: 0 };
+  const files: Record<PathChange['kind'], string[]> = { added: [], modified: [], removed: [] };
+  const all = byPath(changes, workspace);
+  const paths = new Set<string>();
+  for (const { name, kind } of all) {
+    counts[kind]++;
+    if (paths.size < MOST_NAMED) paths.add(gitDirectoryOf(name) ?? name);
+  }
+  const inGit = ({ name }: PathChange): boolean => name.includes('.git/');
+  const named = [...all.filter((each) => !inGit(each)), ...all.filter(inGit)].slice(0, MOST_FILES);
+  for (const { name, kind } of named) files[kind].push(name);
+  return all.length > 0 ? { ...counts, paths: [...paths], files } : undefined;
 }
 
 /** A line for each path, and one for all of a repository's own files. */
-export function changeLines(changes: Change[], verbs: Record<ReturnType<typeof changeName>, string>): string[] {
+export function changeLines(
+  changes: PathChange[],
+  verbs: Record<PathChange['kind'], string>,
+  leftOut: (change: PathChange) => Reason | undefined = () => undefined,
+): string[] {
   const lines: string[] = [];
   const inGit = new Map<string, number>();
-  for (const change of changes.filter(isWork)) {
-    const [path, before, after] = change;
-    const [git, reason] = [gitDirectoryOf(path), leftOutReason(change)];
-    const slash = /^(?:directory|rebuildable) /.test(after ?? before ?? '') ? '/' : '';
-    const remark = reason && verbs.added === 'added' ? `  (${REASONS[reason]})` : '';
-    if (git && git !== path) inGit.set(git, (inGit.get(git) ?? 0) + 1);
-    else lines.push(`  ${verbs[changeName(change)].padEnd(8)} ${printable(path)}${slash}${remark}`);
+  for (const change of changes) {
+    const { name, kind, left, came } = change;
+    const [git, reason] = [gitDirectoryOf(name), leftOut(change)];
+    const slash = isDirectory(came?.after ?? left?.before) ? '/' : '';
+    if (git && git !== name) inGit.set(git, (inGit.get(git) ?? 0) + 1);
+    else lines.push(`  ${verbs[kind].padEnd(8)} ${printable(name)}${slash}${reason ? `  (${REASONS[reason]})` : ''}`);
   }
   const gitLines = Array.from(
     inGit,
     ([git, count]) => `  ${verbs.modified.padEnd(8)} ${printable(git)}/  (${counted(count, 'path')} of git's own)`,
   );
   return [...lines, ...gitLines];
-}
-
-/** One change as a unified diff. Git's own files and directories have none. */
-export function patchOf({ objects }: Store, change: Change, isHidden: boolean): string {
-  const [path, before, after] = change;
-  const name = printable(path);
-  if (gitDirectoryOf(path) || [before, after].every((state) => state === null || kindOf(state) === 'directory'))
-    return '';
-  const reason = leftOutReason(change);
-  if (isHidden || reason) return `Not shown: ${name}: ${reason ? REASONS[reason] : 'it is hidden by the boundary'}\n`;
-  const contentOf = (state: State): Buffer =>
-    kindOf(state) === 'link'
-      ? Buffer.from(`link to ${describe(state as string).data}\n`)
-      : Buffer.concat(chunksOf(state).map((id) => objects.get(id)));
-  const modes = before && after ? [before, after].map((state) => describe(state).mode.toString(8)) : [];
-  const heading = modes[0] === modes[1] ? '' : `Mode of ${name}: ${modes[0]} to ${modes[1]}\n`;
-  const [old, now] = [contentOf(before), contentOf(after)];
-  if (before && after && old.equals(now)) return heading;
-  const isText = [old, now].every((bytes) => isUtf8(bytes) && !bytes.includes(0));
-  const [from, to] = [before ? `a/${name}` : '/dev/null', after ? `b/${name}` : '/dev/null'];
-  const options = { context: 3, maxEditLength: before && after ? MOST_EDITS : Number.POSITIVE_INFINITY };
-  const patch = isText
-    ? createTwoFilesPatch(from, to, old.toString(), now.toString(), undefined, undefined, options)
-    : undefined;
-  return heading + (patch?.replace(/^=+\n/, '') ?? `${isText ? 'Files' : 'Binary files'} ${from} and ${to} differ\n`);
 }

@@ -1,171 +1,188 @@
-// What an undo would write, and what stands in its way. This touches nothing.
+// What an undo would write, and what stands in its way. It takes each act back in a model of the files.
+import { list, look } from '../base/look.js';
+import { parentOf } from '../base/names.js';
+import { withAccess } from './access.js';
+import type { Contents } from './contents.js';
 import { gitDirectoryOf, isGitObject } from './git-files.js';
-import type { Manifest } from './manifest.js';
-import { netChanges } from './record.js';
-import type { Secrecy } from './secrecy.js';
 import type { Act } from './select.js';
-import {
-  ancestorsOf,
-  byPath,
-  type Change,
-  describe,
-  isLeftOut,
-  isWork,
-  kindOf,
-  type LeftOut,
-  meaningOf,
-  parentIn,
-  type State,
-} from './state.js';
-import type { Step } from './store.js';
+import { type Change, isDirectory, isFile, isSocket, isSymlink, pathOf, type State, sizeOf, stateAt } from './state.js';
+import { changeOf, type Node, Tree } from './tree.js';
 
 /** Why a path stays as it is. */
-export type Reason = LeftOut | 'held back' | 'moved secret' | 'protected' | 'not empty';
+export type Reason = 'rebuildable' | 'large' | 'full' | 'special' | 'moved secret' | 'protected' | 'not empty';
+
+/** From what is there now to what is to be. */
+export interface Write extends Change {
+  /** The file in the store that has the content, if that changes. */
+  source?: string | undefined;
+}
 
 export interface Plan {
-  /** Each path from its state now to the one to put back, parents first. */
-  writes: Change[];
-  /** For what was left out but only renamed: where it is now, by where it was. */
-  moves: Map<string, string>;
+  writes: Write[];
   /** The paths at which later work would be overwritten. */
   conflicts: string[];
   kept: Map<string, Reason>;
 }
 
 export interface PlanOptions {
-  force?: boolean;
   /** Only some paths of the acts were chosen. */
-  isPartial?: boolean;
-  secrecy: Pick<Secrecy, 'wasHeldBack' | 'isMovedSecret'>;
-  /** For a caller who may be the agent. */
-  isProtected?(change: Change): boolean;
+  isPartial: boolean;
+  /** Why a change may not be taken back. */
+  objection(change: Change): Reason | undefined;
+  /** Why a file's earlier content is not in the store. */
+  loss(change: Change): Reason;
 }
 
-export function planUndo(manifest: Manifest, steps: Step[], acts: Act[], options: PlanOptions): Plan {
-  const now = (path: string): State => manifest.get(path)?.state ?? null;
-  const { targets, conflicts } = targetsOf(acts, now);
-  keepNeededObjects(targets, steps, acts, options.isPartial);
-  for (const [path, target] of targets) {
-    for (const above of target === null ? [] : ancestorsOf(path)) {
-      if (targets.has(above) || kindOf(now(above)) === 'directory') break;
-      // It was removed later, or something else has its name.
-      if (now(above) !== null) conflicts.add(above);
-      targets.set(above, 'directory 755  ');
-    }
-  }
-  for (const [path, target] of targets) {
-    if (target === null || isLeftOut(target) || kindOf(target) === 'directory') continue;
-    // A file cannot return while later work fills a directory of its name.
-    for (const inner of beneath(manifest, path))
-      if (!targets.has(inner) && conflicts.add(inner)) targets.set(inner, null);
-  }
+const NEW_DIRECTORY: State = { mode: 0o40755, owner: '', bytes: 0, version: '0-0-0', text: '' };
 
-  const all = Array.from(targets, ([path, target]): Change => [path, now(path), target]).sort(([a], [b]) =>
-    byPath(a, b),
-  );
-  const differing = all.filter(([, current, target]) => current !== target);
-  const moves = movesIn(differing, options);
-  const kept = keptIn(differing, moves, options);
-  const isWritten = ([path]: Change): boolean => !kept.has(path) && !ancestorsOf(path).some((above) => kept.has(above));
-  const writes = withoutFilledDirectories(differing.filter(isWritten), manifest, kept);
-  return { writes, moves, kept, conflicts: writes.map(([path]) => path).filter((path) => conflicts.has(path)) };
+export function planUndo(acts: Act[], contents: Contents, options: PlanOptions): Plan {
+  return new Planner(contents, options).plan(acts);
 }
 
-/** A path holds later work if it has a state, between the acts or after them, that none of them gave it. */
-function targetsOf(acts: Act[], now: (path: string) => State): { targets: Map<string, State>; conflicts: Set<string> } {
-  const [targets, conflicts] = [new Map<string, State>(), new Set<string>()];
-  const known = new Map<string, Set<State>>();
-  // A directory's mode is no work, and an undo that was killed may have left it different.
-  const gist = (state: State): State => (kindOf(state) === 'directory' ? 'directory' : meaningOf(state));
-  const changed = new Set(acts.flatMap(({ changes }) => changes.filter(isWork).map(([path]) => path)));
-  for (const { changes, unended } of acts) {
-    for (const [path, before, after] of changes) {
-      // A refreshed index goes back too, if that loses nothing.
-      if (!changed.has(path) && gist(now(path)) !== gist(before)) continue;
-      if (!targets.has(path)) targets.set(path, before);
-      const states = known.get(path) ?? new Set([gist(before)]);
-      if (unended || !states.has(gist(before))) conflicts.add(path);
-      known.set(path, states.add(gist(after)));
-      // A file and a directory cannot be swapped in one step.
-      if ((gist(before) === 'directory') !== (gist(after) === 'directory')) states.add(null);
-    }
+class Planner {
+  readonly #tree = new Tree((path) => withAccess(parentOf(path), () => stateAt(path)));
+  readonly #conflicts = new Set<string>();
+  readonly #kept = new Map<string, Reason>();
+  readonly #sources = new Map<State, string | undefined>();
+  #isInUse: (gitDirectory: string) => boolean = () => true;
+
+  constructor(
+    private readonly contents: Contents,
+    private readonly options: PlanOptions,
+  ) {}
+
+  plan(acts: Act[]): Plan {
+    if (!this.options.isPartial) this.#isInUse = laterUseOfGit(acts, this.contents);
+    for (const act of acts.toReversed()) this.#takeBack(act);
+    const writes = this.#tree.changedNodes().flatMap((node): Write | [] => {
+      const change = changeOf(node);
+      const { before, after, isMoved } = change;
+      const isKept = this.contents.areSame(before, after, pathOf(change), () => change.from);
+      if (isKept && !isMoved && before?.mode === after?.mode) return [];
+      return isKept && before && after
+        ? { ...change, after: { ...before, mode: after.mode } }
+        : { ...change, source: after && this.#sources.get(after) };
+    });
+    return { writes, conflicts: [...this.#conflicts].sort(), kept: this.#kept };
   }
-  for (const [path, states] of known) if (!states.has(gist(now(path))) && !isLeftOut(now(path))) conflicts.add(path);
-  return { targets, conflicts };
+
+  #takeBack(act: Act): void {
+    const found = act.changes.map((change) => ({ change, node: change.to ? this.#tree.get(change.to) : undefined }));
+    const chosen = found.filter(({ change, node }) => this.#examine(act, change, node));
+    // First all leave their places, the innermost first, and then they return, the outermost first.
+    chosen.sort((one, other) => (other.change.to?.length ?? 0) - (one.change.to?.length ?? 0));
+    for (const [index, each] of chosen.entries()) {
+      const { change, node } = each;
+      if (!node) continue;
+      if (!change.before) this.#remove(node);
+      else if (isDirectory(node.state) !== isDirectory(change.before)) each.node = this.#clear(node);
+      else if (change.isMoved) each.node = this.#tree.move(node, `/\0${index}`);
+    }
+    chosen.sort((one, other) => (one.change.from?.length ?? 0) - (other.change.from?.length ?? 0));
+    for (const { change, node } of chosen) if (change.before) this.#return(change, node);
+  }
+
+  /** Whether the change is to be taken back. Notes the conflict if its path holds later work. */
+  #examine(act: Act, change: Change, node: Node | undefined): boolean {
+    const { from, to, before, after, isMoved, isMixed } = change;
+    const path = pathOf(change);
+    if (!before && (!node || (isGitObject(path) && this.#isInUse(gitDirectoryOf(path) as string)))) return false;
+    const isAsLeft = !after || this.#holds(node, after);
+    if (before && !isAsLeft && !isMoved && this.#holds(node, before)) return false;
+
+    const needsContent = before && isFile(before) && sizeOf(before) > 0 && !(node && this.#hasContent(node, before));
+    const source = needsContent ? this.contents.find(before, act) : undefined;
+    if (before) this.#sources.set(before, source);
+    const isSpecial = before && !node && !isFile(before) && !isDirectory(before) && !isSymlink(before);
+    const loss = isSpecial ? 'special' : needsContent && !source ? this.options.loss(change) : undefined;
+    // What was only renamed is not in the store, so whoever changed it later has the only copy.
+    if (isMoved && !isAsLeft) this.#conflicts.add(path);
+    const reason = this.options.objection(change) ?? loss;
+    if (reason) this.#kept.set(from ?? path, reason);
+    else if (!isAsLeft || isMixed) this.#conflicts.add(to ?? path);
+    return !reason;
+  }
+
+  /** A directory's mode is no work. */
+  #holds(node: Node | undefined, state: State): boolean {
+    if (isDirectory(state)) return isDirectory(node?.state);
+    return node?.state?.mode === state.mode && this.#hasContent(node, state);
+  }
+
+  #hasContent(node: Node, state: State): boolean {
+    const locate = (): string | undefined =>
+      node.state === node.before ? node.origin?.path : this.#sources.get(node.state as State);
+    return this.contents.areSame(node.state, state, node.path, locate);
+  }
+
+  #childrenOf(node: Node): Node[] {
+    const path = isDirectory(node.before) ? node.origin?.path : undefined;
+    const onDisk = path ? withAccess(path, () => list(path)).map(({ name }) => name) : [];
+    const names = new Set([...onDisk, ...(node.children?.keys() ?? [])]);
+    return [...names].flatMap((name) => this.#tree.childOf(node, name) ?? []);
+  }
+
+  /** A directory stays while anything in it does. */
+  #remove(node: Node): void {
+    const staying = this.#childrenOf(node).filter(({ state }) => !isSocket(state));
+    const { path } = node;
+    if (staying.length === 0) this.#tree.remove(node);
+    else if (!gitDirectoryOf(path) && !staying.some((child) => this.#kept.has(child.path)))
+      this.#kept.set(path, 'not empty');
+  }
+
+  /** Later work that is in the way. */
+  #clear(node: Node): undefined {
+    this.#conflicts.add(node.path);
+    this.#kept.delete(node.path);
+    for (const child of this.#childrenOf(node)) this.#clear(child);
+    this.#tree.remove(node);
+  }
+
+  #return({ from, before, after, isMoved }: Change, node: Node | undefined): void {
+    const [path, state] = [from as string, before as State];
+    let returned = node;
+    if (!node || isMoved) {
+      this.#makeDirectory(parentOf(path));
+      const occupant = this.#tree.get(path);
+      if (!node && this.#holds(occupant, state)) return;
+      if (occupant) this.#clear(occupant);
+      returned = node ? this.#tree.move(node, path) : this.#tree.make(path, state);
+    }
+    if (!returned?.state || (isDirectory(state) && state.mode === after?.mode)) return;
+    const isSameContent = returned.state !== state && this.#hasContent(returned, state);
+    if (isSameContent) this.#sources.set(state, this.#sources.get(returned.state));
+    returned.state = state;
+  }
+
+  /** It was removed later, or something else has its name. */
+  #makeDirectory(path: string): void {
+    if (path === '/' || isDirectory(this.#tree.get(path)?.state)) return;
+    this.#makeDirectory(parentOf(path));
+    const occupant = this.#tree.get(path);
+    if (occupant) this.#clear(occupant);
+    this.#tree.make(path, NEW_DIRECTORY);
+  }
 }
 
 /** A later commit, branch or stash may rest on an object that the acts added. Spare objects do no harm. */
-function keepNeededObjects(targets: Map<string, State>, steps: Step[], acts: Act[], isPartial = false): void {
-  const first = steps.findIndex((step) => acts.some(({ id }) => id === step.id));
-  const staying = netChanges(steps.slice(first)).filter(
-    (change) => isWork(change) && !isGitObject(change[0]) && targets.get(change[0]) !== change[1],
+function laterUseOfGit(acts: Act[], contents: Contents): (gitDirectory: string) => boolean {
+  const changes = acts.flatMap((act) => act.changes).filter((change) => gitDirectoryOf(pathOf(change)));
+  const changed = new Set(changes.map(pathOf));
+  const since = changes.reduce(
+    (first, { to = '', before, after }) =>
+      !before && after && isGitObject(to) ? Math.min(first, timeOf(after)) : first,
+    Number.POSITIVE_INFINITY,
   );
-  const inUse = new Set(staying.map(([path]) => gitDirectoryOf(path)));
-  for (const [path, target] of targets) {
-    if (target === null && isGitObject(path) && (isPartial || inUse.has(gitDirectoryOf(path)))) targets.delete(path);
-  }
-}
-
-function* beneath(manifest: Manifest, directory: string): Generator<string> {
-  if (kindOf(manifest.get(directory)?.state) !== 'directory') return;
-  for (const child of manifest.children(directory)) {
-    yield child;
-    yield* beneath(manifest, child);
-  }
-}
-
-function fingerprint(state: State): string {
-  return isLeftOut(state) ? describe(state as string).data : '';
-}
-
-function movesIn(changes: Change[], { isProtected }: PlanOptions): Plan['moves'] {
-  const sources = new Map(
-    changes.filter(([, , target]) => target === null).map(([path, current]) => [fingerprint(current), path]),
-  );
-  const moves: Plan['moves'] = new Map();
-  // Nothing is known of what lies in a moved tree, so it may hold something protected.
-  for (const [path, current, target] of isProtected ? [] : changes) {
-    const source = current === null && fingerprint(target) && sources.get(fingerprint(target));
-    if (source && sources.delete(fingerprint(target))) moves.set(path, source);
-  }
-  return moves;
-}
-
-function keptIn(changes: Change[], moves: Plan['moves'], { force, isProtected, secrecy }: PlanOptions): Plan['kept'] {
-  const sources = new Set(moves.values());
-  const reasonFor = (change: Change): Reason | undefined => {
-    const [path, current, target] = change;
-    if (target !== null && secrecy.wasHeldBack(path, target)) return 'held back';
-    if (isProtected?.(change)) return 'protected';
-    if (current === null && !force && secrecy.isMovedSecret(path)) return 'moved secret';
-    const differsInModeOnly = fingerprint(target) !== '' && fingerprint(target) === fingerprint(current);
-    if (moves.has(path) || sources.has(path) || differsInModeOnly) return undefined;
-    if (isLeftOut(target)) return kindOf(target) as LeftOut;
-    // It may be the only copy of something, as after `gzip`, and could not be brought back.
-    const kind = kindOf(current) as LeftOut;
-    const mayGo = kind === 'special' || (force && (kind === 'large' || kind === 'full'));
-    return isLeftOut(current) && !mayGo ? kind : undefined;
+  const hasLaterWork = (path: string): boolean => {
+    if (isGitObject(path)) return false;
+    if (look(path)?.isDirectory()) return list(path).some(({ name }) => hasLaterWork(`${path}/${name}`));
+    const state = stateAt(path);
+    return state !== undefined && timeOf(state) >= since && !changed.has(path) && !contents.isRestored(state);
   };
-  const kept: Plan['kept'] = new Map();
-  for (const change of changes) {
-    const reason = ancestorsOf(change[0]).some((above) => kept.has(above)) ? undefined : reasonFor(change);
-    if (reason) kept.set(change[0], reason);
-  }
-  return kept;
+  const known = new Map<string, boolean>();
+  return (directory) =>
+    known.get(directory) ?? (known.set(directory, hasLaterWork(directory)).get(directory) as boolean);
 }
 
-/** A directory stays while anything in it does. */
-function withoutFilledDirectories(writes: Change[], manifest: Manifest, kept: Plan['kept']): Change[] {
-  const [going, explained] = [new Set<string>(), new Set([...kept.keys()].map(parentIn))];
-  const mayBeWritten = ([path, current, target]: Change): boolean => {
-    const isRemoved = kindOf(current) === 'directory' && kindOf(target) !== 'directory';
-    if (isRemoved && [...manifest.children(path)].some((child) => !going.has(child))) {
-      if (target !== null || !(explained.has(path) || gitDirectoryOf(path))) kept.set(path, 'not empty');
-      explained.add(parentIn(path));
-      return false;
-    }
-    if (target === null) going.add(path);
-    return true;
-  };
-  return writes.toReversed().filter(mayBeWritten).reverse();
-}
+const timeOf = ({ version }: State): number => Number(version.split('-')[2]);

@@ -1,62 +1,122 @@
-// Keeps the stores within their age and size.
-import { constants, rmdirSync, rmSync } from 'node:fs';
-import { unless } from '../base/expected.js';
-import { list, withDescriptor } from '../base/look.js';
+// Keeps the stores within their age and size, and leaves room on their disk.
+import { closeSync, rmSync, statfsSync } from 'node:fs';
+import { unlessMalformed } from '../base/expected.js';
+import { list, look, readText } from '../base/look.js';
 import { parentOf } from '../base/names.js';
-import { addon } from '../base/native.js';
+import { elapsedTime } from './clock.js';
+import { readRecords, replay } from './records.js';
 import type { Settings } from './settings.js';
-import { chunksOf, type State } from './state.js';
-import { readHead, type Store } from './store.js';
+import type { Change } from './state.js';
+import { readAbout, type Step, type Store } from './store.js';
 
-/** Pruning copies all that stays, so it goes this far below each limit. */
-const SLACK = 7 / 8;
+const DAY_MS = 86_400_000;
+/** A disk is nearly full with less than this share of it free, unless that is still this much. */
+const [LEAST_SHARE, PLENTY_BYTES] = [0.05, 256 * 2 ** 20];
 
-/** Drops the oldest steps until the rest are young enough and leave room for `needed` bytes. */
-export async function prune(store: Store, { keepForMs, storeSize }: Settings, needed: number): Promise<void> {
-  const steps = store.steps();
-  const hasExpired = (steps[0]?.time ?? Date.now()) < Date.now() - keepForMs;
-  if (steps.length < 2 && !hasExpired) {
-    store.head.oldest = steps[0]?.time;
-    return;
-  }
-  const live = new Set<string>();
-  let size = store.manifest.size;
-  const keep = (state: State): void => {
-    for (const [id, bytes] of chunksOf(state).flatMap((chunk) => store.objects.footprint(chunk))) {
-      if (!live.has(id)) size += bytes;
-      live.add(id);
-    }
-  };
-  for (const [, { state }] of store.manifest.entries()) keep(state);
+const total = (steps: Step[], key: 'bytes' | 'large'): number => steps.reduce((sum, step) => sum + (step[key] ?? 0), 0);
 
-  let [first, liveCount, keptSize] = [steps.length, live.size, size];
-  for (let step = steps[first - 1]; step && step.time > Date.now() - keepForMs * SLACK; step = steps[first - 1]) {
-    for (const [, before, after] of step.changes) for (const state of [before, after]) keep(state);
-    size += JSON.stringify(step).length;
-    // The latest step is the likeliest to be wanted, and is stored already.
-    if (size + needed > storeSize * SLACK && first < steps.length) break;
-    [first, liveCount, keptSize] = [first - 1, live.size, size];
-    await store.pace();
-  }
-  if (!hasExpired && store.size - keptSize < storeSize / 16) return;
-  store.head.droppedUntil = steps[first - 1]?.time ?? store.head.droppedUntil;
-  store.replaceSteps(steps.slice(first));
-  await store.objects.keepOnly([...live].slice(0, liveCount), store.pace);
+export function diskOf({ directory }: Store): { free: number; isNearlyFull: boolean } {
+  const { bavail, blocks, bsize } = statfsSync(directory);
+  return { free: bavail * bsize, isNearlyFull: bavail < blocks * LEAST_SHARE && bavail * bsize < PLENTY_BYTES };
 }
 
-/** Removes the stores of other workspaces, in which nothing is young enough to keep. */
-export function removeExpiredStores({ directory: own }: Store): void {
-  for (const { name } of list(parentOf(own))) {
-    const directory = `${parentOf(own)}/${name}`;
-    const remove = (head: number): void => {
-      const isExpired = addon().tryLockFile(head) && (readHead(head).expires ?? Date.now()) < Date.now();
-      if (!isExpired) return;
-      // The manifest goes first and the lock last, so that nobody finds half of a store.
-      const names = ['manifest', ...list(directory).map((entry) => entry.name)].filter((file) => file !== 'head');
-      for (const file of [...names, 'head']) rmSync(`${directory}/${file}`, { force: true });
-      unless(['ENOTEMPTY'], () => rmdirSync(directory));
-    };
-    if (directory !== own)
-      unless(['ENOENT', 'ENOTDIR'], () => withDescriptor(`${directory}/head`, constants.O_RDONLY, remove));
+/** How much one step may copy. */
+export function roomFor(store: Store, { storeSize }: Settings): number {
+  return Math.min(storeSize, diskOf(store).free / 2);
+}
+
+/** Drops rebuildable content, and then the oldest steps. With `sparesLatest`, the last one that matters stays. */
+export function prune(store: Store, settings: Settings, sparesLatest: boolean): void {
+  const turn = store.tryTurn();
+  if (turn === undefined) return;
+  try {
+    makeRoom(store, settings, sparesLatest);
+    expire(store, settings);
+  } finally {
+    closeSync(turn);
   }
+}
+
+function makeRoom(store: Store, settings: Settings, sparesLatest: boolean): void {
+  const all = store.steps();
+  const { free, isNearlyFull } = diskOf(store);
+  const bytes = total(all, 'bytes');
+  // A large removed file has only changed its name, so it counts against the disk alone.
+  let overSize = bytes - total(all, 'large') - settings.storeSize;
+  let overDisk = bytes - (bytes + free) / 2;
+  if (overSize <= 0 && overDisk <= 0) return;
+  const latest = all.findLast(({ matters }) => matters);
+  const closed = all.filter(({ isOpen }) => !isOpen);
+  const dropFiles = (step: Step, goes: (change: Change) => boolean, facts: Partial<Step>): void => {
+    const directory = store.stepDirectory(step.id);
+    let freed = 0;
+    for (const change of replay(readRecords(directory, store.workspace)).tree.changes()) {
+      const kept = `${directory}/${change.before?.version}`;
+      if (!change.before || !goes(change) || !look(kept)) continue;
+      rmSync(kept);
+      freed += change.before.bytes;
+    }
+    [overSize, overDisk] = [overSize - freed, overDisk - freed];
+    store.note(Object.assign(step, facts, { bytes: Math.max(0, (step.bytes ?? 0) - freed) }));
+  };
+  for (const step of closed) {
+    if (step.rebuildable && (overSize > 0 || overDisk > 0) && (step !== latest || isNearlyFull))
+      dropFiles(step, ({ from = '' }) => settings.isRebuildable(from), { rebuildable: 0 });
+  }
+  // What one command filled the disk with, and another removed, must really go.
+  const made = new Set(isNearlyFull ? all.flatMap((step) => step.made ?? []) : []);
+  for (const step of made.size > 0 ? closed.toReversed() : []) {
+    if (step.bytes && overDisk > 0) dropFiles(step, ({ before }) => made.has(before?.version ?? ''), { large: 0 });
+  }
+  // Dropping small steps would not make up for a latest one that is too large by itself.
+  const spared = sparesLatest ? (latest?.bytes ?? 0) : 0;
+  if (spared > (bytes + free) / 2) overDisk -= spared;
+  const dropped: Step[] = [];
+  for (const step of closed) {
+    if ((overSize <= 0 && overDisk <= 0) || (step === latest && sparesLatest)) break;
+    overSize -= (step.bytes ?? 0) - (step.large ?? 0);
+    overDisk -= step.bytes ?? 0;
+    dropped.push(step);
+  }
+  drop(store, dropped);
+}
+
+function expire(store: Store, { keepForMs }: Settings): void {
+  const [now, elapsed] = [Date.now(), elapsedTime(store.stateDir)];
+  const isOld = (step: Step): boolean => now - step.time > keepForMs && elapsed - (step.elapsed ?? 0) > keepForMs;
+  drop(
+    store,
+    store.steps().filter((step) => !step.isOpen && isOld(step)),
+  );
+
+  if ((store.about.expiresElapsed ?? 0) >= elapsed + keepForMs) return;
+  const lasts = keepForMs + Math.min(keepForMs, DAY_MS);
+  store.amend({ expires: now + lasts, expiresElapsed: elapsed + lasts });
+  const parent = parentOf(store.directory);
+  for (const { name } of list(parent)) {
+    const directory = `${parent}/${name}`;
+    const about = readAbout(directory);
+    const oldHead = unlessMalformed(() => JSON.parse(readText(`${directory}/head`)?.split('\n')[0] ?? ''));
+    const hasExpired = ({ expires = now, expiresElapsed = keepForMs } = {}): boolean =>
+      expires < now && expiresElapsed < elapsed;
+    if (hasExpired(about ?? oldHead)) rmSync(directory, { recursive: true, force: true });
+    else if (hasExpired(oldHead)) removeFormatOne(directory);
+  }
+}
+
+export function removeFormatOne(directory: string): void {
+  const names = list(directory)
+    .map(({ name }) => name)
+    .filter((name) => /^(?:pack-|index|manifest|head)/.test(name));
+  for (const name of ['steps', ...names]) rmSync(`${directory}/${name}`, { force: true });
+}
+
+function drop(store: Store, steps: Step[]): void {
+  if (steps.length === 0) return;
+  for (const { id } of steps) {
+    rmSync(store.stepDirectory(id), { recursive: true, force: true });
+    store.note({ id, isDropped: true });
+  }
+  store.amend({ droppedUntil: steps.at(-1)?.time });
+  store.rewrite();
 }

@@ -1,158 +1,248 @@
-// Carries out a plan. Each path goes from one state to the other in one step, so an undo that is killed can be run again.
+// Carries out a plan, and journals that as a step of its own.
 import {
   chmodSync,
-  closeSync,
   constants,
-  fchmodSync,
   fstatSync,
   lchownSync,
+  linkSync,
+  lutimesSync,
   mkdirSync,
-  openSync,
   renameSync,
   rmdirSync,
+  rmSync,
   symlinkSync,
-  unlinkSync,
-  writeFileSync,
 } from 'node:fs';
-import { unless, unlessMissing } from '../base/expected.js';
-import { O_PATH } from '../base/look.js';
-import { fsPath, toBytes } from '../base/names.js';
-import type { Plan } from './plan.js';
-import { byPath, chunksOf, describe, isLeftOut, kindOf, parentIn, type State, stateOf } from './state.js';
-import type { Store } from './store.js';
-import { DRAFT_NAME } from './survey.js';
+import { changeName, EXCHANGE, NO_REPLACE, renameWith, TEMPORARY } from '../base/entry.js';
+import { UNWRITABLE, unless, unlessUnreachable } from '../base/expected.js';
+import { errorCode } from '../base/failure.js';
+import { list, look, O_PATH, withDescriptor } from '../base/look.js';
+import { fsPath, parentOf, toBytes } from '../base/names.js';
+import { addon } from '../base/native.js';
+import { isWithin } from '../base/paths.js';
+import { pause } from '../base/time.js';
+import { withAccess } from './access.js';
+import { copyFile } from './files.js';
+import type { Journal } from './journal.js';
+import type { Plan, Write } from './plan.js';
+import type { JournalRecord } from './records.js';
+import { SPARE_NAME } from './seal.js';
+import { hasSameContent, isDirectory, isFile, isSame, isSymlink, type State, stateAt } from './state.js';
 
-const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_WRONLY } = constants;
+const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
+/** How long an undo waits in all for others to finish writing the files that it takes away. */
+const PATIENCE_MS = 500;
 
-/** Reaches paths one name at a time from the workspace, so that no link leads out of it, even one made meanwhile. */
-class Tree {
-  /** The modes that directories get at the end. Until then they are open to their owner. */
-  readonly modes = new Map<string, number>();
-  readonly #held: { path: string; descriptor: number }[] = [];
-
-  constructor(private readonly workspace: string) {}
-
-  /** A name for the path that is valid until the next call. `name` replaces its last part. */
-  locate(path: string, name: string = path.slice(path.lastIndexOf('/') + 1)): string | Buffer {
-    return fsPath(path === '.' ? this.workspace : `/proc/self/fd/${this.#hold(parentIn(path))}/${name}`);
-  }
-
-  chmod(path: string, mode: number): void {
-    const descriptor = openSync(this.locate(path), O_PATH | O_NOFOLLOW);
-    try {
-      if (!fstatSync(descriptor).isSymbolicLink()) chmodSync(`/proc/self/fd/${descriptor}`, mode);
-    } finally {
-      closeSync(descriptor);
-    }
-  }
-
-  close(): void {
-    try {
-      // Reaching a directory may open those above it, which then join the list.
-      for (const path of this.modes.keys()) this.locate(path);
-      for (const [path, mode] of [...this.modes].sort(([a], [b]) => byPath(b, a))) this.chmod(path, mode);
-    } finally {
-      for (const { descriptor } of this.#held) closeSync(descriptor);
-    }
-  }
-
-  #hold(directory: string): number {
-    const depth = directory === '.' ? 0 : directory.split('/').length;
-    const known = this.#held[depth];
-    if (known?.path === directory) return known.descriptor;
-    const descriptor = openSync(this.locate(directory), O_PATH | O_DIRECTORY | O_NOFOLLOW);
-    for (const old of this.#held.splice(depth, this.#held.length, { path: directory, descriptor }))
-      closeSync(old.descriptor);
-    const { mode, uid } = fstatSync(descriptor);
-    if ((mode & 0o700) !== 0o700 && uid === process.getuid?.()) {
-      if (!this.modes.has(directory)) this.modes.set(directory, mode & 0o7777);
-      chmodSync(`/proc/self/fd/${descriptor}`, (mode | 0o700) & 0o7777);
-    }
-    return descriptor;
+/** Someone has changed a path since the plan was made. It is as they left it. */
+export class ChangedMeanwhile extends Error {
+  constructor(readonly path: string) {
+    super(`${path} was changed meanwhile`);
   }
 }
 
-/** `isHidden` files are written in place: a draft that a kill left behind would have a name that is not hidden. */
-export async function restore(
-  store: Store,
-  { writes, moves }: Plan,
-  isHidden: (path: string) => boolean,
-): Promise<void> {
-  const tree = new Tree(store.workspace);
-  const sources = new Set(moves.values());
-  const remove = (path: string, isDirectory: boolean): void => {
-    unlessMissing(() => unlinkSync(tree.locate(isDirectory ? `${path}/${DRAFT_NAME}` : path)));
-    if (!isDirectory) return;
-    // A socket or a moved file may still be in it.
-    if (unless(['ENOTEMPTY'], () => rmdirSync(tree.locate(path)) ?? true)) tree.modes.delete(path);
-  };
-  const isGoing = ([path, current, target]: Plan['writes'][number]): boolean =>
-    current !== null &&
-    !sources.has(path) &&
-    (target === null || (kindOf(current) === 'directory') !== (kindOf(target) === 'directory'));
-  try {
-    for (const [path, current] of writes.filter(isGoing).reverse()) remove(path, kindOf(current) === 'directory');
-    for (const [path, current, target] of writes) {
-      if (target === null) continue;
-      const { kind, mode, owner, data } = describe(target);
-      const source = moves.get(path);
-      if (source !== undefined) move(store.workspace, source, tree.locate(path));
-      if (kind === 'directory') {
-        if (kindOf(current) !== 'directory') mkdirSync(tree.locate(path), 0o700);
-        chown(tree.locate(path), owner);
-        tree.modes.set(path, mode);
-      } else if (isLeftOut(target) || differsInModeOnly(current, target)) {
-        tree.chmod(path, mode);
-      } else {
-        const draft = tree.locate(path, isHidden(path) ? undefined : DRAFT_NAME);
-        unlessMissing(() => unlinkSync(draft));
-        if (kind === 'link') symlinkSync(toBytes(data), draft);
-        if (kind === 'link') chown(draft, owner);
-        else writeFile(store, draft, target);
-        renameSync(draft, tree.locate(path));
+/** With `force`, what cannot be kept is overwritten all the same. Otherwise it joins the plan's `kept`. */
+export function restore(journal: Journal, plan: Plan, force: boolean): void {
+  new Restorer(journal, plan, force).run();
+}
+
+class Restorer {
+  /** Where each file that has left the store is now. */
+  readonly #restored = new Map<string, string>();
+  #patience = PATIENCE_MS;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly plan: Plan,
+    private readonly force: boolean,
+  ) {}
+
+  run(): void {
+    const { writes } = this.plan;
+    const leaving = writes.filter(({ from, to, isMoved }) => from && (!to || isMoved));
+    const arriving = writes
+      .filter(({ to }) => to)
+      .sort((one, other) => (one.to?.length ?? 0) - (other.to?.length ?? 0));
+    const unsteady = new Set(writes.flatMap(({ from, to, isMoved }) => (isMoved || !from || !to ? [from, to] : [])));
+    // What moves waits under a spare name, in a directory that stays, since its place may not be free yet.
+    const waiting = new Map<Write, string>();
+    for (const write of leaving.sort((one, other) => (other.from?.length ?? 0) - (one.from?.length ?? 0))) {
+      const { from = '', to, before } = write;
+      if (!to) this.#remove(from, before as State);
+      else {
+        waiting.set(write, `${steadyAbove(from, to, unsteady)}/${TEMPORARY}${this.journal.id}-${waiting.size}`);
+        this.#move(from, waiting.get(write) as string);
       }
-      await store.pace();
     }
-    const emptied =
-      sources.size > 0
-        ? writes.filter(([, current, target]) => kindOf(current) === 'directory' && target === null)
-        : [];
-    for (const [path] of emptied.reverse()) unlessMissing(() => remove(path, true));
-  } finally {
-    tree.close();
+    for (const write of arriving) {
+      const { to = '', before, after } = write;
+      const spare = waiting.get(write);
+      if (spare) this.#move(spare, to);
+      if (isDirectory(after) && !before) this.#makeDirectory(to, after as State);
+      else if (!hasSameContent(before, after)) this.#put(to, write);
+    }
+    for (const { to = '', before, after } of arriving.reverse()) {
+      const isOnlyMode = isDirectory(after) || hasSameContent(before, after);
+      if (after && isOnlyMode && after.mode !== before?.mode) this.#setMode(to, after.mode);
+    }
+  }
+
+  /** `act` gets a name that no link leads elsewhere from, and a spare one beside it. */
+  #at(path: string, act: (name: string, spare: string) => void): void {
+    try {
+      withAccess(parentOf(path), () => changeName(path, (name) => act(name, `${parentOf(name)}/${SPARE_NAME}`)));
+    } catch (error) {
+      const isRace = ['ENOENT', 'EEXIST', 'ENOTDIR', 'ELOOP', 'ENOTEMPTY'].includes(errorCode(error) ?? '');
+      throw isRace ? new ChangedMeanwhile(path) : error;
+    }
+  }
+
+  /** Records a change before it is made. It failed if `change` throws or gives false. */
+  #announce(path: string, records: JournalRecord[], change: () => unknown): void {
+    this.journal.add(records);
+    let isMade = false;
+    try {
+      isMade = change() !== false;
+    } finally {
+      if (!isMade) this.journal.add([['failed', path]]);
+    }
+  }
+
+  #mayDestroy(path: string, name: string, state: State | undefined): boolean {
+    if (!isSame(stateAt(name), state)) throw new ChangedMeanwhile(path);
+    const mayGo = this.journal.keep(name, state, true) || this.force || this.journal.settings.isRebuildable(path);
+    if (!mayGo) this.plan.kept.set(path, 'full');
+    return mayGo;
+  }
+
+  /** Whether what has just lost its name is what was planned for. Whoever has it open may be about to write. */
+  #isAsPlanned(spare: string, state: State): boolean {
+    const isWritten = (): boolean =>
+      unlessUnreachable(() =>
+        withDescriptor(spare, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, (file) => !addon().hasNoWriter(file)),
+      ) ?? false;
+    for (; isFile(state) && this.#patience > 0 && isWritten(); this.#patience -= 5) pause(5);
+    return isSame(stateAt(spare), state);
+  }
+
+  #remove(path: string, state: State): void {
+    this.#at(path, (name, spare) =>
+      this.#announce(path, [['remove', path, state]], () => {
+        if (isDirectory(state)) return this.#removeDirectory(name);
+        if (!this.#mayDestroy(path, name, state)) return false;
+        renameSync(fsPath(name), spare);
+        if (this.#isAsPlanned(spare, state)) return rmSync(spare);
+        giveBack(spare, name);
+        throw new ChangedMeanwhile(path);
+      }),
+    );
+  }
+
+  /** One that has been given a file meanwhile stays. */
+  #removeDirectory(name: string): boolean {
+    for (const entry of list(name)) if (entry.isSocket()) rmSync(fsPath(`${name}/${entry.name}`));
+    return unless(['ENOTEMPTY'], () => rmdirSync(fsPath(name)) ?? true) ?? false;
+  }
+
+  #move(from: string, to: string): void {
+    this.#at(from, (source) =>
+      this.#at(to, (name) => {
+        const state = stateAt(source);
+        const records: JournalRecord[] = [
+          ['seen', to],
+          ['seen', from, state],
+          ['move', from, state, to],
+        ];
+        // A directory's own entry for its parent changes too.
+        const needsWrite = state && isDirectory(state) && !(state.mode & 0o200);
+        if (needsWrite) chmodSync(fsPath(source), state.mode | 0o200);
+        this.#announce(to, records, () => void renameWith(source, name, NO_REPLACE));
+        if (needsWrite) chmodSync(fsPath(name), state.mode);
+      }),
+    );
+  }
+
+  #makeDirectory(path: string, { owner }: State): void {
+    this.#at(path, (name) => {
+      if (isDirectory(stateAt(name))) return;
+      this.#announce(path, [['before', path]], () => mkdirSync(fsPath(name), 0o700));
+      chown(name, owner);
+      this.journal.add([['after', path, stateAt(name)]]);
+    });
+  }
+
+  #setMode(path: string, mode: number): void {
+    this.#at(path, (name) =>
+      withDescriptor(name, O_PATH | O_NOFOLLOW, (handle) => {
+        if (fstatSync(handle).isSymbolicLink()) return;
+        const state = stateAt(name) as State;
+        this.#announce(path, [['before', path, state]], () => chmodSync(`/proc/self/fd/${handle}`, mode & 0o7777));
+        this.journal.add([['after', path, { ...state, mode }]]);
+      }),
+    );
+  }
+
+  /** Exchanges the names, and then looks at what came out, so that an edit of that very moment is not lost. */
+  #put(path: string, { before, after, source }: Write): void {
+    const target = after as State;
+    this.#at(path, (name, spare) => {
+      this.journal.add([['before', path, before]]);
+      rmSync(spare, { force: true });
+      try {
+        if (!this.#mayDestroy(path, name, before)) return;
+        const isLinked = this.#make(spare, target, source);
+        const made = { ...(stateAt(spare) as State), text: isFile(target) ? target.version : target.text };
+        this.#announce(path, [['put', path, made]], () => {
+          if (!renameWith(spare, name, before ? EXCHANGE : NO_REPLACE) || !before || this.#isAsPlanned(spare, before))
+            return;
+          renameWith(spare, name, EXCHANGE);
+          if (!isSame(stateAt(spare), made)) giveBack(spare, name);
+          throw new ChangedMeanwhile(path);
+        });
+        if (source && isLinked) this.#restored.set(source, path);
+        if (source && isLinked) rmSync(source);
+      } catch (error) {
+        this.journal.add([['failed', path]]);
+        throw error;
+      } finally {
+        rmSync(spare, { force: true });
+      }
+    });
+  }
+
+  /** True if it is the store's own file, which takes no room. It gets the time of now, so that a build notices it. */
+  #make(spare: string, state: State, source: string | undefined): boolean {
+    if (isSymlink(state)) symlinkSync(toBytes(state.text), spare);
+    else if (
+      source &&
+      look(source)?.nlink === 1 &&
+      unless([...UNWRITABLE, 'EXDEV', 'ENOTSUP'], () => linkSync(source, spare) ?? true)
+    ) {
+      chmodSync(spare, state.mode & 0o7777);
+      lutimesSync(spare, new Date(), new Date());
+      return true;
+    } else copyFile(source ? (this.#restored.get(source) ?? source) : '/dev/null', spare);
+    chown(spare, state.owner);
+    if (isFile(state)) chmodSync(spare, state.mode & 0o7777);
+    return false;
   }
 }
 
-function differsInModeOnly(current: State, target: string): boolean {
-  return (
-    kindOf(current) === 'file' && stateOf({ ...describe(current as string), mode: describe(target).mode }) === target
-  );
+/** The nearest directory that holds both paths, and that neither moves nor lies in one that does. */
+function steadyAbove(from: string, to: string, unsteady: Set<string | undefined>): string {
+  let steady = parentOf(from);
+  for (let each = steady; each !== '/'; each = parentOf(each)) {
+    if (unsteady.has(each) || !isWithin(parentOf(to), each)) steady = parentOf(each);
+  }
+  return steady;
 }
 
-function move(workspace: string, source: string, destination: string | Buffer): void {
-  const from = new Tree(workspace);
-  try {
-    renameSync(from.locate(source), destination);
-  } finally {
-    from.close();
-  }
-}
-
-/** The file gets the time of now, so that a build notices it. */
-function writeFile({ objects }: Store, path: string | Buffer, state: string): void {
-  const { mode, owner } = describe(state);
-  const descriptor = openSync(path, O_WRONLY | O_CREAT | O_EXCL, 0o600);
-  try {
-    for (const id of chunksOf(state)) writeFileSync(descriptor, objects.get(id));
-    chown(path, owner);
-    fchmodSync(descriptor, mode);
-  } finally {
-    closeSync(descriptor);
-  }
+/** If its name has been taken again, it gets one beside that. */
+function giveBack(spare: string, name: string): void {
+  if (unless(['EEXIST'], () => renameWith(spare, name, NO_REPLACE)) === undefined)
+    renameSync(spare, fsPath(`${name}.saved-during-undo-${Date.now()}`));
 }
 
 /** Only root can give a file away. For anyone else it becomes their own, as it would in a copy. */
-function chown(path: string | Buffer, owner: string): void {
-  const [uid = process.getuid?.(), gid = process.getgid?.()] = owner ? owner.split(':').map(Number) : [];
-  unless(['EPERM', 'EINVAL', 'ENOTSUP'], () => lchownSync(path, uid ?? -1, gid ?? -1));
+function chown(path: string, owner: string): void {
+  const [uid = -1, gid = -1] = owner ? owner.split(':').map(Number) : [];
+  unless(['EPERM', 'EINVAL', 'ENOTSUP'], () => lchownSync(fsPath(path), uid, gid));
 }

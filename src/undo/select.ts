@@ -1,53 +1,64 @@
 // Which steps a request means.
-import { netChanges } from './record.js';
-import { type Change, isBeneath, isWork } from './state.js';
-import type { Step } from './store.js';
+import { isWithin } from '../base/paths.js';
+import { readRecords, replay } from './records.js';
+import type { Settings } from './settings.js';
+import type { Change } from './state.js';
+import type { Step, Store } from './store.js';
 
-/** With none of `id`, `session` and `since`: the last command that changed anything and has not been undone. */
+/** With none of `id`, `session` and `since`: the last finished command that changed something that matters. */
 export interface Selection {
   id?: string;
   session?: string;
   /** In milliseconds since 1970. */
   since?: number;
-  /** Relative to the workspace. */
+  /** Absolute. */
   paths?: string[];
-  /** What changed while no command ran counts too. */
+  /** Also what release 0.2.0 recorded while no command ran. */
   outside?: boolean;
 }
 
-/** All that one author did. */
+/** A step with what it changed. */
 export interface Act extends Step {
   isUndone: boolean;
+  changes: Change[];
+  hiddenInodes: Set<string>;
 }
 
-/** The steps joined by author, in the order in which the authors last changed something. */
-export function actsOf(steps: Step[]): Act[] {
-  const byAuthor = new Map<string, Step[]>();
-  for (const step of steps) {
-    const own = byAuthor.get(step.id) ?? [];
-    byAuthor.delete(step.id);
-    byAuthor.set(step.id, [...own, step]);
-  }
+/** The chosen acts, oldest first, each with only its changes at the chosen paths. No other step's journal is kept. */
+export function select(store: Store, settings: Settings, { id, session, since, paths, outside }: Selection): Act[] {
+  const steps = store.steps();
   const undone = new Set<string>();
-  const acts = [...byAuthor.values()].reverse().map((own): Act => {
-    const last = own.at(-1) as Step;
-    const isUndone = undone.has(last.id);
-    if (!isUndone) for (const id of last.undoes ?? []) undone.add(id);
-    return { ...last, changes: netChanges(own), isUndone };
-  });
-  return acts.reverse();
+  for (const step of steps.toReversed()) {
+    if (!undone.has(step.id) && !step.isBroken && !step.isRunning)
+      for (const each of step.undoes ?? []) undone.add(each);
+  }
+  const isChosen = ({ from, to }: Change): boolean =>
+    paths?.some((tree) => [from, to].some((path) => path !== undefined && isWithin(path, tree))) ?? true;
+  const read = (step: Step): Act => {
+    const { tree, hiddenInodes } = replay(readRecords(store.stepDirectory(step.id), store.workspace));
+    return { ...step, isUndone: undone.has(step.id), changes: tree.changes().filter(isChosen), hiddenInodes };
+  };
+  const candidates = steps.filter(
+    (step) =>
+      (id === undefined
+        ? !undone.has(step.id) && !step.undoes && !step.isRunning && (outside || !step.outside)
+        : step.id === id) &&
+      (session === undefined || step.session === session) &&
+      (since === undefined || step.time >= since),
+  );
+  if ((id ?? session ?? since) !== undefined) return candidates.map(read);
+  for (const step of candidates.toReversed()) {
+    const act = paths || step.matters || step.isOpen ? read(step) : undefined;
+    if (act?.changes.some((change) => paths || step.matters || settings.matters(change))) return [act];
+  }
+  return [];
 }
 
-/** The chosen acts, oldest first, each with only its changes at the chosen paths. */
-export function select(steps: Step[], { id, session, since, paths, outside }: Selection): Act[] {
-  const isChosen = ([path]: Change): boolean => paths?.some((tree) => isBeneath(path, tree)) ?? true;
-  const acts = actsOf(steps).map((act) => ({ ...act, changes: act.changes.filter(isChosen) }));
-  const candidates = acts.filter(
-    (act) =>
-      (id === undefined ? !act.isUndone && !act.undoes && (outside || !act.outside) : act.id === id) &&
-      (session === undefined || act.session === session) &&
-      (since === undefined || act.time >= since),
-  );
-  if ((id ?? session ?? since) !== undefined) return candidates;
-  return candidates.filter(({ changes }) => changes.some(isWork)).slice(-1);
+/** The undos of these acts that stopped half-way, and are taken back first. */
+export function brokenUndosOf(store: Store, settings: Settings, acts: Act[]): Act[] {
+  return store
+    .steps()
+    .filter(({ isBroken, undoes }) => isBroken && acts.some(({ id }) => undoes?.includes(id)))
+    .flatMap(({ id }) => select(store, settings, { id }))
+    .filter(({ isUndone }) => !isUndone);
 }

@@ -1,84 +1,98 @@
-// What a path is at one moment, as one line of text: "KIND MODE OWNER DATA". Null stands for a missing path.
+// What a path is at one moment.
+import { type BigIntStats, constants, lstatSync } from 'node:fs';
+import { unlessUnreachable } from '../base/expected.js';
+import { sha256 } from '../base/hash.js';
+import { linkTarget, withDescriptor } from '../base/look.js';
+import { fsPath } from '../base/names.js';
+import { readAt } from './files.js';
+import { isGitIndex, stagedDigest } from './git-files.js';
 
-/** The content of these is not saved. `full` means that the store had no room for it. */
-export type LeftOut = 'rebuildable' | 'large' | 'unreadable' | 'special' | 'full';
-export type Kind = 'file' | 'directory' | 'link' | LeftOut;
-export type State = string | null;
+const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY, S_IFDIR, S_IFLNK, S_IFMT, S_IFREG, S_IFSOCK } = constants;
+const CHUNK_BYTES = 4 * 2 ** 20;
 
-export interface Description {
-  kind: Kind;
+export interface State {
+  /** With the bits of its kind. */
   mode: number;
-  /** "UID:GID", or empty for our own. */
+  /** "UID:GID". */
   owner: string;
-  /**
-   * A file's chunks, joined by `+`; for git's index, then `~` and the digest of what it stages. A link's target.
-   * For what is left out, its inode, size and modification time.
-   */
-  data: string;
+  /** What it takes on disk. */
+  bytes: number;
+  /** "INODE-SIZE-MTIME". A file's content is kept under this name. */
+  version: string;
+  /** A symlink's text. For a file that an undo restored, the version that it restored. */
+  text: string;
+  digest?: string;
 }
 
-/** A path is relative to the workspace, which is itself ".". */
-export type Change = [path: string, before: State, after: State];
-
-export function stateOf({ kind, mode, owner, data }: Description): string {
-  return [kind, (mode & 0o7777).toString(8), owner, data].join(' ');
+/** One file or directory, from where and what it was to where and what it is. Paths are absolute. */
+export interface Change {
+  from?: string;
+  before?: State;
+  to?: string;
+  after?: State;
+  /** It was itself renamed, and not only a directory above it. */
+  isMoved?: boolean;
+  /** Someone else changed it too, or may have. */
+  isMixed?: boolean;
 }
 
-export function describe(state: string): Description {
-  const [, kind, mode = '', owner = '', data = ''] = /^(\S+) (\S+) (\S*) (.*)$/s.exec(state) ?? [];
-  return { kind: kind as Kind, mode: Number.parseInt(mode, 8), owner, data };
+const isOfKind = (state: State | undefined, kind: number): boolean => ((state?.mode ?? 0) & S_IFMT) === kind;
+export const isFile = (state: State | undefined): boolean => isOfKind(state, S_IFREG);
+export const isDirectory = (state: State | undefined): boolean => isOfKind(state, S_IFDIR);
+export const isSymlink = (state: State | undefined): boolean => isOfKind(state, S_IFLNK);
+export const isSocket = (state: State | undefined): boolean => isOfKind(state, S_IFSOCK);
+export const inodeOf = ({ version }: State): string => version.slice(0, version.indexOf('-'));
+export const sizeOf = ({ version }: State): number => Number(version.split('-')[1]);
+export const pathOf = ({ from, to }: Change): string => (to ?? from) as string;
+
+export function statsAt(path: string): BigIntStats | undefined {
+  return unlessUnreachable(() => lstatSync(fsPath(path), { bigint: true, throwIfNoEntry: false }));
 }
 
-export function kindOf(state: State | undefined): Kind | undefined {
-  return state?.slice(0, state.indexOf(' ')) as Kind | undefined;
+export function stateAt(path: string, stats: BigIntStats | undefined = statsAt(path)): State | undefined {
+  if (!stats) return undefined;
+  return {
+    mode: Number(stats.mode),
+    owner: `${stats.uid}:${stats.gid}`,
+    bytes: Number(stats.blocks) * 512,
+    version: `${stats.ino}-${stats.size}-${BigInt.asUintN(64, stats.mtimeNs)}`,
+    text: stats.isSymbolicLink() ? (linkTarget(path) ?? '') : '',
+  };
 }
 
-export function isLeftOut(state: State): boolean {
-  return state !== null && !/^(?:file|directory|link) /.test(state);
+export function hasSameContent(one: State | undefined, other: State | undefined): boolean {
+  if (!one || !other) return one === other;
+  if ((one.mode ^ other.mode) & S_IFMT) return false;
+  if (!isFile(one)) return one.text === other.text;
+  if (one.digest && other.digest) return one.digest === other.digest;
+  return (one.text || one.version) === (other.text || other.version) || one.version === other.version;
 }
 
-export function chunksOf(state: State | undefined): string[] {
-  return kindOf(state) === 'file' ? (state?.replace(/~.*/, '').match(/[\da-f]{40}/g) ?? []) : [];
+export function isSame(one: State | undefined, other: State | undefined): boolean {
+  return one?.mode === other?.mode && hasSameContent(one, other);
 }
 
-/** The same for two indexes that differ only in the times that `git status` refreshes. */
-export function meaningOf(state: State): State {
-  return kindOf(state) === 'file' ? (state as string).replace(/[\da-f+]+~/, '') : state;
+export function digestOfBytes(bytes: Buffer): string {
+  const chunks: string[] = [];
+  for (let at = 0; at < bytes.length; at += CHUNK_BYTES) chunks.push(chunkId(bytes.subarray(at, at + CHUNK_BYTES)));
+  return chunks.join('+') || 'empty';
 }
 
-export function isWork([, before, after]: Change): boolean {
-  return meaningOf(before) !== meaningOf(after);
-}
+export const chunkId = (chunk: Buffer): string => sha256(chunk).slice(0, 40);
 
-export function changeName([, before, after]: Change): 'added' | 'modified' | 'removed' {
-  return before === null ? 'added' : after === null ? 'removed' : 'modified';
-}
-
-export function parentIn(path: string): string {
-  const slash = path.lastIndexOf('/');
-  return slash >= 0 ? path.slice(0, slash) : path === '.' ? '' : '.';
-}
-
-export function childIn(directory: string, name: string): string {
-  return directory === '.' ? name : `${directory}/${name}`;
-}
-
-export function absoluteIn(workspace: string, path: string): string {
-  return path === '.' ? workspace : `${workspace}/${path}`;
-}
-
-/** The directories above a path, nearest first, without the workspace. */
-export function ancestorsOf(path: string): string[] {
-  const found: string[] = [];
-  for (let above = parentIn(path); above !== '.' && above !== ''; above = parentIn(above)) found.push(above);
-  return found;
-}
-
-export function isBeneath(path: string, tree: string): boolean {
-  return tree === '.' || path === tree || path.startsWith(`${tree}/`);
-}
-
-/** Parents come before their children. */
-export function byPath(a: string, b: string): number {
-  return a === b ? 0 : a === '.' || (b !== '.' && a < b) ? -1 : 1;
+/** Of what `file` holds for `path`. It is the same for two indexes that differ only in what `git status` refreshes. */
+export function digestAt(file: string, path: string): string | undefined {
+  const read = (descriptor: number): string => {
+    const chunks: string[] = [];
+    const index: Buffer[] = [];
+    for (let chunk = readAt(descriptor, 0, CHUNK_BYTES); chunk.length > 0; ) {
+      chunks.push(chunkId(chunk));
+      if (isGitIndex(path)) index.push(chunk);
+      chunk = readAt(descriptor, chunks.length * CHUNK_BYTES, CHUNK_BYTES);
+    }
+    return stagedDigest(Buffer.concat(index)) ?? (chunks.join('+') || 'empty');
+  };
+  return isFile(stateAt(file))
+    ? unlessUnreachable(() => withDescriptor(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, read))
+    : undefined;
 }

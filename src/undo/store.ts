@@ -1,4 +1,4 @@
-// One workspace's history, in the state directory, and taking turns at it. docs/undo.md describes the files.
+// One workspace's history, in the state directory. docs/undo.md describes the files.
 import {
   appendFileSync,
   closeSync,
@@ -6,169 +6,188 @@ import {
   fstatSync,
   mkdirSync,
   openSync,
-  readFileSync,
   renameSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
-import { unlessMalformed, unlessMissing } from '../base/expected.js';
+import { unless, unlessMalformed, unlessMissing } from '../base/expected.js';
 import { Failure } from '../base/failure.js';
 import { sha256 } from '../base/hash.js';
-import { look } from '../base/look.js';
+import { list, look, readText, withDescriptor } from '../base/look.js';
+import { fsPath, parentOf } from '../base/names.js';
 import { addon } from '../base/native.js';
+import { Results } from '../base/results.js';
 import type { Places } from '../boundary/places.js';
-import { fromLines, readAt, toLine, writeAt } from './files.js';
-import { Manifest } from './manifest.js';
-import { Objects } from './objects.js';
-import { Staleness } from './staleness.js';
-import type { Change } from './state.js';
+import { fromLines, readAt, toLine } from './files.js';
 
-const FORMAT = 1;
-const MOST_KEPT_OPEN = 16;
-const LONGEST_STRETCH_MS = 20;
+const FORMAT = 2;
 
 /** Who changes the workspace: a command, a client's file tool or an undo. */
 export interface Author {
   /** The id of its record in the log. */
   id: string;
-  session?: string;
+  session?: string | undefined;
   /** For an undo: the authors that it has wholly undone. */
   undoes?: string[];
 }
 
-/** What one snapshot found. An author has several steps if others took snapshots while it ran. */
+/** A line of the store's list. A later line for the same id amends it. */
 export interface Step extends Author {
+  /** When its author ended, by the calendar and by `elapsedTime`. */
   time: number;
-  changes: Change[];
-  /** It was seen while no command ran. Its id is not in the log. */
+  elapsed?: number;
+  /** Its author has not returned; its journal may still grow. */
+  isRunning?: boolean;
+  isOpen?: boolean;
+  /** An undo that did not get to its end. */
+  isBroken?: boolean;
+  matters?: boolean;
+  /** What it keeps on disk: in all, in rebuildable files, and in files above `largest_file`. */
+  bytes?: number;
+  rebuildable?: number;
+  large?: number;
+  /** The versions of the large files that it added. */
+  made?: string[];
+  /** Release 0.2.0 also recorded what changed while no command ran. */
   outside?: boolean;
-  /** Another command ran meanwhile, so some changes may be that one's. */
-  shared?: boolean;
-  /** The author's end was not seen, and so much time had passed that this may hold later work. */
-  unended?: boolean;
-  /** The paths that were held back from the author, which began at `since`. */
-  held?: { paths: string[]; since: number };
+  isDropped?: boolean;
 }
 
-/** An author that has begun. A file tool has `paths` and no process, since its end is not reported. */
-export interface Running extends Author {
-  since: number;
-  pid?: number;
-  startTime?: number;
-  paths?: string[];
-  shared?: boolean;
-  hasSteps?: boolean;
-}
-
-interface Head {
+export interface About {
   format: number;
-  running: Running[];
-  /** When the oldest step was taken, and the latest that is no longer kept. */
-  oldest?: number;
+  workspace: string;
+  /** Of the workspace's directory, by which it is known under another name. */
+  identity: string;
+  /** When the latest step that is no longer kept ended. */
   droppedUntil?: number;
-  /** When every step will be too old. Any workspace's command may then remove the store. */
+  /** When every step will be too old, by both clocks. Any workspace's command may then remove the store. */
   expires?: number;
+  expiresElapsed?: number;
 }
 
-/** The least recently used first. A resident process keeps what it has read, and its watches. */
-const stores = new Map<string, Store>();
+const stores = new Results<Store>(16);
+
+const directoryOf = (stateDir: string, workspace: string): string =>
+  `${stateDir}/history/${sha256(workspace).slice(0, 32)}`;
+
+function identityOf(path: string): string | undefined {
+  const stats = unless(['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP'], () => statSync(fsPath(path)));
+  // Without a time of birth, a later directory could pass for this one.
+  return stats?.birthtimeMs ? `${stats.ino} ${stats.birthtimeMs}` : undefined;
+}
+
+export function readAbout(directory: string): About | undefined {
+  return unlessMalformed(() => JSON.parse(readText(`${directory}/about`) ?? ''));
+}
 
 export class Store {
-  head: Head = { format: FORMAT, running: [] };
-  readonly manifest: Manifest;
-  readonly objects: Objects;
-  readonly staleness: Staleness;
-  #pausedAt = 0;
-  #descriptor = -1;
+  readonly directory: string;
+  #read = { identity: '', size: 0, steps: new Map<string, Step>() };
 
   private constructor(
-    readonly directory: string,
+    readonly stateDir: string,
     readonly workspace: string,
   ) {
-    this.manifest = new Manifest(`${directory}/manifest`);
-    this.objects = new Objects(directory);
-    this.staleness = new Staleness(workspace, this.manifest);
+    this.directory = directoryOf(stateDir, workspace);
   }
 
-  static of({ stateDir, workspace }: Places): Store {
-    const directory = `${stateDir}/history/${sha256(workspace).slice(0, 32)}`;
-    const store = stores.get(directory) ?? new Store(directory, workspace);
-    stores.delete(directory);
-    stores.set(directory, store);
-    for (const [key, oldest] of stores) {
-      if (stores.size <= MOST_KEPT_OPEN) break;
-      oldest.staleness.forget();
-      stores.delete(key);
-    }
-    return store;
+  static of({ stateDir, workspace }: Pick<Places, 'stateDir' | 'workspace'>): Store {
+    return stores.get(`${stateDir}\0${workspace}`, () => new Store(stateDir, workspace));
   }
 
-  get size(): number {
-    return this.objects.size + this.manifest.size + (look(`${this.directory}/steps`)?.size ?? 0);
+  get about(): About {
+    return readAbout(this.directory) ?? { format: FORMAT, workspace: this.workspace, identity: '' };
   }
 
-  /** Works while nobody else does. The kernel frees the lock, on the head's file, if the process dies. */
-  async turn<T>(work: () => T | Promise<T>): Promise<T> {
-    const descriptor = await this.#lock();
-    try {
-      this.head = readHead(descriptor);
-      if (this.head.format > FORMAT) throw new Failure(`${this.directory} was written by a newer agint-bash`);
-      this.manifest.refresh();
-      this.#pausedAt = performance.now();
-      this.#descriptor = descriptor;
-      const result = await work();
-      this.saveHead();
-      return result;
-    } finally {
-      this.objects.close();
-      closeSync(descriptor);
-    }
+  /** Takes over the store that the workspace had under an earlier name. False if there is none and none is to be made. */
+  open(creates: boolean): boolean {
+    const [known, identity = ''] = [readAbout(this.directory), identityOf(this.workspace)];
+    if ((known?.format ?? 0) > FORMAT) throw new Failure(`${this.directory} was written by a newer agint-bash`);
+    if (known?.identity === identity && known.workspace === this.workspace) return true;
+    if (known?.identity && known.identity !== identity) this.#passOn(known.identity);
+    if (identity && !look(this.directory)) this.#takeOver(identity);
+    if (!creates && !look(this.directory)) return false;
+    for (const name of ['journals', 'tools']) mkdirSync(`${this.directory}/${name}`, { recursive: true, mode: 0o700 });
+    this.amend({ workspace: this.workspace, identity });
+    return true;
   }
 
-  saveHead(): void {
-    writeAt(this.#descriptor, 0, Buffer.from(`${JSON.stringify(this.head)}\n`));
+  amend(facts: Partial<About>): void {
+    this.#locked(() => this.#replace('about', JSON.stringify({ ...this.about, ...facts })));
   }
 
-  /** Await this in long loops, so that a resident process goes on serving its other commands. */
-  readonly pace = (): Promise<void> | undefined => {
-    if (performance.now() - this.#pausedAt < LONGEST_STRETCH_MS) return undefined;
-    return new Promise<void>((resolve) => setImmediate(resolve)).then(() => {
-      this.#pausedAt = performance.now();
-    });
-  };
+  stepDirectory(id: string): string {
+    return `${this.directory}/journals/${id}`;
+  }
 
-  /** The oldest first. */
+  /** In the order in which their authors ended. */
   steps(): Step[] {
-    return [...fromLines<Step>(unlessMissing(() => readFileSync(`${this.directory}/steps`)) ?? Buffer.alloc(0))];
-  }
-
-  addStep(step: Step): void {
-    appendFileSync(`${this.directory}/steps`, toLine(step), { mode: 0o600 });
-    this.head.oldest ??= step.time;
-  }
-
-  replaceSteps(steps: Step[]): void {
-    writeFileSync(`${this.directory}/steps.new`, Buffer.concat(steps.map(toLine)), { mode: 0o600, flush: true });
-    renameSync(`${this.directory}/steps.new`, `${this.directory}/steps`);
-    this.head.oldest = steps[0]?.time;
-  }
-
-  async #lock(): Promise<number> {
-    const open = (): number => openSync(`${this.directory}/head`, constants.O_RDWR | constants.O_CREAT, 0o600);
-    for (let waitMs = 1; ; waitMs = Math.min(2 * waitMs, 50)) {
-      const descriptor = unlessMissing(open);
-      if (descriptor === undefined) mkdirSync(this.directory, { recursive: true, mode: 0o700 });
-      // An expired store may be removed between the opening and the locking.
-      else if (addon().tryLockFile(descriptor) && fstatSync(descriptor).nlink > 0) return descriptor;
-      else {
-        closeSync(descriptor);
-        await new Promise((resolve) => setTimeout(resolve, waitMs));
+    const read = (descriptor: number): Step[] => {
+      const { ino, birthtimeMs, size } = fstatSync(descriptor);
+      const identity = `${ino} ${birthtimeMs}`;
+      if (this.#read.identity !== identity || size < this.#read.size)
+        this.#read = { identity, size: 0, steps: new Map() };
+      const { steps } = this.#read;
+      const bytes = readAt(descriptor, this.#read.size, size - this.#read.size);
+      for (const line of fromLines<Step>(bytes)) {
+        const known = steps.get(line.id);
+        if ((known?.isRunning && line.time) || line.isDropped) steps.delete(line.id);
+        if (!line.isDropped) steps.set(line.id, { ...known, ...line });
       }
+      // The last line may not be whole yet.
+      this.#read.size += Math.max(0, bytes.lastIndexOf(10));
+      return [...steps.values()];
+    };
+    return unlessMissing(() => withDescriptor(`${this.directory}/list`, constants.O_RDONLY, read)) ?? [];
+  }
+
+  note(line: Partial<Step> & { id: string }): void {
+    this.#locked(() => appendFileSync(`${this.directory}/list`, toLine(line), { mode: 0o600 }));
+  }
+
+  /** Writes the list anew, with these before the rest. */
+  rewrite(earlier: Step[] = []): void {
+    this.#locked(() => this.#replace('list', [...earlier, ...this.steps()].map(toLine).join('')));
+  }
+
+  /** The turn to undo or to prune, as a descriptor to close. Undefined if another has it. */
+  tryTurn(): number | undefined {
+    const descriptor = openSync(`${this.directory}/turn`, 'a', 0o600);
+    if (addon().tryLockFile(descriptor)) return descriptor;
+    closeSync(descriptor);
+    return undefined;
+  }
+
+  #locked(work: () => void): void {
+    withDescriptor(this.directory, constants.O_RDONLY, (descriptor) => {
+      addon().lockFile(descriptor);
+      work();
+    });
+  }
+
+  #replace(name: string, text: string): void {
+    writeFileSync(`${this.directory}/${name}.new`, text, { mode: 0o600 });
+    renameSync(`${this.directory}/${name}.new`, `${this.directory}/${name}`);
+  }
+
+  #takeOver(identity: string): void {
+    const parent = parentOf(this.directory);
+    for (const { name } of list(parent)) {
+      const about = readAbout(`${parent}/${name}`);
+      if (about?.identity !== identity || identityOf(about.workspace) === identity) continue;
+      unless(['ENOENT', 'ENOTEMPTY'], () => renameSync(`${parent}/${name}`, this.directory));
     }
   }
-}
 
-/** The head is its file's first line, and is overwritten in place. */
-export function readHead(descriptor: number): Head {
-  const [line = ''] = readAt(descriptor, 0, fstatSync(descriptor).size).toString().split('\n', 1);
-  return (line && unlessMalformed(() => JSON.parse(line))) || { format: FORMAT, running: [] };
+  /** Another directory has the workspace's name now. If the old one lies beside it, the history goes with that. */
+  #passOn(identity: string): void {
+    const parent = parentOf(this.workspace);
+    const heir = list(parent).find(
+      (entry) => entry.isDirectory() && identityOf(`${parent}/${entry.name}`) === identity,
+    );
+    if (!heir) return;
+    unless(['ENOENT', 'ENOTEMPTY'], () =>
+      renameSync(this.directory, directoryOf(this.stateDir, `${parent}/${heir.name}`)),
+    );
+  }
 }

@@ -30,6 +30,7 @@ static bool may_change_nameless(const Place *place) {
 static int prepare(const Call *call, Subject subject, Question question, Place *place) {
   const int error = find(call, subject, place);
   if (error) return error;
+  forget_kept_name(place);
   if (place->directory < 0 && may_change_nameless(place)) return 0;
   if (place->directory < 0 && !has_lost_name(place)) return -EROFS;
   question.place = place;
@@ -39,6 +40,7 @@ static int prepare(const Call *call, Subject subject, Question question, Place *
   else if (answer >= 0) {
     if (place->file >= 0) close(place->file);
     place->file = answer;
+    place->tree = NULL; // a draft is journaled when it lands
   } else if (answer != GO_ON) return answer;
   return place->file < 0 ? place->file : 0;
 }
@@ -53,12 +55,13 @@ long change_mode(const Call *call, Subject subject, mode_t mode) {
   int result = prepare(call, subject, (Question){"chmod", .mode = mode & 07777}, &place);
   if (result == 0 && S_ISLNK(place.status.mode)) return -EOPNOTSUPP;
   if (result == 0 && raises_privilege(mode, place.status.mode)) return report(call, "privilege", place.path), -EPERM;
-  return finish(call, &place, result ?: or_errno(chmod(name_of(place.file).text, mode)));
+  return finish(call, &place, result ?: JOURNALED(call, &place, MARKING, CHANGED, or_errno(chmod(name_of(place.file).text, mode))));
 }
 
 long change_owner(const Call *call, Subject subject, uid_t user, gid_t group) {
   PLACE(place);
-  const int result = prepare(call, subject, (Question){.kind = "touch"}, &place) ?: or_errno(fchownat(place.file, "", user, group, AT_EMPTY_PATH));
+  int result = prepare(call, subject, (Question){.kind = "touch"}, &place);
+  if (result == 0) result = JOURNALED(call, &place, MARKING, CHANGED, or_errno(fchownat(place.file, "", user, group, AT_EMPTY_PATH)));
   // No other user exists in the sandbox, which the kernel calls invalid. Outside, it would not be permitted.
   return finish(call, &place, result == -EINVAL && place.file >= 0 ? -EPERM : result);
 }
@@ -67,7 +70,8 @@ long change_length(const Call *call, Subject subject, off_t length) {
   if (length < 0) return -EINVAL;
   PLACE(place);
   const int result = prepare(call, subject, (Question){"open", .flags = O_WRONLY}, &place);
-  return finish(call, &place, result ?: or_errno(truncate(name_of(place.file).text, length)));
+  const Change change = (uint64_t)length < place.status.size ? EMPTYING : WRITING;
+  return finish(call, &place, result ?: JOURNALED(call, &place, change, REWRITTEN, or_errno(truncate(name_of(place.file).text, length))));
 }
 
 long change_times(const Call *call, Subject subject, uint64_t address, TimeUnit unit) {
@@ -81,8 +85,10 @@ long change_times(const Call *call, Subject subject, uint64_t address, TimeUnit 
   }
   if (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT) return 0;
   PLACE(place);
-  const int result = prepare(call, subject, (Question){.kind = "touch"}, &place);
-  return finish(call, &place, result ?: or_errno(utimensat(AT_FDCWD, name_of(place.file).text, address ? times : NULL, 0)));
+  int result = prepare(call, subject, (Question){.kind = "touch"}, &place);
+  // The journal knows a file's content by its time.
+  if (result == 0 && S_ISREG(place.status.mode)) result = begin_change(call, &place, WRITING);
+  return finish(call, &place, result ?: end_change(&place, REWRITTEN, or_errno(utimensat(AT_FDCWD, name_of(place.file).text, address ? times : NULL, 0))));
 }
 
 static int read_name(const Call *call, uint64_t address, char name[LONGEST_NAME + 1]) {

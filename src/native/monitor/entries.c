@@ -1,7 +1,7 @@
 // Makes, removes, renames and links names.
 #include "monitor.h"
 
-enum { EXCHANGE = 1 << 1 };
+enum { NO_REPLACE = 1, EXCHANGE = 1 << 1 };
 
 // The name as the caller wrote it, for the kernel to find fault with a final slash.
 static const char *spelt(Place *place) { return place->has_slash ? strcat(place->name, "/") : place->name; }
@@ -32,7 +32,7 @@ long create_directory(const Call *call, int start, uint64_t path, mode_t mode) {
   int result = resolve_entry(call, start, path, &place);
   if (result == 0 && place.file >= 0) return -EEXIST;
   if (result == 0) result = consult(call, (Question){.kind = "mkdir", &place}, needs_asking(&place, CHANGING));
-  if (result == GO_ON) adopt_umask(call), result = or_errno(mkdirat(place.directory, spelt(&place), mode));
+  if (result == GO_ON) adopt_umask(call), result = JOURNALED(call, &place, MAKING, CHANGED, or_errno(mkdirat(place.directory, spelt(&place), mode)));
   return finish(call, &place, "mkdir", result);
 }
 
@@ -44,7 +44,10 @@ long create_node(const Call *call, int start, uint64_t path, mode_t mode, unsign
   if (result == 0 && place.file >= 0) return -EEXIST;
   if (result == 0 && (S_ISREG(mode) || !(mode & S_IFMT)) && raises_privilege(mode, 0)) return report(call, "privilege", place.path), -EPERM;
   if (result == 0) result = consult(call, (Question){"node", &place, .mode = mode}, !place.has_slash && needs_asking(&place, CHANGING));
-  if (result == GO_ON) adopt_umask(call), result = or_errno(syscall(SYS_mknodat, place.directory, spelt(&place), mode, device));
+  if (result == GO_ON) {
+    adopt_umask(call);
+    result = JOURNALED(call, &place, MAKING, REWRITTEN, or_errno(syscall(SYS_mknodat, place.directory, spelt(&place), mode, device)));
+  }
   return finish(call, &place, "write", result);
 }
 
@@ -57,7 +60,7 @@ long create_symlink(const Call *call, uint64_t address, int start, uint64_t path
   int result = resolve_entry(call, start, path, &place);
   if (result == 0 && place.file >= 0) return -EEXIST;
   if (result == 0) result = consult(call, (Question){"symlink", &place, .text = text}, !place.has_slash && is_in_writable_tree(&place));
-  if (result == GO_ON) result = or_errno(symlinkat(text, place.directory, spelt(&place)));
+  if (result == GO_ON) result = JOURNALED(call, &place, MAKING, CHANGED, or_errno(symlinkat(text, place.directory, spelt(&place))));
   return finish(call, &place, "write", result);
 }
 
@@ -68,7 +71,10 @@ long remove_entry(const Call *call, int start, uint64_t path, int flags) {
   if (result) return result;
   const bool is_fitting = flags ? S_ISDIR(place.status.mode) : !S_ISDIR(place.status.mode) && !place.has_slash;
   result = consult(call, (Question){.kind = "remove", &place}, is_fitting && place.tree && is_listed(place.path, CHANGING));
-  if (result == GO_ON) result = or_errno(unlinkat(place.directory, spelt(&place), flags));
+  if (result == GO_ON) {
+    result = is_fitting && place.file >= 0 ? begin_change(call, &place, REMOVING) : 0;
+    if (result == 0) result = end_change(&place, AS_RECORDED, or_errno(unlinkat(place.directory, spelt(&place), flags)));
+  }
   return result == -EROFS ? finish(call, &place, "write", result) : result;
 }
 
@@ -80,6 +86,14 @@ static bool are_on_one_mount(int one, int other) {
 static bool changes_meanings(const Place *place) {
   const bool leads_further = S_ISDIR(place->status.mode) || S_ISLNK(place->status.mode);
   return place->tree && (leads_further || is_listed(place->path, CHANGING) || *place->alias);
+}
+
+static int perform_rename(const Call *call, Place *source, Place *place, int flags) {
+  const bool does_nothing = source->file < 0 || (place->file >= 0 && ((flags & NO_REPLACE) || place->status.inode == source->status.inode));
+  const int error = does_nothing ? 0 : begin_change(call, place, flags & EXCHANGE ? MARKING : REPLACING);
+  if (error) return error;
+  record_source(source, place, flags & EXCHANGE ? "swap" : "move");
+  return end_change(place, AS_RECORDED, or_errno(syscall(SYS_renameat2, source->directory, spelt(source), place->directory, spelt(place), flags)));
 }
 
 long rename_entry(const Call *call, int from_start, uint64_t from, int start, uint64_t path, int flags) {
@@ -94,7 +108,7 @@ long rename_entry(const Call *call, int from_start, uint64_t from, int start, ui
   const bool has_wrong_slash = !S_ISDIR(source.status.mode) && (source.has_slash || (place.has_slash && !(flags & EXCHANGE)));
   const bool matters = !has_wrong_slash && (changes_meanings(&source) || changes_meanings(&place));
   result = consult(call, (Question){"rename", &place, &source, .flags = flags}, matters);
-  if (result == GO_ON) result = or_errno(syscall(SYS_renameat2, source.directory, spelt(&source), place.directory, spelt(&place), flags));
+  if (result == GO_ON) result = perform_rename(call, &source, &place, flags);
   return result == -EROFS ? finish(call, &place, "write", result) : result;
 }
 
@@ -113,14 +127,16 @@ long link_entry(const Call *call, int from_start, uint64_t from, int start, uint
   if (result) return result;
   if ((result = resolve_at(call, start, path, ENTRY, &place))) return source.file < 0 ? source.file : result;
   const bool can_succeed = place.file < 0 && !place.has_slash && !S_ISDIR(source.status.mode);
+  forget_kept_name(&source);
   // Such a file has lost the name by which we knew it, and only its other names can tell what it is.
   if (source.directory < 0 && source.status.links > 0 && can_succeed) {
     if ((result = has_lost_name(&source) ? ask(call, (Question){.kind = "touch", &source}) : -EXDEV) != GO_ON) return result;
   }
   result = consult(call, (Question){.kind = "link", &place, &source}, can_succeed && (changes_meanings(&source) || changes_meanings(&place)));
   if (result == GO_ON && source.file < 0) return source.file;
-  if (result == GO_ON) {
-    result = or_errno(linkat(AT_FDCWD, name_of(source.file).text, place.directory, spelt(&place), AT_SYMLINK_FOLLOW));
+  if (result == GO_ON && (result = can_succeed ? begin_change(call, &place, MAKING) : 0) == 0) {
+    record_source(&source, &place, NULL);
+    result = end_change(&place, CHANGED, or_errno(linkat(AT_FDCWD, name_of(source.file).text, place.directory, spelt(&place), AT_SYMLINK_FOLLOW)));
     if (result == 0) note_link(&source.status);
   }
   return result == -EROFS ? finish(call, &place, "write", result) : result;

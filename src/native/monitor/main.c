@@ -29,6 +29,7 @@ void prepare_monitor(void) {
   own_descriptors = open("/proc/self/fd", O_PATH | O_CLOEXEC);
   require(host_proc >= 0 && own_descriptors >= 0, "open", "/proc");
   open_lock_file();
+  open_host_trees();
 }
 
 int run_monitor(int link, int user_namespace) {

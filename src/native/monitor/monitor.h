@@ -186,6 +186,40 @@ void report(const Call *call, const char *kind, const char *value);
 void report_failure(const Call *call, long result, const Place *place, const char *kind);
 void forget_reports(void);
 
+// keep.c
+
+// Names a file's content by its inode, size and time.
+typedef struct {
+  char text[64];
+} Version;
+
+Version version_of(const Status *status);
+// Call it before leaving the host's mount namespace.
+void open_host_trees(void);
+bool keep_by_link(int store, const Place *place);
+// Without room, only a reflink is tried.
+bool keep_by_copy(int store, const Place *place, bool has_room);
+// If the store has this very file, gives it a copy instead.
+void unshare_kept(int store, Place *place);
+
+// journal.c
+
+// Marking changes the mode or the owner.
+typedef enum { MAKING, WRITING, EMPTYING, MARKING, REMOVING, REPLACING } Change;
+// With OPENED, the call's result is a descriptor for writing. With REWRITTEN, the file has a new length or time.
+typedef enum { AS_RECORDED, CHANGED, REWRITTEN, OPENED } Outcome;
+
+// Unless this fails, end_change must follow.
+int begin_change(const Call *call, const Place *place, Change change);
+// Between the two: what is linked to the place or, with a kind, moved there.
+void record_source(const Place *source, const Place *place, const char *kind);
+// Returns `result`.
+long end_change(const Place *place, Outcome outcome, long result);
+#define JOURNALED(call, place, change, outcome, action) (begin_change(call, place, change) ?: end_change(place, outcome, action))
+void notice_closes(const Call *call);
+// A removed file that the command still has open must have no name left, and its changes must not reach the store.
+void forget_kept_name(Place *place);
+
 // open.c, entries.c, attributes.c, sockets.c and exec.c
 
 long open_file(const Call *call, int start, uint64_t path, int flags, int mode);

@@ -67,8 +67,11 @@ static int open_existing(const Call *call, const Place *place, int flags, int mo
   Opening opening = {place->file, flags, mode};
   const bool is_plain = !(flags & O_DIRECTORY) && !((flags & O_CREAT) && (flags & O_EXCL));
   if (S_ISCHR(status->mode) && status->device_major == TTY_MAJOR && status->device_minor == 0 && is_plain) return open_terminal(call, flags);
+  const bool changes = S_ISREG(status->mode) && writes(flags) && is_plain;
+  const int error = changes ? begin_change(call, place, flags & O_TRUNC ? EMPTYING : WRITING) : 0;
+  if (error) return error;
   // The kernel drops these bits on a write, but not on one through a mapping.
-  if (S_ISREG(status->mode) && writes(flags) && is_plain && place->tree && raises_privilege(status->mode, 0)) {
+  if (changes && place->tree && raises_privilege(status->mode, 0)) {
     if (access(name_of(place->file).text, W_OK) == 0) chmod(name_of(place->file).text, status->mode & 01777);
   }
   unlock_trees(call);
@@ -76,7 +79,7 @@ static int open_existing(const Call *call, const Place *place, int flags, int mo
     end_abandoned_waits();
     if (!(flags & O_NONBLOCK) && (flags & O_ACCMODE) != O_RDWR) return wait_for(call, reopen, &opening);
   }
-  if (strncmp(place->path, "/proc/", 6) != 0) return reopen(&opening);
+  if (strncmp(place->path, "/proc/", 6) != 0) return end_change(place, OPENED, reopen(&opening));
   use_ptrace(is_callers_entry(call, place->path));
   const int fd = reopen(&opening);
   use_ptrace(true);
@@ -87,7 +90,7 @@ static int create(const Call *call, const Place *place, int flags, int mode) {
   if (raises_privilege(mode, 0)) return report(call, "privilege", place->path), -EPERM;
   adopt_umask(call);
   if (is_temporary(flags)) return reopen(&(Opening){place->file, flags, mode});
-  return or_errno(openat(place->directory, place->name, flags | O_EXCL | O_NOCTTY | O_CLOEXEC, mode));
+  return JOURNALED(call, place, MAKING, OPENED, or_errno(openat(place->directory, place->name, flags | O_EXCL | O_NOCTTY | O_CLOEXEC, mode)));
 }
 
 // Whether a descriptor that the caller has already gives all that the open asks for.
@@ -109,6 +112,7 @@ static int open_place(const Call *call, Place *place, int flags, int mode) {
   const bool creates = flags & O_CREAT, changes = writes(flags) || (creates && place->file < 0);
   if (creates && place->has_slash && strcmp(place->name, ".") && strcmp(place->name, "..")) return -EISDIR;
   if (is_granted(place, flags)) return open_existing(call, place, flags, mode);
+  forget_kept_name(place);
   if (place->directory < 0 && !may_open_nameless(place)) {
     const int answer = has_lost_name(place) ? ask(call, (Question){"open", place, .flags = flags}) : -EACCES;
     return answer == GO_ON ? open_existing(call, place, flags, mode) : answer;

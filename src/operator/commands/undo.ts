@@ -1,11 +1,11 @@
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { Failure } from '../../base/failure.js';
-import { isWithin } from '../../base/paths.js';
 import { realPath } from '../../boundary/places.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
 import { forTerminal, type Reply, showChanges, undo } from '../../engine/undo.js';
 import { parseTime } from '../../log/view/select.js';
+import { findTrees, treeOf } from '../../paths/trees.js';
 import type { Selection } from '../../undo/select.js';
 
 interface Options {
@@ -44,26 +44,30 @@ export function register(program: Command): void {
 
 function withSelection(command: Command): Command {
   return command
-    .argument('[id]', 'a command, tool call or undo; by default the last command that changed anything')
+    .argument(
+      '[id]',
+      'a command, tool call or undo; by default the last finished command that changed more than caches',
+    )
     .option('--session <name>', 'every command of this session')
     .option('--since <time>', 'every command from this time: 90m, 2d, 2025-01-31 or 2025-01-31T09:30 (UTC)')
     .option('--path <path>', 'only this file or directory (repeatable)', (path, others: string[] = []) => [
       ...others,
       path,
     ])
-    .option('--outside', 'also what changed while no command ran');
+    .option('--outside', 'also what release 0.2.0 recorded while no command ran');
 }
 
 function selectionOf(
-  { cwd, places: { workspace } }: Guard,
+  { cwd, boundary, places }: Guard,
   id: string | undefined,
   { session, since, path, outside }: Options,
 ): Selection {
   const paths = path?.map((given) => {
     // A last link is itself meant.
     const absolute = join(realPath(dirname(resolve(cwd, given))), basename(resolve(cwd, given)));
-    if (!isWithin(absolute, workspace)) throw new Failure(`${given} lies outside the workspace ${workspace}`);
-    return relative(workspace, absolute) || '.';
+    const trees = findTrees({ boundary, places, profile: 'workspace' }).shown;
+    if (treeOf(trees, absolute)?.writable) return absolute;
+    throw new Failure(`${given} lies outside the workspace ${places.workspace} and the other writable trees`);
   });
   return {
     id,

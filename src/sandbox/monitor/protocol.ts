@@ -17,7 +17,7 @@ export interface Place {
 }
 
 export interface Question {
-  kind: 'names' | 'performed' | 'connect' | 'bound' | FileQuestion;
+  kind: 'names' | 'performed' | 'connect' | 'bound' | 'journal' | 'unkept' | FileQuestion;
   /** The calling thread. */
   pid: number;
   /** Those of open(2) or renameat2(2). */
@@ -39,6 +39,33 @@ export type FileQuestion =
  * and do nothing; to use this descriptor in the file's place; or to fail.
  */
 export type Answer = 'go' | 'go, and confirm' | 'again' | 'done' | { descriptor: number } | { errno: number };
+
+/** A command of the sandbox, as the journal knows it. */
+export interface CommandOrigin {
+  /** The id of its decision. */
+  id: string;
+  session: string | undefined;
+  /** In a shell that lasts: the processes after this one started with the command, or later. */
+  since: { startTime: number; pid: number } | undefined;
+  /** For a file that cannot be kept. Gives the refusal, unless the operator has approved. */
+  askToDestroy(path: string): string | undefined;
+}
+
+/** Journals a sandbox's changes to the host's files. */
+export interface ChangeRecorder {
+  /**
+   * The monitor asks for the `journal` of a process: the descriptor of its directory, `go` if it has none, or `done` if
+   * no process will. It asks whether a file may change `unkept`, with flags if that destroys it. `others` has the rest.
+   */
+  answer(question: Question, others: () => Answer): Answer;
+  /** Runs what may change the host's files through base/entry.ts. */
+  record<T>(action: () => T): T;
+}
+
+export const NO_RECORDER: ChangeRecorder = {
+  answer: ({ kind }, others) => (kind === 'journal' ? 'done' : others()),
+  record: (action) => action(),
+};
 
 /** A call that the kernel holds until we answer it on the listener. */
 export interface HeldCall {

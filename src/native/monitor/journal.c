@@ -1,0 +1,244 @@
+// Records each change to a writable tree before it is made. src/undo/records.ts describes the records.
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "monitor.h"
+
+enum { OWN_SLOTS = 1 << 16, MOST_WRITTEN = 64, FIRST_LOOK_US = 1000, LAST_LOOK_US = 50000 };
+
+// The start of a journal. The supervisor changes the epoch when it wants to be asked for the journal again.
+typedef struct {
+  double epoch, is_per_process, room, largest_copy;
+} Header;
+
+// Held from a change's first record until its last, so that the records are in the order of the changes.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool is_recording;
+static atomic_bool is_off;
+static int store = -1, journal = -1;
+static const volatile Header *header;
+static double epoch, copied;
+static uint32_t asked_for;
+// What this change has linked into the store, which must go again if the change fails.
+static Version linked;
+static bool is_kept;
+
+// The files whose content the command wrote, and which therefore need no keeping.
+static struct Own {
+  double epoch;
+  uint64_t inode, size;
+  Time modified;
+  bool is_open;
+} own[OWN_SLOTS];
+
+// The files that are open for writing. What they hold at their close tells the command's writes from later ones.
+static struct Written {
+  int file, journal;
+  Status opened;
+  unsigned calls;
+} written[MOST_WRITTEN];
+static atomic_int written_count;
+static pthread_cond_t has_written = PTHREAD_COND_INITIALIZER;
+static useconds_t look_after;
+
+static bool add_record(int fd, const char *kind, const char *path, const Status *status, const char *extra) {
+  char state[160] = "";
+  if (status->mode) {
+    snprintf(state, sizeof state, "%u %u:%u %llu %s", status->mode, status->user, status->group, (unsigned long long)status->blocks, version_of(status).text);
+  }
+  Message record = {0};
+  const char *words[] = {kind, path, state, extra};
+  for (int i = 0; i < 4; i++) add_word(&record, words[i]);
+  const ssize_t length = write(fd, record.bytes, record.length);
+  free(record.bytes);
+  const bool is_whole = length == (ssize_t)record.length;
+  // Half a record would spoil those after it.
+  if (!is_whole && length > 0) require(ftruncate(fd, lseek(fd, 0, SEEK_CUR) - length) == 0, "mend", "the journal");
+  return is_whole;
+}
+
+static bool describe(const char *kind, const Place *place, int file, const Status *status) {
+  char text[PATH_MAX];
+  const ssize_t length = S_ISLNK(status->mode) ? readlinkat(file, "", text, sizeof text - 1) : 0;
+  text[MAX(length, 0)] = '\0';
+  return add_record(journal, kind, place->path, status, text);
+}
+
+static struct Own *own_slot(const Status *status) { return &own[status->inode % OWN_SLOTS]; }
+
+static void mark_own(const Status *status, bool is_open) {
+  *own_slot(status) = (struct Own){epoch, status->inode, status->size, status->modified, is_open};
+}
+
+static bool is_own(const Status *status) {
+  const struct Own *known = own_slot(status);
+  const bool is_as_left = known->size == status->size && known->modified.seconds == status->modified.seconds &&
+                          known->modified.nanoseconds == status->modified.nanoseconds;
+  return known->epoch == epoch && known->inode == status->inode && (known->is_open || is_as_left);
+}
+
+// Without `now`, it may still be open.
+static void stop_watching(int index, const Status *now) {
+  const struct Written file = written[index];
+  struct Own *known = own_slot(&file.opened);
+  if (known->inode == file.opened.inode) *known = now ? (struct Own){known->epoch, now->inode, now->size, now->modified, false} : (struct Own){0};
+  if (now) add_record(file.journal, "closed", "", now, ""); // without it, the supervisor looks when the command ends
+  close(file.file);
+  close(file.journal);
+  written[index] = written[--written_count];
+}
+
+// The kernel grants a read lease only while nobody has the file open, or mapped, for writing.
+static void look_at_written(int index) {
+  Status now;
+  const int fd = open(name_of(written[index].file).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (fd < 0) return;
+  const bool is_closed = fcntl(fd, F_SETLEASE, F_RDLCK) == 0 && status_of(fd, "", &now) == 0;
+  close(fd);
+  if (is_closed) stop_watching(index, &now);
+}
+
+void notice_closes(const Call *call) {
+  if (written_count == 0 || pthread_mutex_trylock(&lock) != 0) return;
+  for (int i = written_count; i-- > 0;) {
+    // A file that stays open is looked at ever more rarely.
+    const unsigned calls = ++written[i].calls;
+    if ((calls & (calls - 1)) == 0 || call->data.nr == SYS_execve) look_at_written(i);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+// The kernel does not hold a close, and a command may make no further call.
+static void *await_closes(void *unused) {
+  for (pthread_mutex_lock(&lock);;) {
+    while (written_count == 0) pthread_cond_wait(&has_written, &lock);
+    const useconds_t delay = look_after;
+    look_after = MIN(2 * delay, LAST_LOOK_US);
+    pthread_mutex_unlock(&lock);
+    usleep(delay);
+    pthread_mutex_lock(&lock);
+    for (int i = written_count; i-- > 0;) look_at_written(i);
+  }
+  return unused;
+}
+
+static int find_written(const Status *status) {
+  int index = written_count - 1;
+  while (index >= 0 && written[index].opened.inode != status->inode) index--;
+  return index;
+}
+
+// Takes over `file`.
+static void watch(int file, const Status *status) {
+  static bool has_thread;
+  if (!has_thread) {
+    // A writer who comes during a lease sends this.
+    signal(SIGIO, SIG_IGN);
+    has_thread = pthread_create(&(pthread_t){0}, NULL, await_closes, NULL) == 0;
+  }
+  const int same = find_written(status);
+  if (same >= 0 || written_count == MOST_WRITTEN) stop_watching(MAX(same, 0), NULL);
+  written[written_count++] = (struct Written){file, fcntl(journal, F_DUPFD_CLOEXEC, 0), *status, 0};
+  look_after = FIRST_LOOK_US;
+  pthread_cond_signal(&has_written);
+}
+
+// 0, DONE if this change is not to be recorded, or an error.
+static int find_journal(const Call *call) {
+  if (header && header->epoch == epoch && (!header->is_per_process || asked_for == call->pid)) return 0;
+  if (header) munmap((void *)header, sizeof *header), close(journal), close(store);
+  header = NULL;
+  store = ask(call, (Question){.kind = "journal"});
+  is_off = store == DONE;
+  if (store < 0) return store == GO_ON ? DONE : store;
+  journal = openat(store, "journal", O_RDWR | O_APPEND | O_CLOEXEC);
+  const Header *mapped = mmap(NULL, sizeof *header, PROT_READ, MAP_SHARED, journal, 0);
+  if (mapped == MAP_FAILED) return close(journal), close(store), -EIO;
+  header = mapped;
+  if (header->epoch != epoch) copied = 0;
+  epoch = header->epoch;
+  asked_for = call->pid;
+  return 0;
+}
+
+static bool destroys(Change change) { return change == REMOVING || change == REPLACING || change == EMPTYING; }
+
+static bool keep(const Place *place, Change change) {
+  const Status *status = &place->status;
+  if (is_own(status) || faccessat(store, version_of(status).text, F_OK, 0) == 0) return true;
+  if ((change == REMOVING || change == REPLACING) && keep_by_link(store, place)) return linked = version_of(status), true;
+  const double size = MIN(status->blocks * 512, status->size);
+  const bool has_room = copied + size <= header->room && (destroys(change) || size <= header->largest_copy);
+  if (!keep_by_copy(store, place, has_room)) return false;
+  if (has_room) copied += size;
+  return true;
+}
+
+// The kernel will refuse such a change, so nothing need be kept for it, or asked.
+static bool is_denied(const Place *place, Change change) {
+  const int fd = change == REMOVING || change == REPLACING ? place->directory : place->file;
+  return syscall(CALL_FACCESSAT2, fd, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) < 0;
+}
+
+static int record(const Call *call, const Place *place, Change change) {
+  static const char *const KINDS[] = {[REMOVING] = "remove", [REPLACING] = "replace", [EMPTYING] = "before",
+                                      [WRITING] = "before",  [MAKING] = "before",     [MARKING] = "before"};
+  const bool has_content = S_ISREG(place->status.mode) && place->status.size > 0 && change != MAKING && change != MARKING;
+  const int open_as = S_ISREG(place->status.mode) ? find_written(&place->status) : -1;
+  if (open_as >= 0) look_at_written(open_as);
+  const bool is_recorded = header && describe(KINDS[change], place, place->file, &place->status);
+  is_kept = is_recorded && (!has_content || keep(place, change));
+  // Copying takes time. If the caller was killed meanwhile, its step may have been ended.
+  if (has_content && !*linked.text && ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) < 0) return -ESRCH;
+  if (is_kept || (has_content && is_denied(place, change))) return 0;
+  const int answer = ask(call, (Question){"unkept", place, .flags = has_content && destroys(change)});
+  if (is_recorded) add_record(journal, answer == GO_ON ? "unkept" : "failed", place->path, &(Status){0}, "");
+  return answer == GO_ON ? 0 : answer;
+}
+
+int begin_change(const Call *call, const Place *place, Change change) {
+  if (is_off || !place->tree || !place->tree->is_writable || place->directory < 0) return 0;
+  pthread_mutex_lock(&lock);
+  *linked.text = '\0';
+  const int result = find_journal(call) == DONE ? 0 : record(call, place, change);
+  is_recording = result == 0 && header;
+  if (!is_recording) pthread_mutex_unlock(&lock);
+  return result;
+}
+
+void record_source(const Place *source, const Place *place, const char *kind) {
+  if (!is_recording || !source->tree || source->file < 0) return;
+  describe("seen", source, source->file, &source->status);
+  if (kind) add_record(journal, kind, source->path, &source->status, place->path);
+}
+
+long end_change(const Place *place, Outcome outcome, long result) {
+  if (!is_recording) return result;
+  if (result < 0) add_record(journal, "failed", place->path, &(Status){0}, "");
+  if (result < 0 && *linked.text) unlinkat(store, linked.text, 0);
+  if (result >= 0 && outcome != AS_RECORDED) {
+    Status now = {0};
+    // What was made is looked up by its name, since we have no handle on it yet.
+    const int made = outcome == OPENED ? result : place->file;
+    const int file = made >= 0 ? open(name_of(made).text, O_PATH | O_CLOEXEC) : openat(place->directory, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    status_of(file, "", &now);
+    const bool was_open = S_ISREG(now.mode) && find_written(&now) >= 0;
+    describe(outcome == OPENED || was_open ? "opened" : "after", place, file, &now);
+    if (outcome == OPENED && file >= 0) watch(file, &now);
+    else if (file >= 0) close(file);
+    if (outcome != CHANGED && S_ISREG(now.mode) && is_kept) mark_own(&now, outcome == OPENED || was_open);
+  }
+  is_recording = false;
+  pthread_mutex_unlock(&lock);
+  return result;
+}
+
+void forget_kept_name(Place *place) {
+  if (place->directory >= 0 || !S_ISREG(place->status.mode) || place->status.links != 1) return;
+  pthread_mutex_lock(&lock);
+  if (header) unshare_kept(store, place);
+  pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,124 @@
+// Ends a step: settles what its journal leaves open, drops what it need not keep, and lists it.
+import { readdirSync, rmSync } from 'node:fs';
+import { TEMPORARY } from '../base/entry.js';
+import { unlessUnreachable } from '../base/expected.js';
+import { look } from '../base/look.js';
+import { fsPath, parentOf } from '../base/names.js';
+import { elapsedTime } from './clock.js';
+import { isGitIndex } from './git-files.js';
+import { Journal } from './journal.js';
+import { destinationOf, type JournalRecord, type Replay, readRecords, replay } from './records.js';
+import type { Settings } from './settings.js';
+import { type Change, digestAt, inodeOf, isFile, isSame, pathOf, type State, sizeOf, stateAt } from './state.js';
+import type { Step, Store } from './store.js';
+
+/** Where an undo prepares a file, and where the one that it replaces comes out. */
+export const SPARE_NAME: string = `${TEMPORARY}undo`;
+/** A digest lets a file count as unchanged although its time is not. A command waits for these, so they are few. */
+const [MOST_DIGESTS, MOST_DIGESTED_BYTES] = [200, 8 * 2 ** 20];
+const LARGE_BYTES = 2 ** 20;
+
+/** Its writers have just ended; they may still run; or they ended unseen, at some time. */
+export type Ending = 'ended' | 'paused' | 'abandoned';
+
+/** A paused step stays open if it has a file open. */
+export function seal(
+  journal: Journal,
+  ending: Ending,
+  facts: Partial<Step> = {},
+): { changes: Change[]; isOpen: boolean } {
+  const { directory, store, settings } = journal;
+  // Each of these has its record by now.
+  const names = new Set(readdirSync(directory));
+  const records = readRecords(directory, store.workspace);
+  let replayed = replay(records);
+  const add = (more: JournalRecord[]): void => {
+    if (more.length === 0) return;
+    journal.add(more);
+    replayed = replay(readRecords(directory, store.workspace));
+  };
+  if (ending !== 'paused') add(settlePending(replayed, ending));
+  if (ending !== 'paused') journal.add(closeFiles(replayed, ending));
+  const isOpen = ending === 'paused' && (replayed.open.size > 0 || replayed.pending?.[0] === 'before');
+  journal.add(addDigests(replayed.tree.changes(), directory));
+
+  const changes = replayed.tree.changes();
+  const sizes = { bytes: 0, rebuildable: 0, large: 0 };
+  for (const { from = '', before } of changes) {
+    if (!before || !names.delete(before.version)) continue;
+    sizes.bytes += before.bytes;
+    if (settings.isRebuildable(from)) sizes.rebuildable += before.bytes;
+    else if (before.bytes > settings.largestFile) sizes.large += before.bytes;
+  }
+  if (!isOpen)
+    for (const name of names)
+      if (name !== 'journal' && (ending !== 'paused' || name !== 'partial'))
+        rmSync(`${directory}/${name}`, { force: true });
+  const made = changes.flatMap(({ before, after }) =>
+    !before && after && after.bytes >= LARGE_BYTES ? after.version : [],
+  );
+  store.note({
+    ...{ id: journal.id, isRunning: false, isOpen, elapsed: elapsedTime(store.stateDir) },
+    ...{ ...sizes, made: made.slice(0, MOST_DIGESTS), matters: changes.some(settings.matters), ...facts },
+  });
+  return { changes, isOpen };
+}
+
+/** Ends the steps whose writers were killed. That of a file tool has none, and waits for the tool. */
+export function sealAbandoned(store: Store, settings: Settings): void {
+  for (const { id, isOpen, undoes } of store.steps()) {
+    const journal = isOpen && !look(`${store.directory}/tools/${id}`) && Journal.abandoned(store, settings, id);
+    if (!journal) continue;
+    try {
+      if (store.steps().find((step) => step.id === id)?.isOpen)
+        seal(journal, 'abandoned', undoes && { isBroken: true });
+    } finally {
+      journal.close();
+    }
+  }
+}
+
+/** A writer that was killed may not have made the last change that it announced. */
+function settlePending({ pending }: Replay, ending: Ending): JournalRecord[] {
+  if (!pending) return [];
+  const [kind, path, state] = pending;
+  const now = stateAt(path);
+  if (ending === 'abandoned')
+    unlessUnreachable(() => rmSync(fsPath(`${parentOf(path)}/${SPARE_NAME}`), { force: true }));
+  if (kind === 'before') return isSame(now, state) ? [] : [[isFile(now) ? 'opened' : 'after', path, now]];
+  const isThere = state !== undefined && now !== undefined && inodeOf(now) === inodeOf(state);
+  const wasMade =
+    kind === 'put' ? isThere || ending === 'ended' : !isThere || (kind === 'remove' && !isSame(now, state));
+  return wasMade ? [] : [['failed', destinationOf(pending)]];
+}
+
+/** Changes the model as the records that it returns would. */
+function closeFiles({ open }: Replay, ending: Ending): JournalRecord[] {
+  return [...open].flatMap((node): JournalRecord[] => {
+    const [now, opened] = [stateAt(node.path), node.state as State];
+    if (!now || inodeOf(now) !== inodeOf(opened)) return [];
+    node.state = { ...now, mode: opened.mode };
+    node.isMixed ||= ending === 'abandoned' && sizeOf(now) > 0 && `${now.version}-open` !== opened.version;
+    return [['closed', '', now], ...(node.isMixed ? [['mixed', node.path] as JournalRecord] : [])];
+  });
+}
+
+function addDigests(changes: Change[], directory: string): JournalRecord[] {
+  const records: JournalRecord[] = [];
+  let bytesLeft = MOST_DIGESTED_BYTES;
+  for (const change of changes) {
+    const { before, after, to = '' } = change;
+    if (!after || !isFile(after) || after.digest || before?.version === after.version) continue;
+    const mayBeSame = before !== undefined && isFile(before) && sizeOf(before) === sizeOf(after);
+    const isWorthIt = changes.length <= MOST_DIGESTS || (mayBeSame && inodeOf(before) === inodeOf(after));
+    if (!isGitIndex(to) && (!isWorthIt || sizeOf(after) > bytesLeft)) continue;
+    bytesLeft -= sizeOf(after);
+    const digest = digestAt(to, to);
+    if (!digest || stateAt(to)?.version !== after.version) continue;
+    after.digest = digest;
+    if (before && (mayBeSame || isGitIndex(to)))
+      before.digest = sizeOf(before) === 0 ? 'empty' : digestAt(`${directory}/${before.version}`, pathOf(change));
+    for (const state of [before, after]) if (state?.digest) records.push(['digest', '', state, state.digest]);
+  }
+  return records;
+}
