@@ -1,105 +1,114 @@
-// What snapshots cost in a large workspace. BENCH_FILES and BENCH_COMMANDS choose the sizes.
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
+// What the journal costs. BENCH_FILES and BENCH_STEPS choose the sizes.
+import { spawnSync } from 'node:child_process';
+import { linkSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { packageRoot } from '../src/base/package.js';
-import { bareBubblewrap, interleave, scratchDir } from './measure.js';
+import { bareBubblewrap, percentile, scratchDir } from './measure.js';
 
-const library = createRequire(`${packageRoot}/`)('agint-bash');
 const FILES = Number(process.env.BENCH_FILES ?? 100_000);
-const COMMANDS = Number(process.env.BENCH_COMMANDS ?? 1000);
-const WRITTEN = 4096;
+const STEPS = Number(process.env.BENCH_STEPS ?? 60);
+const TREE = 5000;
+const [shell, guard] = ['agint-bash', 'agint-guard'].map((name) => join(packageRoot, 'bin', name));
 
 const root = scratchDir();
-const [cwd, home] = ['work', 'home'].map((name) => join(root, name));
-const pathOf = (index: number): string => `p${Math.floor(index / 1000)}/d${Math.floor(index / 10)}/f${index}.js`;
-const diskUse = (path: string): number => Number.parseInt(execFileSync('du', ['-sB1', path]).toString(), 10);
-const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MB`;
+const pathOf = (index: number): string => `p${Math.floor(index / 1000)}/d${Math.floor(index / 50)}/f${index}.js`;
+const environment = (state = 'state'): Record<string, string> => ({
+  PATH: process.env.PATH,
+  HOME: join(root, 'home'),
+  AGINT_STATE_DIR: join(root, state),
+  AGINT_DAEMON_IDLE: '60s',
+});
 
-function environment(snapshots: string): Record<string, string> {
-  const boundary = join(root, `${snapshots}.yaml`);
-  writeFileSync(boundary, `extends: default\nundo: {snapshots: ${snapshots}}\n`, { mode: 0o644 });
-  return {
-    PATH: process.env.PATH,
-    HOME: home,
-    AGINT_STATE_DIR: join(root, `state-${snapshots}`),
-    AGINT_BOUNDARY: boundary,
-  };
+function fill(directory: string, count: number): string {
+  for (let index = 0; index < count; index++) {
+    if (index % 50 === 0) mkdirSync(dirname(join(directory, pathOf(index))), { recursive: true });
+    writeFileSync(join(directory, pathOf(index)), `export const v = ${index};\n`.repeat(1 + (index % 60)));
+  }
+  return directory;
 }
 
-async function program(argv: string[], env: Record<string, string>): Promise<void> {
-  const [status] = await once(spawn(argv[0], argv.slice(1), { cwd, env, stdio: 'ignore' }), 'exit');
-  if (status !== 0) throw new Error(`${argv.join(' ')} exited ${status}`);
-}
-
-async function seconds(work: () => unknown): Promise<string> {
+function run(cwd: string, [program, ...args]: string[], env = environment()): { ms: number; stderr: string } {
   const start = performance.now();
-  await work();
-  return `${((performance.now() - start) / 1000).toFixed(1)} s`;
+  const { status, stderr } = spawnSync(program, args, { cwd, env, stdio: ['ignore', 'ignore', 'pipe'] });
+  if (status !== 0) throw new Error(`${program} ${args.join(' ')} exited ${status}: ${stderr}`);
+  return { ms: performance.now() - start, stderr: stderr.toString() };
 }
 
-async function main(): Promise<void> {
-  mkdirSync(home);
-  for (let index = 0; index < FILES; index++) {
-    if (index % 10 === 0) mkdirSync(join(cwd, pathOf(index), '..'), { recursive: true });
-    const lines = Array.from(
-      { length: 1 + (index % 60) },
-      (_, line) => `export const v${line} = ${index * 7919 + line};\n`,
+/** Each gives the milliseconds of the part that counts. They take turns. */
+function compare(label: string, rounds: number, floor: () => number, ours: () => number): void {
+  const samples = Array.from({ length: rounds + 1 }, () => [floor(), ours()]).slice(1);
+  const [base, ms] = [0, 1].map((side) =>
+    percentile(
+      samples.map((sample) => sample[side]),
+      0.5,
+    ),
+  );
+  console.log(
+    `  ${label.padEnd(58)} ${ms.toFixed(1).padStart(7)} ms, against ${base.toFixed(1)}: ${(ms / base).toFixed(2)}×`,
+  );
+}
+
+function bulkChanges(): void {
+  const cwd = join(root, 'bulk');
+  fill(join(cwd, 'tree'), TREE);
+  run(cwd, ['sh', '-ec', 'git init -q; git add -A; git -c user.name=b -c user.email=b@b commit -qm all']);
+  const [remove, checkOut] = ['rm -rf tree', 'git checkout -q -- .'];
+  for (const [command, preparation] of [
+    [remove, `${checkOut}; sync -f .`],
+    [checkOut, `${remove}; sync -f .`],
+  ]) {
+    const timed = (argv: string[]) => (): number => {
+      run(cwd, ['sh', '-ec', preparation]);
+      return run(cwd, [...argv, '-c', command]).ms;
+    };
+    compare(
+      `${command}, ${TREE} files, and in bare bubblewrap`,
+      7,
+      timed([...bareBubblewrap(cwd), 'bash']),
+      timed([shell]),
     );
-    writeFileSync(join(cwd, pathOf(index)), lines.join(''));
   }
-  const [on, off] = [environment('on'), environment('off')];
-  const resident = async (command: string, env: Record<string, string>): Promise<void> => {
-    const { exitCode, stderr } = await library.run(command, { cwd, env });
-    if (exitCode !== 0) throw new Error(`${command}: ${stderr}`);
-  };
-  const [store, gitDir] = [join(on.AGINT_STATE_DIR, 'history'), join(root, 'git')];
-  console.log(`${FILES.toLocaleString('en')} files, ${megabytes(diskUse(cwd))} on disk`);
-  await resident('true', off);
-  console.log(
-    `  first command with its snapshot  ${await seconds(() => resident('true', on))}, ${megabytes(diskUse(store))}`,
-  );
-  execFileSync('git', ['init', '-q', '--bare', gitDir]);
-  const gitAdd = () => program(['git', `--git-dir=${gitDir}`, '--work-tree=.', 'add', '-A'], off);
-  console.log(`  git add -A                       ${await seconds(gitAdd)}, ${megabytes(diskUse(gitDir))}`);
-
-  let count = 0;
-  const change = (): string =>
-    `printf %s ${Array.from({ length: WRITTEN / 8 }, () => Math.random().toString(36).slice(2, 10).padEnd(8, '0')).join('')} > ${pathOf((++count * 97) % FILES)}`;
-  const shell = (command: string, env: Record<string, string>) =>
-    program([join(packageRoot, 'bin/agint-bash'), '-c', command], env);
-  const bubblewrap = () => program([...bareBubblewrap(cwd), 'true'], off);
-  const entrances = {
-    library: resident,
-    'agint-bash': shell,
-    'no daemon': (command, env) => shell(command, { ...env, AGINT_DAEMON: 'off' }),
-  };
-  console.log('  ms with snapshots off and on, and the difference as a multiple of bare bubblewrap');
-  for (const [name, run] of Object.entries(entrances)) {
-    for (const [label, command] of Object.entries({ true: () => 'true', 'one file': change })) {
-      // The change that is made without snapshots is saved before the next command that has them, so a third takes that cost.
-      const contenders = {
-        bubblewrap,
-        off: () => run(command(), off),
-        catchUp: () => run('true', on),
-        on: () => run(command(), on),
-      };
-      const ms = await interleave(contenders, name === 'no daemon' ? 3 : 20);
-      const extra = ((ms.on - ms.off) / ms.bubblewrap).toFixed(2);
-      console.log(
-        `  ${name.padEnd(11)} ${label.padEnd(9)} ${ms.off.toFixed(1).padStart(6)} ${ms.on.toFixed(1).padStart(6)}  ${extra}×`,
-      );
-    }
-  }
-
-  await resident('true', on);
-  const before = diskUse(store);
-  for (let round = 0; round < COMMANDS; round++) await resident(change(), on);
-  console.log(
-    `  ${COMMANDS} commands wrote ${megabytes(COMMANDS * WRITTEN)}; the store grew by ${megabytes(diskUse(store) - before)}`,
-  );
 }
 
-void main();
+function largeWorkspace(): void {
+  const cwd = fill(join(root, 'large'), FILES);
+  let count = 0;
+  const first = (): number =>
+    run(cwd, [shell, '-c', 'echo > f'], { ...environment(`first-${count++}`), AGINT_DAEMON: 'off' }).ms;
+  compare(`the first command at ${FILES} files, and find`, 3, () => run(cwd, ['find', '.']).ms, first);
+
+  const [plain, linked] = ['plain', 'linked'].map((name) => fill(join(root, name), TREE));
+  mkdirSync(join(root, 'links'));
+  for (let index = 0; index < TREE; index++) linkSync(join(linked, pathOf(index)), join(root, 'links', `${index}`));
+  const change = (where: string) => (): number => run(where, [shell, '-c', 'echo $RANDOM > f']).ms;
+  compare(`a command among ${TREE} hard links, and among none`, 30, change(plain), change(linked));
+}
+
+function longHistory(): void {
+  const [short, long] = [STEPS, 10 * STEPS].map((steps) => {
+    const cwd = join(root, `history-${steps}`);
+    const env = environment(`state-${steps}`);
+    mkdirSync(cwd);
+    for (let step = 0; step < steps; step++)
+      run(cwd, [shell, '-c', step % 2 ? 'rm -r d' : 'mkdir d; touch d/{1..200}'], env);
+    return { cwd, env, peak: 0 };
+  });
+  const peak = join(root, 'peak.cjs');
+  writeFileSync(peak, "process.on('exit', () => console.error(process.resourceUsage().maxRSS));");
+  const undoOne = (history: typeof short) => (): number => {
+    const { cwd, env } = history;
+    run(cwd, [shell, '-c', 'echo $RANDOM > f'], env);
+    const { ms, stderr } = run(cwd, [guard, 'undo'], { ...env, NODE_OPTIONS: `--require ${peak}` });
+    history.peak = Math.round(Number(stderr) / 1024);
+    return ms;
+  };
+  compare(`undoing one file after ${10 * STEPS} steps, and after ${STEPS}`, 9, undoOne(short), undoOne(long));
+  console.log(`  its memory: ${long.peak} MB, against ${short.peak}`);
+  for (const { cwd, env } of [short, long]) run(cwd, [guard, 'daemon', 'stop'], env);
+}
+
+mkdirSync(join(root, 'home'));
+bulkChanges();
+largeWorkspace();
+run(root, [guard, 'daemon', 'stop']);
+longHistory();

@@ -3,6 +3,7 @@ import { closeSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { Failure } from '../base/failure.js';
 import { look } from '../base/look.js';
+import { parentOf } from '../base/names.js';
 import { balanceReserve } from '../base/reserve.js';
 import { printable } from '../base/text.js';
 import { counted } from '../base/wording.js';
@@ -22,7 +23,7 @@ import { migrate } from '../undo/migrate.js';
 import { patchOf } from '../undo/patch.js';
 import { type Plan, planUndo, type Reason } from '../undo/plan.js';
 import { prune } from '../undo/prune.js';
-import { ChangedMeanwhile, restore } from '../undo/restore.js';
+import { ChangedMeanwhile, releaseRestored, restore } from '../undo/restore.js';
 import { seal, sealAbandoned } from '../undo/seal.js';
 import { hiddenRecords, Secrecy } from '../undo/secrecy.js';
 import { type Act, brokenUndosOf, type Selection, select } from '../undo/select.js';
@@ -193,14 +194,23 @@ function carryOut(
     const wholly = acts.filter((act) => isBroken || !paths || act.isBroken).map((act) => act.id);
     seal(journal, 'ended', { isBroken, undoes: wholly });
     journal.close();
+    if (!isBroken) for (const directory of sourceDirectories(store, acts, plan)) releaseRestored(directory);
   }
+}
+
+function sourceDirectories(store: Store, acts: Act[], { writes }: Plan): Set<string> {
+  return new Set([
+    ...acts.map(({ id }) => store.stepDirectory(id)),
+    ...writes.flatMap(({ source }) => (source ? parentOf(source) : [])),
+  ]);
 }
 
 /** An undo is whole or nothing, so one that meets an edit half-way puts back what it has written. */
 function takeBackHalf(history: History, id: string, path: string, fromShell: boolean | undefined): Reply {
   const acts = select(history.store, history.settings, { id });
   const plan = planFor(history, acts, {}, { force: true });
-  const isWhole = plan.conflicts.length === 0 && !carryOut(history, acts, plan, {}, { fromShell }).changedMeanwhile;
+  const isWhole =
+    plan.conflicts.length === 0 && !carryOut(history, acts, plan, {}, { force: true, fromShell }).changedMeanwhile;
   if (isWhole) return refusal(history.store, [path], fromShell);
   const remarks = `The undo stopped half-way, because ${printable(path)} and other files were edited meanwhile. Run it again.\n`;
   return { output: '', remarks, status: 1 };

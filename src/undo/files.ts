@@ -1,7 +1,8 @@
 // Reading, appending to and copying the store's files.
-import { constants, fchmodSync, fstatSync, ftruncateSync, readSync, writeSync } from 'node:fs';
-import { unlessMalformed } from '../base/expected.js';
-import { withDescriptor } from '../base/look.js';
+import { constants, fchmodSync, fstatSync, ftruncateSync, linkSync, readSync, writeSync } from 'node:fs';
+import { UNWRITABLE, unless, unlessMalformed } from '../base/expected.js';
+import { look, withDescriptor } from '../base/look.js';
+import { fsPath } from '../base/names.js';
 
 const { O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
 const [STRETCH, PAGE] = [2 ** 20, 4096];
@@ -33,6 +34,12 @@ export function* fromLines<T>(bytes: Buffer): Generator<T> {
     const value = end > start ? unlessMalformed(() => JSON.parse(bytes.toString('utf8', start, end))) : undefined;
     if (value !== undefined) yield value;
   }
+}
+
+/** Links a file that has only one name. False if it has more, or cannot be linked there. */
+export function linkSole(source: string, destination: string): boolean {
+  const link = (): boolean => linkSync(fsPath(source), destination) ?? true;
+  return look(source)?.nlink === 1 && unless([...UNWRITABLE, 'EXDEV', 'ENOTSUP'], link) === true;
 }
 
 /** Makes a new file. A sparse one stays sparse. */

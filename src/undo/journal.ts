@@ -4,7 +4,6 @@ import {
   constants,
   fstatSync,
   ftruncateSync,
-  linkSync,
   mkdirSync,
   openSync,
   renameSync,
@@ -13,9 +12,8 @@ import {
 } from 'node:fs';
 import { UNWRITABLE, unless } from '../base/expected.js';
 import { look, withDescriptor } from '../base/look.js';
-import { fsPath } from '../base/names.js';
 import { addon } from '../base/native.js';
-import { copyFile, writeAt } from './files.js';
+import { copyFile, linkSole, writeAt } from './files.js';
 import { roomFor } from './prune.js';
 import { encode, HEADER_BYTES, type JournalRecord } from './records.js';
 import type { Settings } from './settings.js';
@@ -93,9 +91,7 @@ export class Journal {
   keep(name: string, state: State | undefined, isLeaving: boolean): boolean {
     if (!state || !isFile(state) || sizeOf(state) === 0) return true;
     const kept = `${this.directory}/${state.version}`;
-    if (look(kept)) return true;
-    const link = (): boolean => linkSync(fsPath(name), kept) ?? true;
-    if (isLeaving && look(name)?.nlink === 1 && unless([...UNWRITABLE, 'EXDEV', 'ENOTSUP'], link)) return true;
+    if (look(kept) || (isLeaving && linkSole(name, kept))) return true;
     if (state.bytes > this.#roomLeft()) return false;
     this.#room = this.#roomLeft() - state.bytes;
     const partial = `${kept}.partial`;

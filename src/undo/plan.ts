@@ -1,9 +1,10 @@
 // What an undo would write, and what stands in its way. It takes each act back in a model of the files.
-import { list, look } from '../base/look.js';
+import { LARGEST_ENTRY } from '../base/entry.js';
+import { list, look, readRegular } from '../base/look.js';
 import { parentOf } from '../base/names.js';
 import { withAccess } from './access.js';
 import type { Contents } from './contents.js';
-import { gitDirectoryOf, isGitObject } from './git-files.js';
+import { gitDirectoryOf, isGitIndex, isGitObject } from './git-files.js';
 import type { Act } from './select.js';
 import { type Change, isDirectory, isFile, isSocket, isSymlink, pathOf, type State, sizeOf, stateAt } from './state.js';
 import { changeOf, type Node, Tree } from './tree.js';
@@ -88,6 +89,7 @@ class Planner {
     const path = pathOf(change);
     if (!before && (!node || (isGitObject(path) && this.#isInUse(gitDirectoryOf(path) as string)))) return false;
     const isAsLeft = !after || this.#holds(node, after);
+    if (act.isUndone && (!isAsLeft || (!after && this.#tree.get(path)))) return false;
     if (before && !isAsLeft && !isMoved && this.#holds(node, before)) return false;
 
     const needsContent = before && isFile(before) && sizeOf(before) > 0 && !(node && this.#hasContent(node, before));
@@ -168,7 +170,15 @@ class Planner {
 /** A later commit, branch or stash may rest on an object that the acts added. Spare objects do no harm. */
 function laterUseOfGit(acts: Act[], contents: Contents): (gitDirectory: string) => boolean {
   const changes = acts.flatMap((act) => act.changes).filter((change) => gitDirectoryOf(pathOf(change)));
-  const changed = new Set(changes.map(pathOf));
+  const own = new Set([...changes.map(pathOf), ...acts.flatMap(({ versions }) => versions)]);
+  const added = changes.flatMap(({ to = '', before, after }) =>
+    !before && isFile(after) && isGitObject(to) ? to : [],
+  );
+  // `git status` writes the index too.
+  const namesAdded = (index: Buffer | undefined): boolean =>
+    added.some(
+      (path) => path.includes('/pack/') || (index?.includes(path.split('/').slice(-2).join(''), 0, 'hex') ?? true),
+    );
   const since = changes.reduce(
     (first, { to = '', before, after }) =>
       !before && after && isGitObject(to) ? Math.min(first, timeOf(after)) : first,
@@ -178,7 +188,9 @@ function laterUseOfGit(acts: Act[], contents: Contents): (gitDirectory: string) 
     if (isGitObject(path)) return false;
     if (look(path)?.isDirectory()) return list(path).some(({ name }) => hasLaterWork(`${path}/${name}`));
     const state = stateAt(path);
-    return state !== undefined && timeOf(state) >= since && !changed.has(path) && !contents.isRestored(state);
+    if (!state || timeOf(state) < since || own.has(path) || own.has(state.version) || contents.isRestored(state))
+      return false;
+    return !isGitIndex(path) || namesAdded(readRegular(path, LARGEST_ENTRY));
   };
   const known = new Map<string, boolean>();
   return (directory) =>

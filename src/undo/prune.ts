@@ -10,14 +10,15 @@ import type { Change } from './state.js';
 import { readAbout, type Step, type Store } from './store.js';
 
 const DAY_MS = 86_400_000;
-/** A disk is nearly full with less than this share of it free, unless that is still this much. */
-const [LEAST_SHARE, PLENTY_BYTES] = [0.05, 256 * 2 ** 20];
+/** A disk is nearly full with less than this share of it free, within these bounds. */
+const [LEAST_SHARE, LEAST_BYTES, PLENTY_BYTES] = [0.05, 4 * 2 ** 20, 256 * 2 ** 20];
 
 const total = (steps: Step[], key: 'bytes' | 'large'): number => steps.reduce((sum, step) => sum + (step[key] ?? 0), 0);
 
 export function diskOf({ directory }: Store): { free: number; isNearlyFull: boolean } {
   const { bavail, blocks, bsize } = statfsSync(directory);
-  return { free: bavail * bsize, isNearlyFull: bavail < blocks * LEAST_SHARE && bavail * bsize < PLENTY_BYTES };
+  const least = Math.min(Math.max(blocks * bsize * LEAST_SHARE, LEAST_BYTES), PLENTY_BYTES);
+  return { free: bavail * bsize, isNearlyFull: bavail * bsize < least };
 }
 
 /** How much one step may copy. */

@@ -161,7 +161,8 @@ class Replayer {
 
   #set(path: string, state: State | undefined, isOpen: boolean): void {
     const known = this.#tree.get(path);
-    if (known && (!state || isDirectory(known.state) !== isDirectory(state))) this.#tree.remove(known);
+    if (known && !known.state) this.#see(path, undefined, false);
+    else if (known && (!state || isDirectory(known.state) !== isDirectory(state))) this.#tree.remove(known);
     if (!state) return;
     const node = known?.parent ? known : this.#tree.make(path, state);
     this.result.open.delete(node);

@@ -4,7 +4,6 @@ import {
   constants,
   fstatSync,
   lchownSync,
-  linkSync,
   lutimesSync,
   mkdirSync,
   renameSync,
@@ -13,7 +12,7 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { changeName, EXCHANGE, NO_REPLACE, renameWith, TEMPORARY } from '../base/entry.js';
-import { UNWRITABLE, unless, unlessUnreachable } from '../base/expected.js';
+import { unless, unlessUnreachable } from '../base/expected.js';
 import { errorCode } from '../base/failure.js';
 import { list, look, O_PATH, withDescriptor } from '../base/look.js';
 import { fsPath, parentOf, toBytes } from '../base/names.js';
@@ -21,7 +20,7 @@ import { addon } from '../base/native.js';
 import { isWithin } from '../base/paths.js';
 import { pause } from '../base/time.js';
 import { withAccess } from './access.js';
-import { copyFile } from './files.js';
+import { copyFile, linkSole } from './files.js';
 import type { Journal } from './journal.js';
 import type { Plan, Write } from './plan.js';
 import type { JournalRecord } from './records.js';
@@ -45,8 +44,6 @@ export function restore(journal: Journal, plan: Plan, force: boolean): void {
 }
 
 class Restorer {
-  /** Where each file that has left the store is now. */
-  readonly #restored = new Map<string, string>();
   #patience = PATIENCE_MS;
 
   constructor(
@@ -188,7 +185,7 @@ class Restorer {
       rmSync(spare, { force: true });
       try {
         if (!this.#mayDestroy(path, name, before)) return;
-        const isLinked = this.#make(spare, target, source);
+        this.#make(spare, target, source);
         const made = { ...(stateAt(spare) as State), text: isFile(target) ? target.version : target.text };
         this.#announce(path, [['put', path, made]], () => {
           if (!renameWith(spare, name, before ? EXCHANGE : NO_REPLACE) || !before || this.#isAsPlanned(spare, before))
@@ -197,8 +194,6 @@ class Restorer {
           if (!isSame(stateAt(spare), made)) giveBack(spare, name);
           throw new ChangedMeanwhile(path);
         });
-        if (source && isLinked) this.#restored.set(source, path);
-        if (source && isLinked) rmSync(source);
       } catch (error) {
         this.journal.add([['failed', path]]);
         throw error;
@@ -208,22 +203,20 @@ class Restorer {
     });
   }
 
-  /** True if it is the store's own file, which takes no room. It gets the time of now, so that a build notices it. */
-  #make(spare: string, state: State, source: string | undefined): boolean {
+  /** If it can, it takes the store's own file, which needs no room. It gets the time of now, so that a build notices it. */
+  #make(spare: string, state: State, source: string | undefined): void {
     if (isSymlink(state)) symlinkSync(toBytes(state.text), spare);
-    else if (
-      source &&
-      look(source)?.nlink === 1 &&
-      unless([...UNWRITABLE, 'EXDEV', 'ENOTSUP'], () => linkSync(source, spare) ?? true)
-    ) {
-      chmodSync(spare, state.mode & 0o7777);
-      lutimesSync(spare, new Date(), new Date());
-      return true;
-    } else copyFile(source ? (this.#restored.get(source) ?? source) : '/dev/null', spare);
-    chown(spare, state.owner);
+    else if (source && linkSole(source, spare)) lutimesSync(spare, new Date(), new Date());
+    else copyFile(source ?? '/dev/null', spare);
+    if (look(spare)?.nlink === 1) chown(spare, state.owner);
     if (isFile(state)) chmodSync(spare, state.mode & 0o7777);
-    return false;
   }
+}
+
+/** Call it once an undo is listed as whole. A file that has returned must not keep a second name in the store. */
+export function releaseRestored(directory: string): void {
+  for (const { name } of list(directory))
+    if (look(`${directory}/${name}`)?.nlink !== 1) rmSync(`${directory}/${name}`, { force: true });
 }
 
 /** The nearest directory that holds both paths, and that neither moves nor lies in one that does. */

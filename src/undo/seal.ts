@@ -9,7 +9,18 @@ import { isGitIndex } from './git-files.js';
 import { Journal } from './journal.js';
 import { destinationOf, type JournalRecord, type Replay, readRecords, replay } from './records.js';
 import type { Settings } from './settings.js';
-import { type Change, digestAt, inodeOf, isFile, isSame, pathOf, type State, sizeOf, stateAt } from './state.js';
+import {
+  type Change,
+  digestAt,
+  hasSameContent,
+  inodeOf,
+  isFile,
+  isSame,
+  pathOf,
+  type State,
+  sizeOf,
+  stateAt,
+} from './state.js';
 import type { Step, Store } from './store.js';
 
 /** Where an undo prepares a file, and where the one that it replaces comes out. */
@@ -44,8 +55,8 @@ export function seal(
 
   const changes = replayed.tree.changes();
   const sizes = { bytes: 0, rebuildable: 0, large: 0 };
-  for (const { from = '', before } of changes) {
-    if (!before || !names.delete(before.version)) continue;
+  for (const { from = '', before, after } of changes) {
+    if (!before || hasSameContent(before, after) || !names.delete(before.version)) continue;
     sizes.bytes += before.bytes;
     if (settings.isRebuildable(from)) sizes.rebuildable += before.bytes;
     else if (before.bytes > settings.largestFile) sizes.large += before.bytes;

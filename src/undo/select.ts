@@ -21,6 +21,8 @@ export interface Selection {
 export interface Act extends Step {
   isUndone: boolean;
   changes: Change[];
+  /** Of all the files that it left, even with the content that they had. */
+  versions: string[];
   hiddenInodes: Set<string>;
 }
 
@@ -36,7 +38,8 @@ export function select(store: Store, settings: Settings, { id, session, since, p
     paths?.some((tree) => [from, to].some((path) => path !== undefined && isWithin(path, tree))) ?? true;
   const read = (step: Step): Act => {
     const { tree, hiddenInodes } = replay(readRecords(store.stepDirectory(step.id), store.workspace));
-    return { ...step, isUndone: undone.has(step.id), changes: tree.changes().filter(isChosen), hiddenInodes };
+    const versions = tree.nodes.flatMap(({ state }) => state?.version ?? []);
+    return { ...step, versions, isUndone: undone.has(step.id), changes: tree.changes().filter(isChosen), hiddenInodes };
   };
   const candidates = steps.filter(
     (step) =>

@@ -2,206 +2,181 @@ import { createHash } from 'node:crypto';
 import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { openGuard } from '../../src/engine/guard.js';
-import { snapshotBefore } from '../../src/engine/snapshots.js';
-import { showChanges, undo } from '../../src/engine/undo.js';
-import { hold } from '../../src/held/store.js';
+import { appendRecord } from '../../src/log/append.js';
+import { listDays } from '../../src/log/layout.js';
+import { verifyLog } from '../../src/log/verify.js';
 import { Store } from '../../src/undo/store.js';
-import { makeWorld } from '../support/world.js';
-import { succeeds, treeOf } from './support.js';
+import { agintBash, agintGuard, makeWorld, scratchDir } from '../support/world.js';
+import { changesIn, lastId, onHost, run, succeeds, treeOf, undo, worldWith } from './support.js';
 
-/** Snapshots around changes that the test makes itself. */
-async function history(boundary = '', env = {}, world = makeWorld({ empty: true, boundary })) {
-  const guard = await openGuard({ cwd: world.workspace, env: { ...world.env, ...env } });
-  const { directory } = Store.of(guard.places);
-  const notes = [];
-  let count = 0;
-  const begin = (id = `c${++count}`) => snapshotBefore(guard, id, (note) => notes.push(note));
-  return {
-    world,
-    guard,
-    directory,
-    notes,
-    begin,
-    async command(change) {
-      const after = await begin();
-      change();
-      return after();
+const DAY_MS = 86_400_000;
+/** Bytes that resemble those of no other seed. */
+const noise = (seed, length) => createHash('shake256', { outputLength: length }).update(`${seed}`).digest();
+const storeOf = (world) => Store.of(world).directory;
+const stored = (world, text) => world.host('grep', ['-rl', text, join(world.stateDir, 'history')]).stdout;
+const kilobytesIn = (world) => Number.parseInt(succeeds(world.host('du', ['-sk', storeOf(world)])), 10);
+/** Runs a script with a small disk at $D, and with $AB and $AG. */
+const withSmallDisk = (world, script) =>
+  world.host(
+    'unshare',
+    ['-Urm', 'bash', '-ec', `mount -t tmpfs -o size=16m none $D; export AGINT_STATE_DIR=$D/state; ${script}`],
+    {
+      env: { D: scratchDir(), AB: agintBash, AG: agintGuard, AGINT_DAEMON: 'off' },
     },
-    size: () => readdirSync(directory).reduce((sum, name) => sum + statSync(join(directory, name)).size, 0),
-    undo: (selection = {}, options = {}) => undo(guard, selection, options),
-  };
-}
-
-/** Bytes that neither compress nor resemble those of another seed. */
-function noise(seed, length) {
-  return createHash('shake256', { outputLength: length }).update(`${seed}`).digest();
-}
+  );
 
 afterEach(() => vi.useRealTimers());
 
-test('content is held once, and a small edit of a large file costs little', async () => {
-  const { world, command, size, undo } = await history();
-  const content = noise(1, 5 * 2 ** 20);
-  for (const name of ['a', 'b']) world.write(name, content);
-  await command(() => cpSync(join(world.workspace, 'a'), join(world.workspace, 'c')));
-  const first = size();
-  expect(first).toBeLessThan(content.length * 1.01);
+test('nothing is copied that no command changed, and a rename or a new dataset costs nothing', () => {
+  const world = worldWith({ '.env': 'K=CANARY', 'data/a': noise(1, 2 ** 22), b: noise(2, 2 ** 22) });
   const before = treeOf(world.workspace);
-  for (let line = 0; line < 5; line++)
-    await command(() => writeFileSync(join(world.workspace, 'a'), `${line}\n`, { flag: 'a' }));
-  expect(size() - first).toBeLessThan(content.length * 0.01);
-  for (let line = 0; line < 5; line++) await undo();
+  run(world, 'mv data moved; mv b c; head -c 4000000 /dev/urandom > new; : <> c');
+  expect(stored(world, 'CANARY')).toBe('');
+  expect(kilobytesIn(world)).toBeLessThan(100);
+  expect(changesIn(world)).toEqual(['removed b', 'added c', 'removed data', 'added moved', 'added new']);
+  undo(world);
   expect(treeOf(world.workspace)).toEqual(before);
 });
 
-test('the store keeps within its size by dropping the oldest changes, and says so', async () => {
-  const { world, guard, command, size, undo, notes } = await history('undo: {store_size: 1MB}');
-  for (let seed = 0; seed < 30; seed++) {
-    await command(() => world.write('a', noise(seed, 100_000)));
-    expect(size()).toBeLessThan(2 ** 20 + 4096);
-  }
-  expect(notes).toEqual([]);
-  expect((await showChanges(guard, { since: 0 }, 'text')).remarks).toContain('no longer kept');
-  await undo();
-  expect(readFileSync(join(world.workspace, 'a'))).toEqual(noise(28, 100_000));
+test('a removed file of any size returns, and a sparse one stays sparse', () => {
+  const world = worldWith({ large: noise(1, 2 ** 22) }, { boundary: 'undo: {store_size: 1MB, largest_file: 100KB}' });
+  onHost(world, 'for f in removed changed; do truncate -s 200M $f; echo end >> $f; done');
+  const before = treeOf(world.workspace);
+  run(world, 'rm large removed; echo more >> changed');
+  run(world, 'echo > later');
+  undo(world, '--since', '1h');
+  expect(treeOf(world.workspace)).toEqual(before);
+  for (const name of ['removed', 'changed']) expect(statSync(join(world.workspace, name)).blocks).toBeLessThan(100);
 });
 
-test('old changes go, and so does the store of a workspace that is no longer used', async () => {
-  const used = await history('undo: {keep_for: 1h}');
-  const unused = await history('undo: {keep_for: 1h}', { AGINT_STATE_DIR: used.world.stateDir });
-  for (const { world, command } of [used, unused]) {
-    world.write('a', 'FORGOTTEN');
-    await command(() => world.write('a', 'current'));
-  }
-  const stored = () =>
-    used.world.host('grep', ['-rl', 'FORGOTTEN', join(used.directory, '..')]).stdout.match(/pack/g) ?? [];
-  expect(stored()).toHaveLength(2);
-  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 2 * 86_400_000 });
-  await used.command(() => used.world.write('a', 'new'));
-  expect(stored()).toEqual([]);
-  await used.undo({ since: 0 });
-  expect(used.world.read('a')).toBe('current');
+test('a file that cannot be kept is emptied only with approval, unless it can be rebuilt', () => {
+  const files = { large: noise(1, 50_000), 'node_modules/large': noise(2, 50_000) };
+  const world = worldWith(files, { boundary: 'undo: {store_size: 16KB}' });
+  run(world, ': > node_modules/large');
+  const { status, stderr } = world.bash(': > large');
+  const [, id] = /agint-guard approve (\w+)/.exec(stderr);
+  expect([status, statSync(join(world.workspace, 'large')).size]).toEqual([1, 50_000]);
+  expect(succeeds(world.guard(['asks']))).toContain(id);
+  succeeds(world.guard(['approve', id]));
+  run(world, ': > large');
+  expect(world.read('large')).toBe('');
+  expect(succeeds(world.guard(['changes']))).toMatch(/modified large .*no room/);
+  expect(world.guard(['undo'])).toMatchObject({ status: 1, stdout: expect.stringContaining('Left as it is: large') });
 });
 
-test('a command is told before it runs that it cannot be undone, or is refused', () => {
-  const world = makeWorld({ empty: true, boundary: 'undo: {store_size: 16KB}' });
-  world.write('large', noise(1, 50_000));
-  expect(world.bash('echo ran >&2')).toMatchObject({
-    status: 0,
-    stderr: expect.stringMatching(/^agint-bash: .*large.*store_size.*\nran\n$/),
+test('the store keeps within its size by dropping rebuildable content, and then the oldest changes', () => {
+  const names = ['a', 'node_modules/m', 'b', 'c', 'd'];
+  const world = worldWith(Object.fromEntries(names.map((name) => [name, noise(name, 300_000)])), {
+    boundary: 'undo: {store_size: 1MB}',
   });
-  world.setBoundary('undo: {store_size: 16KB, snapshots: required}');
-  expect(world.bash('echo ran')).toMatchObject({
-    status: 125,
-    stdout: '',
-    stderr: expect.stringContaining('no room for large'),
-  });
-  world.setBoundary('undo: {snapshots: required}');
+  const remove = (name) => run(world, `rm ${name}`) || lastId(world);
+  const [first, rebuildable] = names.slice(0, 4).map(remove);
+  expect(undo(world, first, '--dry-run')).toContain('restored a');
+  expect(world.guard(['undo', rebuildable]).stdout).toContain('it can be rebuilt');
+  remove('d');
+  expect(kilobytesIn(world)).toBeLessThan(1100);
+  expect(world.guard(['undo', '--since', '1h']).stderr).toContain('no longer kept');
+  expect(names.map(world.exists)).toEqual([false, false, true, true, true]);
+});
+
+test('after a command has filled the disk, rm makes room and undo works', () => {
+  const script = `mkdir $D/w; cd $D/w; echo work > a; $AB -c 'rm a'; $AB -c 'yes > big.log' || true
+    $AB -c 'rm big.log'; $AB -c 'head -c 8000000 /dev/zero > next'; $AG undo --path a >&2; cat a`;
+  expect(succeeds(withSmallDisk(makeWorld({ empty: true, daemon: 'off' }), script))).toBe('work\n');
+});
+
+test('a store on another disk copies what fits, and asks about the rest', () => {
+  const world = worldWith({ small: 'work\n', large: noise(1, 12 * 2 ** 20) }, { daemon: 'off' });
+  const { stderr } = withSmallDisk(world, `$AB -c 'rm small large' || true; $AG undo`);
+  expect(stderr).toMatch(/large was not changed.*agint-guard approve/);
+  expect([world.read('small'), world.exists('large')]).toEqual(['work\n', true]);
+});
+
+test('old changes go, with the stores of unused workspaces, but not by the calendar alone', () => {
+  const [used, unused] = [1, 2].map(() => worldWith({ a: 'FORGOTTEN' }, { daemon: 'off' }));
+  unused.env.AGINT_STATE_DIR = used.stateDir;
+  for (const world of [used, unused]) run(world, 'rm a');
+  const ahead = used.write('../ahead.cjs', `const { now } = Date; Date.now = () => now() + ${30 * DAY_MS};`);
+  const runAhead = () => run(used, 'echo $RANDOM > b', { env: { NODE_OPTIONS: `--require ${ahead}` } });
+  runAhead();
+  expect(stored(used, 'FORGOTTEN').match(/journals/g)).toHaveLength(2);
+  const file = join(used.stateDir, 'uptime');
+  const clock = JSON.parse(readFileSync(file, 'utf8'));
+  writeFileSync(file, JSON.stringify({ ...clock, earlier: clock.earlier + 30 * DAY_MS }));
+  runAhead();
+  expect(stored(used, 'FORGOTTEN')).toBe('');
+});
+
+test('the log comes back from a day that a wrong clock began', () => {
+  const stateDir = scratchDir();
+  vi.useFakeTimers({ toFake: ['Date'] });
+  for (const year of [2030, 2031, 2031, 2030, 2030]) {
+    vi.setSystemTime(Date.UTC(year, 0, 1));
+    appendRecord(stateDir, { type: 'note' });
+  }
+  expect(listDays(stateDir)).toEqual(['2030-01-01']);
+  expect(verifyLog(stateDir)).toMatchObject({ records: 5, fault: undefined });
+});
+
+test('without a store, a command is told or refused, and destroys nothing unasked', () => {
+  const world = worldWith({ a: 'work' }, { boundary: 'undo: {snapshots: required}' });
   expect(world.bash('echo ran')).toMatchObject({ status: 0, stdout: 'ran\n', stderr: '' });
-
-  succeeds(world.host('sh', ['-c', 'cd "$AGINT_STATE_DIR" && rm -r history && touch history']));
+  onHost(world, 'cd "$AGINT_STATE_DIR" && rm -r history && touch history');
   expect(world.bash('echo ran')).toMatchObject({ status: 125, stdout: '' });
   world.setBoundary('');
-  expect(world.bash('echo ran')).toMatchObject({ status: 0, stderr: expect.stringContaining('cannot be undone') });
+  expect(world.bash('echo > b; rm a')).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/cannot be undone.*approve/s),
+  });
+  expect(['a', 'b'].map(world.exists)).toEqual([true, true]);
   world.setBoundary('undo: {snapshots: off}');
-  expect(world.bash('echo ran')).toMatchObject({ status: 0, stderr: '' });
+  expect(world.bash('rm a')).toMatchObject({ status: 0, stderr: '' });
 });
 
 test('the store is private, and out of reach even when the state directory lies in the workspace', () => {
   const world = makeWorld({ empty: true });
   world.env.AGINT_STATE_DIR = join(world.workspace, 'state');
   world.write('a', 'SAVED');
-  world.write('look.sh', 'grep -rl SAVE[D] . 2>/dev/null; rm -rf state/history 2>/dev/null; rm a');
-  expect(world.bash('sh look.sh').stdout).toBe('./a\n');
+  world.write('look.sh', 'rm a; grep -rl SAVE[D] . 2>/dev/null; rm -rf state/history 2>/dev/null');
+  expect(world.bash('sh look.sh').stdout).toBe('');
   expect(succeeds(world.guard(['changes']))).toMatch(/look.sh\n {2}removed {2}a\n$/);
-  expect(world.host('find', ['state/history', '-perm', '/077']).stdout).toBe('');
-  succeeds(world.guard(['undo']));
+  expect(world.host('find', ['state/history', '-type', 'd', '-perm', '/077']).stdout).toBe('');
+  undo(world);
   expect(world.read('a')).toBe('SAVED');
 });
 
-test('a held-back file never returns, though another snapshot saw it', async () => {
-  const { world, guard, begin, command, undo } = await history();
-  const path = join(world.workspace, 'hook');
-  const afterPlanter = await begin('planter');
-  const afterOther = await begin('other');
-  world.write('hook', 'planted');
-  await afterOther();
-  succeeds(world.host('rm', ['hook']));
-  await afterPlanter([path]);
-  expect(await undo({ id: 'planter' }, { force: true })).toMatchObject({
-    status: 1,
-    output: expect.stringContaining('held back'),
-  });
-
-  world.write('hook', 'waiting');
-  await command(() => succeeds(world.host('rm', ['hook'])));
-  hold(guard.places.stateDir, {
-    path,
-    workspace: world.workspace,
-    proposed: { kind: 'file', content: Buffer.from('waiting'), mode: 0o644 },
-  });
-  expect((await undo({}, { force: true })).status).toBe(1);
-  expect(world.exists('hook')).toBe(false);
+test('undoing one step reads no other, and a torn line loses nothing else', () => {
+  const world = worldWith({ a: '1', b: '1' });
+  run(world, 'rm a');
+  const journal = join(storeOf(world), 'journals', lastId(world), 'journal');
+  writeFileSync(join(storeOf(world), 'list'), '\n{"torn', { flag: 'a' });
+  run(world, 'rm b');
+  onHost(world, `rm ${journal}; mkdir ${journal}`);
+  undo(world);
+  expect(world.read('b')).toBe('1');
 });
 
-test('damage is found before anything is written, and a torn line loses nothing else', async () => {
-  const { world, directory, command, undo } = await history();
-  for (const name of ['a', 'b']) world.write(name, `old ${name}`);
-  await command(() => world.write('c', 'new'));
-  for (const name of ['steps', 'manifest', 'index']) writeFileSync(join(directory, name), '\n[["torn', { flag: 'a' });
-  await command(() => ['a', 'b'].map((name) => world.write(name, 'new')));
-  const pack = join(
-    directory,
-    readdirSync(directory).find((name) => name.startsWith('pack-')),
-  );
-  const whole = readFileSync(pack, 'latin1');
-  writeFileSync(pack, whole.replace('old b', 'bad b'), 'latin1');
-  await expect(undo()).rejects.toThrow('damaged');
-  expect(world.read('a')).toBe('new');
-  writeFileSync(pack, whole, 'latin1');
-  await undo({ since: 0 });
-  expect([world.read('a'), world.read('b'), world.exists('c')]).toEqual(['old a', 'old b', false]);
-});
-
-test('a large first snapshot shows its progress', async () => {
-  const { world, command, notes } = await history('undo: {largest_file: 1GB}');
-  succeeds(world.host('truncate', ['-s', '200M', 'large']));
-  await command(() => {});
-  expect(notes[0]).toMatch(/^agint-bash: saving the workspace for undo: .* of 200 MB\n$/);
-});
-
-test('a long first snapshot that is killed goes on from where it was', async () => {
-  const { world, guard, command, undo } = await history();
-  const names = ['a', 'b', 'c', 'd'];
-  for (const name of names) world.write(name, name);
-  const { objects, manifest } = Store.of(guard.places);
-  const put = objects.put.bind(objects);
-  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 60_000 });
-  const slow = vi.spyOn(objects, 'put').mockImplementation((bytes, ...rest) => {
-    if (`${bytes}` === 'c' && slow.mock.calls.length === 3) throw new Error('killed');
-    vi.advanceTimersByTime(30_000);
-    return put(bytes, ...rest);
-  });
-  await command(() => {});
-  expect(names.map((name) => manifest.get(name).state.slice(0, 4))).toEqual(['file', 'file', 'full', 'full']);
-  await command(() => succeeds(world.host('rm', names)));
-  expect(slow.mock.calls.map(([bytes]) => `${bytes}`)).toEqual(['a', 'b', 'c', 'c', 'd']);
-  expect((await showChanges(guard, { since: 0, outside: true }, 'json')).output).not.toContain('modified');
-  await undo();
-  expect(names.map(world.read)).toEqual(names);
-});
-
-test('a stored history of format 1 still opens', async () => {
-  const { world, directory, undo } = await history();
-  // In it, c1 added a line to d/a and c2 removed d.
-  cpSync('test/fixtures/history/format-1', directory, { recursive: true });
-  vi.useFakeTimers({
-    toFake: ['Date'],
-    now: JSON.parse(readFileSync(join(directory, 'head'), 'utf8').split('\n')[0]).oldest,
-  });
-  await undo({ id: 'c2' });
-  expect(world.read('d/a')).toBe(`${'a line of text\n'.repeat(100)}more\n`);
-  await undo({ id: 'c1' });
-  expect(world.read('d/a')).toBe('a line of text\n'.repeat(100));
+test('the steps of a store that release 920072d wrote are listed and undone', () => {
+  // Its commands were `echo more >> d/a; echo new > added`, `mv k renamed; chmod 644 run`, `rm -r d link` and
+  // `rm outside`, which was undone. The host had made that file.
+  const world = worldWith({ added: 'new\n', outside: 'mine\n', renamed: 'keep\n', run: '#!/bin/sh\n' });
+  cpSync('test/fixtures/history/release-920072d', storeOf(world), { recursive: true });
+  const all = [
+    'added added',
+    'modified d/a',
+    'removed k',
+    'added renamed',
+    'modified run',
+    'removed d',
+    'removed d/a',
+    'removed link',
+  ];
+  expect(changesIn(world, '--since', '2020-01-01')).toEqual(all);
+  expect(changesIn(world, '--since', '2020-01-01', '--outside', '--path', 'outside')).toEqual(['added outside']);
+  expect(succeeds(world.guard(['changes', '--since', '2020-01-01', '--patch']))).toContain(' 2000\n+more\n');
+  undo(world);
+  expect(world.read('link')).toMatch(/^1\n.*2000\nmore\n$/s);
+  undo(world, '--since', '2020-01-01');
+  expect(readdirSync(world.workspace).sort()).toEqual(['d', 'k', 'link', 'outside', 'run']);
+  expect(onHost(world, 'seq 2000 | cmp - d/a; cat k; ./run')).toBe('keep\n');
 });

@@ -2,23 +2,8 @@ import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { agintBash, agintGuard, makeWorld, users } from '../support/world.js';
-import { changesIn, lastId, succeeds, treeOf } from './support.js';
-
-function worldWith(files, options = {}) {
-  const world = makeWorld({ empty: true, ...options });
-  for (const [path, text] of Object.entries(files)) world.write(path, text);
-  return world;
-}
-const run = (world, command, given = {}) => succeeds(world.bash(command, given));
-const undo = (world, ...args) => succeeds(world.guard(['undo', ...args]));
-const onHost = (world, script) => succeeds(world.host('bash', ['-ec', script]));
-/** A command that does its first part, and waits with the rest until it is released. */
-async function paused(world, first, rest = ':') {
-  const child = world.start(agintBash, ['-c', `${first}; echo ready; read -r; ${rest}`]);
-  await once(child.stdout, 'data');
-  return { child, release: () => child.stdin.end('\n') && once(child, 'exit') };
-}
+import { agintBash, agintGuard, users } from '../support/world.js';
+import { changesIn, lastId, onHost, paused, run, succeeds, treeOf, undo, worldWith } from './support.js';
 
 describe.each(users)('as $name', (user) => {
   test('a command is shown, logged, undone and redone, without git', () => {
@@ -39,8 +24,9 @@ describe.each(users)('as $name', (user) => {
       modified: 1,
       removed: 2,
       paths: ['b', 'c', 'src', 'src/a'],
+      files: { added: ['c'], modified: ['b'], removed: ['src', 'src/a'] },
     });
-    expect(world.guard(['log', 'show', id]).stdout).toContain('b, c, src, src/a');
+    expect(world.guard(['log', 'show', id]).stdout).toContain('removed: src, src/a');
 
     expect(undo(world, '--dry-run')).toMatch(/^Would undo .* rm -r src/);
     expect(treeOf(world.workspace)).toEqual(after);
@@ -51,7 +37,7 @@ describe.each(users)('as $name', (user) => {
     expect(treeOf(world.workspace)).toEqual(after);
   });
 
-  test('no link leads a snapshot or an undo outside the workspace', () => {
+  test('no link leads an undo outside the workspace', () => {
     const world = worldWith({ 'd/f': 'inside\n', '../outside/f': 'OUTSIDE\n' }, { user });
     const outside = treeOf(join(world.root, 'outside'));
     run(world, 'rm d/f');
@@ -62,7 +48,42 @@ describe.each(users)('as $name', (user) => {
     expect(world.read('d/f')).toBe('inside\n');
     expect(treeOf(join(world.root, 'outside'))).toEqual(outside);
     expect(world.host('grep', ['-rl', '-e', 'OUTSIDE', join(world.stateDir, 'history')]).stdout).toBe('');
-    expect(world.host('grep', ['-rl', '-e', 'inside', join(world.stateDir, 'history')]).stdout).toContain('pack-');
+    expect(world.host('grep', ['-rl', '-e', 'inside', join(world.stateDir, 'history')]).stdout).toBe('');
+  });
+
+  test('writable paths, virtualenvs, hard links and drafts are covered', () => {
+    const world = worldWith(
+      { '../shared/s': '1', '.venv/pyvenv.cfg': '', 'node_modules/m/patched.js': 'mine', h: '1' },
+      { user },
+    );
+    world.setBoundary(`workspace_permissions: {writable_paths: [${world.root}/shared]}`);
+    onHost(world, 'ln h h2; git init -q');
+    const trees = () => [treeOf(world.workspace), treeOf(`${world.root}/shared`)];
+    const before = trees();
+    world.write(
+      '../shared/script',
+      'rm -r ../shared/s node_modules; echo > .venv/x.py; echo 2 >> h; git config user.name Other; echo K=1 > .env; rm $0',
+    );
+    run(world, 'sh ../shared/script');
+    expect(changesIn(world)).toEqual(
+      expect.arrayContaining([
+        `removed ${world.root}/shared/s`,
+        'added .venv/x.py',
+        'modified h2',
+        'modified .git/config',
+        'added .env',
+      ]),
+    );
+    undo(world);
+    onHost(world, 'rm ../shared/script');
+    expect(trees()).toEqual(before);
+  });
+
+  test('a removed file that is still open has no name left, and writing to it does not reach what was kept', () => {
+    const world = worldWith({ a: 'old\n' }, { user });
+    expect(run(world, 'exec 3<a; rm a; echo new > /dev/fd/3; cat <&3')).toBe('new\n');
+    undo(world);
+    expect(world.read('a')).toBe('old\n');
   });
 });
 
@@ -80,7 +101,7 @@ test('later work is never overwritten unasked, and --force saves it first', () =
   expect([world.read('a'), world.read('d/mine')]).toEqual(['1', 'mine']);
   undo(world, lastId(world, 'undo'));
   expect(world.read('a')).toBe('mine');
-  expect(changesIn(world, '--outside', '--since', '1h', '--path', 'd/mine')).toEqual(['added d/mine']);
+  expect(changesIn(world, '--outside', '--since', '1h', '--path', 'd/mine')).toEqual([]);
 });
 
 test("repeated undos go further back, and a period stops at the operator's edit between two commands", () => {
@@ -134,7 +155,7 @@ describe('git', () => {
     },
   );
 
-  test('objects that a later branch needs stay, and no filter alters or runs on a snapshot', () => {
+  test('objects that a later branch needs stay, and no filter alters or runs on a kept file', () => {
     const world = worldWith({ a: 'one\r\n', '.gitattributes': 'a text\nz filter=spy\n' });
     onHost(
       world,
@@ -149,55 +170,88 @@ describe('git', () => {
   });
 });
 
-test('what is left out is named, never destroyed, and gets its name back', () => {
-  const big = 'x'.repeat(3000);
-  const files = {
-    'app/node_modules/m/i.js': '1',
-    'app/big': big,
-    'app/a': '1',
-    'env/pyvenv.cfg': '',
-    'src/target/a': '1',
-  };
-  const world = worldWith(files, { boundary: 'undo: {largest_file: 2KB}' });
-  const before = treeOf(world.workspace);
-  run(world, 'mv app moved; touch src/CACHEDIR.TAG; rm -r src/target');
-  undo(world);
-  expect(treeOf(world.workspace)).toEqual(before);
-
-  run(world, 'rm -r env app/node_modules app/a; cp app/big copy; rm app/big');
-  expect(world.guard(['changes']).stdout).toMatch(
-    /removed +app\/big .*largest_file.*node_modules\/ .*rebuildable.*env\/ .*rebuildable/s,
-  );
-  expect(
-    undo(world)
-      .match(/Left as it is: [^:]*/g)
-      .map((line) => line.slice(15)),
-  ).toEqual(['app/big', 'app/node_modules', 'copy', 'env']);
-  expect([world.read('app/a'), world.read('copy')]).toEqual(['1', big]);
-});
-
-test('a patch shows no hidden content, wherever it has moved, and the shell writes no protected path', () => {
-  const world = worldWith(
-    { '.env': 'K=CANARY\n', 'conf/prod.json': 'CANARY2\n', plain: 'seen\n' },
-    { boundary: 'hard_constraints: {secrets: {paths: [./conf/prod.json]}}' },
-  );
-  run(world, 'true');
-  onHost(world, 'mv conf moved');
-  run(world, 'true');
-  onHost(world, 'rm -r .env moved plain');
-  const patch = succeeds(world.guard(['changes', '--outside', '--since', '1h', '--patch']));
-  expect(patch).toContain('-seen\n');
+test('a patch shows no hidden content under any name, and the shell writes no protected path', () => {
+  const world = worldWith({ plain: 'seen\n', copy: 'K=CANARY\n', 'conf/a': '1', '.env.example': 'K=\n' });
+  world.write('real', 'K=CANARY\n');
+  onHost(world, 'ln -s real .env');
+  run(world, 'rm plain copy; echo L= >> .env.example');
+  const first = lastId(world);
+  run(world, 'echo 2 > conf/a');
+  onHost(world, 'echo K=CANARY2 > conf/a; ln -s conf/a .env.local');
+  undo(world, '--force');
+  const forced = lastId(world, 'undo');
+  onHost(world, 'rm .env.local');
+  const patch = [first, forced].map((id) => succeeds(world.guard(['changes', id, '--patch']))).join('');
+  expect(patch).toMatch(/\+L=\n.*Not shown: copy.*-seen\n.*Not shown: conf\/a/s);
   expect(patch).not.toContain('CANARY');
 
-  const { of } = JSON.parse(world.guard(['changes', '--outside', '--json']).stdout.split('\n')[0]);
-  const { stdout, stderr } = world.host(agintBash, ['-i'], {
-    input: `:changes ${of} --patch\n:undo --force\n:undo ${of}\n`,
-  });
-  expect(stdout + stderr).toMatch(/-seen.*usage: :undo.*restored plain.*\.env: it is protected/s);
-  expect(stdout + stderr).not.toContain('CANARY');
-  expect(['.env', 'moved/prod.json', 'plain'].map(world.exists)).toEqual([false, false, true]);
-  expect(undo(world, of)).toContain('moved/prod.json: it is a secret that was moved');
-  expect(world.read('.env')).toBe('K=CANARY\n');
+  run(world, 'mkdir -p .vscode; mv .vscode aside; rm -f conf/a');
+  const moved = lastId(world);
+  world.write('aside/tasks.json', '{}');
+  onHost(world, 'git init -q inner');
+  run(world, 'mv inner renamed; rm .env.example');
+  const { stdout, stderr } = world.host(agintBash, ['-i'], { input: `:undo --force\n:undo\n:undo ${moved}\n` });
+  expect(stdout + stderr).toMatch(/usage: :undo.*restored .env.example.*inner: it is protected.*restored conf\/a/s);
+  expect(['inner', '.vscode'].map(world.exists)).toEqual([false, false]);
+});
+
+test("in the interactive shell, a job's changes are those of the command that started it", () => {
+  const world = worldWith({ a: '1', b: '1', c: '1' });
+  const job = '(until [ -e go ]; do sleep 0.05; done; rm a) &';
+  succeeds(world.host(agintBash, ['-i'], { input: `${job}\nrm b\necho > go; wait; : > c\nexit\n` }));
+  const ids = world
+    .records()
+    .filter(({ type }) => type === 'decision')
+    .map(({ id }) => id);
+  expect(ids.slice(0, 3).map((id) => changesIn(world, id))).toEqual([
+    ['removed a'],
+    ['removed b'],
+    ['modified c', 'added go'],
+  ]);
+});
+
+test("in a session, a job's changes are those of the command that started it", () => {
+  const world = worldWith({ a: '1', b: '1' });
+  const env = { AGINT_SESSION: 'jobs' };
+  run(world, '(until [ -e go ]; do sleep 0.05; done; rm a) >/dev/null 2>&1 &', { env });
+  const starter = lastId(world);
+  run(world, 'rm b; touch go; while [ -e a ]; do sleep 0.05; done', { env });
+  expect(changesIn(world, lastId(world))).toEqual(['removed b', 'added go']);
+  expect(changesIn(world, starter)).toEqual(['removed a']);
+  undo(world, starter);
+  expect(world.read('a')).toBe('1');
+  world.guard(['session', 'stop', 'jobs']);
+});
+
+test('plain undo passes over a command that runs, and over those that only touched caches', async () => {
+  const world = worldWith({ a: '1', b: '1', 'target/CACHEDIR.TAG': '', 'target/out': '1' });
+  run(world, 'rm a');
+  run(world, 'mkdir __pycache__; echo > __pycache__/m.pyc; echo 2 > target/out');
+  const { release } = await paused(world, 'rm b');
+  expect(world.guard(['undo', lastId(world)])).toMatchObject({ status: 1, stderr: expect.stringContaining('running') });
+  undo(world);
+  await release();
+  expect(['a', 'b', '__pycache__'].map(world.exists)).toEqual([true, false, true]);
+});
+
+test("an edit of a file that a running command has written is not taken for the command's", async () => {
+  for (const rest of [':', 'echo again >> a']) {
+    const world = worldWith({ a: 'old\n' });
+    const { release } = await paused(world, 'echo agent >> a', rest);
+    onHost(world, 'echo mine >> a');
+    await release();
+    expect(world.guard(['undo'])).toMatchObject({ status: 1, stderr: expect.stringContaining('later work') });
+    expect(world.read('a')).toContain('mine');
+  }
+});
+
+test('a project that is renamed keeps its history, even if another takes its name', () => {
+  const world = worldWith({ a: '1' });
+  run(world, 'rm a');
+  onHost(world, 'cd ..; mv work shop; mkdir work');
+  run(world, 'echo > other');
+  succeeds(world.guard(['undo'], { cwd: join(world.root, 'shop') }));
+  expect(['../shop/a', 'a', 'other'].map(world.exists)).toEqual([true, false, true]);
 });
 
 test("a file tool's write is undone, and the operator's edit beside it is not", () => {
@@ -219,9 +273,19 @@ test("a file tool's write is undone, and the operator's edit beside it is not", 
   expect(changesIn(world)).toEqual(['added new', 'added new/c']);
   undo(world, '--since', '1h');
   expect([world.read('a'), world.read('b'), world.exists('new')]).toEqual(['old', 'mine', false]);
+
+  const call = {
+    hook_event_name: 'PreToolUse',
+    cwd: world.workspace,
+    tool_name: 'Write',
+    tool_input: { file_path: 'a', content: 'tool' },
+  };
+  succeeds(world.guard(['hook', 'claude-code'], { input: JSON.stringify(call) }));
+  world.write('a', 'tool, and then mine');
+  expect(world.guard(['undo']).status).toBe(1);
 });
 
-test("a command keeps its changes when another's snapshot sees them first, or when it is killed", async () => {
+test('a command keeps its changes beside another, or when it is killed', async () => {
   const world = worldWith({ a: '1', b: '1', c: '1' });
   const first = await paused(world, 'rm a', 'rm b');
   const id = lastId(world);
@@ -246,4 +310,18 @@ test('an undo that is killed half-way is finished by the next', async () => {
   await once(child, 'exit');
   undo(world);
   expect(treeOf(world.workspace)).toEqual(before);
+});
+
+test('an edit that is saved while an undo runs survives, and the undo takes itself back', async () => {
+  const world = worldWith({ 'deep/er/than/the/rest': 'old\n' });
+  onHost(world, 'mkdir t; cd t; seq 2000 | xargs touch');
+  run(world, 'rm -r t; echo agent > deep/er/than/the/rest');
+  const child = world.start(agintGuard, ['undo'], { stdio: 'ignore' });
+  for (const deadline = Date.now() + 60_000; !world.exists('t') && Date.now() < deadline; );
+  child.kill('SIGSTOP');
+  world.write('deep/er/than/the/rest', 'mine\n');
+  child.kill('SIGCONT');
+  const [status] = await once(child, 'exit');
+  expect(world.read('deep/er/than/the/rest')).toBe('mine\n');
+  expect(world.exists('t')).toBe(status === 0);
 });

@@ -102,7 +102,8 @@ long set_attribute(const Call *call, Subject subject, uint64_t name_address, uin
   int result = flags & ~(XATTR_CREATE | XATTR_REPLACE) ? -EINVAL : read_name(call, name_address, name);
   if (!result) result = size > sizeof value ? -E2BIG : read_memory(call, address, value, size);
   if (!result) result = prepare(call, subject, (Question){"attribute", .text = name}, &place);
-  return finish(call, &place, result ?: or_errno(setxattr(name_of(place.file).text, name, value, size, flags)));
+  // An access list sets the mode too.
+  return finish(call, &place, result ?: JOURNALED(call, &place, MARKING, CHANGED, or_errno(setxattr(name_of(place.file).text, name, value, size, flags))));
 }
 
 long remove_attribute(const Call *call, Subject subject, uint64_t name_address) {
