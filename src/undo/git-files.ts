@@ -19,7 +19,7 @@ export function isGitIndex(path: string): boolean {
   return path.endsWith('/index') && gitDirectoryOf(path) !== undefined;
 }
 
-/** A digest of an index's names, modes, objects and flags, without its cached times. See gitformat-index(5). */
+/** A digest of an index's entries and trees, without what `git status` refreshes. See gitformat-index(5). */
 export function stagedDigest(index: Buffer): string | undefined {
   if (index.length < 12 || index.toString('latin1', 0, 4) !== 'DIRC') return undefined;
   const entries = withoutTimes(index, 20) ?? withoutTimes(index, 32);
@@ -46,5 +46,11 @@ function withoutTimes(index: Buffer, hashLength: number): Buffer | undefined {
     copy.fill(0, at, at + MODE_AT).fill(0, at + MODE_AT + 4, at + STAT_BYTES);
     at = sharesPrefixes ? end + 1 : at + ((end - at + 8) & ~7);
   }
-  return copy.subarray(0, at);
+  // The cached trees name objects too, so they must go back with those.
+  const entries = copy.subarray(0, at);
+  for (; at + 8 + hashLength <= index.length; at += 8 + index.readUInt32BE(at + 4)) {
+    if (index.toString('latin1', at, at + 4) === 'TREE')
+      return Buffer.concat([entries, index.subarray(at, at + 8 + index.readUInt32BE(at + 4))]);
+  }
+  return entries;
 }

@@ -7,6 +7,7 @@ import { look, withDescriptor } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
 import { elapsedTime } from './clock.js';
 import { fromLines, readAt } from './files.js';
+import { stagedDigest } from './git-files.js';
 import { removeFormatOne } from './prune.js';
 import { encode, HEADER_BYTES, type JournalRecord } from './records.js';
 import { chunkId, type State } from './state.js';
@@ -104,7 +105,12 @@ function convert(old: string, directory: string, chunk: (id: string) => Buffer):
   const size = chunks.reduce((sum, { length }) => sum + length, 0);
   const version = `${inode}-${size}-0`;
   for (const bytes of chunks) appendFileSync(`${directory}/${version}`, bytes, { mode: 0o600 });
-  return { ...state, version, bytes: Math.ceil(size / 512) * 512, digest: staged ?? (ids || 'empty') };
+  return {
+    ...state,
+    version,
+    bytes: Math.ceil(size / 512) * 512,
+    digest: (staged && stagedDigest(Buffer.concat(chunks))) || ids || 'empty',
+  };
 }
 
 function chunkReader(directory: string): (id: string) => Buffer {

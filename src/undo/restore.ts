@@ -216,7 +216,8 @@ class Restorer {
 /** Call it once an undo is listed as whole. A file that has returned must not keep a second name in the store. */
 export function releaseRestored(directory: string): void {
   for (const { name } of list(directory))
-    if (look(`${directory}/${name}`)?.nlink !== 1) rmSync(`${directory}/${name}`, { force: true });
+    if (name !== 'journal' && look(`${directory}/${name}`)?.nlink !== 1)
+      rmSync(`${directory}/${name}`, { force: true });
 }
 
 /** The nearest directory that holds both paths, and that neither moves nor lies in one that does. */
