@@ -22,8 +22,14 @@ export function ancestryOf(pid: number, isLast: (entry: ProcessEntry) => boolean
   return isLast(entry) ? [entry] : [entry, ...ancestryOf(Number(fields[1]), isLast)];
 }
 
+/** Any process to come has a later start time, or the same one and a higher id. */
+export function processClock(): { startTime: number; pid: number } {
+  const startTime = Math.round(Number.parseFloat(readFileSync('/proc/uptime', 'latin1')) * (1000 / TICK_MS));
+  return { startTime, pid: Number(readFileSync('/proc/loadavg', 'latin1').split(' ')[4]) };
+}
+
 /** A start time above that of every process so far, and no higher than that of any to come. It takes a tick. */
 export function startTimeNow(): number {
   pause(TICK_MS);
-  return Math.round(Number.parseFloat(readFileSync('/proc/uptime', 'latin1')) * (1000 / TICK_MS));
+  return processClock().startTime;
 }

@@ -3,9 +3,9 @@
 import { Failure } from '../base/failure.js';
 import { type Checked, check } from '../engine/check.js';
 import type { Guard } from '../engine/guard.js';
+import { journalTool } from '../engine/journaling.js';
 import { judge } from '../engine/judge.js';
 import { advisoryMessage, refusalMessage } from '../engine/messages.js';
-import { snapshotBeforeTool } from '../engine/snapshots.js';
 import { ROUTE_RULE, type Subject } from '../policy/verdict.js';
 import type { Client } from './client.js';
 import type { Answer, ToolCall } from './hook-messages.js';
@@ -30,7 +30,7 @@ export async function settle(judged: Judged, subject: Subject, checked?: Checked
   const judgement = await judge(guard, subject, { client }, checked);
   const asks = judgement.decision === 'ask' && honoursAsk(client, call) && (await isShellSilent(judged));
   const mayRun = judgement.permitted || asks;
-  const notes = mayRun && 'tool' in subject ? await snapshotBeforeTool(guard, subject, judgement.record) : '';
+  const notes = mayRun && 'tool' in subject ? journalTool(guard, subject, judgement.record) : '';
   if (judgement.permitted) return { action: 'pass', advice: advisoryMessage(judgement) + notes };
   return { action: asks ? 'ask' : 'deny', reason: refusalMessage(judgement).trimEnd() };
 }

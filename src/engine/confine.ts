@@ -6,6 +6,7 @@ import { carrySettings } from '../toolchain/settings.js';
 import { insideOf } from './check.js';
 import { startFurnished } from './furnish.js';
 import type { Guard } from './guard.js';
+import { commandOrigins } from './journaling.js';
 import type { Permit, Request } from './request.js';
 import type { Sessions } from './session/sessions.js';
 import { execSupervisor, type Origin } from './supervise.js';
@@ -58,9 +59,9 @@ export async function startConfined(
   const env = { ...insideOf(guard).variables, ...particulars.env };
   // Once a session's command has returned, its jobs speak to the session.
   const voice = { notify: origin.notify };
-  const { superviseExec, ...execs } = supervision(guard, origin, voice);
+  const { superviseExec, commands, ...execs } = supervision(guard, origin, voice);
   const request: SandboxRequest = {
-    ...{ boundary, places, profile, cwd, readOnly, hostEnv, superviseExec },
+    ...{ boundary, places, profile, cwd, readOnly, hostEnv, superviseExec, commands },
     ...{ ...particulars, ...resident, env },
   };
   const record = origin.permit?.judgement.record;
@@ -74,11 +75,13 @@ function supervision(
   guard: Guard,
   origin: Origin,
   voice: Pick<Origin, 'notify'>,
-): Pick<Confined, 'attribute' | 'tally'> & Pick<SandboxRequest, 'superviseExec'> {
+): Pick<Confined, 'attribute' | 'tally'> & Pick<SandboxRequest, 'superviseExec' | 'commands'> {
   const notify = (message: string): void => voice.notify(message);
   let judgeExec = execSupervisor(guard, { ...origin, notify });
   let ran = { programs: new Set<string>(), execCount: 0 };
+  const commands = commandOrigins(guard, origin, false);
   return {
+    commands,
     superviseExec(exec, cwd, pid) {
       const count = (refusal: string | undefined): string | undefined => {
         if (refusal === undefined) ran.execCount++;
@@ -89,6 +92,7 @@ function supervision(
       return verdict instanceof Promise ? verdict.then(count) : count(verdict);
     },
     attribute(newGuard, newOrigin) {
+      commands.push(...commandOrigins(newGuard, newOrigin, true));
       voice.notify = newOrigin.notify;
       judgeExec = execSupervisor(newGuard, { ...newOrigin, notify });
       ran = { programs: new Set(), execCount: 0 };

@@ -9,12 +9,12 @@ import { check } from './check.js';
 import { inNewSandbox } from './confine.js';
 import { control } from './control.js';
 import type { Guard } from './guard.js';
+import { prepareJournal } from './journaling.js';
 import { type Judgement, judge } from './judge.js';
 import { advisoryMessage, encodingHint, outcomeMessage, refusalMessage } from './messages.js';
 import { exitCodeOf, outcomeLogger } from './outcome.js';
 import type { Request, Runner } from './request.js';
 import { collectLoans } from './shared-tmp.js';
-import { type SnapshotAfter, snapshotBefore } from './snapshots.js';
 import { wallsMet } from './walls/walls.js';
 
 export interface Result extends Judgement {
@@ -26,7 +26,7 @@ export interface Result extends Judgement {
 }
 
 /**
- * The whole product: decide, log, snapshot, run, settle, log. Every entrance only translates to and from this.
+ * The whole product: decide, log, run, settle, log. Every entrance only translates to and from this.
  * If it throws, the command did not run unconfined.
  */
 export async function execute(guard: Guard, request: Request, runner: Runner = inNewSandbox): Promise<Result> {
@@ -47,21 +47,18 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
   const started = new Date();
   const logOutcome = outcomeLogger(guard, judgement, notify);
   let outcome: Awaited<ReturnType<typeof control>>;
-  let snapshotAfter: SnapshotAfter | undefined;
   try {
     notify(await carrySettings(guard));
-    snapshotAfter = await snapshotBefore(guard, judgement.record, notify);
+    notify(prepareJournal(guard));
     outcome = await control(await runner(guard, request, { subject, judgement }), request);
   } catch (error) {
-    const changes = await snapshotAfter?.();
-    logOutcome({ status: null, signal: null, programs: [], execCount: 0, changes, error: messageOf(error) });
+    logOutcome({ status: null, signal: null, programs: [], execCount: 0, error: messageOf(error) });
     throw error;
   }
   const { message, lacked } = wallsMet(guard, subject, checked, outcome);
   logOutcome({
     ...outcome,
     lacked: [...(outcome.lacked ?? []), ...lacked],
-    changes: await snapshotAfter(outcome.quarantined.map(({ path }) => path)),
   });
   notify(outcomeMessage(outcome, guard.profile));
   notify(message);

@@ -28,6 +28,7 @@ import { installedPart } from '../toolchain/installed.js';
 import { cacheArguments, hostCaches, overlayPart } from '../toolchain/overlays.js';
 import { programTrees } from '../toolchain/programs.js';
 import { namedInEtc, systemArguments, systemPart } from '../toolchain/system.js';
+import { recorderFor } from './journaling.js';
 import { savedInPrivateHome, scaffoldOf } from './walls/private-home.js';
 import { SightingsPart } from './walls/sightings.js';
 
@@ -108,7 +109,8 @@ function furnish(request: SandboxRequest): Furnishings {
     arguments: [...shown, ...cacheArguments(caches)],
     inside() {
       const { rules, secrets, committed, git } = fileRules(request, trees);
-      const files = new FileCalls(rules, holderFor(request.places));
+      const recorder = recorderFor(request, rules);
+      const files = new FileCalls(rules, holderFor(request.places), recorder);
       const parts = [
         ...[files, secrets, ...(git ? [git] : [])],
         gitPart(request, userGit, rules.survey),
@@ -118,6 +120,7 @@ function furnish(request: SandboxRequest): Furnishings {
         systemPart(request),
         overlayPart(request, programs, trees, caches),
         installedPart(request, trees),
+        ...(recorder ? [recorder] : []),
       ];
       return { files, parts, fromEtc: namedInEtc(request), scaffold: scaffoldOf(request, trees) };
     },

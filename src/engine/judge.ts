@@ -67,7 +67,7 @@ function judgementOf(verdict: Verdict, { approval }: Settlement, { id }: Stamp):
   return { ...verdict, permitted: verdict.decision === 'allow' || approval !== undefined, record: id };
 }
 
-function logDecision(
+export function logDecision(
   guard: Guard,
   subject: Subject,
   call: Call,

@@ -21,7 +21,7 @@ export function syncDirectory(directory: string): void {
 }
 
 /** Writes a private file that appears whole or not at all. */
-export function writeDurably(file: string, content: string): void {
+export function writeDurably(file: string, content: string | Buffer): void {
   makeDirectory(dirname(file));
   const draft = `${file}.${process.pid}.draft`;
   writeFileSync(draft, content, { mode: PRIVATE_FILE, flush: true });

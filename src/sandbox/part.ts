@@ -36,6 +36,8 @@ export interface Settlement {
   sightings?: Sightings;
   /** The hidden files whose masks the command opened. */
   masksOpened?: string[];
+  /** What the journal has of the command, as the log takes it. */
+  changes?: { added: number; modified: number; removed: number; paths: string[] } | undefined;
 }
 
 export interface Part {
@@ -61,6 +63,7 @@ export function joinSettlements(all: Partial<Settlement>[]): Settlement {
     quarantined: all.flatMap(({ quarantined = [] }) => quarantined),
     masksOpened: all.flatMap(({ masksOpened = [] }) => masksOpened),
     sightings: all.find(({ sightings }) => sightings)?.sightings,
+    changes: all.findLast(({ changes }) => changes)?.changes,
     lacked: all.flatMap(({ lacked = [] }) => lacked),
     notes: [...new Set(all.flatMap(({ notes = [] }) => notes))],
   };

@@ -6,6 +6,7 @@ import type { Enclosure } from './enclosure.js';
 import type { Starter } from './launch.js';
 import type { LimitName } from './limits/limits.js';
 import type { FileCalls } from './monitor/file-calls.js';
+import type { CommandOrigin } from './monitor/protocol.js';
 import type { Part, Settlement } from './part.js';
 import type { Spares } from './spares.js';
 
@@ -41,6 +42,8 @@ export interface SandboxRequest extends Scope {
   umask?: number;
   starter?: Starter;
   spares?: Spares;
+  /** Whose the changes are. A lasting shell adds one for each command. */
+  commands?: CommandOrigin[];
   /** Judges an exec. Returns the refusal to show on the program's stderr, or undefined to let it run. */
   superviseExec(exec: ExecSubject, cwd: string, pid: number): string | undefined | Promise<string | undefined>;
 }

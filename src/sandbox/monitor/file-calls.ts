@@ -14,7 +14,7 @@ import { Views } from './memory-files.js';
 import { afterMove, judgeMove } from './moves.js';
 import { FILTER_STEPS, markNames } from './name-filter.js';
 import type { Fate, File, Refusal, Rule } from './policy.js';
-import type { Answer, Place, Question } from './protocol.js';
+import { type Answer, type ChangeRecorder, NO_RECORDER, type Place, type Question } from './protocol.js';
 import { kindOf, type Rules } from './rules.js';
 
 const { EACCES, EEXIST, EFBIG, EINVAL, EIO, EISDIR, ELOOP, ENOENT, ENOTDIR, EOPNOTSUPP, EPERM, EXDEV } =
@@ -42,8 +42,9 @@ export class FileCalls implements Part {
   constructor(
     readonly rules: Rules,
     holder: Holder,
+    private readonly recorder: ChangeRecorder = NO_RECORDER,
   ) {
-    this.#drafts = new Drafts((...given) => this.#judge(...given), holder);
+    this.#drafts = new Drafts((...given) => recorder.record(() => this.#judge(...given)), holder);
   }
 
   start(): void {
@@ -80,16 +81,18 @@ export class FileCalls implements Part {
       entry.kind !== 'absent' &&
       base !== undefined &&
       admits?.(entry) === true &&
-      replaceEntry(path, entry, base)
+      this.recorder.record(() => replaceEntry(path, entry, base))
     );
   }
 
   /** Any failure of ours fails the call. */
   answer(question: Question): Answer {
     try {
-      const answer = this.#answer(question);
-      if (this.#drafts.isAwaited) this.rules.askAgain();
-      return typeof answer === 'object' && 'note' in answer ? this.#refuse(answer, question) : answer;
+      return this.recorder.answer(question, () => {
+        const answer = this.#answer(question);
+        if (this.#drafts.isAwaited) this.rules.askAgain();
+        return typeof answer === 'object' && 'note' in answer ? this.#refuse(answer, question) : answer;
+      });
     } catch (error) {
       const errno = constants.errno[errorCode(error) as 'EIO'] ?? EIO;
       return this.#refuse(
