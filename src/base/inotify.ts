@@ -20,8 +20,8 @@ let shared: Inotify | undefined;
 
 export class Inotify {
   readonly #descriptor = addon().inotifyOpen();
-  /** The other half is left to the user's editor and build tools. */
-  readonly #mostWatches = Number(readText('/proc/sys/fs/inotify/max_user_watches') ?? 0) / 2;
+  /** The rest is left to other workspaces' daemons, and to the user's editor and build tools. */
+  readonly #mostWatches = Number(readText('/proc/sys/fs/inotify/max_user_watches') ?? 0) / 4;
   readonly #buffer = Buffer.allocUnsafe(2 ** 16);
   readonly #subscribers = new Set<Subscriber>();
   readonly #watches = new Set<number>();

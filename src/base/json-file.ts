@@ -4,8 +4,8 @@ import { dirname } from 'node:path';
 import { unlessMalformed, unlessMissing } from './expected.js';
 import { Failure } from './failure.js';
 import { writePrivateFile } from './files.js';
+import { lockFile } from './lock.js';
 import { look, withDescriptor } from './look.js';
-import { addon } from './native.js';
 
 export type Table<Entry> = Record<string, Entry>;
 
@@ -30,7 +30,7 @@ export function updateTable<Entry>(file: string, changes: Map<string, Entry | un
   if (changes.size === 0) return;
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   withDescriptor(`${file}.lock`, constants.O_RDWR | constants.O_CREAT, (lock) => {
-    addon().lockFile(lock);
+    lockFile(lock);
     writePrivateFile(file, JSON.stringify({ ...readTable(file), ...Object.fromEntries(changes) }));
   });
 }

@@ -1,6 +1,6 @@
 // What /proc says of a process.
 import { readFileSync } from 'node:fs';
-import { PROCESS_GONE, unless } from './expected.js';
+import { OUT_OF_DESCRIPTORS, PROCESS_GONE, unless } from './expected.js';
 import { pause } from './time.js';
 
 const TICK_MS = 10;
@@ -32,4 +32,9 @@ export function processClock(): { startTime: number; pid: number } {
 export function startTimeNow(): number {
   pause(TICK_MS);
   return processClock().startTime;
+}
+
+export function isStopped(pid: number): boolean {
+  const status = unless([...PROCESS_GONE, ...OUT_OF_DESCRIPTORS], () => readFileSync(`/proc/${pid}/status`, 'latin1'));
+  return /^State:\s*[Tt]/m.test(status ?? '');
 }

@@ -1,8 +1,6 @@
 // Which paths of a tree have changed since it was last asked, so that a resident process need not scan it again.
 //
 // Call `add` on each directory before listing it, parents first, and `take` before relying on what was learnt.
-// Not reported: a write through a hard link that lies outside the watched directories, and a write to a mapped file
-// until that file is closed.
 import { UNREACHABLE, unless } from './expected.js';
 import { isOnLocalFileSystem, mountsAround } from './file-systems.js';
 import { Inotify, type Subscriber } from './inotify.js';
@@ -11,12 +9,12 @@ import { parentOf } from './names.js';
 
 /**
  * `replaced`: the name was created, removed or renamed. Nothing at or beneath it is watched any more: if it is a
- * directory now, walk it anew. `modified`: it is the same file or directory, with other content, mode, owner or times.
+ * directory now, walk it anew. `modified`: it is the same directory, with another mode, owner or times.
  */
 export type Change = 'replaced' | 'modified';
 
 // From <sys/inotify.h>.
-const [MODIFY, ATTRIB, CLOSE_WRITE, MOVED, CREATE, DELETE] = [0x2, 0x4, 0x8, 0xc0, 0x100, 0x200];
+const [ATTRIB, MOVED, CREATE, DELETE] = [0x4, 0xc0, 0x100, 0x200];
 const [IGNORED, IS_DIRECTORY] = [0x8000, 0x40000000];
 const RENAMING = MOVED | CREATE | DELETE;
 /** Past this, a scan is as quick as going through the list. */
@@ -25,10 +23,7 @@ const MOST_CHANGES = 200_000;
 export class ChangeFeed {
   /** Set once a directory could not be watched: the user's watches are used up, or its file system is not local. */
   isUnwatchable = false;
-  /** Called soon after a change, and during `take`. It must not use the feed. */
-  onChange: (() => void) | undefined;
   readonly #root: string;
-  readonly #contents: boolean;
   readonly #identity: string;
   readonly #directories = new Map<string, { watch: number; children?: Set<string> }>();
   /** A bind mount can give one directory several paths. */
@@ -41,10 +36,9 @@ export class ChangeFeed {
   #changes = new Map<string, Change>();
   #isComplete = true;
 
-  /** `root` is a real path. Without `contents`, only directories are reported as `modified`. */
-  constructor(root: string, { contents = false }: { contents?: boolean } = {}) {
+  /** `root` is a real path. */
+  constructor(root: string) {
     this.#root = root;
-    this.#contents = contents;
     this.#identity = identityOf(root);
     this.#inotify = Inotify.subscribe(this.#subscriber);
     this.isUnwatchable = !this.#inotify;
@@ -56,8 +50,7 @@ export class ChangeFeed {
     const parent = this.#directories.get(parentOf(directory));
     // Beneath something that is not watched, such as a symlink, nobody would tell that the path has changed its meaning.
     if (!inotify || this.#directories.has(directory) || !(parent || directory === this.#root)) return;
-    const mask = RENAMING | ATTRIB | (this.#contents ? MODIFY | CLOSE_WRITE : 0);
-    const watch = unless(UNREACHABLE, () => inotify.add(directory, mask) ?? null);
+    const watch = unless(UNREACHABLE, () => inotify.add(directory, RENAMING | ATTRIB) ?? null);
     if (watch === undefined) return;
     if (watch !== null) {
       this.#directories.set(directory, { watch });
@@ -70,27 +63,17 @@ export class ChangeFeed {
     }
   }
 
-  watches(directory: string): boolean {
-    return this.#directories.has(directory);
-  }
-
   /**
    * Every change since the last call, up to this moment. Undefined if some may have been missed, as after an overflow
    * or a mount. The feed is then closed: scan, with a new feed unless this one `isUnwatchable`.
    */
   take(): Map<string, Change> | undefined {
     this.#inotify?.drain();
-    const isWhole = this.#isComplete && this.watches(this.#root) && identityOf(this.#root) === this.#identity;
+    const isWhole = this.#isComplete && this.#directories.has(this.#root) && identityOf(this.#root) === this.#identity;
     if (!isWhole) this.close();
     const changes = this.#changes;
     this.#changes = new Map();
     return isWhole ? changes : undefined;
-  }
-
-  /** Whether `take` has anything to tell, but for a new mount or a moved root. */
-  hasEvents(): boolean {
-    this.#inotify?.drain();
-    return this.#changes.size > 0 || !this.#isComplete;
   }
 
   close(): void {
@@ -104,7 +87,7 @@ export class ChangeFeed {
   #record(watch: number, mask: number, name: string): void {
     if (watch === -1 || this.#changes.size > MOST_CHANGES) this.#isComplete = false;
     else if (!this.#paths.has(watch) || !this.#isComplete) return;
-    else if (!(this.#contents || mask & (RENAMING | IGNORED | IS_DIRECTORY))) return;
+    else if (!(mask & (RENAMING | IGNORED | IS_DIRECTORY))) return;
     for (const directory of this.#paths.get(watch) ?? []) {
       const path = name ? `${directory}/${name}` : directory;
       if (mask & (RENAMING | IGNORED)) {
@@ -113,7 +96,6 @@ export class ChangeFeed {
         this.#forget(path);
       } else if (!this.#changes.has(path)) this.#changes.set(path, 'modified');
     }
-    this.onChange?.();
   }
 
   /** A watch follows its directory when that moves, and would then report under a wrong path. */

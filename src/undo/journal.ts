@@ -11,6 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { UNWRITABLE, unless } from '../base/expected.js';
+import { lockFile } from '../base/lock.js';
 import { look, withDescriptor } from '../base/look.js';
 import { addon } from '../base/native.js';
 import { copyFile, linkSole, writeAt } from './files.js';
@@ -39,7 +40,7 @@ export class Journal {
     mkdirSync(store.stepDirectory(id), { recursive: true, mode: 0o700 });
     const descriptor = openSync(`${store.stepDirectory(id)}/journal`, 'a', 0o600);
     try {
-      addon().lockFile(descriptor);
+      lockFile(descriptor);
       const isNew = fstatSync(descriptor).size === 0;
       store.note({ id, isOpen: true, ...(isNew && { session, undoes, isRunning, time: Date.now() }) });
       if (isNew)

@@ -13,6 +13,7 @@ import {
 import { unless, unlessMalformed, unlessMissing } from '../base/expected.js';
 import { Failure } from '../base/failure.js';
 import { sha256 } from '../base/hash.js';
+import { lockFile } from '../base/lock.js';
 import { list, look, readText, withDescriptor } from '../base/look.js';
 import { fsPath, parentOf } from '../base/names.js';
 import { addon } from '../base/native.js';
@@ -160,7 +161,7 @@ export class Store {
 
   #locked(work: () => void): void {
     withDescriptor(this.directory, constants.O_RDONLY, (descriptor) => {
-      addon().lockFile(descriptor);
+      lockFile(descriptor);
       work();
     });
   }

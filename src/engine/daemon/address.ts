@@ -5,6 +5,7 @@ import { closeSync, constants, mkdirSync, openSync, rmSync, symlinkSync } from '
 import { basename, dirname, join } from 'node:path';
 import { UNWRITABLE, unless } from '../../base/expected.js';
 import { sha256 } from '../../base/hash.js';
+import { lockFile } from '../../base/lock.js';
 import { linkTarget, list, withDescriptor } from '../../base/look.js';
 import { addon, addonIfBuilt } from '../../base/native.js';
 import { packageRoot } from '../../base/package.js';
@@ -55,7 +56,7 @@ export function connectTo(path: string, serve?: (listener: number) => void): num
   return withDescriptor(dirname(path), constants.O_RDONLY | constants.O_DIRECTORY, (directory) => {
     // The address of a socket holds only 107 bytes.
     const address = Buffer.from(`/proc/self/fd/${directory}/${basename(path)}\0`);
-    native.lockFile(directory);
+    lockFile(directory);
     const socket = native.connectTo(address);
     if (socket !== undefined) return socket;
     rmSync(path, { force: true });

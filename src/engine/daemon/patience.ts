@@ -1,16 +1,6 @@
-// A caller never waits in silence for a daemon. src/native/client/main.c keeps the same times.
-
-import { readFileSync } from 'node:fs';
-import { OUT_OF_DESCRIPTORS, PROCESS_GONE, unless } from '../../base/expected.js';
 import { Failure } from '../../base/failure.js';
 
 const [TELL_AFTER_SECONDS, GIVE_UP_AFTER_SECONDS] = [3, 15];
-
-export function isStopped(pid: number): boolean {
-  return /^State:\s*[Tt]/m.test(
-    unless([...PROCESS_GONE, ...OUT_OF_DESCRIPTORS], () => readFileSync(`/proc/${pid}/status`, 'latin1')) ?? '',
-  );
-}
 
 /** Returns how to stop watching. */
 export function watchDaemon(

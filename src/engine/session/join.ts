@@ -5,6 +5,7 @@ import { deferred } from '../../base/deferred.js';
 import { closeAll } from '../../base/descriptors.js';
 import { Failure } from '../../base/failure.js';
 import { addon } from '../../base/native.js';
+import { isStopped } from '../../base/processes.js';
 import { spawnLauncher } from '../../sandbox/launch.js';
 import { joinSettlements } from '../../sandbox/part.js';
 import type { RunningSandbox, SandboxOutcome } from '../../sandbox/request.js';
@@ -13,7 +14,7 @@ import { openStdio, terminalAmong } from '../../sandbox/streams.js';
 import type { Confined, Particulars, Tally } from '../confine.js';
 import { connectToDaemon, errorsPath } from '../daemon/address.js';
 import { Channel, takeBytes } from '../daemon/channel.js';
-import { isStopped, watchDaemon } from '../daemon/patience.js';
+import { watchDaemon } from '../daemon/patience.js';
 import {
   type Attribution,
   type Call,

@@ -1,7 +1,9 @@
 // The host's trees in the sandbox, and the lock on them.
+#include <sys/param.h>
+
 #include "monitor.h"
 
-enum { MOST_MOUNTS = 16384 };
+enum { MOST_MOUNTS = 16384, FIRST_PAUSE_US = 20, LONGEST_PAUSE_US = 2000, PATIENCE_US = 20000000 };
 
 static Tree *trees;
 static size_t tree_count;
@@ -121,7 +123,12 @@ int lock_trees(const Call *call, bool alone) {
     struct flock range = {.l_type = is_lock_shared ? F_RDLCK : F_WRLCK};
     range.l_start = number(step->words[0]);
     range.l_len = number(step->words[1]);
-    if (fcntl(own_lock, F_OFD_SETLKW, &range) < 0) return -errno;
+    // Its holder may be waiting for a supervisor that has been suspended, so this wait has an end.
+    for (int waited = 0, pause = FIRST_PAUSE_US; fcntl(own_lock, F_OFD_SETLK, &range) < 0; waited += pause) {
+      if (errno != EAGAIN && errno != EACCES) return -errno;
+      if (waited > PATIENCE_US) return report(call, "locked", ""), -EBUSY;
+      usleep(pause = MIN(pause + pause / 4, LONGEST_PAUSE_US));
+    }
   }
   // Whoever had the lock may have changed which names matter.
   return refresh_names(call);

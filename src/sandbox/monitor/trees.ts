@@ -1,23 +1,27 @@
 // The steps that tell the monitor which trees are the host's, and how to lock them.
 import { sha256 } from '../../base/hash.js';
+import { parentOf } from '../../base/names.js';
 import type { VisibleTree } from '../../paths/trees.js';
 import type { Step } from '../steps.js';
 
-const [BITS_FOR_A_NAME, DEEPEST] = [6n, 10];
+const REGION_BYTES = 2n ** 24n;
 
-/** A tree's bytes of the lock file lie within those of any tree above it, so nested workspaces exclude each other. */
-function rangeOf(path: string): [start: bigint, end: bigint] {
-  let [start, length] = [0n, 1n << (BITS_FOR_A_NAME * BigInt(DEEPEST))];
-  for (const name of path.split('/').slice(1, DEEPEST + 1)) {
-    length >>= BITS_FOR_A_NAME;
-    start += (BigInt(`0x${sha256(name).slice(0, 2)}`) % (1n << BITS_FOR_A_NAME)) * length;
-  }
-  return [start, start + length];
+/**
+ * Each path has a region of the lock file. A tree takes all of its own, and one byte of each ancestor's, so nested
+ * workspaces exclude each other and neighbours do not.
+ */
+function rangesOf(tree: string): [start: bigint, end: bigint][] {
+  const regionOf = (path: string): bigint => BigInt(`0x${sha256(path).slice(0, 9)}`) * REGION_BYTES;
+  const offset = BigInt(`0x${sha256(tree).slice(-6)}`);
+  const ranges: [bigint, bigint][] = [[regionOf(tree), regionOf(tree) + REGION_BYTES]];
+  for (let path = parentOf(tree); path !== '/'; path = parentOf(path))
+    ranges.push([regionOf(path) + offset, regionOf(path) + offset + 1n]);
+  return ranges;
 }
 
 /** `trees` has each before those within it. */
 export function treeSteps(trees: VisibleTree[], stateDir: string): Step[] {
-  const ranges = trees.flatMap(({ path, writable }) => (writable ? [rangeOf(path)] : []));
+  const ranges = trees.flatMap(({ path, writable }) => (writable ? rangesOf(path) : []));
   // All take them in rising order, the wider first, so that none waits for another that waits for it.
   ranges.sort(([start, end], [otherStart, otherEnd]) => Number(start - otherStart || otherEnd - end));
   return [
