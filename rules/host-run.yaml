@@ -17,10 +17,11 @@ files:
   dsh: [.dsh]
   Gemini CLI: [.gemini]
   JetBrains editors: [.idea/startup.xml, .idea/watcherTasks.xml]
+  Jujutsu: [.jj/repo/config.toml, .jj/workspace-config.toml]
   Kiro: [.kiro/settings/mcp.json, .kiro/hooks]
-  opencode: [.opencode, opencode.json, opencode.jsonc]
+  opencode: [.opencode, opencode.json, opencode.jsonc, tui.json, tui.jsonc]
   pi: [.pi/settings.json, .pi/mcp.json, .pi/extensions, .pi/npm, .pi/git]
-  Qwen Code: [.qwen/settings.json, .qwen/.env, .qwen/hooks, .qwen/extensions, .qwen/sandbox.bashrc]
+  Qwen Code: [.qwen/settings.json, .qwen/.env, .qwen/hooks, .qwen/extensions, .qwen/sandbox.bashrc, .lsp.json]
   Roo Code: [.roo/mcp.json]
   VS Code: [.vscode/mcp.json]
   Windsurf: [.windsurf/hooks.json]
@@ -28,24 +29,44 @@ files:
 # Gemini CLI keeps the model's plans and notes in its own folder.
 except: [.gemini/tmp/*/*/plans, .gemini/tmp/*/memory]
 
+# The skills in a client's folder are like those of any other, but for the files that start programs.
+skills:
+  folders: [.codex/skills, .dsh/skills, .gemini/skills, .opencode/skill, .opencode/skills]
+  but: [.codex/skills/**/agents/openai.yaml]
+
 # Markdown files beneath these folders are prose, but for these keys of their front matter.
 front_matter:
   keys: [hooks, mcpServers, mcp-servers, mcp_servers]
   folders:
-    SKILL.md: [.claude/skills, .agents/skills, .github/skills, .qwen/skills]
+    SKILL.md:
+      [.claude/skills, .agents/skills, .github/skills, .qwen/skills, .codex/skills, .dsh/skills, .gemini/skills,
+       .opencode/skill, .opencode/skills]
     "*.md": [.claude/agents, .claude/commands, .github/agents, .qwen/agents]
 
-# These JSON files are ordinary, unless the regular expression finds a setting in them that starts a program unasked.
+# These files are ordinary, unless the regular expression finds a setting in them that starts a program unasked. With
+# `tasks`, the scripts that such a setting names may not change either.
 settings:
   - paths: [.vscode/tasks.json, .vscode/settings.json, "*.code-workspace"]
+    tasks: true
     runs: >-
-      "(folderOpen|worktreeCreated|mcp|task\.allowAutomaticTasks|git\.path|chat\.hookFilesLocations|emeraldwalk\.runonsave|terminal\.integrated\.(env|profiles|automationProfile|shell|shellArgs)\.\w+|[\w.-]+\.(executablePath|overrideCommand|server\.path|alternateTools))"
+      "(folderOpen|worktreeCreated|mcp|task\.allowAutomaticTasks|git\.path|chat\.hookFilesLocations|emeraldwalk\.runonsave|terminal\.integrated\.(env|profiles|automationProfile|shell|shellArgs)\.\w+|[\w.-]+\.(overrideCommand|alternateTools|runtimes|extraEnv|toolsEnvVars|execArgv|vmargs|pluginPaths)|[\w-]+\.[\w.-]*(path|runtime|interpreter|executable|binary|tsdk|home|goroot|command|\.server))"
   - paths: [.devcontainer.json, .devcontainer/devcontainer.json, .devcontainer/*/devcontainer.json]
+    tasks: true
     runs: '"initializeCommand"'
   - paths: [.zed/settings.json]
-    runs: '"(binary|command)"'
+    runs: '"(binary|command|program|path|tsdk|runtime|\w+Path)"'
   - paths: [.zed/tasks.json]
     runs: '"hooks"'
+  - paths: [.helix/languages.toml, .helix/config.toml]
+    runs: '\b(command|args|shell|environment)\b'
+  - paths:
+      [mise.toml, mise.*.toml, .mise.toml, .mise.*.toml, mise/config*.toml, mise/conf.d/*.toml, .mise/config*.toml,
+       .mise/conf.d/*.toml]
+    tasks: true
+    runs: '\b(hooks|watch_files|source|postinstall|plugins)["'']?\s*[\].=]|\bexec\s*\('
+  # Mercurial and Sapling: any line but those that a clone writes.
+  - paths: [.hg/hgrc, .hg/hgrc-not-shared, .sl/config]
+    runs: '^(?![ \t]*$|[#;]|\[(paths|ui)\][ \t]*$|(username|default|default-push)[ \t]*=|%include builtin:[\w.]+$)'
 
 # The scripts that hooks and like settings name, in these files or in front matter, may not change either.
 # The user's own files of these names count too, since their hooks run in the project.

@@ -48,6 +48,8 @@ export function hostGitSettings(scope: Scope, env: Environment): HostGitSettings
     ...(filters.length > 0 ? [setting('includeif.path', carrier.copy(formatGitConfig(filters)), condition)] : []),
     // Files of other users have no owner in here.
     setting('safe.directory', '*'),
+    // What is left running after a command is ended, and would leave its work half done.
+    ...['gc', 'maintenance'].map((section) => setting(`${section}.autodetach`, 'false')),
   ];
   // The eval profile has no home to hold the global settings.
   const text = formatGitConfig([...ours, ...system, ...(scope.profile === 'eval' ? global : [])]);
@@ -97,7 +99,7 @@ class Carrier {
       if (entry.section === 'filter') this.filters.push(entry);
       if (this.#holdsCredential(entry)) return [];
       if (isInclude(entry)) return this.#include(entry, directory, depth);
-      if (!isOfKind('carried', entry) || keyOf(entry) === 'filter.*.required') return [];
+      if (!isOfKind('carried', entry) || ['filter.*.required', 'gc.autodetach'].includes(keyOf(entry))) return [];
       if (isOfKind('presentation', entry) && !this.#hasSystemProgram(entry.value)) return [];
       if (isOfKind('carried_paths', entry)) return [{ ...entry, value: this.#carryPath(entry.value) }];
       if (keyOf(entry) === 'user.signingkey') return [{ ...entry, value: this.#publicKey(entry.value) }];

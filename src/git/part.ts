@@ -1,23 +1,27 @@
 // What git needs in a sandbox: the user's settings, and stand-ins for the places that it expects.
+
 import { mkdirSync } from 'node:fs';
 import { unless } from '../base/expected.js';
 import { writePrivateFile } from '../base/files.js';
 import { list, look } from '../base/look.js';
 import { parentOf } from '../base/names.js';
+import { Reuse } from '../base/reuse.js';
 import { privateDirs, workspaceStateDir } from '../boundary/private-dirs.js';
 import { formatGitConfig, type Setting } from '../paths/git/config.js';
 import { applyChanges, valuesIn } from '../paths/git/config-changes.js';
+import { readOwn, replaceFile, withGitLock } from '../paths/git/files.js';
 import { inventoryOf } from '../paths/git/inventory.js';
 import type { Survey } from '../paths/survey.js';
 import type { Scope } from '../paths/trees.js';
 import { insidePath, type Views } from '../sandbox/launch.js';
 import type { Part } from '../sandbox/part.js';
-import { readOwn, replaceFile, withGitLock } from './files.js';
 import type { HostGitSettings } from './host-settings.js';
 import { migratePrivateGit } from './migration.js';
 import { SIGNING_NOTE } from './notes.js';
 import { merged } from './settings.js';
 import { hookStandIns, standInSteps, worktreeStandIns } from './stand-ins.js';
+
+const unseenWorktrees = new Reuse<ReturnType<typeof worktreeStandIns>>();
 
 export function gitPart({ places, profile }: Scope, host: HostGitSettings, survey: Survey): Part {
   if (profile === 'eval') return { etcFiles: host.files };
@@ -27,7 +31,10 @@ export function gitPart({ places, profile }: Scope, host: HostGitSettings, surve
   const { repositories, user, trees } = survey;
   const own = repositories.find(({ workTree }) => workTree === places.workspace);
   const hookDirs = own && survey.protection.inventory ? inventoryOf(own, user).hookDirs : [];
-  const standIns = new Map([...worktreeStandIns(repositories), ...hookStandIns(hookDirs, places)]);
+  const standIns = new Map([
+    ...unseenWorktrees.get([survey], () => worktreeStandIns(repositories)),
+    ...hookStandIns(hookDirs, places),
+  ]);
   let running: Views | undefined;
   const notes: string[] = [];
   return {

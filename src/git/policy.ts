@@ -1,4 +1,5 @@
 // What a command may do to the files that decide what the host's git runs, in any repository of a writable tree.
+
 import { constants } from 'node:os';
 import { basename } from 'node:path';
 import {
@@ -15,9 +16,12 @@ import { filesBeneath, list, look, trace } from '../base/look.js';
 import { parentOf } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
 import type { Places } from '../boundary/places.js';
+import { dropChanges, holdChange } from '../held/holder.js';
 import { parseGitConfig } from '../paths/git/config.js';
 import { changesBetween, valuesIn } from '../paths/git/config-changes.js';
+import { identityOf } from '../paths/git/files.js';
 import { gitRules } from '../paths/git/keys.js';
+import { ownCommonDir } from '../paths/git/worktrees.js';
 import type { Survey } from '../paths/survey.js';
 import type { Fate, File, FilePolicy, Finished, Move, Refusal, Rule } from '../sandbox/monitor/policy.js';
 import { surveyAgainAround } from '../sandbox/monitor/rules.js';
@@ -33,8 +37,10 @@ import {
   STRUCTURE,
 } from './git-directories.js';
 import { hooksNote, settingsNote, stepsNote, waitingNote } from './notes.js';
-import { asScript, identityOf, PrivateFiles } from './private-files.js';
+import { asScript, PrivateFiles } from './private-files.js';
 import { Settings, withText } from './settings.js';
+import { beforeNewIndex } from './shadows.js';
+import { otherWorktreeNames, otherWorktreeRule } from './worktrees.js';
 
 const { EBUSY, EPERM } = constants.errno;
 const EXEC_LINE = /^([ \t]*(?:exec|x)[ \t\r]+)([^\n]*)/gm;
@@ -56,23 +62,37 @@ export class GitFiles implements FilePolicy, Part {
   /** The files that have been changed since the last notes, each with what the sandbox had before. */
   readonly #changed = new Map<
     string,
-    { role: Role; folder: string; before: Entry; survey: Survey; isWaiting?: boolean }
+    { role: Role; folder: string; before: Entry; survey: Survey; isWaiting?: boolean; link?: Entry }
   >();
 
-  constructor(places: Places) {
+  constructor(private readonly places: Places) {
     this.#store = new PrivateFiles(places);
-    this.#settings = new Settings(this.#store);
+    this.#settings = new Settings(this.#store, places);
   }
 
-  names({ hookFolders }: Survey): ReturnType<FilePolicy['names']> {
+  names(survey: Survey): ReturnType<FilePolicy['names']> {
     const steering = Object.keys(gitRules.steering_files).map((name) => (name.includes('/') ? name : `${name}/*`));
-    const own = ['.git', 'commondir', 'config', 'config.lock', 'config.worktree*', 'hooks/', ...STRUCTURE];
-    return { change: [...own, ...steering, ...hookFolders.map((folder) => `${folder}/`)] };
+    const own = [
+      '.git',
+      'commondir',
+      'config',
+      'config.lock',
+      'config.worktree*',
+      'hooks/',
+      'index.lock',
+      ...STRUCTURE,
+    ];
+    const hooks = survey.hookFolders.map((folder) => `${folder}/`);
+    return { change: [...own, ...steering, ...hooks, ...otherWorktreeNames(survey)] };
   }
 
   ruleFor(file: File): Rule | undefined {
     const { path, kind, survey } = file;
     if (!survey.isWritable(path)) return undefined;
+    const theirs = otherWorktreeRule(file);
+    if (theirs) return theirs;
+    if (kind === 'file' && basename(path) === 'index.lock' && look(`${parentOf(path)}/HEAD`) && !roleOf(path, file))
+      return { beforeRemoval: () => beforeNewIndex(this.places, path) ?? false };
     const found = roleOf(path, file);
     const pinned = survey.namedAt(path).some(({ isLasting }) => isLasting)
       ? {
@@ -126,8 +146,19 @@ export class GitFiles implements FilePolicy, Part {
   /** Nothing is said of what has gone again, nor of a copy of what another repository has. */
   settle(): Partial<Settlement> {
     const hooks = new Map<string, string[]>();
-    const notes = [...this.#changed].flatMap(([path, { role, folder, before, survey, isWaiting }]) => {
+    const quarantined = this.#settings.takeHeld();
+    const notes = [...this.#changed].flatMap(([path, { role, folder, before, survey, isWaiting, link }]) => {
       const now = folder === identityOf(parentOf(path)) ? this.#view(path, role) : undefined;
+      const isOwn =
+        role === 'hook'
+          ? survey.namedAt(path).some(({ isLasting }) => isLasting)
+          : parentOf(path) === ownCommonDir(this.places.workspace);
+      if (role === 'hook' && isOwn && gitRules.hooks.includes(basename(path))) {
+        if (now?.kind !== 'file') dropChanges(this.places, (change) => change.path === path);
+        else if (!isSameEntry(now, before)) quarantined.push(holdChange(this.places, path, link ?? now));
+        if (now?.kind === 'file') return [];
+      }
+      if (role === 'config' && isOwn) quarantined.push(...this.#settings.holdHooks(path, before));
       if (!now || isSameEntry(now, before) || (before.kind === 'absent' && this.#isCopy(path, role, now, survey)))
         return [];
       if (role === 'steps') return stepsNote(path);
@@ -140,7 +171,10 @@ export class GitFiles implements FilePolicy, Part {
       return (isWaiting ? waitingNote : settingsNote)(path, names);
     });
     this.#changed.clear();
-    return { notes: [...notes, ...[...hooks].flatMap(([directory, names]) => hooksNote(directory, names))] };
+    return {
+      quarantined,
+      notes: [...notes, ...[...hooks].flatMap(([directory, names]) => hooksNote(directory, names))],
+    };
   }
 
   #fileRule(file: File, role: Role, folder: string, isLasting: boolean): Rule {
@@ -175,7 +209,7 @@ export class GitFiles implements FilePolicy, Part {
           beforeRemoval: () => {
             const host = file.read() ?? ABSENT;
             const stays = isLasting && host.kind !== 'absent';
-            if (stays) this.#noteChange(path, role, survey, view() ?? host);
+            if (isLasting) this.#noteChange(path, role, survey, view() ?? host);
             this.#store.set(path, { entry: stays ? ABSENT : undefined, base: digestOf(host) });
             return stays;
           },
@@ -325,7 +359,7 @@ export class GitFiles implements FilePolicy, Part {
     const entry = given.kind === 'symlink' && !isSameEntry(host, given) ? asScript(given.target) : given;
     const isLfs = LFS_HOOK.test(textOf(entry)) && (host.kind === 'absent' || LFS_HOOK.test(textOf(host)));
     const hasLanded = isSameEntry(host, entry) || (isLfs && put(entry, host));
-    this.#noteChange(path, 'hook', survey, start);
+    this.#noteChange(path, 'hook', survey, start).link = given.kind === 'symlink' ? given : undefined;
     this.#store.set(path, { entry: hasLanded ? undefined : entry, base: digestOf(host) });
     return 'settled';
   }
@@ -350,7 +384,7 @@ export class GitFiles implements FilePolicy, Part {
     return known && known.base === digestOf(readEntry(path) ?? ABSENT) ? known.entry : undefined;
   }
 
-  #noteChange(path: string, role: Role, survey: Survey, before: Entry): { isWaiting?: boolean } {
+  #noteChange(path: string, role: Role, survey: Survey, before: Entry): { isWaiting?: boolean; link?: Entry } {
     const [folder, known] = [identityOf(parentOf(path)), this.#changed.get(path)];
     const change = known?.folder === folder ? known : { role, folder, before, survey };
     this.#changed.set(path, change);

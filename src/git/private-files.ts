@@ -2,16 +2,15 @@
 // the next, and are known by the inode of their folder, so that they follow a repository and end with it.
 
 import { chmodSync, readFileSync, rmSync } from 'node:fs';
-import { basename } from 'node:path';
 import { ABSENT, type Entry } from '../base/entry.js';
 import { UNWRITABLE, unless, unlessMissing } from '../base/expected.js';
 import { writePrivateFile } from '../base/files.js';
-import { sha256 } from '../base/hash.js';
 import { list, look } from '../base/look.js';
 import { fsPath, parentOf } from '../base/names.js';
 import { shellWord } from '../base/quote.js';
 import type { Places } from '../boundary/places.js';
 import { workspaceStateDir } from '../boundary/private-dirs.js';
+import { identityOf, privateFileOf } from '../paths/git/files.js';
 import { markNames } from '../sandbox/monitor/name-filter.js';
 
 export interface PrivateFile {
@@ -69,13 +68,8 @@ export class PrivateFiles {
   }
 
   #fileOf(path: string): string {
-    return `${this.#directory}/${identityOf(parentOf(path))}${sha256(basename(path)).slice(0, 16)}.json`;
+    return privateFileOf(this.places, path);
   }
-}
-
-export function identityOf(folder: string): string {
-  const { ino, birthtimeMs } = look(folder) ?? {};
-  return `${ino}-${birthtimeMs}-`;
 }
 
 /** The sandbox's version of a hook cannot be a link, which the kernel would have to follow. */

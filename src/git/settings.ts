@@ -1,8 +1,13 @@
 // A repository's settings. The sandbox reads back exactly what it wrote. The host's changes flow in by key, and of a
-// command's, the harmless ones flow out.
+// command's, the harmless ones flow out. One that would have work go elsewhere than on the host fails, and is held.
+
 import { ABSENT, type Entry, readEntry, textOf } from '../base/entry.js';
 import { trace } from '../base/look.js';
 import { parentOf, toBytes } from '../base/names.js';
+import { listed } from '../base/wording.js';
+import type { Places } from '../boundary/places.js';
+import { dropChanges, holdChange } from '../held/holder.js';
+import { isHeld } from '../held/store.js';
 import { parseGitConfig } from '../paths/git/config.js';
 import {
   applyChanges,
@@ -12,14 +17,17 @@ import {
   valuesIn,
   valuesOf,
 } from '../paths/git/config-changes.js';
+import { identityOf, withGitLock } from '../paths/git/files.js';
 import { inventoryOf } from '../paths/git/inventory.js';
 import type { Repository } from '../paths/git/repository.js';
-import { isDestination, sharedChanges } from '../paths/git/sharing.js';
+import { diverts, isDestination, sharedChanges } from '../paths/git/sharing.js';
 import type { Survey } from '../paths/survey.js';
 import type { Finished } from '../sandbox/monitor/policy.js';
-import { withGitLock } from './files.js';
+import type { Quarantined } from '../sandbox/part.js';
 import { firstToComeAlive } from './git-directories.js';
-import { identityOf, type PrivateFiles } from './private-files.js';
+import type { PrivateFiles } from './private-files.js';
+
+const INSTALLS_HOOKS = /^(?:core\.hookspath$|hook\.)/;
 
 export const withText = (text: string, like: Entry | undefined): Entry => ({
   kind: 'file',
@@ -37,7 +45,31 @@ export class Settings {
   /** The destinations that this sandbox has given the host, which are still its own to change. By the folder. */
   readonly #added = new Map<string, Values>();
 
-  constructor(private readonly store: PrivateFiles) {}
+  readonly #held: Quarantined[] = [];
+
+  constructor(
+    private readonly store: PrivateFiles,
+    private readonly places: Places,
+  ) {}
+
+  takeHeld(): Quarantined[] {
+    return this.#held.splice(0).filter(({ change }) => isHeld(this.places.stateDir, change));
+  }
+
+  /** The settings that install hooks wait as one change, for as long as the sandbox has them and the host does not. */
+  holdHooks(path: string, before: Entry): Quarantined[] {
+    const [host, now] = [readEntry(path), this.view(path) ?? readEntry(path)];
+    const ofHooks = (from: Entry | undefined): [string, string[]][] =>
+      [...changesBetween(valuesIn(textOf(from)), valuesIn(textOf(now)))].filter(([name]) => INSTALLS_HOOKS.test(name));
+    if (ofHooks(before).length === 0) return [];
+    dropChanges(this.places, (change) => change.path === path && INSTALLS_HOOKS.test(change.settings?.[0]?.[0] ?? ''));
+    return ofHooks(host).length > 0 ? [this.#hold(path, ofHooks(host))] : [];
+  }
+
+  #hold(path: string, settings: [string, string[]][]): Quarantined {
+    const host = readEntry(path);
+    return holdChange(this.places, path, withText(applyChanges(textOf(host), new Map(settings)), host), { settings });
+  }
 
   /** Undefined if the sandbox has what the host has. */
   view(path: string): Entry | undefined {
@@ -65,7 +97,15 @@ export class Settings {
       const host = readEntry(path) ?? ABSENT;
       const before = textOf(host);
       const text = merged(textOf(this.view(path) ?? host), textOf(start), textOf(entry));
-      const { shared } = this.#sort(before, text, path, repository, survey);
+      const { changes, shared, diverting } = this.#sort(before, text, path, repository, survey);
+      const news = changesBetween(valuesIn(textOf(start)), valuesIn(textOf(entry)));
+      const refused = diverting.filter((name) => news.has(name));
+      if (refused.length > 0)
+        this.#refuse(
+          path,
+          refused,
+          [...changes].filter(([name]) => news.has(name)),
+        );
       const wanted = applyChanges(before, shared);
       const isWritten =
         (wanted === before && host.kind === 'file') ||
@@ -76,6 +116,16 @@ export class Settings {
       return isWritten;
     };
     return from === `${path}.lock` ? save(true) : (withGitLock(path, () => save(true)) ?? save(false));
+  }
+
+  /** Git unsets a branch's upstream before it sets another, so the sandbox gets the host's values back. */
+  #refuse(path: string, names: string[], settings: [string, string[]][]): never {
+    const [known, host] = [this.store.get(path), valuesIn(textOf(readEntry(path)))];
+    const restored = applyChanges(textOf(known?.entry), new Map(names.map((name) => [name, host.get(name) ?? []])));
+    if (known?.entry) this.store.set(path, { ...known, entry: withText(restored, known.entry) });
+    this.#held.push(this.#hold(path, settings));
+    const reason = `changing ${listed(names)} would alter where the host's git fetches or pushes, so it waits for the operator (edit-host-executed)`;
+    throw Object.assign(new Error(reason), { code: 'EPERM' });
   }
 
   /** Before the host's file is removed. */
@@ -103,10 +153,10 @@ export class Settings {
     path: string,
     repository: Repository,
     survey: Survey,
-  ): { changes: Values; shared: Values } {
+  ): { changes: Values; shared: Values; diverting: string[] } {
     const [before, after] = [parseGitConfig(host), parseGitConfig(text)];
     const changes = changesBetween(valuesOf(before.settings), valuesOf(after.settings));
-    if (!before.complete || !after.complete) return { changes, shared: new Map() };
+    if (!before.complete || !after.complete) return { changes, shared: new Map(), diverting: [] };
     const own = inventoryOf(repository, survey.user).settings;
     const known = new Map([
       ...Object.entries(this.store.get(path)?.removed ?? {}),
@@ -116,12 +166,16 @@ export class Settings {
     for (const [name, values] of added) {
       if (sameValues(known.get(name), values)) known.delete(name);
     }
-    const shared = sharedChanges(changes, { repository, known, added, isChecked: (each) => survey.isWritable(each) });
+    const state = { repository, known, added, isChecked: (each: string): boolean => survey.isWritable(each) };
+    const shared = sharedChanges(changes, state);
     const workTrees = (shared.get('core.worktree') ?? []).map(
       (each) => trace(each.startsWith('/') ? each : `${repository.gitDir}/${each}`).real,
     );
     if (workTrees.some((workTree) => firstToComeAlive({ ...repository, workTree }, survey)))
       shared.delete('core.worktree');
-    return { changes, shared };
+    const diverting = [...changes].flatMap(([name, values]) =>
+      !shared.has(name) && diverts(name, values, state) ? name : [],
+    );
+    return { changes, shared, diverting };
   }
 }

@@ -1,22 +1,24 @@
-// Git cannot replace a protected file, and would stop half-way. So inside git, src/native/preload/git-view.c diverts
-// that file to a shadow, and git finishes. This is the host's half: it tells the difference, and ends stale shadows.
-// Commands can write the shadows' directory, so nothing in it is followed or trusted.
-
-import { constants, fchmodSync, ftruncateSync, mkdirSync, renameSync, rmSync, symlinkSync, writeSync } from 'node:fs';
-import { isSameEntry, readEntry } from '../base/entry.js';
-import { unless } from '../base/expected.js';
+// Git cannot replace a protected file with an unknown version, and would stop half-way. So inside git that file becomes
+// a shadow (src/native/preload/git-view.c), and git finishes. This is the host's half: it holds the difference for the
+// operator, keeps the host's git from taking it for an edit, and ends stale shadows.
+import { ABSENT, type Entry, isSameEntry, readEntry, writeEntry } from '../base/entry.js';
 import { readTable, updateTable } from '../base/json-file.js';
-import { linkTarget, list, look, trace, withDescriptor } from '../base/look.js';
-import { fromBytes, parentOf, toBytes } from '../base/names.js';
-import { tidyPath } from '../base/paths.js';
+import { linkTarget, look } from '../base/look.js';
+import { parentOf } from '../base/names.js';
+import { isWithin } from '../base/paths.js';
 import { listed } from '../base/wording.js';
 import type { Places } from '../boundary/places.js';
-import { workspaceStateDir } from '../boundary/private-dirs.js';
-import { holderFor } from '../held/holder.js';
+import { dropChanges, holdChange, moveChanges } from '../held/holder.js';
+import { mark, moveMark, unmark } from '../held/index-marks.js';
+import { observeVersions } from '../held/known-versions.js';
+import { ShadowFiles, shadowName } from '../held/shadow-files.js';
+import { dropHeld, isHeld } from '../held/store.js';
+import { repositoryAround } from '../paths/git/repository.js';
 import type { Scope } from '../paths/trees.js';
 import type { FileCalls } from '../sandbox/monitor/file-calls.js';
-import { FILTER_BYTES, hashOfName } from '../sandbox/monitor/name-filter.js';
-import type { Part, Settlement } from '../sandbox/part.js';
+import { onMove } from '../sandbox/monitor/moves.js';
+import { surveyAgainAround } from '../sandbox/monitor/rules.js';
+import type { Part, Quarantined, Settlement } from '../sandbox/part.js';
 import { STAGE, type Step } from '../sandbox/steps.js';
 import { type Committed, type Tracked, trackedAmong } from '../secrets/committed.js';
 import type { SecretFiles } from '../secrets/policy.js';
@@ -30,17 +32,33 @@ interface Known {
   path: string;
   /** The object that the index named. A shadow is stale once the host's git has changed that. */
   oid: string | null;
-  /** Changes whenever git writes or removes the shadow. */
   stamp: string;
   /** For a mask's shadow, its work tree. It has the size that the index remembers, and no content. */
   maskedIn?: string;
+  /** The id of the held change that would make the host's file the same. */
+  change?: string;
+}
+
+type Changes = Map<string, Known | undefined>;
+
+/** Marks the shadowed files in an index before git puts it in place, so that the host never sees it without. */
+export function beforeNewIndex(places: Places, lock: string): void {
+  const files = new ShadowFiles(places);
+  const known = readTable<Known>(`${files.directory}.json`);
+  const paths = files.names().flatMap((name) => {
+    const { maskedIn, stamp, change = '' } = known[name] ?? {};
+    const isAnswered = stamp === files.stampOf(name) && !(change && isHeld(places.stateDir, change));
+    return maskedIn || isAnswered ? [] : (files.pathOf(name) ?? []);
+  });
+  if (paths.length > 0) mark(places.stateDir, paths, lock);
 }
 
 export class Shadows implements Part {
   readonly steps: Step[] = [['graft', INSIDE, `${STAGE}/private/shadows`]];
-  readonly #directory: string;
+  readonly #shadows: ShadowFiles;
   readonly #places: Places;
   readonly #knownFile: string;
+  readonly #moved: Quarantined[] = [];
 
   constructor(
     { places, profile }: Scope,
@@ -49,38 +67,38 @@ export class Shadows implements Part {
     private readonly secrets: SecretFiles,
   ) {
     this.#places = places;
-    this.#directory = `${workspaceStateDir(places)}/shadows`;
-    this.#knownFile = `${this.#directory}.json`;
+    this.#shadows = new ShadowFiles(places);
+    this.#knownFile = `${this.#shadows.directory}.json`;
     if (profile === 'eval') this.steps.push(['seal', INSIDE]);
+    onMove(files.rules, (from, to) => this.#follow(from, to));
     this.renew();
   }
 
   /** Before each command. */
   renew(): void {
-    const masked = new Map(
-      [...this.committed.tracked(this.files.rules.survey)].filter(([path]) => this.#isHidden(path)),
-    );
-    if (look(`${this.#directory}/filter`)?.size !== FILTER_BYTES) {
-      mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
-      this.#replace('filter', '', FILTER_BYTES);
-    }
+    const { survey } = this.files.rules;
+    observeVersions(survey);
+    const masked = new Map([...this.committed.tracked(survey)].filter(([path]) => this.#isHidden(path)));
+    this.#shadows.prepare();
     const known = Object.entries(readTable<Known>(this.#knownFile));
     const indexed = indexEntries(known.flatMap(([, { path, maskedIn }]) => (maskedIn ? [] : path)));
-    const changes = new Map<string, Known | undefined>();
+    const changes: Changes = new Map();
     const current = new Set<string>();
     for (const [name, { path, oid, stamp, maskedIn }] of known) {
-      const isUntouched = stamp === this.#stampOf(name);
-      const hostHasWritten = (look(path)?.ctimeMs ?? 0) > (look(`${this.#directory}/${name}.path`)?.ctimeMs ?? 0);
+      const isUntouched = stamp === this.#shadows.stampOf(name);
+      const hostHasWritten =
+        (look(path)?.ctimeMs ?? 0) > (look(`${this.#shadows.directory}/${name}.path`)?.ctimeMs ?? 0);
       const isCurrent = maskedIn
         ? masked.get(path)?.oid === oid && isUntouched
         : !masked.has(path) && !hostHasWritten && !(isUntouched && oid !== (indexed.get(path)?.oid ?? null));
       if (isCurrent) current.add(path);
-      else changes.set(this.#remove(name), undefined);
+      else changes.set(name, undefined);
     }
-    for (const [path, file] of masked) if (!current.has(path)) changes.set(...this.#standIn(path, file));
+    this.#end(known.filter(([name]) => changes.has(name)).map(([, each]) => each));
+    for (const [path, file] of masked) if (!current.has(path)) changes.set(shadowName(path), this.#standIn(path, file));
     if (changes.size === 0) return;
-    if (masked.size > 0) this.#replace('has-masks', '');
-    else this.#remove('has-masks');
+    if (masked.size > 0) this.#shadows.replace('has-masks', '');
+    else this.#shadows.remove('has-masks');
     for (const workTree of new Set([
       ...known.map(([, each]) => each.maskedIn),
       ...[...masked.values()].map((each) => each.workTree),
@@ -91,53 +109,103 @@ export class Shadows implements Part {
   }
 
   settle(): Partial<Settlement> {
-    const names = list(this.#directory).flatMap(({ name }) => /^(\w{16})\.path$/.exec(name)?.[1] ?? []);
+    const names = this.#shadows.names();
     const known = names.length > 0 ? readTable<Known>(this.#knownFile) : {};
-    const paths = new Map(names.map((name) => [name, known[name]?.path ?? this.#pathOf(name)]));
-    const isNews = (name: string): boolean => !known[name]?.maskedIn || known[name].stamp !== this.#stampOf(name);
-    const indexed = indexEntries([...paths].flatMap(([name, path]) => (path && isNews(name) ? path : [])));
-    const changes = new Map<string, Known | undefined>();
-    const [masks, held, ids] = [[], [], new Set()] as [string[], string[], Set<string>];
-    for (const [name, path] of paths) {
-      if (!path || !isNews(name)) continue;
-      if (!indexed.has(path) && this.#hasNoFolder(path)) {
-        changes.set(this.#remove(name), undefined);
-        continue;
-      }
+    const paths = names.flatMap((name) => {
+      const path = known[name]?.path ?? this.#shadows.pathOf(name);
+      const isNews = !known[name]?.maskedIn || known[name].stamp !== this.#shadows.stampOf(name);
+      return path && isNews && this.files.rules.survey.isWritable(path) ? path : [];
+    });
+    if (paths.length > 0) this.files.rules.refresh();
+    const indexed = indexEntries(paths);
+    const changes: Changes = new Map();
+    const [masks, ended, quarantined] = [[], [], this.#moved.splice(0)] as [string[], Known[], Quarantined[]];
+    for (const path of paths) {
+      const name = shadowName(path);
       const before = known[name];
-      const now = { ...before, path, oid: indexed.get(path)?.oid ?? null, stamp: this.#stampOf(name) };
-      if (before?.stamp === now.stamp && before.oid === now.oid) continue;
-      changes.set(name, now);
-      if (before?.stamp === now.stamp || look(`${this.#directory}/${name}`)?.isDirectory()) continue;
-      if (before?.maskedIn || this.#isHidden(path)) {
+      const now = { ...before, path, oid: indexed.get(path)?.oid ?? null, stamp: this.#shadows.stampOf(name) };
+      const proposed = before?.stamp === now.stamp ? undefined : this.#shadows.read(name);
+      if (!indexed.has(path) && this.#hasNoFolder(path)) ended.push(now);
+      else if (!proposed) {
+        if (before?.stamp !== now.stamp || before.oid !== now.oid) changes.set(name, now);
+      } else if (before?.maskedIn || this.#isHidden(path)) {
         if (before?.oid !== now.oid) masks.push(path);
         // Its next shadow is made from the index again.
         changes.set(name, { ...now, stamp: '', maskedIn: before?.maskedIn ?? parentOf(path) });
-        continue;
-      }
-      const proposed = readEntry(`${this.#directory}/${name}`);
-      if (proposed && (isSameEntry(readEntry(path), proposed) || this.files.offer(path, proposed)))
-        changes.set(this.#remove(name), undefined);
+        unmark(this.#places.stateDir, [path]);
+      } else if (this.#land(path, proposed)) ended.push(now);
       else {
-        held.push(path);
-        if (!proposed) continue;
-        ids.add(holderFor(this.#places).hold(path, proposed).change);
+        const held = holdChange(this.#places, path, proposed, { folder: repositoryAround(path)?.workTree });
+        quarantined.push(held);
+        changes.set(name, { ...now, change: held.change });
       }
     }
+    this.#end(ended);
+    for (const { path } of ended) changes.set(shadowName(path), undefined);
     updateTable(this.#knownFile, changes);
-    const left = (files: string[]): string => `Git has finished, but ${listed(files)} stayed as the host has it`;
-    const approval = [...ids].map((id) => ` To apply git's version, the operator runs: agint-guard approve ${id}`);
+    dropChanges(this.#places);
+    const note = `Git has finished, but ${listed(masks)} stayed as the host has it, being secret. The operator can check git's version out.`;
     return {
-      notes: [
-        ...(masks.length > 0 ? [`${left(masks)}, being secret. The operator can check git's version out.`] : []),
-        ...(held.length > 0 ? [`${left(held)}, being protected.${approval.slice(0, 5).join('')}`] : []),
-      ],
+      quarantined: quarantined.filter(({ change }) => isHeld(this.#places.stateDir, change)),
+      notes: masks.length > 0 ? [note] : [],
     };
+  }
+
+  /** False if the host may not have it. */
+  #land(path: string, entry: Entry): boolean {
+    if (isSameEntry(readEntry(path), entry)) return true;
+    if (entry.kind === 'absent') {
+      const { pinned, refusal, beforeRemoval } = this.files.rules.ruleFor(
+        this.files.rules.fileNamed(path, undefined, true),
+      );
+      if (pinned || refusal || !beforeRemoval || beforeRemoval()) return false;
+      writeEntry(path, ABSENT);
+    } else if (!look(parentOf(path)) || !this.files.offer(path, entry)) return false;
+    surveyAgainAround(path);
+    this.files.rules.refresh();
+    return true;
+  }
+
+  #end(shadows: Pick<Known, 'path' | 'change'>[]): void {
+    const { stateDir } = this.#places;
+    for (const { path, change } of shadows) {
+      this.#shadows.remove(shadowName(path));
+      if (change) dropHeld(stateDir, change);
+    }
+    unmark(
+      stateDir,
+      shadows.map(({ path }) => path),
+    );
+  }
+
+  /** Held changes go with their folder, and so do shadows. */
+  #follow(from: string, to: string): void {
+    const held = moveChanges(this.#places, from, to);
+    this.#moved.push(...held);
+    const known = readTable<Known>(this.#knownFile);
+    const changes: Changes = new Map();
+    for (const name of this.#shadows.names()) {
+      const [before, old] = [known[name], known[name]?.path ?? this.#shadows.pathOf(name)];
+      if (!old || before?.maskedIn || !isWithin(parentOf(old), from)) continue;
+      const path = to + old.slice(from.length);
+      const isUntouched = before?.stamp === this.#shadows.stampOf(name);
+      this.#shadows.write(path, this.#shadows.read(name));
+      this.#shadows.remove(name);
+      moveMark(this.#places.stateDir, old, path);
+      const [stamp, change] = [
+        this.#shadows.stampOf(shadowName(path)),
+        held.find((each) => each.path === path)?.change,
+      ];
+      changes
+        .set(name, undefined)
+        .set(shadowName(path), before && { ...before, path, change, stamp: isUntouched ? stamp : '' });
+    }
+    updateTable(this.#knownFile, changes);
   }
 
   /** As when its work tree has been removed. */
   #hasNoFolder(path: string): boolean {
-    return !look(parentOf(path)) && !look(`${this.#directory}/${nameOf(parentOf(path))}`);
+    return !look(parentOf(path)) && !look(`${this.#shadows.directory}/${shadowName(parentOf(path))}`);
   }
 
   /** A secret's content must never be compared, nor offered for approval. */
@@ -146,18 +214,13 @@ export class Shadows implements Part {
     return file.stats !== undefined && this.secrets.isClosed(file);
   }
 
-  #standIn(path: string, { mode, size, oid, workTree }: Tracked): [string, Known] {
-    const name = nameOf(path);
-    const [file, target] = [`${this.#directory}/${name}`, mode === SYMLINK && linkTarget(path)];
-    this.#remove(name);
-    if (mode === GITLINK) mkdirSync(file, { recursive: true });
-    else if (target) unless(['EEXIST'], () => symlinkSync(toBytes(target), file));
-    else this.#replace(name, '', size, mode & 0o755);
-    this.#replace(`${name}.path`, path, undefined, 0o444);
-    const at = Number(hashOfName(path) % BigInt(FILTER_BYTES));
-    const flags = constants.O_WRONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
-    withDescriptor(`${this.#directory}/filter`, flags, (filter) => writeSync(filter, '1', at));
-    return [name, { path, oid, stamp: this.#stampOf(name), maskedIn: workTree }];
+  #standIn(path: string, { mode, size, oid, workTree }: Tracked): Known {
+    const target = mode === SYMLINK && linkTarget(path);
+    const entry: Entry = target
+      ? { kind: 'symlink', target }
+      : { kind: 'file', content: Buffer.of(), mode: mode & 0o755 };
+    this.#shadows.write(path, mode === GITLINK ? undefined : entry, size);
+    return { path, oid, stamp: this.#shadows.stampOf(shadowName(path)), maskedIn: workTree };
   }
 
   /** Git reads these after the repository's own info/attributes, which outranks every .gitattributes. */
@@ -165,50 +228,15 @@ export class Shadows implements Part {
     const lines = masked
       .filter((file) => file.workTree === workTree)
       .map(({ path }) => `/${path.replace(/[\\*?[]/g, '\\$&').replace(/\s/g, '[[:space:]]')} ${AS_THE_INDEX_HAS_IT}\n`);
-    const name = `${nameOf(workTree)}.attributes`;
-    if (lines.length > 0) this.#replace(name, lines.join(''));
-    else rmSync(`${this.#directory}/${name}`, { force: true, recursive: true });
+    const name = `${shadowName(workTree)}.attributes`;
+    if (lines.length > 0) this.#shadows.replace(name, lines.join(''));
+    else this.#shadows.remove(name);
   }
-
-  /** Made beside the directory and renamed into it, so that no planted link is written through. */
-  #replace(name: string, text: string, size?: number, mode = 0o644): void {
-    const [draft, file] = [`${this.#directory}.${process.pid}.tmp`, `${this.#directory}/${name}`];
-    withDescriptor(draft, constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC, (descriptor) => {
-      writeSync(descriptor, toBytes(text));
-      if (size !== undefined) ftruncateSync(descriptor, size);
-      fchmodSync(descriptor, mode);
-    });
-    if (look(file)?.isDirectory()) rmSync(file, { recursive: true });
-    renameSync(draft, file);
-  }
-
-  #remove(name: string): string {
-    for (const file of [`${name}.path`, name]) rmSync(`${this.#directory}/${file}`, { force: true, recursive: true });
-    return name;
-  }
-
-  #stampOf(name: string): string {
-    return [name, `${name}.path`].map((file) => look(`${this.#directory}/${file}`)?.ctimeMs).join();
-  }
-
-  /** The path that a shadow claims to stand for, if that is one of the work tree's. */
-  #pathOf(name: string): string | undefined {
-    const claim = readEntry(`${this.#directory}/${name}.path`);
-    const path = claim?.kind === 'file' ? fromBytes(claim.content) : '';
-    const isPlain = nameOf(path) === name && tidyPath(path) === path && !/\0|\/\.git(?:\/|$)/i.test(path);
-    return isPlain && this.files.rules.survey.isWritable(path) && trace(path).real === path ? path : undefined;
-  }
-}
-
-function nameOf(path: string): string {
-  return hashOfName(path).toString(16).padStart(16, '0');
 }
 
 function indexEntries(paths: string[]): Map<string, Tracked> {
-  const workTreeOf = (path: string): string =>
-    path === '/' || look(`${path}/.git`) ? path : workTreeOf(parentOf(path));
   return trackedAmong(
     paths,
-    paths.map((path) => workTreeOf(parentOf(path))),
+    paths.flatMap((path) => repositoryAround(path)?.workTree ?? []),
   );
 }

@@ -1,12 +1,12 @@
 // Stand-ins for places on the host that git expects and the sandbox lacks. Git would take their absence for a fact.
-import { list, look, trace } from '../base/look.js';
-import { parentOf } from '../base/names.js';
+import { look, trace } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
 import { isExecutable } from '../base/programs.js';
 import { shellWord } from '../base/quote.js';
 import { isTooWide, type Places, SYSTEM_TREES } from '../boundary/places.js';
 import { gitRules } from '../paths/git/keys.js';
-import { pointer, type Repository, repositoryAt } from '../paths/git/repository.js';
+import type { Repository } from '../paths/git/repository.js';
+import { linkedWorktrees } from '../paths/git/worktrees.js';
 import type { Trees } from '../paths/trees.js';
 import type { Step } from '../sandbox/steps.js';
 
@@ -14,21 +14,10 @@ const WORKTREE_TEXT = '# agint-bash: this worktree lies outside the sandbox (wor
 
 type Files = Map<string, Step[]>;
 
-/**
- * `git worktree prune` and `gc` forget a worktree whose `.git` is missing, so each outside gets a file of that name.
- * A command can forge the pointer to a worktree, but not the one back.
- */
+/** `git worktree prune` and `gc` forget a worktree whose `.git` is missing, so each that is not shown gets such a file. */
 export function worktreeStandIns(repositories: Repository[]): Files {
-  const files: Files = new Map();
-  for (const commonDir of new Set(repositories.map((repository) => repository.commonDir))) {
-    for (const { name } of list(`${commonDir}/worktrees`)) {
-      const gitDir = `${commonDir}/worktrees/${name}`;
-      const gitFile = pointer(`${gitDir}/gitdir`);
-      if (!gitFile?.endsWith('/.git') || repositoryAt(parentOf(gitFile))?.gitDir !== gitDir) continue;
-      files.set(parentOf(gitFile), [['file', gitFile, WORKTREE_TEXT]]);
-    }
-  }
-  return files;
+  const worktrees = [...new Set(repositories.map(({ commonDir }) => commonDir))].flatMap(linkedWorktrees);
+  return new Map(worktrees.map(({ workTree }) => [workTree, [['file', `${workTree}/.git`, WORKTREE_TEXT]]]));
 }
 
 /** Git skips a hook that it cannot find, and would commit what the hook forbids. These fail in its place. */

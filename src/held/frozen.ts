@@ -1,14 +1,17 @@
 // What the boundary freezes cannot be changed or removed. A new file with such a name waits for the operator, unless
-// it is a copy, as in a new worktree.
+// it is a known version, as in a new worktree.
+
 import { constants } from 'node:os';
 import { basename } from 'node:path';
-import { type Entry, isSameEntry, readEntry, TEMPORARY } from '../base/entry.js';
-import { filesBeneath, look } from '../base/look.js';
+import { type Entry, TEMPORARY } from '../base/entry.js';
+import { look } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
 import { PathSet } from '../boundary/path-set.js';
 import { ownHostRunFiles, type Protection } from '../paths/protection.js';
 import type { Survey } from '../paths/survey.js';
 import type { File, FilePolicy, Rule } from '../sandbox/monitor/policy.js';
+import { isKnownVersion } from './known-versions.js';
+import { holdBack } from './shadow-files.js';
 
 const { EBUSY, EROFS } = constants.errno;
 
@@ -61,12 +64,11 @@ export class FrozenFiles implements FilePolicy {
     const afterCreation = (): void => void this.#made.add(identityOf(path) ?? '');
     if (kind === 'directory') return { afterCreation };
     const isFixed = this.#frozen.fixedPaths().some((fixed) => isWithin(path, fixed));
-    const twins = isFixed ? [] : this.#twinsOf(path, survey);
-    const admits = (entry: Entry): boolean => twins.some((twin) => isSameEntry(readEntry(twin), entry));
+    const admits = (entry: Entry): boolean => !isFixed && isKnownVersion(survey, path, entry);
     return {
-      ...{ isRun: true, isShadowed: twins.length === 0, admits },
+      ...{ isRun: true, isShadowed: !file.isByGit(), admits },
       accept({ entry, put }) {
-        if (!admits(entry) || !put(entry)) return 'held';
+        if (!admits(entry) || !put(entry)) return holdBack(file, entry);
         afterCreation();
         return 'settled';
       },
@@ -86,12 +88,6 @@ export class FrozenFiles implements FilePolicy {
           }
         : undefined,
   };
-
-  #twinsOf(path: string, { found }: Survey): string[] {
-    const tops = found.filter((each) => this.#frozen.matches(each, () => true));
-    const all = tops.flatMap((top) => (look(top)?.isDirectory() ? filesBeneath(top) : top));
-    return all.filter((each) => each !== path && basename(each) === basename(path));
-  }
 }
 
 function readOnly(path: string, reason: string): Rule {

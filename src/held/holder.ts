@@ -1,24 +1,61 @@
-// Stores a sandbox's held changes, and logs each.
+// Stores a workspace's held changes, logs each, and keeps them in step with the tree.
+import type { Entry } from '../base/entry.js';
 import { UNWRITABLE, unless } from '../base/expected.js';
 import { Failure } from '../base/failure.js';
+import { look } from '../base/look.js';
+import { parentOf } from '../base/names.js';
+import { isWithin } from '../base/paths.js';
 import type { Places } from '../boundary/places.js';
 import { appendRecord } from '../log/append.js';
 import type { Holder } from '../sandbox/monitor/drafts.js';
-import { dropHeld, hold } from './store.js';
+import type { Quarantined } from '../sandbox/part.js';
+import { dropHeld, type HeldChange, hasLapsed, hold, type Proposal, storedChanges } from './store.js';
 
-export function holderFor({ stateDir, workspace }: Places): Holder {
+export function holderFor(places: Places): Holder {
   return {
-    hold(path, proposed) {
-      const { id, keptAt } = hold(stateDir, { path, workspace, proposed });
-      const held = { path, keptAt, change: id };
-      try {
-        unless(UNWRITABLE, () => appendRecord(stateDir, { type: 'held-back', workspace, quarantined: [held] }));
-      } catch (error) {
-        // The outcome's record then fails too, and says so.
-        if (!(error instanceof Failure)) throw error;
-      }
-      return held;
-    },
-    drop: ({ change }) => dropHeld(stateDir, change),
+    hold: (path, proposed) => holdChange(places, path, proposed),
+    drop: ({ change }) => dropHeld(places.stateDir, change),
   };
+}
+
+/** It takes the place of an earlier change to the same file or settings. */
+export function holdChange(
+  places: Places,
+  path: string,
+  proposed: Entry,
+  more: Pick<Proposal, 'folder' | 'settings'> = {},
+): Quarantined {
+  const { stateDir, workspace } = places;
+  const folder = look(parentOf(path)) && parentOf(path);
+  const { id, keptAt } = hold(stateDir, { path, workspace, proposed, folder, ...more });
+  const namesIn = ({ settings }: typeof more): string => String(settings?.map(([name]) => name));
+  dropChanges(places, (other) => other.path === path && other.id !== id && namesIn(other) === namesIn(more));
+  const held = { path, keptAt, change: id };
+  try {
+    unless(UNWRITABLE, () => appendRecord(stateDir, { type: 'held-back', workspace, quarantined: [held] }));
+  } catch (error) {
+    // The outcome's record then fails too, and says so.
+    if (!(error instanceof Failure)) throw error;
+  }
+  return held;
+}
+
+/** What may be the operator's own work is left to them. */
+export function dropChanges(
+  { stateDir, workspace }: Places,
+  isDone: (change: HeldChange) => boolean = hasLapsed,
+): void {
+  for (const change of storedChanges(stateDir))
+    if (change.workspace === workspace && !change.inDoubt && isDone(change)) dropHeld(stateDir, change.id);
+}
+
+/** After a folder has moved. */
+export function moveChanges(places: Places, from: string, to: string): Quarantined[] {
+  const moved = (path: string): string => (isWithin(path, from) ? to + path.slice(from.length) : path);
+  const within = storedChanges(places.stateDir).filter(({ path }) => isWithin(parentOf(path), from));
+  return within.map(({ id, path, proposed, folder, settings }) => {
+    const held = holdChange(places, moved(path), proposed, { folder: folder && moved(folder), settings });
+    dropHeld(places.stateDir, id);
+    return held;
+  });
 }

@@ -1,15 +1,21 @@
-// What the host runs is written as a draft. That lands if it changes nothing that runs, and is held otherwise.
+// What the host runs is written as a draft. That lands if it is known or changes nothing that runs, and is held otherwise.
+
 import { constants } from 'node:os';
+import { resolve } from 'node:path';
 import { ABSENT, type Entry, isSameEntry, readEntry, replaceEntry, textOf } from '../base/entry.js';
-import { look, trace } from '../base/look.js';
+import { filesBeneath, look, trace } from '../base/look.js';
 import { parentOf } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
 import { changesWhatRuns } from '../paths/host-run/content.js';
 import type { Inventory, Kind } from '../paths/host-run/inventory.js';
+import { scriptsNamedIn } from '../paths/host-run/named-scripts.js';
 import type { Protection } from '../paths/protection.js';
 import type { Survey } from '../paths/survey.js';
 import type { File, FilePolicy, Move, Refusal, Rule } from '../sandbox/monitor/policy.js';
 import { surveyAgainAround } from '../sandbox/monitor/rules.js';
+import { dropChanges } from './holder.js';
+import { isKnownName, isKnownVersion, observeVersions } from './known-versions.js';
+import { holdBack } from './shadow-files.js';
 
 const { EBUSY, EPERM } = constants.errno;
 const MOST_REMEMBERED = 1000;
@@ -47,12 +53,15 @@ export class HostRunFiles implements FilePolicy {
       kind === 'symlink' && (names.some((name) => this.inventory.mayLeadToListed(name)) || this.#leadsToNamed(file));
     if (kinds.length === 0 && !leadsFurther) return undefined;
 
-    const pinned = this.#isLasting(file)
-      ? {
-          errno: EBUSY,
-          note: `${path} cannot be removed or renamed here, because the host runs what it says (edit-host-executed). Ask the operator to make the change.`,
-        }
-      : undefined;
+    // Git removes a file before it writes another version, and a folder once that is empty.
+    const mayGo = (): boolean => file.isByGit() && (!file.stats || kind === 'directory' || isKnownName(survey, path));
+    const pinned =
+      this.#isLasting(file) && !mayGo()
+        ? {
+            errno: EBUSY,
+            note: `${path} cannot be removed or renamed here, because the host runs what it says (edit-host-executed). Ask the operator to make the change.`,
+          }
+        : undefined;
     const folder =
       survey.namedAt(path)[0]?.folder ?? this.inventory.folderOf(path) ?? (leadsFurther ? parentOf(path) : undefined);
     // One of these in a file's place would stop whoever reads that file.
@@ -66,17 +75,21 @@ export class HostRunFiles implements FilePolicy {
       };
     }
     if (kind === 'directory') return { pinned, folder };
-    const admits = (entry: Entry): boolean => this.#isHarmless(file, kinds, entry);
+    const admits = (entry: Entry): boolean =>
+      this.#isHarmless(file, kinds, entry) || this.#isKnown(file, entry, folder);
     return {
       ...{ pinned, folder, admits, isRun: true },
-      isShadowed: kinds.includes('whole') || kind === 'symlink',
-      onShadowed: () => this.#putBack(file),
+      isShadowed: (kinds.includes('whole') || kind === 'symlink') && !file.isByGit(),
       beforeRemoval: () => this.#remember(file),
       accept: ({ entry, put }) => {
-        const hasLanded = admits(entry) && (isSameEntry(file.read(), entry) || put(entry));
-        if (!hasLanded) this.#putBack(file);
-        else if (this.#removed.delete(path) || entry.kind === 'symlink') surveyAgainAround(path);
-        return hasLanded ? 'settled' : 'held';
+        if (!admits(entry) || !(isSameEntry(file.read(), entry) || put(entry))) {
+          this.#putBack(file);
+          return holdBack(file, entry);
+        }
+        if (this.#removed.delete(path) || entry.kind === 'symlink' || this.inventory.namesScripts(path))
+          surveyAgainAround(path);
+        dropChanges(this.protection.places, (change) => change.path === path);
+        return 'settled';
       },
     };
   }
@@ -114,10 +127,9 @@ export class HostRunFiles implements FilePolicy {
 
   #isHarmless(file: File, kinds: Kind[], entry: Entry): boolean {
     const before = (file.stats ? file.read() : this.#earlier(file)) ?? ABSENT;
-    if (isSameEntry(before, entry) && entry.kind === 'file') return true;
+    if (isSameEntry(before, entry) && (entry.kind === 'file' || file.stats)) return true;
     if (entry.kind === 'symlink') return this.#leadsToLikeName(file, kinds, entry.target);
-    if (kinds.includes('whole')) return this.#twinsOf(file).some((twin) => isSameEntry(readEntry(twin), entry));
-    return kinds.every((test) => test === 'whole' || !changesWhatRuns(test, textOf(before), textOf(entry)));
+    return kinds.every((test) => test !== 'whole' && !changesWhatRuns(test, textOf(before), textOf(entry)));
   }
 
   /** A link from one client's skills to another's is harmless: what it leads to is judged in the same way. */
@@ -139,23 +151,44 @@ export class HostRunFiles implements FilePolicy {
     );
   }
 
-  /** The same file in the repository's other work trees. */
-  #twinsOf({ path, survey }: File): string[] {
-    return survey.namedAt(path).flatMap(({ folder, repository }) => {
-      const others =
-        repository && isWithin(path, folder)
-          ? survey.named.filter((named) => named.repository === repository && named.folder !== folder)
-          : [];
-      return others
-        .map((other) => other.folder + path.slice(folder.length))
-        .filter((twin) => survey.namedAt(twin).length > 0);
+  /** What it would put in force must be known too: the scripts that it names, or all that lies behind a link. */
+  #isKnown(file: File, entry: Entry, folder: string | undefined): boolean {
+    const { path, names, survey, onDisk } = file;
+    if (!isKnownVersion(survey, path, entry, folder)) return false;
+    const unguarded = (each: string): boolean =>
+      survey.isWritable(each) && survey.namedAt(each).length === 0 && look(onDisk(each)) !== undefined;
+    const scriptsOf = (name: string, text: string): string[] =>
+      scriptsNamedIn(this.inventory, this.protection.places, name, text).map((script) => script.path);
+    const coming = names.flatMap((name) => scriptsOf(name, textOf(entry)));
+    if (entry.kind === 'symlink') {
+      const { real, stats } = trace(onDisk(resolve(parentOf(path), entry.target)));
+      if (
+        entry.target
+          .replace(/^(?:\.\.\/)+/, '')
+          .split('/')
+          .includes('..')
+      )
+        return false;
+      const behind = !survey.isWritable(real) ? [] : stats?.isDirectory() ? filesBeneath(real) : [real];
+      for (const each of behind) {
+        const [name, text] = [path + each.slice(real.length), textOf(readEntry(each))];
+        const kind =
+          survey.namedAt(name).length > 0 || look(each)?.isSymbolicLink() ? 'whole' : this.inventory.kindOf(name);
+        const isJudged = typeof this.inventory.kindOf(each) === 'function';
+        if (kind === 'whole' || (kind && (!isJudged || kind(text) !== ''))) coming.push(each, ...scriptsOf(name, text));
+      }
+    }
+    return coming.filter(unguarded).every((each) => {
+      const found = readEntry(onDisk(each));
+      // It may have a writer, or another name.
+      return found && isKnownVersion(survey, each, found, folder) && replaceEntry(onDisk(each), found, found);
     });
   }
 
   #remember({ path, read, survey }: File): false {
+    observeVersions(survey);
     const entry = read();
-    if (entry?.kind !== 'file' || entry.content.length > LARGEST_REMEMBERED || this.#removed.size >= MOST_REMEMBERED)
-      return false;
+    if (!entry || textOf(entry).length > LARGEST_REMEMBERED || this.#removed.size >= MOST_REMEMBERED) return false;
     const scripts = survey.named.filter(({ folder }) => isWithin(path, folder)).map((named) => named.path);
     this.#removed.set(path, { entry, scripts: new Map(scripts.map((script) => [script, stampOf(script)])) });
     return false;
@@ -172,7 +205,7 @@ export class HostRunFiles implements FilePolicy {
   /** Git and tar remove a file before they write its new version. Holding that back must not cost the old one. */
   #putBack(file: File): undefined {
     const entry = this.#earlier(file);
-    if (entry && replaceEntry(file.path, entry, ABSENT)) surveyAgainAround(file.path);
+    if (entry && entry.kind !== 'absent' && replaceEntry(file.path, entry, ABSENT)) surveyAgainAround(file.path);
     this.#removed.delete(file.path);
   }
 }

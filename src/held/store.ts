@@ -1,12 +1,16 @@
 // Changes that were held back, because the host would act on them, until the operator applies or rejects them.
 // Each is a directory in the state directory, with a record and the proposed content.
+
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { ABSENT, digestOf, type Entry, readEntry, writeEntry } from '../base/entry.js';
+import { ABSENT, digestOf, type Entry, isSameEntry, readEntry, textOf, writeEntry } from '../base/entry.js';
 import { unlessMalformed, unlessMissing } from '../base/expected.js';
 import { Failure } from '../base/failure.js';
 import { sha256 } from '../base/hash.js';
 import { list, look } from '../base/look.js';
-import { fsPath } from '../base/names.js';
+import { fsPath, toBytes } from '../base/names.js';
+import { applyChanges } from '../paths/git/config-changes.js';
+import { unmark } from './index-marks.js';
+import { noteApproval } from './known-versions.js';
 
 const FORMAT = 1;
 
@@ -16,6 +20,10 @@ export interface Proposal {
   workspace: string;
   /** What the path was to become. */
   proposed: Entry;
+  /** The change lapses when this folder has gone. */
+  folder?: string;
+  /** For git's configuration, the settings that were to change. They are applied to what the file has by then. */
+  settings?: [name: string, values: string[]][];
   /** Earlier releases set this if they could not tell a command's change from the operator's. */
   inDoubt?: boolean;
 }
@@ -36,7 +44,9 @@ const idOf = (...parts: unknown[]): string => `h${sha256(JSON.stringify(parts)).
 export function hold(stateDir: string, proposal: Proposal): HeldChange {
   const { path, proposed } = proposal;
   const base = digestOf(readEntry(path) ?? ABSENT);
-  const id = idOf(path, digestOf(proposed), proposed.kind === 'file' && proposed.mode, base);
+  const id = proposal.settings
+    ? idOf(path, proposal.settings)
+    : idOf(path, digestOf(proposed), proposed.kind === 'file' && proposed.mode, base);
   const directory = `${heldDirectory(stateDir)}/${id}`;
   const record = { ...proposal, id, time: new Date().toISOString(), base };
   const put = (name: string, content: string | Buffer): void => {
@@ -53,15 +63,27 @@ export function hold(stateDir: string, proposal: Proposal): HeldChange {
   return { ...record, keptAt: `${directory}/${proposed.kind === 'file' ? 'content' : 'record.json'}` };
 }
 
-/** Oldest first. */
+/** Oldest first, and without those that are no longer needed. */
 export function heldChanges(stateDir: string): HeldChange[] {
-  const held = list(heldDirectory(stateDir)).flatMap(({ name }) => read(`${heldDirectory(stateDir)}/${name}`) ?? []);
+  const held = storedChanges(stateDir).filter((change) => !hasLapsed(change));
   return [...oldQuarantines(stateDir), ...held].sort((one, other) => one.time.localeCompare(other.time));
+}
+
+export function storedChanges(stateDir: string): HeldChange[] {
+  return list(heldDirectory(stateDir)).flatMap(({ name }) => read(`${heldDirectory(stateDir)}/${name}`) ?? []);
+}
+
+export function isHeld(stateDir: string, id: string): boolean {
+  return look(`${heldDirectory(stateDir)}/${id}`) !== undefined;
+}
+
+export function hasLapsed({ path, folder, proposed }: HeldChange): boolean {
+  return (folder !== undefined && !look(folder)) || isSameEntry(readEntry(path), proposed);
 }
 
 /** Makes the change, unless that would overwrite what has been saved since. */
 export function applyHeld(stateDir: string, change: HeldChange): void {
-  const { id, path, proposed, base, keptAt } = change;
+  const { id, path, workspace, proposed, base, keptAt } = change;
   const now = readEntry(path);
   if (!now || ![base ?? digestOf(now), digestOf(proposed)].includes(digestOf(now))) {
     throw new Failure(
@@ -70,10 +92,12 @@ export function applyHeld(stateDir: string, change: HeldChange): void {
     );
   }
   writeEntry(path, proposed);
+  if (workspace) noteApproval(stateDir, workspace, path, proposed);
   rejectHeld(stateDir, change);
 }
 
-export function rejectHeld(stateDir: string, { id, base, keptAt }: HeldChange): void {
+export function rejectHeld(stateDir: string, { id, path, base, keptAt }: HeldChange): void {
+  unmark(stateDir, [path]);
   if (base === undefined) rmSync(fsPath(keptAt), { force: true });
   else dropHeld(stateDir, id);
 }
@@ -94,6 +118,11 @@ function read(directory: string): HeldChange | undefined {
   if (format !== FORMAT) throw new Failure(`${directory} was written by a later release`, 'upgrade agint-bash');
   if (record.proposed.kind !== 'file') return { ...record, keptAt: `${directory}/record.json` };
   const keptAt = `${directory}/content`;
+  const now = record.settings && readEntry(record.path);
+  if (now?.kind === 'file') {
+    const content = toBytes(applyChanges(textOf(now), new Map(record.settings)));
+    return { ...record, base: digestOf(now), proposed: { ...now, content, times: undefined }, keptAt };
+  }
   const content = unlessMissing(() => readFileSync(keptAt));
   return content && { ...record, proposed: { ...record.proposed, content }, keptAt };
 }

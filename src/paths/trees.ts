@@ -42,10 +42,11 @@ export function visibleTrees(boundary: Boundary, places: Places, profile: Profil
   const { readable_paths, toolchain_paths, writable_paths } = boundary.workspace_permissions;
   const trees = (paths: string[], writable: boolean): VisibleTree[] =>
     paths.map((path) => ({ path: expandPath(path, places), writable }));
+  const worktrees = (places.otherWorktrees ?? []).map((path) => ({ path, writable: false }));
   return [
     ...trees(toolchain_paths, false).filter(({ path }) => !isWithin(path, '/root')),
     ...trees(readable_paths, false),
-    ...(profile === 'workspace' ? clientTrees(places) : []),
+    ...(profile === 'workspace' ? [...clientTrees(places), ...worktrees] : []),
     { path: places.workspace, writable: profile === 'workspace' },
     ...(profile === 'workspace'
       ? trees(writable_paths, true)

@@ -1,10 +1,12 @@
 // The matchers of the rules that a boundary lists under `rules`.
+
 import { wildcard } from '../base/wildcard.js';
 import type { Places } from '../boundary/places.js';
 import type { UserRule } from '../boundary/schema.js';
 import { compileUserPattern } from '../boundary/user-pattern.js';
 import type { FileEffect, Origin, RunEffect } from '../effects/effect.js';
 import { execFiles } from '../effects/exec.js';
+import { PRIVATE } from '../effects/programs/git-push.js';
 import { isShellTool } from '../effects/tool-call.js';
 import { protectedFiles } from './constraints.js';
 import { evidence, type Matcher, runEvidence, type Scene, touchedFiles } from './scene.js';
@@ -96,6 +98,8 @@ function runTest(rule: UserRule): (run: RunEffect) => boolean {
     const words = [...known, ...implied].flatMap((word) =>
       /^-[A-Za-z]{2,}$/.test(word) ? [word, ...[...word.slice(1)].map((flag) => `-${flag}`)] : [word],
     );
-    return !known.some(isExcuse) && sets.some((set) => set.every((test) => words.some(test)));
+    // A command cannot excuse itself by spelling an implied word.
+    const excuses = [...known.filter((word) => word !== PRIVATE), ...implied.filter((word) => word === PRIVATE)];
+    return !excuses.some(isExcuse) && sets.some((set) => set.every((test) => words.some(test)));
   };
 }

@@ -6,6 +6,8 @@ import { absolute } from '../scope.js';
 import type { Arguments } from './arguments.js';
 
 const DEFAULT_BRANCH = '+<default>';
+/** Implied by a push that goes only to the sandbox's own /tmp, where no history is shared. */
+export const PRIVATE = '<private>';
 
 /** `+refs/heads/NAME` for each such branch, and `+<default>` if a remote's default is among them. */
 export function rewrittenBranches(parsed: Arguments, cwd: string, facts: Facts, earlier: Effect[]): string[] {
@@ -35,6 +37,14 @@ export function rewrittenBranches(parsed: Arguments, cwd: string, facts: Facts, 
     one('remote.pushdefault') ??
     one(`branch.${branch}.remote`) ??
     'origin';
+  const urls = [...all(`url.${remote}`), ...addedBy(earlier, remote)];
+  const isPrivate = (url: string): boolean => {
+    const path = url.replace(/^file:\/\/(?=\/)/, '');
+    const real = isKnown(path) && /^[./][^%]*$/.test(path) && facts.realPath(absolute(path, directory));
+    return !!real && real.startsWith('/tmp/') && facts.pushSettings(real)?.includes('private=true') === true;
+  };
+  const isSteered = one('rewrites') || parsed.values.some(({ role }) => role === 'setting' || role === 'script');
+  const goesInside = !isSteered && !has('', '--repo') && (urls.length > 0 ? urls : [remote]).every(isPrivate);
   const [mode, upstreamOf] = [one('push.default'), (name: string) => all(`branch.${name}.merge`)];
   const unnamed = (): string[] => {
     if (has('', '--all', '--branches') || mode === 'matching') return ['*'];
@@ -64,7 +74,17 @@ export function rewrittenBranches(parsed: Arguments, cwd: string, facts: Facts, 
   return [
     ...names.map((name) => `+refs/heads/${name}`),
     ...(names.some((name) => defaults.includes(name)) ? [DEFAULT_BRANCH] : []),
+    ...(goesInside ? [PRIVATE] : []),
   ];
+}
+
+/** The URL that the same command has given a remote. The exec's own verdict sees whether it did. */
+function addedBy(effects: Effect[], remote: string): string[] {
+  return effects.flatMap((effect) => {
+    const isRemote = effect.kind === 'run' && effect.program === 'git' && effect.subcommand === 'remote';
+    const [action, name, url] = isRemote ? effect.argv.slice(-3) : [];
+    return action === 'add' && name === remote ? (url ?? '') : [];
+  });
 }
 
 /** The branch that the same command has switched to. Where this is wrong, the exec's own verdict knows better. */

@@ -18,7 +18,7 @@
 
 #include "launcher.h"
 
-enum { FILTER_NEW_LISTENER = 1 << 3, FILTER_WAIT_KILLABLE = 1 << 5 };
+enum { FILTER_NEW_LISTENER = 1 << 3, FILTER_WAIT_KILLABLE = 1 << 5, TERM_GRACE_MS = 500 };
 
 // The words of a filter are its instructions, four numbers each.
 static int load_filter(char **words, int flags) {
@@ -194,6 +194,11 @@ int run_init(void) {
   int left = has_children ? visit_descendants(0, ANY_GROUP) : 0;
   if (left == 0 && waitpid(-1, NULL, WNOHANG | __WALL) >= 0) left = 1;
   if (!find_step("linger")) {
+    // Programs such as git remove their lock files on SIGTERM.
+    if (left > 0 && kill(-1, SIGTERM) == 0) {
+      kill(-1, SIGCONT);
+      serve(0, now_in_ms() + TERM_GRACE_MS);
+    }
     kill(-1, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0) continue;
   }

@@ -95,9 +95,15 @@ static bool has_shadow(uint64_t hash, const char *named) {
   return false;
 }
 
+// The last file that git wrote as a draft. The next held call has that judged, whereupon it may have become a shadow.
+static uint64_t drafted;
+
 const char *shown_as(const char *path, Name *shadow) {
   if (!in_git || !path) return path;
   uint64_t hash = hash_of(path, strlen(path));
+  const int before = errno;
+  if (hash == drafted) open_at(AT_FDCWD, "/", O_RDONLY | O_CLOEXEC, PROBE_MODE);
+  errno = before;
   if (!has_shadow(hash, path)) return path;
   *shadow = name_of(hash, "");
   return shadow->text;
@@ -189,7 +195,25 @@ static int last_written = -1;
 REPLACE_FSTAT(fstat)
 REPLACE_FSTAT(fstat64)
 
+static bool ends_with(const char *text, const char *end) {
+  return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+// In a read-only worktree, git gets no lock on its index or HEAD, so it stops before it has changed anything.
+static bool is_denied_lock(const char *path) {
+  const bool is_index = ends_with(path, "/index.lock");
+  if (!is_index && !ends_with(path, "HEAD.lock") && !ends_with(path, "/tables.list.lock")) return false;
+  const int before = errno;
+  const bool is_read_only = access(".git", F_OK) == 0 && access(".", W_OK) < 0 && errno == EROFS;
+  errno = before;
+  // These only refresh the index, and a fetch only notes the remote's HEAD.
+  const bool is_optional = is_index ? was_given("status") || was_given("diff") || was_given("describe") : was_given("fetch");
+  if (is_read_only && !is_optional) dprintf(STDERR_FILENO, "agint-bash: note: The worktree %s is read-only here.\n", cwd);
+  return is_read_only && (is_index || !is_optional);
+}
+
 int git_open(const char *path, int flags, int mode) {
+  if ((flags & O_EXCL) && is_denied_lock(path)) return errno = EROFS, -1;
   int fd = (flags & O_ACCMODE) == O_RDONLY ? attributes_with_masks(path) : -1;
   if (fd >= 0) return fd;
   Name shadow;
@@ -197,6 +221,8 @@ int git_open(const char *path, int flags, int mode) {
   fd = open_at(AT_FDCWD, shown, flags, mode);
   if (fd < 0 && (flags & O_CREAT) && shown == path && divert(path)) return git_open(path, flags, mode);
   last_written = (flags & O_ACCMODE) == O_WRONLY && (flags & O_EXCL) ? fd : -1;
+  struct stat found;
+  if (last_written >= 0 && syscall(SYS_fstat, fd, &found) == 0 && found.st_nlink == 0) drafted = hash_of(path, strlen(path));
   const char *objection = fd >= 0 && (flags & O_ACCMODE) == O_RDONLY && !strstr(path, ".git/") ? objection_to(fd, shown != path) : NULL;
   if (!objection) return fd;
   close(fd);

@@ -8,7 +8,7 @@ import { Reuse } from '../../base/reuse.js';
 import { keyOf, type Setting } from './config.js';
 import { pathFrom, type UserConfig, withIncludes } from './config-files.js';
 import { gitRules } from './keys.js';
-import { gitDirAt, pointer, type Repository, repositoryAt } from './repository.js';
+import { gitDirAt, type Repository, repositoryAt } from './repository.js';
 import { isProtectable, scriptsNamedBy } from './scripts.js';
 
 /** What the host's git runs, or takes orders from, in one repository. Paths may be missing, or lead through links. */
@@ -68,7 +68,7 @@ function takeInventory(repository: Repository, user: UserConfig): Inventory {
       named.push(...(holdsMore ? gitRules.hooks.map((name) => `${scripts}/${name}`) : [scripts, ...linksIn(scripts)]));
     }
     if (!workTrees.has(top)) continue;
-    named.push(...managerFiles([`${commonDir}/hooks`, ...hookDirs]).map((name) => `${top}/${name}`));
+    named.push(...managerFiles([`${commonDir}/hooks`, ...hookDirs], settings).map((name) => `${top}/${name}`));
     const scripts = settings.flatMap((entry) => scriptsNamedBy(entry, top, user.home));
     named.push(...scripts.filter((path) => isProtectable(path, top)));
   }
@@ -93,12 +93,13 @@ export function linksIn(directory: string): string[] {
   });
 }
 
-function managerFiles(hookDirs: string[]): string[] {
+function managerFiles(hookDirs: string[], settings: Setting[]): string[] {
   const hooks = hookDirs.flatMap((directory) =>
     list(directory).flatMap(({ name }) => (gitRules.hooks.includes(name) && readText(`${directory}/${name}`)) || []),
   );
+  hooks.push(...settings.flatMap((entry) => (keyOf(entry) === 'hook.*.command' ? entry.value : [])));
   return Object.entries(gitRules.hook_managers).flatMap(([sign, files]) =>
-    hooks.some((text) => text.includes(sign)) ? files : [],
+    hooks.some((text) => new RegExp(sign, 'm').test(text)) ? files : [],
   );
 }
 
@@ -114,7 +115,7 @@ export function repositoriesAround(path: string): Repository[] {
 
 /**
  * What the host's git runs for the workspace's own repository and for those around it, and the files that say which
- * worktree is which and what the others have checked out.
+ * worktree it is.
  */
 export function workspaceGitFiles(workspace: string, user: UserConfig): { run: string[]; ofWorktrees: string[] } {
   const around = repositoriesAround(workspace);
@@ -129,14 +130,7 @@ export function workspaceGitFiles(workspace: string, user: UserConfig): { run: s
   const { gitDir, commonDir } = around[0];
   const own = look(`${workspace}/.git`)?.isDirectory() ? [] : [`${workspace}/.git`];
   if (gitDir === commonDir) return { run, ofWorktrees: own };
-  // The other worktrees are not this command's to change. Their directories stay open, since `gc` locks refs there.
-  const others = list(`${commonDir}/worktrees`)
-    .map(({ name }) => `${commonDir}/worktrees/${name}`)
-    .filter((directory) => look(pointer(`${directory}/gitdir`) ?? '') || look(`${directory}/locked`));
-  const theirs = [commonDir, ...others.filter((path) => path !== gitDir)].flatMap((directory) =>
-    ['HEAD', 'index', 'gitdir', 'commondir', 'config.worktree'].map((name) => `${directory}/${name}`),
-  );
-  return { run, ofWorktrees: [...own, `${gitDir}/commondir`, `${gitDir}/gitdir`, ...theirs.filter(look)] };
+  return { run, ofWorktrees: [...own, `${gitDir}/commondir`, `${gitDir}/gitdir`] };
 }
 
 /** What commands have versions of their own of, in the workspace's repository. A link is left as it is. */

@@ -3,10 +3,11 @@ import data from '../../../rules/git.yaml';
 import { wildcard } from '../../base/wildcard.js';
 import { keyOf, type Setting } from './config.js';
 
-type Kind = 'shared' | 'commands' | 'carried' | 'carried_paths' | 'presentation';
+type Kind = 'shared' | 'routing' | 'commands' | 'carried' | 'carried_paths' | 'presentation';
 type WordList = 'interpreters' | 'take_script_with_f' | 'script_endings' | 'launchers' | 'dependency_trees' | 'hooks';
 
 export const gitRules = data as Record<Kind | WordList, string[]> & {
+  shared_values: Record<string, string>;
   shared_if_unset: Record<string, string>;
   steering_files: Record<string, string>;
   hook_managers: Record<string, string[]>;
@@ -22,8 +23,8 @@ export function isOfKind(kind: Kind, entry: Setting): boolean {
   return test(keyOf(entry));
 }
 
-export function isSharedIfUnset(entry: Setting): boolean {
-  return Object.entries(gitRules.shared_if_unset).some(
+export function isSharedByValue(kind: 'shared_values' | 'shared_if_unset', entry: Setting): boolean {
+  return Object.entries(gitRules[kind]).some(
     ([pattern, values]) => wildcard(pattern)(keyOf(entry)) && new RegExp(values).test(entry.value),
   );
 }

@@ -29,6 +29,11 @@ export function repositoryAt(workTree: string): Repository | undefined {
   return gitDir ? { workTree, gitDir, commonDir: pointer(`${gitDir}/commondir`) ?? gitDir } : undefined;
 }
 
+/** The innermost whose work tree holds a file. */
+export function repositoryAround(path: string): Repository | undefined {
+  return path === '/' ? undefined : (repositoryAt(parentOf(path)) ?? repositoryAround(parentOf(path)));
+}
+
 /**
  * The directory itself as a git directory. Git takes any for one that has a valid HEAD, the workspace included. It also
  * wants `objects` and `refs`, but a command could make those later unseen.

@@ -1,11 +1,13 @@
-// Which of a command's changes to a repository's settings may reach the host. All others last inside the sandbox only.
-import { look, readRegular, trace } from '../../base/look.js';
+// Which of a command's changes to a repository's settings may reach the host. Of the others, those that divert work
+// fail, and the rest last inside the sandbox only.
+
+import { trace } from '../../base/look.js';
 import { keyOf, setting, titleOf } from './config.js';
 import { sameValues, type Values } from './config-changes.js';
-import { isOfKind, isSharedIfUnset } from './keys.js';
+import { isOfKind, isSharedByValue } from './keys.js';
+import { refsIn } from './refs.js';
 import { type Repository, repositoryAt, settingsIn } from './repository.js';
 
-const LARGEST_PACKED_REFS = 2 ** 28;
 const DESTINATION = /^(?:remote\.\*\.(?:url|pushurl|push|mirror)|branch\.\*\.remote|submodule\.\*\.url)$/;
 const NETWORK_URL = /^(?:(?:https?|ftps?|git|ssh|git\+ssh):\/\/(?!-)|[\w[][\w.@[\]-]*:(?!:|\/\/))/;
 /** Git looks up whatever it is given as a remote's name first, even a URL or a path. */
@@ -40,10 +42,39 @@ export function localRemotesOf({ commonDir, workTree }: Repository): string[] {
   return urls.flatMap(({ value }) => localPaths(value, workTree));
 }
 
+/** Whether the sandbox's git would fetch or push elsewhere than the host's, if only the sandbox had this change. */
+export function diverts(name: string, values: string[], { known }: HostState): boolean {
+  const entry = setting(name, '');
+  const [key, title] = [keyOf(entry), titleOf(entry)];
+  if (!isOfKind('routing', entry) || sameValues(known.get(name), values)) return false;
+  if (entry.subsection !== undefined && ['remote', 'submodule'].includes(entry.section))
+    return known.has(`${title}.url`);
+  // Git unsets it on the way to another value.
+  if (key === 'branch.*.merge') return values.length > 0 && known.has(name);
+  if (key === 'branch.*.remote') return known.has(name);
+  const urls = [...known].flatMap(([other, all]) => (/^remote\..*\.(?:push)?url$/.test(other) ? all : []));
+  if (entry.section !== 'url') return urls.length > 0;
+  return [...values, ...(known.get(name) ?? [])].some((start) => urls.some((url) => url.startsWith(start)));
+}
+
 export function sharedChanges(changes: Values, host: HostState): Values {
   const { known, repository } = host;
   const titleOfName = (name: string): string => titleOf(setting(name, ''));
   const hadUrl = (title: string): boolean => known.has(`${title}.url`) || known.has(`${title}.pushurl`);
+
+  // Under another name, a remote leads where it did.
+  const urlsIn = (values: Values, title: string): string =>
+    JSON.stringify(['url', 'pushurl'].map((name) => values.get(`${title}.${name}`)));
+  const remotes = [...changes.keys()].filter((name) => /^remote\..+\.url$/.test(name)).map(titleOfName);
+  const [oldName, newName] = [remotes.find(hadUrl), remotes.find((title) => !hadUrl(title))];
+  if (oldName && newName && remotes.length === 2 && PLAIN_NAME.test(newName.slice('remote.'.length))) {
+    const isMoved = ([name, values]: [string, string[]]): boolean =>
+      titleOfName(name) === oldName
+        ? values.length === 0
+        : titleOfName(name) !== newName || sameValues(known.get(oldName + name.slice(newName.length)), values);
+    if ([...changes].every(isMoved) && urlsIn(known, oldName) === urlsIn(changes, newName))
+      return new Map([...changes].filter(([name]) => [oldName, newName].includes(titleOfName(name))));
+  }
 
   // A remote that is removed, or whose address is not acceptable, stays inside as a whole. So does a branch's upstream.
   const refused = new Set<string>();
@@ -81,6 +112,17 @@ export function sharedChanges(changes: Values, host: HostState): Values {
     const key = keyOf(entry);
     if (refused.has(titleOfName(name))) return false;
     if (key === 'branch.*.remote') return true;
+    if (key === 'branch.*.merge') {
+      const branch = entry.subsection ?? '';
+      if (values.length === 0) return !hasBranch(repository, branch);
+      return !known.has(name) || sameValues(values, [`refs/heads/${branch}`]);
+    }
+    if (key === 'remote.*.fetch') {
+      const isHarmless = (refspec: string): boolean =>
+        known.get(name)?.includes(refspec) || onlyTracks(refspec, entry.subsection);
+      // As in a mirror that is being cloned.
+      return values.every(isHarmless) || (!hadUrl(titleOf(entry)) && !hasBranch(repository));
+    }
     if (key === 'submodule.*.url') {
       const before = known.get(name);
       return values.every((url) => (before ? before.includes(url) : isAcceptableUrl(url, host)));
@@ -92,8 +134,9 @@ export function sharedChanges(changes: Values, host: HostState): Values {
       );
     }
     if (isOfKind('shared', entry)) return true;
-    const isGone = values.length === 0 && key === 'submodule.*.update';
-    return isGone || (!known.has(name) && values.every((value) => isSharedIfUnset({ ...entry, value })));
+    if (values.length === 0) return ['submodule.*.update', 'extensions.refstorage'].includes(key);
+    const kinds = ['shared_values', ...(known.has(name) ? [] : (['shared_if_unset'] as const))] as const;
+    return values.every((value) => kinds.some((kind) => isSharedByValue(kind, { ...entry, value })));
   };
   return new Map([...changes].filter(([name, values]) => isShared(name, values)));
 }
@@ -107,9 +150,21 @@ function isAcceptableUrl(url: string, { repository, isChecked }: HostState): boo
   return isChecked(path) && (gitDir ? isChecked(gitDir) : isChecked(withSuffix));
 }
 
-function hasBranch({ commonDir }: Repository, name: string): boolean {
-  return (
-    look(`${commonDir}/refs/heads/${name}`)?.isFile() === true ||
-    readRegular(`${commonDir}/packed-refs`, LARGEST_PACKED_REFS)?.includes(` refs/heads/${name}\n`) === true
+/** Whether a fetch by it can change or prune only the remote's own tracking branches. */
+function onlyTracks(refspec: string, remote: string | undefined): boolean {
+  const [source = '', destination] = refspec.replace(/^\+/, '').split(':');
+  if (destination === undefined) return source.startsWith('^');
+  if (source.startsWith('refs/heads/'))
+    return destination === `refs/remotes/${remote}/${source.slice('refs/heads/'.length)}`;
+  return ['pr', 'pull', 'mr', 'merge-requests'].some((name) =>
+    destination.startsWith(`refs/remotes/${remote}/${name}/`),
   );
+}
+
+/** Without a name, any. */
+function hasBranch({ commonDir }: Repository, name?: string): boolean {
+  const refs = refsIn(commonDir, [`refs/heads/${name ?? ''}`.replace(/\/$/, '')]);
+  return name === undefined
+    ? [...refs.keys()].some((ref) => ref.startsWith('refs/heads/'))
+    : refs.has(`refs/heads/${name}`);
 }

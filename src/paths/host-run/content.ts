@@ -4,6 +4,8 @@
 /** The part of a text that makes the host run something, or '' if there is none. */
 export type ContentTest = (text: string) => string;
 
+/** Those of JSON and TOML. */
+const ESCAPE = /\\(?:u[\da-fA-F]{4}|U[\da-fA-F]{8}|x[\da-fA-F]{2})/g;
 const PLAIN_KEY = /^[\w-]+(?=:(?:\s|$))/;
 
 export function frontMatterTest(keys: string[]): ContentTest {
@@ -32,8 +34,8 @@ export function frontMatterTest(keys: string[]): ContentTest {
 
 /** A task can start any other in its file, so all of the file counts. */
 export function settingsTest(runs: string): ContentTest {
-  const decode = (_: string, code: string): string => String.fromCharCode(Number.parseInt(code, 16));
-  return (text) => (new RegExp(runs, 'i').test(text.replace(/\\u([\da-f]{4})/gi, decode)) ? text : '');
+  const decode = (escaped: string): string => String.fromCharCode(Number.parseInt(escaped.slice(2), 16));
+  return (text) => (new RegExp(runs, 'im').test(text.replace(ESCAPE, decode)) ? text : '');
 }
 
 /** Whether a new text makes the host run anything that the old one did not. Taking it all away is harmless. */

@@ -1,5 +1,7 @@
 // What the host runs in any folder, by rules/host-run.yaml. Git's own files are in ../git.
+
 import data from '../../../rules/host-run.yaml';
+import { parentOf } from '../../base/names.js';
 import { foldName, wildcard } from '../../base/wildcard.js';
 import { PathSet } from '../../boundary/path-set.js';
 import type { Places } from '../../boundary/places.js';
@@ -8,8 +10,9 @@ import { type ContentTest, frontMatterTest, settingsTest } from './content.js';
 const rules = data as {
   files: Record<string, string[]>;
   except: string[];
+  skills: { folders: string[]; but: string[] };
   front_matter: { keys: string[]; folders: Record<string, string[]> };
-  settings: { paths: string[]; runs: string }[];
+  settings: { paths: string[]; runs: string; tasks?: boolean }[];
   commands: { files: string[]; keys: string[] };
 };
 
@@ -19,6 +22,7 @@ export type Kind = 'whole' | ContentTest;
 export const COMMAND_SETTINGS: { files: string[]; keys: string[] } = rules.commands;
 const FRONT_MATTER_FOLDERS = Object.values(rules.front_matter.folders).flat();
 const FILES = Object.values(rules.files).flat();
+const TASK_FILES = rules.settings.flatMap(({ paths, tasks }) => (tasks ? paths : []));
 const PATTERNS = [...FILES, ...FRONT_MATTER_FOLDERS, ...rules.settings.flatMap(({ paths }) => paths)];
 const yes = (): boolean => true;
 
@@ -50,7 +54,11 @@ export class Inventory {
 
   kindOf(path: string): Kind | undefined {
     if (!this.#hasFirstName(path) || this.isExcepted(path)) return undefined;
-    if (this.#set(FILES).covers(path, yes)) return 'whole';
+    // A client's folder counts whole, but for its skills.
+    const [skills] = this.#set(rules.skills.folders).covering(path, yes);
+    const listed = this.#set(FILES).covering(path, yes);
+    if (skills && this.#set(rules.skills.but).covers(path, yes)) return 'whole';
+    if (listed.some((each) => !skills || each !== parentOf(skills))) return 'whole';
     const name = path.slice(path.lastIndexOf('/') + 1);
     const isProse = Object.entries(rules.front_matter.folders).some(
       ([names, folders]) => this.#set(folders).covers(path, yes) && wildcard(names, true)(name),
@@ -67,7 +75,11 @@ export class Inventory {
   /** Whether what the host runs of this file can name scripts. */
   namesScripts(path: string): boolean {
     const isProse = /\.md$/i.test(path) && this.#set(FRONT_MATTER_FOLDERS).covers(path, yes);
-    return isProse || this.#set(COMMAND_SETTINGS.files).matches(path, yes);
+    return isProse || this.#set(COMMAND_SETTINGS.files).matches(path, yes) || this.holdsTasks(path);
+  }
+
+  holdsTasks(path: string): boolean {
+    return this.#set(TASK_FILES).matches(path, yes);
   }
 
   /** Whether the path has a kind, or what lies beneath it may owe one to its name: `.claude` does, `src` does not. */

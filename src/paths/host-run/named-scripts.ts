@@ -1,4 +1,5 @@
 // The scripts that clients' hooks name, such as `scripts/format.sh` in `"$CLAUDE_PROJECT_DIR"/scripts/format.sh`.
+
 import { unlessMalformed } from '../../base/expected.js';
 import { look, readText, trace } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
@@ -6,8 +7,10 @@ import type { Places } from '../../boundary/places.js';
 import { pathFrom } from '../git/config-files.js';
 import { isProtectable, scriptsOf } from '../git/scripts.js';
 import { COMMAND_SETTINGS, type Inventory } from './inventory.js';
+import { automaticCommands } from './tasks.js';
 
-const PROJECT_FOLDER = /\$\{\w+_PROJECT_DIR\b[^}]*\}|\$\w+_PROJECT_DIR\b/g;
+const PROJECT_FOLDER =
+  /\$\{\w+_PROJECT_DIR\b[^}]*\}|\$\w+_PROJECT_DIR\b|\$\{(?:localW|w)orkspace(?:Folder|Root)\}|\{\{\s*config_root\s*\}\}/g;
 const OWN_FOLDER = /\$\{?CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\b\}?/g;
 /** Stands for OWN_FOLDER while a command is split into words, since the path may hold a space. */
 const OWN = '/\0';
@@ -24,26 +27,37 @@ export interface NamedScript {
 }
 
 /** Those that the files among `found`, and the user's own, name. */
-export function namedScripts(
+export function namedScripts(inventory: Inventory, places: Places, found: readonly string[]): NamedScript[] {
+  const users = COMMAND_SETTINGS.files.map((name) => `${places.hostHome}/${name}`).filter((file) => look(file));
+  return [
+    ...users.flatMap((by) => scriptsNamedIn(inventory, places, by, readText(by) ?? '', places.workspace)),
+    ...found.flatMap((by) =>
+      inventory.namesScripts(by) ? scriptsNamedIn(inventory, places, by, readText(by) ?? '') : [],
+    ),
+  ];
+}
+
+/** Those that a file would name if it had this text. The user's own file is given the `project` in which it applies. */
+export function scriptsNamedIn(
   inventory: Inventory,
   { hostHome, workspace }: Places,
-  found: readonly string[],
+  by: string,
+  text: string,
+  project?: string,
 ): NamedScript[] {
-  const users = COMMAND_SETTINGS.files.map((name) => `${hostHome}/${name}`).filter((file) => look(file));
-  return [...users, ...found.filter((path) => inventory.namesScripts(path))].flatMap((by) => {
-    const kind = users.includes(by) ? 'whole' : inventory.kindOf(by);
-    const text = (kind && readText(by)) ?? '';
-    return scriptsIn(typeof kind === 'function' ? kind(text) : text).flatMap((word) => {
-      const folder = users.includes(by) ? workspace : (inventory.folderOf(by) ?? workspace);
-      // A skill's hook may spell a script from the skill's own folder.
-      const starts = /\.md$/i.test(by) ? [folder, parentOf(by)] : [folder];
-      const spelt = word.replace(OWN, () => parentOf(by));
-      const paths = new Set(
-        starts.map((start) => trace(pathFrom(start, spelt, hostHome))).flatMap(({ links, real }) => [...links, real]),
-      );
-      const wanted = [...paths].filter((path) => isProtectable(path, folder) && !inventory.isExcepted(path));
-      return wanted.map((path) => ({ path, by, folder }));
-    });
+  const kind = project ? 'whole' : inventory.namesScripts(by) && inventory.kindOf(by);
+  const running = typeof kind === 'function' ? kind(text) : kind ? text : '';
+  const folder = project ?? inventory.folderOf(by) ?? workspace;
+  // A skill's hook may spell a script from the skill's own folder.
+  const starts = /\.md$/i.test(by) ? [folder, parentOf(by)] : [folder];
+  const commands = inventory.holdsTasks(by) ? automaticCommands(running, by) : undefined;
+  return (commands ? scriptsAmong(commands) : scriptsIn(running)).flatMap((word) => {
+    const spelt = word.replace(OWN, () => parentOf(by));
+    const paths = new Set(
+      starts.map((start) => trace(pathFrom(start, spelt, hostHome))).flatMap(({ links, real }) => [...links, real]),
+    );
+    const wanted = [...paths].filter((path) => isProtectable(path, folder) && !inventory.isExcepted(path));
+    return wanted.map((path) => ({ path, by, folder }));
   });
 }
 
@@ -52,6 +66,10 @@ export function scriptsIn(settings: string): string[] {
   const commands = [...settings.matchAll(SETTING)].map(([, json, single, block, plain]): string =>
     json ? (unlessMalformed(() => JSON.parse(json)) ?? '') : (single?.replaceAll("''", "'") ?? block ?? plain ?? ''),
   );
+  return scriptsAmong(commands);
+}
+
+function scriptsAmong(commands: string[]): string[] {
   const words = commands.flatMap((text) =>
     scriptsOf(text.replace(PROJECT_FOLDER, '.').replace(OWN_FOLDER, OWN), false),
   );

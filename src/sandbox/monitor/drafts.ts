@@ -107,15 +107,21 @@ export class Drafts {
 
   /** Judges one now, unless it is still being written. An error is the caller's to report. */
   finish(draft: Draft, from?: string): void {
-    if (isClosed(draft)) this.#finish(draft, from);
-    else this.#lookAfter(FIRST_LOOK_MS);
+    try {
+      if (isClosed(draft)) this.#finish(draft, from);
+      else this.#lookAfter(FIRST_LOOK_MS);
+    } catch (error) {
+      this.#end(draft);
+      throw error;
+    }
   }
 
   /** After a command. The next one starts from the host's files, but for those that a job is still writing. */
   settle(isLast: boolean): { quarantined: Quarantined[]; notes: string[] } {
     for (const draft of this.#drafts.values()) {
       if (!isLast && !isClosed(draft)) continue;
-      if (!draft.fate) this.#finishOrTell(draft);
+      // The scripts that it names may have come since.
+      if (!draft.fate || (draft.fate === 'held' && !draft.stored)) this.#finishOrTell(draft);
       if (!this.#has(draft)) continue;
       this.#store(draft);
       this.#end(draft);

@@ -50,8 +50,16 @@ export function judgeMove(rules: Rules, from: string, to: string): Refusal | (()
   return preparations;
 }
 
+const listeners = new WeakMap<Rules, (from: string, to: string) => void>();
+
+/** For the one part of a sandbox that keeps things by their paths. */
+export function onMove(rules: Rules, listener: (from: string, to: string) => void): void {
+  listeners.set(rules, listener);
+}
+
 /** Call once the move has been made. */
 export function afterMove(rules: Rules, from: string, to: string): void {
+  listeners.get(rules)?.(from, to);
   const { aliases, named, repositories } = rules.survey;
   const known = [...aliases.flat(), ...named.map(({ path }) => path), ...repositories.map(({ gitDir }) => gitDir)];
   if (known.some((path) => isWithin(path, from) || isWithin(path, to))) surveyAgainAround(to);

@@ -1,10 +1,14 @@
 // Reading and writing beside a running command, which may swap any name in its directories for a link.
+
 import { closeSync, constants, fstatSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { UNREACHABLE, unless } from '../base/expected.js';
-import { nodeCrypto } from '../base/hash.js';
-import { withDescriptor } from '../base/look.js';
-import { fromBytes, fsPath, toBytes } from '../base/names.js';
-import { pause } from '../base/time.js';
+import { basename } from 'node:path';
+import { UNREACHABLE, unless } from '../../base/expected.js';
+import { nodeCrypto, sha256 } from '../../base/hash.js';
+import { look, withDescriptor } from '../../base/look.js';
+import { fromBytes, fsPath, parentOf, toBytes } from '../../base/names.js';
+import { pause } from '../../base/time.js';
+import type { Places } from '../../boundary/places.js';
+import { workspaceStateDir } from '../../boundary/private-dirs.js';
 
 const LARGEST_CONFIG = 2 ** 24;
 const [LOCK_TRIES, LOCK_PAUSE_MS] = [50, 10];
@@ -51,4 +55,14 @@ export function withGitLock<T>(path: string, work: () => T): T | undefined {
     }
   }
   return undefined;
+}
+
+export function identityOf(folder: string): string {
+  const { ino, birthtimeMs } = look(folder) ?? {};
+  return `${ino}-${birthtimeMs}-`;
+}
+
+/** Where the sandbox's own version of one of git's files is stored: see src/git/private-files.ts. */
+export function privateFileOf(places: Places, path: string): string {
+  return `${workspaceStateDir(places)}/git/private/${identityOf(parentOf(path))}${sha256(basename(path)).slice(0, 16)}.json`;
 }

@@ -1,0 +1,145 @@
+// The versions of protected files that the host has had in the workspace's repository: on disk, in history when we first
+// saw it, or by an approval. A commit made since proves nothing, since a command can forge one.
+import { digestOf, type Entry, readEntry, textOf } from '../base/entry.js';
+import { sha256 } from '../base/hash.js';
+import { readTable, updateTable } from '../base/json-file.js';
+import { filesBeneath, look, readText, trace } from '../base/look.js';
+import { parentOf, toBytes } from '../base/names.js';
+import { isWithin } from '../base/paths.js';
+import { Reuse } from '../base/reuse.js';
+import { workspaceStateDir } from '../boundary/private-dirs.js';
+import { refsIn } from '../paths/git/refs.js';
+import { repositoryAround } from '../paths/git/repository.js';
+import { linkedWorktrees, ownCommonDir } from '../paths/git/worktrees.js';
+import type { Survey } from '../paths/survey.js';
+import { findBubblewrap } from '../sandbox/requirements.js';
+import { versionsIn } from './history.js';
+
+const MOST_OBSERVED = 500;
+const LARGEST_OBSERVED = 2 ** 20;
+/** No name has this form. */
+const TIPS = '/tips';
+
+const observed = new Reuse<true>();
+
+/**
+ * One for all worktrees, so that a new one does not trust what a command has committed in another. It has the first
+ * tips, the versions in their history under each NAME that was looked up, and an empty entry `NAME VERSION` for the rest.
+ */
+function tableOf(stateDir: string, workspace: string): string {
+  return `${stateDir}/known-versions/${sha256(ownCommonDir(workspace)).slice(0, 32)}.json`;
+}
+
+function versionOf(entry: Entry): string {
+  return digestOf(entry) + (entry.kind === 'file' && entry.mode & 0o100 ? ' executable' : '');
+}
+
+export function noteApproval(stateDir: string, workspace: string, path: string, entry: Entry): void {
+  const repository = repositoryAround(path);
+  const top = repository?.commonDir === ownCommonDir(workspace) ? repository.workTree : workspace;
+  if (!isWithin(path, top)) return;
+  updateTable(tableOf(stateDir, workspace), new Map([[`${path.slice(top.length + 1)}\0${versionOf(entry)}`, []]]));
+}
+
+/** Call before each command, and before a protected file is replaced or removed. */
+export function observeVersions(survey: Survey): void {
+  observed.get([survey], () => {
+    const { stateDir, workspace } = survey.protection.places;
+    const file = tableOf(stateDir, workspace);
+    const table = readTable<string[]>(file);
+    const keys = protectedFiles(survey).flatMap((path) => {
+      const entry = readEntry(path, LARGEST_OBSERVED);
+      const names = [...nameInWorkTree(survey, path), ...namesInRepositories(survey, path)];
+      return entry && entry.kind !== 'absent' ? names.map((name) => `${name}\0${versionOf(entry)}`) : [];
+    });
+    const news = new Map(keys.filter((key) => !table[key]).map((key): [string, string[]] => [key, []]));
+    if (!table[TIPS]) news.set(TIPS, firstTips(survey));
+    updateTable(file, news);
+    return true;
+  });
+}
+
+/** A copy counts in any folder, so `a/b` at the top is known as `copy/a/b`. `folder` is where its settings apply. */
+export function isKnownVersion(survey: Survey, path: string, entry: Entry, folder = parentOf(path)): boolean {
+  observeVersions(survey);
+  const { stateDir, workspace } = survey.protection.places;
+  const table = readTable<string[]>(tableOf(stateDir, workspace));
+  const names = namesFrom(survey, path, folder);
+  const version = versionOf(entry);
+  if ([...names, ...namesInRepositories(survey, path)].some((name) => table[`${name}\0${version}`])) return true;
+  // Git may have converted the line ends, which in these formats mean nothing.
+  const isText = entry.kind === 'file' && /\.(?:jsonc?|toml|md)$/.test(path);
+  const stored = isText ? versionOf({ ...entry, content: toBytes(textOf(entry).replaceAll('\r\n', '\n')) }) : version;
+  return inHistory(survey, names).some((each) => each === version || each === stored);
+}
+
+/** Whether the first history has a file of this name. Its absence is then a version too, as on an older branch. */
+export function isKnownName(survey: Survey, path: string): boolean {
+  return inHistory(survey, namesFrom(survey, path, parentOf(path)).slice(-1)).length > 0;
+}
+
+/** Shortest first. */
+function namesFrom(survey: Survey, path: string, folder: string): string[] {
+  const names: string[] = [];
+  for (let top = isWithin(path, folder) ? folder : parentOf(path); top !== '/'; top = parentOf(top)) {
+    names.push(path.slice(top.length + 1));
+    if (top === survey.protection.places.workspace) break;
+  }
+  return names;
+}
+
+function nameInWorkTree({ protection: { places } }: Survey, path: string): string[] {
+  const top = [places.workspace, ...(places.otherWorktrees ?? []).toReversed()].find((each) => isWithin(path, each));
+  return top ? [path.slice(top.length + 1)] : [];
+}
+
+/** What a nested repository's settings name counts in its own work trees. */
+function namesInRepositories(survey: Survey, path: string): string[] {
+  return survey
+    .namedAt(path)
+    .flatMap(({ folder, repository }) =>
+      repository && isWithin(path, folder) ? repository + path.slice(folder.length) : [],
+    );
+}
+
+/** No command can have put an unknown version at any of these. */
+function protectedFiles({ found, named, protection }: Survey): string[] {
+  const frozen = protection.paths('frozen');
+  const isProtected = (path: string): boolean =>
+    protection.inventory?.kindOf(path) !== undefined ||
+    frozen.matches(path, () => true) ||
+    (protection.inventory?.mayLeadToListed(path) === true && look(path)?.isSymbolicLink() === true);
+  const isOwn = (path: string): boolean => !/\/(?:\.git|node_modules)\//.test(path);
+  const paths = [...found.filter((path) => isOwn(path) && isProtected(path)), ...named.map(({ path }) => path)];
+  const files = [...new Set(paths)].filter(isOwn).slice(0, MOST_OBSERVED);
+  const tops = files.filter((path) => named.some((each) => each.path === path) || frozen.matches(path, () => true));
+  return [...files, ...tops.flatMap(filesBeneath)].slice(0, MOST_OBSERVED);
+}
+
+/** None if the repository lies in another workspace, whose commands may have written its history. */
+function firstTips({ protection: { places } }: Survey): string[] {
+  const commonDir = ownCommonDir(places.workspace);
+  for (let above = parentOf(parentOf(commonDir)); above !== '/'; above = parentOf(above))
+    if (look(`${workspaceStateDir({ ...places, workspace: above })}/shadows`)) return [];
+  const gitDirs = [commonDir, ...linkedWorktrees(commonDir).map(({ gitDir }) => gitDir)];
+  const values = gitDirs.flatMap((gitDir) => [...refsIn(gitDir, ['HEAD', 'refs']).values()]);
+  return [...new Set(values.filter((value) => /^(?:[\da-f]{40}|[\da-f]{64})$/.test(value)))];
+}
+
+function inHistory(survey: Survey, names: string[]): string[] {
+  const { stateDir, workspace } = survey.protection.places;
+  const file = tableOf(stateDir, workspace);
+  const table = new Map(Object.entries(readTable<string[]>(file)));
+  const [tips = [], missing] = [table.get(TIPS), names.filter((name) => !table.has(name))];
+  if (tips.length > 0 && missing.length > 0) {
+    const commonDir = ownCommonDir(workspace);
+    const edges = readText(`${commonDir}/shallow`)?.match(/^[\da-f]+$/gm) ?? [];
+    const writable = survey.trees.shown.flatMap((tree) => (tree.writable ? tree.path : []));
+    const bubblewrap = findBubblewrap(process.env, [workspace, ...writable]);
+    const found = versionsIn({ objects: trace(`${commonDir}/objects`).real, tips, edges }, missing, bubblewrap);
+    const news = new Map([...(found ?? [])].map(([name, entries]) => [name, entries.map(versionOf)]));
+    updateTable(file, news);
+    for (const [name, versions] of news) table.set(name, versions);
+  }
+  return names.flatMap((name) => table.get(name) ?? []);
+}
