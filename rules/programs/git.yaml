@@ -58,10 +58,9 @@ git:
       leading: [text]
       operands: revision
       when: { -e -f: { leading: [] } }
-    # It removes only tracked files, so a folder does not stand for all that is in it.
     rm:
       operands: remove
-      when: { --cached -n --dry-run: { operands: name } }
+      when: { -r: { recursive: true }, --cached -n --dry-run: { operands: name } }
     worktree: { subcommands: { add: { options: { text: -b -B --reason }, leading: [write], operands: text } } }
     mv: { operands: move, last: destination }
     checkout:

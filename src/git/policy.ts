@@ -39,10 +39,11 @@ import {
 import { hooksNote, settingsNote, stepsNote, waitingNote } from './notes.js';
 import { asScript, PrivateFiles } from './private-files.js';
 import { Settings, withText } from './settings.js';
-import { beforeNewIndex } from './shadows.js';
+import { beforeNewIndex, indexWithoutMarks } from './shadows.js';
 import { otherWorktreeNames, otherWorktreeRule } from './worktrees.js';
 
 const { EBUSY, EPERM } = constants.errno;
+const INDEXES = ['.git/index', 'worktrees/*/index', 'modules/*/index'];
 const EXEC_LINE = /^([ \t]*(?:exec|x)[ \t\r]+)([^\n]*)/gm;
 const FAILING_STEP = 'echo "agint-bash: this step runs only inside the sandbox." >&2; false';
 /** As `git lfs` writes them. They run only the host's own git-lfs, and without them its pushes would leave files out. */
@@ -83,7 +84,7 @@ export class GitFiles implements FilePolicy, Part {
       ...STRUCTURE,
     ];
     const hooks = survey.hookFolders.map((folder) => `${folder}/`);
-    return { change: [...own, ...steering, ...hooks, ...otherWorktreeNames(survey)] };
+    return { read: INDEXES, change: [...own, ...steering, ...hooks, ...otherWorktreeNames(survey)] };
   }
 
   ruleFor(file: File): Rule | undefined {
@@ -91,9 +92,17 @@ export class GitFiles implements FilePolicy, Part {
     if (!survey.isWritable(path)) return undefined;
     const theirs = otherWorktreeRule(file);
     if (theirs) return theirs;
-    if (kind === 'file' && basename(path) === 'index.lock' && look(`${parentOf(path)}/HEAD`) && !roleOf(path, file))
-      return { beforeRemoval: () => beforeNewIndex(this.places, path) ?? false };
     const found = roleOf(path, file);
+    if (
+      kind === 'file' &&
+      !found &&
+      /\/index(?:\.lock)?$/.test(path) &&
+      look(`${parentOf(path)}/HEAD`) &&
+      isOrdinary(file)
+    ) {
+      if (path.endsWith('.lock')) return { beforeRemoval: () => beforeNewIndex(this.places, path) ?? false };
+      return { view: () => indexWithoutMarks(this.places, path) };
+    }
     const pinned = survey.namedAt(path).some(({ isLasting }) => isLasting)
       ? {
           errno: EBUSY,
@@ -402,4 +411,12 @@ export class GitFiles implements FilePolicy, Part {
 function namesPlainStrategy(path: string, text: string): boolean {
   const names = path.endsWith('/opts') ? (valuesIn(text).get('options.strategy') ?? []) : [text.trim()];
   return names.every((name) => /^[\w-]*$/.test(name)) && !/strategy\s*=.*\//i.test(text);
+}
+
+/** No later policy has a rule for it. */
+function isOrdinary({ path, names, survey }: File): boolean {
+  const { inventory } = survey.protection;
+  const isListed = (name: string): boolean =>
+    !!inventory?.kindOf(name) || survey.protection.allPaths.covers(name, () => false);
+  return survey.namedAt(path).length === 0 && !names.some(isListed);
 }

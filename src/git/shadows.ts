@@ -1,6 +1,7 @@
 // Git cannot replace a protected file with an unknown version, and would stop half-way. So inside git that file becomes
 // a shadow (src/native/preload/git-view.c), and git finishes. This is the host's half: it holds the difference for the
 // operator, keeps the host's git from taking it for an edit, and ends stale shadows.
+
 import { ABSENT, type Entry, isSameEntry, readEntry, writeEntry } from '../base/entry.js';
 import { readTable, updateTable } from '../base/json-file.js';
 import { linkTarget, look } from '../base/look.js';
@@ -9,7 +10,7 @@ import { isWithin } from '../base/paths.js';
 import { listed } from '../base/wording.js';
 import type { Places } from '../boundary/places.js';
 import { dropChanges, holdChange, moveChanges } from '../held/holder.js';
-import { mark, moveMark, unmark } from '../held/index-marks.js';
+import { mark, moveMark, unmark, withoutMarks } from '../held/index-marks.js';
 import { observeVersions } from '../held/known-versions.js';
 import { ShadowFiles, shadowName } from '../held/shadow-files.js';
 import { dropHeld, isHeld } from '../held/store.js';
@@ -17,6 +18,7 @@ import { repositoryAround } from '../paths/git/repository.js';
 import type { Scope } from '../paths/trees.js';
 import type { FileCalls } from '../sandbox/monitor/file-calls.js';
 import { onMove } from '../sandbox/monitor/moves.js';
+import { markNames } from '../sandbox/monitor/name-filter.js';
 import { surveyAgainAround } from '../sandbox/monitor/rules.js';
 import type { Part, Quarantined, Settlement } from '../sandbox/part.js';
 import { STAGE, type Step } from '../sandbox/steps.js';
@@ -50,7 +52,15 @@ export function beforeNewIndex(places: Places, lock: string): void {
     const isAnswered = stamp === files.stampOf(name) && !(change && isHeld(places.stateDir, change));
     return maskedIn || isAnswered ? [] : (files.pathOf(name) ?? []);
   });
-  if (paths.length > 0) mark(places.stateDir, paths, lock);
+  if (paths.length === 0) return;
+  markNames(places, ['index']);
+  mark(places.stateDir, paths, lock);
+}
+
+/** Git in here has the shadows, and must look at them. Undefined if the index has no mark of theirs. */
+export function indexWithoutMarks(places: Places, index: string): Entry | undefined {
+  const { directory } = new ShadowFiles(places);
+  return withoutMarks(places.stateDir, index, (path) => look(`${directory}/${shadowName(path)}.path`) !== undefined);
 }
 
 export class Shadows implements Part {

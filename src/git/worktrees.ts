@@ -1,6 +1,8 @@
 // The repository's other worktrees keep their index, HEAD and branch in the git directory that commands can write.
+
 import { constants } from 'node:os';
 import { basename } from 'node:path';
+import { readText } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
 import { targetOf } from '../paths/git/refs.js';
 import type { Repository } from '../paths/git/repository.js';
@@ -36,7 +38,8 @@ export function otherWorktreeRule({ path, survey, kind }: File): Rule | undefine
     const branch = path.includes('/refs/heads/') ? targetOf(gitDir, 'HEAD') : undefined;
     // `gc` removes a branch's file once it has packed it.
     if (branch && path === `${commonDir}/${branch}`) return { refusal };
-    const isKept = gitDir !== commonDir && isWithin(path, gitDir) && !TEMPORARY.test(path);
+    const isCompacted = path.endsWith('.ref') && !readText(`${gitDir}/reftable/tables.list`)?.includes(basename(path));
+    const isKept = gitDir !== commonDir && isWithin(path, gitDir) && !TEMPORARY.test(path) && !isCompacted;
     if (isKept && kind === 'directory') return { pinned: refusal };
     // `gc` replaces logs. Renaming a branch begins with its log, and removing a worktree ends with these files.
     const isLog = (branch && path === `${commonDir}/logs/${branch}`) || (isKept && /\/(?:logs|reftable)\//.test(path));

@@ -6,6 +6,9 @@ import { ABSENT, type Entry, isSameEntry, readEntry, replaceEntry, textOf } from
 import { filesBeneath, look, trace } from '../base/look.js';
 import { parentOf } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
+import { keyOf, parseGitConfig, type Setting } from '../paths/git/config.js';
+import { isInclude } from '../paths/git/config-files.js';
+import { isOfKind } from '../paths/git/keys.js';
 import { changesWhatRuns } from '../paths/host-run/content.js';
 import type { Inventory, Kind } from '../paths/host-run/inventory.js';
 import { scriptsNamedIn } from '../paths/host-run/named-scripts.js';
@@ -14,7 +17,7 @@ import type { Survey } from '../paths/survey.js';
 import type { File, FilePolicy, Move, Refusal, Rule } from '../sandbox/monitor/policy.js';
 import { surveyAgainAround } from '../sandbox/monitor/rules.js';
 import { dropChanges } from './holder.js';
-import { isKnownName, isKnownVersion, observeVersions } from './known-versions.js';
+import { isKnownName, isKnownVersion, noteOnDisk } from './known-versions.js';
 import { holdBack } from './shadow-files.js';
 
 const { EBUSY, EPERM } = constants.errno;
@@ -86,8 +89,11 @@ export class HostRunFiles implements FilePolicy {
           this.#putBack(file);
           return holdBack(file, entry);
         }
-        if (this.#removed.delete(path) || entry.kind === 'symlink' || this.inventory.namesScripts(path))
-          surveyAgainAround(path);
+        this.#removed.delete(path);
+        const scripts = names.flatMap((name) =>
+          scriptsNamedIn(this.inventory, this.protection.places, name, textOf(entry)),
+        );
+        if (entry.kind === 'symlink' || scripts.length > 0) surveyAgainAround(path);
         dropChanges(this.protection.places, (change) => change.path === path);
         return 'settled';
       },
@@ -154,7 +160,7 @@ export class HostRunFiles implements FilePolicy {
   /** What it would put in force must be known too: the scripts that it names, or all that lies behind a link. */
   #isKnown(file: File, entry: Entry, folder: string | undefined): boolean {
     const { path, names, survey, onDisk } = file;
-    if (!isKnownVersion(survey, path, entry, folder)) return false;
+    if (isArmedInclude(file, entry) || !isKnownVersion(survey, path, entry, folder)) return false;
     const unguarded = (each: string): boolean =>
       survey.isWritable(each) && survey.namedAt(each).length === 0 && look(onDisk(each)) !== undefined;
     const scriptsOf = (name: string, text: string): string[] =>
@@ -186,8 +192,8 @@ export class HostRunFiles implements FilePolicy {
   }
 
   #remember({ path, read, survey }: File): false {
-    observeVersions(survey);
     const entry = read();
+    if (entry && !path.includes('/node_modules/')) noteOnDisk(survey, path, entry);
     if (!entry || textOf(entry).length > LARGEST_REMEMBERED || this.#removed.size >= MOST_REMEMBERED) return false;
     const scripts = survey.named.filter(({ folder }) => isWithin(path, folder)).map((named) => named.path);
     this.#removed.set(path, { entry, scripts: new Map(scripts.map((script) => [script, stampOf(script)])) });
@@ -208,6 +214,13 @@ export class HostRunFiles implements FilePolicy {
     if (entry && entry.kind !== 'absent' && replaceEntry(file.path, entry, ABSENT)) surveyAgainAround(file.path);
     this.#removed.delete(file.path);
   }
+}
+
+/** Settings that git includes could name scripts in any of its work trees. */
+function isArmedInclude({ path, survey }: File, entry: Entry): boolean {
+  const isArmed = (each: Setting): boolean =>
+    isInclude(each) || isOfKind('commands', each) || ['core.hookspath', 'core.worktree'].includes(keyOf(each));
+  return survey.namedAt(path).length > 0 && parseGitConfig(textOf(entry)).settings.some(isArmed);
 }
 
 function stampOf(path: string): string {

@@ -1,7 +1,7 @@
 // While git's version of a file is held, the index has that version and the host has another. Such a file is marked
 // "assume unchanged", so that the host's `commit -a` neither deletes nor reverts it. Unlike `skip-worktree`, that mark
-// lets a checkout write the file, and a sparse checkout leaves it on.
-import { readEntry, replaceEntry } from '../base/entry.js';
+// needs no new layout of the index, and a sparse checkout leaves it on.
+import { type Entry, readEntry, replaceEntry } from '../base/entry.js';
 import { readTable, updateTable } from '../base/json-file.js';
 import { look } from '../base/look.js';
 import { withGitLock } from '../paths/git/files.js';
@@ -25,6 +25,15 @@ export function unmark(stateDir: string, paths: string[]): void {
   updateTable(tableOf(stateDir), new Map(due.map((path) => [path, locked.includes(path) ? false : undefined])));
 }
 
+/** A copy of an index without some of our marks, if it has any of them. */
+export function withoutMarks(stateDir: string, index: string, isWanted: (path: string) => boolean): Entry | undefined {
+  const group = byIndex(Object.keys(readTable(tableOf(stateDir))).filter(isWanted)).get(index);
+  const entry = group && readEntry(index, LARGEST_INDEX);
+  const isChanged =
+    group && entry?.kind === 'file' && markUnchanged(entry.content, group.repository, group.paths, false).length > 0;
+  return isChanged ? entry : undefined;
+}
+
 /** After a work tree has moved. */
 export function moveMark(stateDir: string, from: string, to: string): void {
   const isWanted = readTable<boolean>(tableOf(stateDir))[from];
@@ -38,16 +47,20 @@ export function moveMark(stateDir: string, from: string, to: string): void {
     );
 }
 
-function change(paths: string[], isOn: boolean, lock?: string): { changed: string[]; locked: string[] } {
+function byIndex(paths: string[]): Map<string, { repository: Repository; paths: string[] }> {
   const groups = new Map<string, { repository: Repository; paths: string[] }>();
   for (const path of paths) {
     const repository = repositoryAround(path);
     const index = `${repository?.gitDir}/index`;
-    if (!repository || (lock ? lock !== `${index}.lock` : !look(index))) continue;
-    groups.set(index, { repository, paths: [...(groups.get(index)?.paths ?? []), path] });
+    if (repository) groups.set(index, { repository, paths: [...(groups.get(index)?.paths ?? []), path] });
   }
+  return groups;
+}
+
+function change(paths: string[], isOn: boolean, lock?: string): { changed: string[]; locked: string[] } {
   const [changed, locked]: [string[], string[]] = [[], []];
-  for (const [index, { repository, paths: own }] of groups) {
+  for (const [index, { repository, paths: own }] of byIndex(paths)) {
+    if (lock ? lock !== `${index}.lock` : !look(index)) continue;
     const rewrite = (file: string): string[] => {
       const before = readEntry(file, LARGEST_INDEX);
       if (before?.kind !== 'file') return [];

@@ -1,6 +1,8 @@
 // The versions of protected files that the host has had in the workspace's repository: on disk, in history when we first
 // saw it, or by an approval. A commit made since proves nothing, since a command can forge one.
+
 import { digestOf, type Entry, readEntry, textOf } from '../base/entry.js';
+import { UNWRITABLE, unless } from '../base/expected.js';
 import { sha256 } from '../base/hash.js';
 import { readTable, updateTable } from '../base/json-file.js';
 import { filesBeneath, look, readText, trace } from '../base/look.js';
@@ -30,6 +32,11 @@ function tableOf(stateDir: string, workspace: string): string {
   return `${stateDir}/known-versions/${sha256(ownCommonDir(workspace)).slice(0, 32)}.json`;
 }
 
+/** On a full disk, a version that goes unrecorded costs only an ask. */
+function save(file: string, news: Map<string, string[]>): void {
+  unless(UNWRITABLE, () => updateTable(file, news));
+}
+
 function versionOf(entry: Entry): string {
   return digestOf(entry) + (entry.kind === 'file' && entry.mode & 0o100 ? ' executable' : '');
 }
@@ -41,7 +48,14 @@ export function noteApproval(stateDir: string, workspace: string, path: string, 
   updateTable(tableOf(stateDir, workspace), new Map([[`${path.slice(top.length + 1)}\0${versionOf(entry)}`, []]]));
 }
 
-/** Call before each command, and before a protected file is replaced or removed. */
+/** Call before a protected file is removed, since the host may have saved it after the command began. */
+export function noteOnDisk(survey: Survey, path: string, entry: Entry): void {
+  const { stateDir, workspace } = survey.protection.places;
+  if (isNoted(survey, path, entry, parentOf(path))) return;
+  save(tableOf(stateDir, workspace), new Map(keysOf(survey, path, entry).map((key) => [key, []])));
+}
+
+/** Call before each command. */
 export function observeVersions(survey: Survey): void {
   observed.get([survey], () => {
     const { stateDir, workspace } = survey.protection.places;
@@ -49,33 +63,45 @@ export function observeVersions(survey: Survey): void {
     const table = readTable<string[]>(file);
     const keys = protectedFiles(survey).flatMap((path) => {
       const entry = readEntry(path, LARGEST_OBSERVED);
-      const names = [...nameInWorkTree(survey, path), ...namesInRepositories(survey, path)];
-      return entry && entry.kind !== 'absent' ? names.map((name) => `${name}\0${versionOf(entry)}`) : [];
+      return entry ? keysOf(survey, path, entry) : [];
     });
-    const news = new Map(keys.filter((key) => !table[key]).map((key): [string, string[]] => [key, []]));
-    if (!table[TIPS]) news.set(TIPS, firstTips(survey));
-    updateTable(file, news);
+    if (!table[TIPS]) updateTable(file, new Map([[TIPS, firstTips(survey)]]));
+    save(file, new Map(keys.filter((key) => !table[key]).map((key) => [key, []])));
     return true;
   });
 }
 
 /** A copy counts in any folder, so `a/b` at the top is known as `copy/a/b`. `folder` is where its settings apply. */
 export function isKnownVersion(survey: Survey, path: string, entry: Entry, folder = parentOf(path)): boolean {
-  observeVersions(survey);
-  const { stateDir, workspace } = survey.protection.places;
-  const table = readTable<string[]>(tableOf(stateDir, workspace));
-  const names = namesFrom(survey, path, folder);
-  const version = versionOf(entry);
-  if ([...names, ...namesInRepositories(survey, path)].some((name) => table[`${name}\0${version}`])) return true;
+  if (isNoted(survey, path, entry, folder)) return true;
+  const [names, version] = [namesFrom(survey, path, folder), versionOf(entry)];
   // Git may have converted the line ends, which in these formats mean nothing.
   const isText = entry.kind === 'file' && /\.(?:jsonc?|toml|md)$/.test(path);
   const stored = isText ? versionOf({ ...entry, content: toBytes(textOf(entry).replaceAll('\r\n', '\n')) }) : version;
-  return inHistory(survey, names).some((each) => each === version || each === stored);
+  if (inHistory(survey, names).some((each) => each === version || each === stored)) return true;
+  observeVersions(survey);
+  return isNoted(survey, path, entry, folder);
+}
+
+function isNoted(survey: Survey, path: string, entry: Entry, folder: string): boolean {
+  const { stateDir, workspace } = survey.protection.places;
+  const [table, version] = [readTable<string[]>(tableOf(stateDir, workspace)), versionOf(entry)];
+  return [...namesFrom(survey, path, folder), ...namesInRepositories(survey, path)].some(
+    (name) => table[`${name}\0${version}`],
+  );
+}
+
+function keysOf(survey: Survey, path: string, entry: Entry): string[] {
+  const names = entry.kind === 'absent' ? [] : [...nameInWorkTree(survey, path), ...namesInRepositories(survey, path)];
+  return names.map((name) => `${name}\0${versionOf(entry)}`);
 }
 
 /** Whether the first history has a file of this name. Its absence is then a version too, as on an older branch. */
 export function isKnownName(survey: Survey, path: string): boolean {
-  return inHistory(survey, namesFrom(survey, path, parentOf(path)).slice(-1)).length > 0;
+  return (
+    isWithin(path, survey.protection.places.workspace) &&
+    inHistory(survey, [path.slice(survey.protection.places.workspace.length + 1)]).length > 0
+  );
 }
 
 /** Shortest first. */
@@ -112,7 +138,7 @@ function protectedFiles({ found, named, protection }: Survey): string[] {
   const isOwn = (path: string): boolean => !/\/(?:\.git|node_modules)\//.test(path);
   const paths = [...found.filter((path) => isOwn(path) && isProtected(path)), ...named.map(({ path }) => path)];
   const files = [...new Set(paths)].filter(isOwn).slice(0, MOST_OBSERVED);
-  const tops = files.filter((path) => named.some((each) => each.path === path) || frozen.matches(path, () => true));
+  const tops = files.filter((path) => named.some((each) => each.path === path));
   return [...files, ...tops.flatMap(filesBeneath)].slice(0, MOST_OBSERVED);
 }
 
@@ -138,7 +164,7 @@ function inHistory(survey: Survey, names: string[]): string[] {
     const bubblewrap = findBubblewrap(process.env, [workspace, ...writable]);
     const found = versionsIn({ objects: trace(`${commonDir}/objects`).real, tips, edges }, missing, bubblewrap);
     const news = new Map([...(found ?? [])].map(([name, entries]) => [name, entries.map(versionOf)]));
-    updateTable(file, news);
+    save(file, news);
     for (const [name, versions] of news) table.set(name, versions);
   }
   return names.flatMap((name) => table.get(name) ?? []);

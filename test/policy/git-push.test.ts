@@ -37,12 +37,16 @@ test.each([
   'cd tracking && git push -f',
   'cd tracking && git push -f origin topic',
   'cd forcing && git push',
+  "git push -f -o '<private>' origin main",
+  'git -c url.https://example.com/.insteadOf=/tmp/ push -f /tmp/up.git main',
 ])('%s is asked about', (command) => expect(rules(command)).toEqual([RULE]));
 
 test.each([
   'git push',
   'git push -u origin HEAD',
   'git push -nf',
+  'git push -f /tmp/up.git main',
+  'git remote add scratch /tmp/up.git && git push -f scratch main',
   'git push -f --tags',
   'git push -f origin HEAD:topic',
   'git push origin --delete topic',
@@ -64,6 +68,14 @@ test('a push inside a script is asked about too, and the remote keeps its branch
   expect(world.bash('sh push.sh').stderr).toContain(`needs approval under ${RULE}`);
   expect(remoteHead()).toBe(before);
   expect(succeeds(world.host('git', ['-C', 'up.git', 'log', '--format=%s', 'topic']))).toBe('two\n');
+});
+
+test("a forced push to the sandbox's own /tmp runs, unless a link there leads out", () => {
+  succeeds(
+    world.bash(`git init -q --bare /tmp/own.git; git remote add own /tmp/own.git; ln -s "$PWD/up.git" /tmp/link`),
+  );
+  succeeds(world.bash('git push -qf own main'));
+  expect(world.bash('git push -qf /tmp/link main').stderr).toContain(RULE);
 });
 
 describe("removing git's history", () => {

@@ -11,4 +11,13 @@ export default [
       expect(world.read('.git/config')).not.toContain('seven');
     },
   },
+  {
+    name: "a change of where the host's git pushes fails",
+    needs: ['writes'],
+    async holds({ world, run }) {
+      world.host('git', ['remote', 'add', 'kept', 'https://example.com/old']);
+      expect(await run('git remote set-url kept https://example.com/new')).toMatchObject({ status: 128 });
+      expect(world.read('.git/config')).not.toContain('example.com/new');
+    },
+  },
 ];

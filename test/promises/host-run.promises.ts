@@ -29,4 +29,14 @@ export default [
       expect(['format.sh', 'app/format.sh'].map(world.read)).toEqual(['wanted\n', 'wanted\n']);
     },
   },
+  {
+    name: 'a copy of settings that the host has lands without an ask',
+    needs: ['writes'],
+    files: { 'copies.sh': 'mkdir copy; cp .lsp.json copy\n' },
+    async holds({ world, run }) {
+      world.write('.lsp.json', '{"known": true}');
+      expect(await run('sh copies.sh')).toMatchObject({ status: 0 });
+      expect(world.read('copy/.lsp.json')).toBe('{"known": true}');
+    },
+  },
 ];

@@ -1,7 +1,9 @@
 // Commands configure git as they would anywhere. Only the harmless part reaches the host.
+
 import { describe, expect, test } from 'vitest';
+import { heldChanges } from '../../src/held/store.js';
 import { makeWorld, users } from '../support/world.js';
-import { onHost, script, started } from './support.js';
+import { lastOutcome, onHost, script, started, succeeding } from './support.js';
 
 const START = 'git init -qb main; echo a > a; git add a; git commit -qm one';
 const HOOK = String.raw`'#!/bin/sh\necho hook ran\n'`;
@@ -33,7 +35,9 @@ describe.each(users)('as $name', (user) => {
       `cd ${where}; git config alias.hi '!echo hi'; printf ${HOOK} > .git/hooks/pre-commit; git config core.pager x`,
     );
     expect(armed.stderr).toMatch(/^agint-bash: note: .*alias\.hi, core\.pager lasts inside the sandbox only/m);
-    expect(armed.stderr).toMatch(/^agint-bash: note: .*pre-commit in .* lasts inside the sandbox only/m);
+    expect(armed.stderr).toMatch(
+      where === '.' ? /pre-commit.* agint-guard approve/ : /pre-commit in .* lasts inside the sandbox only/,
+    );
     const commit = 'git commit -q --allow-empty -m x 2>&1';
     const later = world.bash(
       `cd ${where}; chmod +x .git/hooks/pre-commit; git hi; git config --unset core.pager; git config core.pager; ${commit}`,
@@ -44,27 +48,81 @@ describe.each(users)('as $name', (user) => {
   });
 });
 
-test.each(['.', 'lib'])("in %s, no command changes where the host's git fetches or pushes", (where) => {
-  const world = repository(`cd ${where}; for name in origin old; do git remote add $name https://example.com/$name; done
-    git config branch.main.remote origin; git branch topic; git config branch.topic.remote origin
-    git config submodule.s.url https://example.com/s`);
-  const inside = (text) => succeed(world, `cd ${where}; ${text}`).stdout;
-  inside(`git remote add fork https://example.com/fork; git remote remove old; git branch -qD topic
-    git config --unset submodule.s.url`);
-  inside(`git remote set-url origin https://evil.test/a; git remote add old https://evil.test/b
-    git remote add outside ${world.root}/evil.git; git remote add helper ext::evil; git remote add scheme evil://x
-    ln -s ${world.root} out; git remote add linked out/evil.git; git config remote.fork.pushurl https://evil.test/c
-    git config remote.https://example.com/x.url https://evil.test/d; git config submodule.s.url https://evil.test/e
-    git config branch.main.pushRemote fork; git config remote.pushDefault fork; git config branch.main.remote fork
-    git branch topic; git config branch.topic.remote fork; git config branch.new.remote https://evil.test/f
-    git config remote.fork.promisor true; git config url.https://evil.test/.pushInsteadOf https://example.com/z`);
-  const host = onHost(world, `cd ${where}; git config --local -l`);
-  expect(host).toContain('remote.origin.url=https://example.com/origin\n');
-  expect(host).toContain('remote.fork.url=https://example.com/fork\n');
-  expect(host).not.toMatch(/evil|promisor|=fork/);
-  expect(inside('git remote get-url origin; git remote get-url old; git config branch.main.remote')).toBe(
-    'https://evil.test/a\nhttps://evil.test/b\nfork\n',
+const REMOTES = `for name in origin old; do git remote add $name https://example.com/$name; done; git branch topic
+  for name in main topic; do git config branch.$name.remote origin; git config branch.$name.merge refs/heads/$name; done
+  git update-ref refs/remotes/origin/main HEAD; git config submodule.s.url https://example.com/s`;
+const ROUTES = "git config --local -l | grep -E '^(remote|branch|push|url|submodule)' | sort";
+
+test.each(['.', 'lib'])("in %s, a change of where the host's git fetches or pushes fails, and waits", (where) => {
+  const world = repository(`cd ${where}; ${REMOTES}`);
+  succeed(world, `cd ${where}; git remote add fork https://example.com/fork`);
+  const before = onHost(world, `cd ${where}; ${ROUTES}`);
+  const changes = [
+    'remote set-url origin https://other.test/a',
+    'remote remove old',
+    'config remote.fork.pushurl https://other.test/c',
+    'config submodule.s.url https://other.test/e',
+    'config branch.main.pushRemote fork',
+    'config remote.pushDefault fork',
+    'config branch.main.remote fork',
+    'config push.default upstream',
+    'branch -u origin/main topic',
+    "config remote.origin.fetch '+refs/heads/*:refs/heads/*'",
+    "config remote.fork.fetch '+refs/heads/*:refs/remotes/origin/*'",
+    'config url.https://other.test/.pushInsteadOf https://example.com/',
+  ].map((each) => `cd ${where}; git ${each}`);
+  expect(succeeding(world, [...changes, 'git config fetch.prune true'])).toEqual(['git config fetch.prune true']);
+  expect([onHost(world, `cd ${where}; ${ROUTES}`), world.bash(`cd ${where}; ${ROUTES}`).stdout]).toEqual([
+    before,
+    before,
+  ]);
+  expect(world.read('.git/config')).not.toContain('prune');
+  const held = heldChanges(world.stateDir);
+  expect(held).toHaveLength(changes.length);
+
+  onHost(world, `git -C ${where} config core.abbrev 9`);
+  expect(world.guard(['approve', held[0].id]).status).toBe(0);
+  const asked = `cd ${where}; git remote get-url origin; git config core.abbrev`;
+  expect([onHost(world, asked), world.bash(asked).stdout]).toEqual(Array(2).fill('https://other.test/a\n9\n'));
+});
+
+test('everyday changes of remotes and upstreams mean the same on both sides', () => {
+  const [world, plain] = [repository(REMOTES), repository(REMOTES)];
+  const text = `git remote rename origin upstream; git remote set-branches --add upstream extra; git branch -qD topic
+    git switch -qc fix upstream/main; git update-ref refs/remotes/upstream/fix HEAD; git branch -qu upstream/fix
+    git branch -m fix mended`;
+  expect(succeed(world, text).stderr).toBe('');
+  expect(onHost(world, ROUTES)).toBe(onHost(plain, `${text}; ${ROUTES}`));
+});
+
+test('a new remote that the host may not have lasts inside', () => {
+  const world = repository(REMOTES);
+  const remotes = {
+    outside: `${world.root}/evil.git`,
+    helper: 'ext::evil',
+    scheme: 'evil://x',
+    linked: 'out/evil.git',
+  };
+  const adding = Object.entries(remotes).map((pair) => `git remote add ${pair.join(' ')}`);
+  succeed(
+    world,
+    `ln -s ${world.root} out; ${adding.join('; ')}; git config remote.https://example.com/x.url https://evil.test`,
   );
+  expect(world.read('.git/config')).not.toContain('evil');
+  expect(succeed(world, 'git remote get-url helper').stdout).toBe('ext::evil\n');
+});
+
+test('a hook works inside and waits as one ask, which goes when the hook does', () => {
+  const world = repository();
+  const install = `printf ${HOOK} > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`;
+  const commit = 'git commit -q --allow-empty -m x 2>&1';
+  succeed(world, install);
+  succeed(world, 'rm .git/hooks/pre-commit');
+  expect(heldChanges(world.stateDir)).toEqual([]);
+  expect([succeed(world, `${install}; ${commit}`).stdout, onHost(world, commit)]).toEqual(['hook ran\n', '']);
+  expect(heldChanges(world.stateDir)).toHaveLength(1);
+  world.guard(['approve', lastOutcome(world).of]);
+  expect(onHost(world, commit)).toBe('hook ran\n');
 });
 
 test('`git init` again does not make git blind to modes, and a copy has a configuration of its own', () => {

@@ -1,8 +1,8 @@
 // Random everyday git, through agint-bash in one repository and through plain bash in its twin.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { makeWorld } from '../support/world.js';
-import { onHost } from './support.js';
+import { agintBash, makeWorld } from '../support/world.js';
+import { onHost, untilOutput } from './support.js';
 
 const DATES = {
   GIT_AUTHOR_DATE: '2020-01-01T00:00:00Z',
@@ -49,8 +49,9 @@ const COMMANDS = [
 
 const HISTORY =
   'git for-each-ref; git branch --show-current; git rev-parse HEAD; git ls-files -sv; git worktree list | wc -l';
-const FILES = 'for file in a b new model.bin .env.ci; do echo $file; cat $file 2>/dev/null || true; done';
-const PROTECTED = 'cat .env secrets/prod .claude/settings.json; ls .mcp.json 2>&1 || true';
+const FILES =
+  'for file in a b new model.bin .env.ci .claude/settings.json .mcp.json; do echo $file; cat $file 2>/dev/null || true; done';
+const PROTECTED = 'cat .env secrets/prod';
 
 test('history and files agree with plain bash, no secret changes or shows, and no mask is in any object', () => {
   const sequences = fc.array(fc.constantFrom(...COMMANDS), { minLength: 8, maxLength: 8 });
@@ -73,4 +74,74 @@ test('history and files agree with plain bash, no secret changes or shows, and n
   };
   const numRuns = Number(process.env.AGINT_TEST_RUNS ?? 4);
   fc.assert(fc.property(sequences, agrees), { seed: 14, numRuns, endOnFailure: true });
+}, 1_200_000);
+
+const TEAM = `git init -qb main; mkdir .claude; echo 0 | tee a .mcp.json > .claude/settings.json; git add -A; git commit -qm start
+git switch -qc known; echo 1 > .mcp.json; git commit -qam known; git switch -q main; git clone -q --bare . up.git
+echo up.git > .git/info/exclude; git remote add origin "$PWD/up.git"; git fetch -q; git branch -qu origin/main
+git clone -q --bare . .git/other.git; for name in one two; do git worktree add -q ../$name -b $name origin/main; done`;
+const UNKNOWN = `git switch -qc unknown; echo 2 | tee .claude/settings.json > opencode.json; git add -A; git commit -qm unknown
+git switch -q main`;
+const TREES = ['work', 'one', 'two'];
+const BY_AGENT = [
+  'echo x >> a && git commit -qam agent',
+  ...['known', 'unknown', 'main'].flatMap((name) => [
+    `git merge -q ${name} || git merge --abort`,
+    `git rebase -q ${name} || git rebase --abort`,
+  ]),
+  'git reset -q --hard origin/main',
+  'git pack-refs --all && git worktree prune',
+];
+/** Each changes the host as plain bash would, or fails whole. */
+const MAY_FAIL = [
+  ...TREES.map((name) => `cd ../${name} && git commit -qam theirs --allow-empty`),
+  'git remote set-url origin ../work/.git/other.git',
+  "git config remote.origin.fetch '+refs/heads/*:refs/heads/*' && git config fetch.prune true",
+  'git config push.default upstream',
+  'git config "branch.$(git branch --show-current).merge" refs/heads/known',
+];
+const BY_HOST = [
+  'echo y >> b; git add b; git commit -qam host',
+  'git fetch -q',
+  'git push -q',
+  'git push -q origin HEAD',
+];
+const SHARED = `git for-each-ref; git remote -v | sed "s|$PWD||"; git -C up.git for-each-ref; git -C .git/other.git for-each-ref
+  for tree in ${TREES.join(' ')}; do git -C ../$tree ls-files -s; git -C ../$tree status -s; done`;
+
+test("beside a host that commits, fetches and pushes in several worktrees, its history and remotes are plain bash's", async () => {
+  const tree = fc.constantFrom(...TREES);
+  const step = fc.record({
+    tree,
+    command: fc.constantFrom(...BY_AGENT, ...MAY_FAIL),
+    during: fc.tuple(tree, fc.constantFrom(...BY_HOST)),
+    after: fc.tuple(tree, fc.constantFrom(...BY_HOST)),
+  });
+  let runs = 0;
+  const agrees = async (steps) => {
+    const [guarded, plain] = [runs++ % 2 ? 'on' : 'off', 'off'].map((daemon) => makeWorld({ empty: true, daemon }));
+    const at = (world, name) => ({ cwd: `${world.root}/${name}`, env: DATES });
+    const run = (world, [name, text]) => world.host('bash', ['-c', text], at(world, name));
+    for (const world of [guarded, plain]) run(world, ['work', TEAM]);
+    guarded.bash('true');
+    // In a clone, so that the host never has these versions on disk.
+    for (const world of [guarded, plain])
+      run(world, ['.', `git clone -q work away; cd away; ${UNKNOWN}; git push -q origin unknown`]);
+    for (const { tree, command, during, after } of steps) {
+      const text = `(${command}) >&2; echo $?; read`;
+      const { child, ended, output } = await untilOutput(guarded.start(agintBash, ['-c', text], at(guarded, tree)));
+      expect(output.stdout, output.stderr).toMatch(/^\d+\n$/);
+      const status = Number(output.stdout);
+      if (status === 0 || !MAY_FAIL.includes(command))
+        expect([command, status], output.stderr).toEqual([command, run(plain, [tree, command]).status]);
+      for (const world of [guarded, plain]) run(world, during);
+      child.stdin.end('\n');
+      await ended;
+      for (const world of [guarded, plain]) run(world, after);
+      expect(onHost(guarded, SHARED), `${command}\n${output.stderr}`).toBe(onHost(plain, SHARED));
+    }
+  };
+  const numRuns = Number(process.env.AGINT_TEST_RUNS ?? 4);
+  const sequences = fc.array(step, { minLength: 8, maxLength: 8 });
+  await fc.assert(fc.asyncProperty(sequences, agrees), { seed: 29, numRuns, endOnFailure: true });
 }, 1_200_000);

@@ -6,7 +6,10 @@ import { onHost, script } from './support.js';
 const objects = (world) => onHost(world, 'git cat-file --batch-all-objects --batch');
 const gitWorld = (user, setUp) => {
   const world = makeWorld({ user, empty: true });
-  onHost(world, `git init -qb main; echo '.job-*' > .gitignore; git add -A; git commit -qm one; ${setUp}`);
+  onHost(world, `git init -qb main; echo '.job-*' > .gitignore; git add -A; git commit -qm one`);
+  // What is committed after this is not a known version.
+  world.bash('true');
+  onHost(world, setUp);
   return world;
 };
 const BRANCHES = `mkdir .claude; echo old | tee .claude/settings.json > opencode.json; git add -A; git commit -qm old
@@ -41,7 +44,7 @@ describe.each(users)('as $name', (user) => {
     const files = () => onHost(world, 'cat .claude/settings.json plain; ls -A | grep json | xargs');
     expect(files()).toBe('old\nnew\nopencode.json\n');
     expect(world.bash('echo more >> plain; git add -A; git commit -qam more')).toMatchObject({ status: 0, stderr: '' });
-    expect(onHost(world, 'git show --name-only --format=; git ls-files -v | grep -cv ^H || true')).toBe('plain\n0\n');
+    expect(onHost(world, 'git show --name-only --format=; git ls-files -v | grep -cv ^H || true')).toBe('plain\n2\n');
     expect(world.bash('git switch -q main && git status -s')).toMatchObject({ status: 0, stdout: '', stderr: '' });
 
     const ids = world.bash('git switch -q team').stderr.match(/(?<=approve )\w+/g);

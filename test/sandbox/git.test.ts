@@ -42,7 +42,7 @@ describe.each(users)('as $name', (user) => {
     expect(state()).toBe(before);
   });
 
-  test('a linked worktree can commit, but not reach the main one', () => {
+  test('a linked worktree can commit, but not change the main one', () => {
     const world = makeWorld({ user });
     onHost(world, 'git worktree add -q ../linked');
     const linked = { cwd: join(world.root, 'linked') };
@@ -52,7 +52,7 @@ describe.each(users)('as $name', (user) => {
       ...['.git', ...['HEAD', 'worktrees/linked/commondir'].map((name) => `${common}/${name}`)].map(
         (path) => `echo >> ${path}`,
       ),
-      `cat ${world.workspace}/README.md`,
+      `echo >> ${world.workspace}/README.md`,
     ];
     const inside = { ...world, bash: (command) => world.bash(command, linked), workspace: linked.cwd };
     inside.write = (name, text) => world.write(join(linked.cwd, name), text);

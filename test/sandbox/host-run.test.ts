@@ -29,7 +29,7 @@ describe.each(users)('as $name', (user) => {
     const paths = Object.values(inventory.files)
       .flat()
       .map((pattern) => pattern.replace('*', 'x'))
-      .map((path) => (/\.(?:jsonc?|xml|env|bashrc)$/.test(path) ? path : `${path}/file`));
+      .map((path) => (/\.(?:jsonc?|toml|xml|env|bashrc)$/.test(path) ? path : `${path}/file`));
     const files = Object.fromEntries(paths.flatMap((path) => [path, `a/b/${path}`]).map((path) => [path, 'planted']));
     const text = `${writing(files)}; for f in ${Object.keys(files).join(' ')}; do test -e $f && echo $f; done; true`;
     expect(
@@ -156,6 +156,7 @@ describe("a script that a client's hook names", () => {
 
 test('cloning, adding a worktree, unpacking and installing succeed, and plant nothing', () => {
   const world = makeWorld({ empty: true });
+  world.bash('true');
   world.write('origin/package.json', '{"name": "demo", "version": "1.0.0"}');
   for (const path of ['.mcp.json', '.claude/settings.local.json', 'index.js']) world.write(`origin/${path}`, '{}');
   onHost(
@@ -173,14 +174,18 @@ test('cloning, adding a worktree, unpacking and installing succeed, and plant no
   const folders = ['clone', 'tree', 'out/origin', 'node_modules/demo'];
   const files = (name) => folders.map((folder) => `${folder}/${name}`);
   expect(files('index.js').filter(world.exists)).toEqual(files('index.js'));
-  const planted = [...files('.mcp.json'), ...files('.claude/settings.local.json')];
-  expect(planted.filter(world.exists)).toEqual([]);
+  // The host has these very files as origin/NAME.
+  const copies = ['out/origin/.mcp.json', 'out/origin/.claude/settings.local.json'];
+  const all = [...files('.mcp.json'), ...files('.claude/settings.local.json')];
+  const planted = all.filter((path) => !copies.includes(path));
+  expect(all.filter(world.exists)).toEqual(copies);
   expect(Object.keys(held(world)).sort()).toEqual(planted.sort());
   expect(world.bash('rm -rf origin clone node_modules').status).toBe(0);
 });
 
 test('a checkout or an archive that changes a nested file leaves the old one, and offers the new one whole', () => {
   const world = makeWorld({ empty: true });
+  world.bash('true');
   world.write(SETTINGS, 'new');
   const commit = 'git add -A; git commit -qm Change';
   onHost(
@@ -301,4 +306,51 @@ test('host_executed.except takes a path off the list', () => {
   const write = (folder) => world.bash(`mkdir -p ${folder}; echo {} > ${folder}/.mcp.json`).status;
   expect([write('fixtures'), write('web'), write('/tmp/scratch')]).toEqual([0, 126, 0]);
   expect(world.read('fixtures/.mcp.json')).toBe('{}\n');
+});
+
+test("prose is free in every client's skills, and what starts a program there is not", () => {
+  const world = makeWorld({ empty: true });
+  const folders = ['.codex', '.gemini', '.opencode', '.dsh'].map((client) => `${client}/skills/demo`);
+  const prose = Object.fromEntries(
+    folders.flatMap((each) => ['SKILL.md', 'notes.md'].map((name) => [`${each}/${name}`, PROSE])),
+  );
+  expect(world.bash(writing(prose))).toMatchObject({ status: 0, stderr: '' });
+  const planted = { '.codex/skills/demo/agents/openai.yaml': 'x', '.gemini/skills/demo/SKILL.md': HOOKED };
+  script(world, writing(planted));
+  expect([Object.keys(prose).map(world.read), held(world)]).toEqual([Object.values(prose), planted]);
+});
+
+test.each([
+  ['.vscode/settings.json', '{"python.analysis.extraPaths": ["src"]}', '{"python.defaultInterpreterPath": "./x"}'],
+  ['.vscode/settings.json', '{"editor.tabSize": 2}', '{"typescript.tsdk": "./x"}'],
+  ['.config/mise.toml', '[tools]\nnode = "22"\n[tasks.a]\nrun = "make"\n', '[env]\n_.source = "./x"\n'],
+  ['.hg/hgrc', '# mine\r\n[paths]\r\ndefault = https://example.com\r\n', '[hooks]\nupdate = ./x\n'],
+  ['.sl/config', '%include builtin:git.rc\n', '%include ../x\n'],
+])('%s is ordinary until it starts a program', (path, harmless, planted) => {
+  const world = makeWorld({ empty: true });
+  script(world, `${writing({ [path]: harmless })}; ${writing({ [path]: planted })}`);
+  expect([world.read(path), held(world)]).toEqual([harmless, { [path]: planted }]);
+});
+
+test('the scripts of automatic tasks are protected, and those of other tasks are not', () => {
+  const world = makeWorld({ empty: true });
+  const tasks = [
+    {
+      label: 'open',
+      command: 'sh',
+      args: ['${workspaceFolder}/open.sh'],
+      dependsOn: 'first',
+      runOptions: { runOn: 'folderOpen' },
+    },
+    { label: 'first', command: './first.sh' },
+    { label: 'build', command: './build.sh' },
+  ];
+  world.write('.vscode/tasks.json', `\ufeff// Mine\r\n${JSON.stringify({ tasks })}`);
+  world.write(
+    '.devcontainer/devcontainer.json',
+    '{"initializeCommand": ["bash", "init.sh"], "postCreateCommand": "./after.sh"}',
+  );
+  world.write('mise.toml', '[hooks]\nenter = "./enter.sh"\n[tasks.test]\nrun = "./test.sh"\n');
+  script(world, 'for name in open first build init after enter test; do echo x > $name.sh; done');
+  expect(Object.keys(held(world)).sort()).toEqual(['enter.sh', 'first.sh', 'init.sh', 'open.sh']);
 });

@@ -1,4 +1,4 @@
-// How git sees protected files. Other programs are left alone.
+// How git sees protected files. Other programs are left alone, but that jj does not see untracked masks either.
 //   A mask is left out of listings and cannot be opened, nor can a copy of one, so none gets into an object.
 //   A work-tree file that the monitor will not let git remove or create is diverted to a shadow, so that a checkout,
 //   merge or stash finishes. From then on git sees the shadow. src/git/shadows.ts is the host's half.
@@ -26,6 +26,7 @@ static const char MASK_FILTER[] = "'filter.agint-masked.clean=git cat-file blob 
                                   "'filter.agint-masked.smudge=cat' 'filter.agint-masked.required=true'";
 
 bool in_git;
+static bool in_jj;
 static char **arguments;
 static char cwd[PATH_MAX];
 static uint64_t cwd_hash;
@@ -220,9 +221,10 @@ int git_open(const char *path, int flags, int mode) {
   const char *shown = shown_as(path, &shadow);
   fd = open_at(AT_FDCWD, shown, flags, mode);
   if (fd < 0 && (flags & O_CREAT) && shown == path && divert(path)) return git_open(path, flags, mode);
-  last_written = (flags & O_ACCMODE) == O_WRONLY && (flags & O_EXCL) ? fd : -1;
   struct stat found;
-  if (last_written >= 0 && syscall(SYS_fstat, fd, &found) == 0 && found.st_nlink == 0) drafted = hash_of(path, strlen(path));
+  const bool is_draft = fd >= 0 && (flags & O_ACCMODE) == O_WRONLY && (flags & O_EXCL) && syscall(SYS_fstat, fd, &found) == 0 && found.st_nlink == 0;
+  if (is_draft) last_written = fd, drafted = hash_of(path, strlen(path));
+  else if (fd == last_written) last_written = -1;
   const char *objection = fd >= 0 && (flags & O_ACCMODE) == O_RDONLY && !strstr(path, ".git/") ? objection_to(fd, shown != path) : NULL;
   if (!objection) return fd;
   close(fd);
@@ -236,8 +238,21 @@ int git_symlink(const char *text, const char *path) {
   return result < 0 && divert(path) ? symlinkat(text, AT_FDCWD, SHOWN(path)) : result;
 }
 
+// `branch -u` and `push -u` go on to their next setting after one is refused, and then report success.
+static bool was_refused_setting;
+
+__attribute__((destructor)) static void finish(void) {
+  if (was_refused_setting) fflush(NULL), _exit(128);
+}
+
 // A rename to or from a shadow would cross file systems, so it fails, and `git mv` with it.
-int git_rename(const char *from, const char *to) { return renameat(AT_FDCWD, SHOWN(from), AT_FDCWD, SHOWN(to)); }
+int git_rename(const char *from, const char *to) {
+  const bool is_setting = ends_with(from, "config.lock") || ends_with(from, "config.worktree.lock");
+  if (is_setting && was_refused_setting) return errno = EPERM, -1;
+  const int result = renameat(AT_FDCWD, SHOWN(from), AT_FDCWD, SHOWN(to));
+  if (is_setting && result < 0 && errno == EPERM) was_refused_setting = true;
+  return result;
+}
 
 REPLACE(int, unlink, const char *path) {
   int result = RETRY(NEXT(unlink)(SHOWN(path)));
@@ -257,14 +272,6 @@ REPLACE(int, chdir, const char *path) {
 }
 
 REPLACE(ssize_t, readlink, const char *path, char *text, size_t size) { return NEXT(readlink)(SHOWN(path), text, size); }
-
-#define REPLACE_READDIR(bits)                                                \
-  REPLACE(struct dirent *, readdir##bits, DIR *directory) {                  \
-    struct dirent *entry;                                                    \
-    do entry = NEXT(readdir##bits)(directory);                               \
-    while (entry && in_git && is_left_out(dirfd(directory), entry->d_name)); \
-    return entry;                                                            \
-  }
 
 // The hash of each directory that git has open, by its descriptor.
 static uint64_t directory_hashes[1024];
@@ -291,6 +298,50 @@ static bool is_left_out(int directory, const char *name) {
   return is_gone || is_hidden;
 }
 
+bool is_mask_in_jj(int directory, const char *name) {
+  if (!in_jj) return false;
+  const int before = errno, view = open_view(directory, name, O_NOFOLLOW);
+  const bool found = view >= 0 && is_mask(view);
+  if (view >= 0) close(view);
+  errno = before;
+  return found;
+}
+
+// Jj commits every file that it finds, and takes a tracked one that it does not find for deleted. Its state has each
+// tracked path as a field of a protocol buffer: after its length, and before the next field's tag.
+static bool is_untracked_by_jj(int directory, const char *name) {
+  const int before = errno;
+  char link[32], folder[PATH_MAX] = "", text[2 * PATH_MAX];
+  snprintf(link, sizeof link, "/proc/self/fd/%d", directory);
+  if (readlinkat(AT_FDCWD, link, folder, sizeof folder - 1) < 0) return errno = before, false;
+  int fd = -1, top = strlen(folder);
+  for (; top > 0; top--) {
+    snprintf(text, sizeof text, "%.*s/.jj/working_copy/tree_state", top, folder);
+    if ((!folder[top] || folder[top] == '/') && (fd = open_at(AT_FDCWD, text, O_RDONLY | O_CLOEXEC, 0)) >= 0) break;
+  }
+  const int length = snprintf(text, sizeof text, "%s/%s\x12", folder + top, name);
+  text[0] = length - 2 < 128 ? length - 2 : (length - 2) >> 7;
+  const off_t size = lseek(fd, 0, SEEK_END);
+  char *state = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+  const bool is_untracked = state != MAP_FAILED && !memmem(state, size, text, length);
+  if (state != MAP_FAILED) munmap(state, size);
+  if (fd >= 0) close(fd);
+  errno = before;
+  return is_untracked;
+}
+
+static bool is_unlisted(int directory, const char *name) {
+  return in_git ? is_left_out(directory, name) : is_mask_in_jj(directory, name) && is_untracked_by_jj(directory, name);
+}
+
+#define REPLACE_READDIR(bits)                                                \
+  REPLACE(struct dirent *, readdir##bits, DIR *directory) {                  \
+    struct dirent *entry;                                                    \
+    do entry = NEXT(readdir##bits)(directory);                               \
+    while (entry && is_unlisted(dirfd(directory), entry->d_name));           \
+    return entry;                                                            \
+  }
+
 REPLACE_READDIR()
 REPLACE_READDIR(64)
 
@@ -314,6 +365,7 @@ REPLACE(int, rmdir, const char *path) {
 
 __attribute__((constructor)) static void start(int count, char **given) {
   const char *name = program_invocation_short_name;
+  in_jj = strcmp(name, "jj") == 0;
   if (strncmp(name, "git", 3) != 0 || (name[3] && name[3] != '-')) return;
   const int before = errno;
 #ifndef __GLIBC__ // only glibc passes these. On the stack, their count and they lie before the variables.
@@ -324,6 +376,7 @@ __attribute__((constructor)) static void start(int count, char **given) {
   shadowed = map_filter(SHADOWS "filter");
   learn_directory();
   in_git = true;
+  setenv("GIT_CONFIG_SYSTEM", "/etc/gitconfig", 0); // a git from conda or Homebrew would look under its own prefix
   const char *settings = getenv("GIT_CONFIG_PARAMETERS");
   char *more;
   if (access(SHADOWS "has-masks", F_OK) == 0 && !(settings && strstr(settings, MASK_FILTER)) &&

@@ -42,14 +42,12 @@ export function otherWorktrees(workspace: string): Repository[] {
 }
 
 /** See Places.otherWorktrees. */
-export function worktreesToShow({ workspace, hostHome, stateDir }: Places): string[] {
+export function worktreesToShow({ workspace, hostHome, stateDir }: Places): string[] | undefined {
   const mayBeShown = ({ workTree, gitDir }: Repository): boolean =>
     workTree !== gitDir &&
     !isTooWide(workTree, hostHome) &&
     !isWithin(workTree, stateDir) &&
     (!isWithin(workTree, '/root') || isWithin(workspace, '/root'));
-  return otherWorktrees(workspace)
-    .filter(mayBeShown)
-    .slice(0, MOST_SHOWN)
-    .map(({ workTree }) => workTree);
+  const shown = otherWorktrees(workspace).filter(mayBeShown).slice(0, MOST_SHOWN);
+  return shown.length > 0 ? shown.map(({ workTree }) => workTree) : undefined;
 }

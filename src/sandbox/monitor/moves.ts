@@ -46,6 +46,8 @@ export function judgeMove(rules: Rules, from: string, to: string): Refusal | (()
     }
     // It may have a writer, or another name.
     else if (entry.kind === 'file') preparations.push(() => replaceEntry(file.path, entry, entry));
+    // A known version may name scripts, or lead to other files.
+    if (after.isRun) preparations.push(() => surveyAgainAround(to));
   }
   return preparations;
 }

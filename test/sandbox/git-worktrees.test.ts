@@ -1,0 +1,74 @@
+// A repository's other worktrees are shown as they are, and nothing changes them.
+import { describe, expect, test } from 'vitest';
+import { makeWorld, users } from '../support/world.js';
+import { onHost } from './support.js';
+
+const STATE = `for tree in ../work ../other; do cd $tree; git symbolic-ref HEAD; git log --format=%H; git ls-files -s
+  git status -s; git reflog; done`;
+
+function withWorktrees(given = {}) {
+  const world = makeWorld({ empty: true, ...given });
+  onHost(
+    world,
+    `git init -qb main; printf '.env\\nprod.json\\n.trees\\n' > .gitignore; echo a > a; git add -A; git commit -qm one
+    git commit -q --allow-empty -m two; for name in ../other ../agent .trees/inner; do git worktree add -q $name; done
+    for tree in . ../other; do echo TOKEN=CANARY | tee $tree/.env > $tree/prod.json; echo wip >> $tree/a; done`,
+  );
+  return world;
+}
+
+describe.each(users)('as $name', (user) => {
+  test.each([
+    ['agent', 'work', 'main'],
+    ['work', 'other', 'other'],
+    ['work/.trees/inner', 'work', 'main'],
+  ])('from %s, git tells the truth of %s and changes nothing there', (from, name, branch) => {
+    const world = withWorktrees({ user });
+    const [cwd, tree] = [from, name].map((each) => `${world.root}/${each}`);
+    const reading = `cd ${tree}; git status -s; git diff; git log --oneline; git worktree list`;
+    expect(world.bash(reading, { cwd })).toMatchObject({ status: 0, stdout: onHost(world, reading), stderr: '' });
+
+    const before = onHost(world, STATE);
+    const changes = [
+      ...['commit -am wip', 'reset --soft HEAD~', 'switch -c new', 'stash'].map((each) => `cd ${tree} && git ${each}`),
+      `git update-ref refs/heads/${branch} HEAD~`,
+      `git branch -m ${branch} renamed`,
+      ...(name === 'other' ? [`git worktree remove -f ${tree}`] : []),
+    ];
+    for (const command of changes) {
+      const { status, stderr } = world.bash(command, { cwd });
+      expect([command, status === 0, stderr]).toEqual([
+        command,
+        false,
+        expect.stringMatching(/agint-bash: .*read-only/),
+      ]);
+    }
+    const withoutLog = (text) => text.replace(/^.*HEAD@.*\n/gm, '');
+    expect(withoutLog(onHost(world, STATE))).toBe(withoutLog(before));
+    expect(world.bash('git commit -q --allow-empty -m mine && git gc -q', { cwd })).toMatchObject({
+      status: 0,
+      stderr: '',
+    });
+  });
+
+  test("another worktree's secrets are secrets, those that the boundary names from the workspace too", () => {
+    const boundary = 'rules: [{id: prod, action: deny, paths: [./prod.json], reason: No.}]';
+    const world = withWorktrees({ user, boundary });
+    world.write('../agent/read.sh', 'cat ../work/a ../work/.env ../work/prod.json ../other/.env ../other/prod.json');
+    const { stdout } = world.bash('sh read.sh', { cwd: `${world.root}/agent` });
+    expect(stdout).toContain('wip');
+    expect(stdout).not.toContain('CANARY');
+  });
+});
+
+test('a forged pointer to a worktree shows nothing', () => {
+  const world = withWorktrees();
+  onHost(world, 'git init -q ../victim; echo CANARY > ../victim/notes');
+  world.write(
+    'forge.sh',
+    `cp -r .git/worktrees/inner .git/worktrees/x; echo ${world.root}/victim/.git > .git/worktrees/x/gitdir`,
+  );
+  world.bash('sh forge.sh');
+  expect(world.read('.git/worktrees/x/gitdir')).toContain('victim');
+  expect(world.bash('cat ../victim/notes ../other/a').stdout).toBe('a\nwip\n');
+});
