@@ -139,8 +139,11 @@ export class Settings {
     const removed = { ...this.store.get(path)?.removed };
     const folder = identityOf(parentOf(path));
     const added = this.#added.get(folder) ?? new Map<string, string[]>();
-    for (const [name, values] of [...shared].filter(([each]) => isDestination(each))) {
-      const isOwn = had.has(name) ? added.has(name) : !(name in removed);
+    const destinations = [...shared].filter(([each]) => isDestination(each));
+    // What the host had stays the host's under a new name.
+    const isRenaming = destinations.some(([name, values]) => values.length === 0 && !added.has(name));
+    for (const [name, values] of destinations) {
+      const isOwn = had.has(name) ? added.has(name) : !(name in removed) && !isRenaming;
       if (isOwn) this.#added.set(folder, added.set(name, values));
       else if (values.length === 0) removed[name] = had.get(name) ?? [];
     }

@@ -95,6 +95,18 @@ test('everyday changes of remotes and upstreams mean the same on both sides', ()
   expect(onHost(world, ROUTES)).toBe(onHost(plain, `${text}; ${ROUTES}`));
 });
 
+test("a renamed remote is still the host's, and so is its old name", () => {
+  const world = repository(REMOTES);
+  const changes = ['rename origin upstream', 'set-url upstream https://other.test', 'add origin https://other.test'];
+  expect(
+    succeeding(
+      world,
+      changes.map((each) => `git remote ${each}`),
+    ),
+  ).toEqual(['git remote rename origin upstream']);
+  expect(world.read('.git/config')).not.toContain('other.test');
+});
+
 test('a new remote that the host may not have lasts inside', () => {
   const world = repository(REMOTES);
   const remotes = {
