@@ -8,6 +8,7 @@ import { type UserConfig, userConfig } from './config-files.js';
 import { type Inventory, inventoryOf, privateGitPaths, repositoriesAround } from './inventory.js';
 import { gitRules } from './keys.js';
 import type { Repository } from './repository.js';
+import { ownCommonDir } from './worktrees.js';
 
 /**
  * Answers Facts.gitRefuses. A command in the sandbox may change a repository's configuration and hooks, because the
@@ -34,7 +35,10 @@ export function gitRefusals(places: Places, env: Environment, isSandboxed: boole
     around.set(directory, found);
 
     const covers = (trees: string[]): boolean => trees.some((tree) => isWithin(path, tree));
-    const own = found.find(({ repository }) => repository.workTree === places.workspace);
+    // A linked worktree's settings and hooks lie in the main one.
+    const own =
+      found.find(({ repository }) => repository.workTree === places.workspace) ??
+      found.find(({ repository }) => repository.gitDir === ownCommonDir(places.workspace));
     if (isSandboxed && own && covers([...own.configs, ...own.installedHooks])) {
       const { configs, hooks } = privateGitPaths(own.repository, config);
       if (configs.includes(path) || hooks.includes(path)) return ['remove'];
