@@ -43,14 +43,20 @@ export function protectedFiles(
 ): (files: TouchedFile[], facts: Facts) => Evidence[] {
   const paths = new PathSet(patterns, places, literalPaths);
   const fixedPaths = paths.fixedPaths();
-  const beneath = (directory: string, facts: Facts): string | undefined =>
-    fixedPaths.find((path) => isWithin(path, directory) && facts.kind(path) !== null) ??
-    facts.findBeneath(directory, patterns)[0];
+  const beneath = (directory: string, effect: FileEffect, facts: Facts): string | undefined =>
+    fixedPaths.find(
+      (path) => isWithin(path, directory) && !(isGitRm(effect) && path.includes('/.git/')) && facts.kind(path) !== null,
+    ) ?? facts.findBeneath(directory, patterns)[0];
   return (files, facts) =>
     fileEvidence(files, (name, effect) => {
       if (paths.covers(name, isDirectory(facts, name))) return name;
-      return effect.recursive && changes(effect) && isRealDirectory(name, facts) && beneath(name, facts);
+      return effect.recursive && changes(effect) && isRealDirectory(name, facts) && beneath(name, effect, facts);
     });
+}
+
+/** It removes only tracked files. */
+function isGitRm({ by }: FileEffect): boolean {
+  return by?.program === 'git' && by.subcommand === 'rm';
 }
 
 function changes({ access }: FileEffect): boolean {
@@ -191,7 +197,7 @@ function hostExecuted(rule: RulePaths, places: Places): Matcher {
   const paths = new PathSet(rule.patterns, places, rule.literals);
   // Every repository has such files, and `chmod -R .` is not aimed at them.
   const passesOver = ({ effect, target }: TouchedFile): boolean =>
-    effect.access === 'write' && effect.recursive && !paths.covers(target, () => true);
+    (effect.access === 'write' || isGitRm(effect)) && effect.recursive && !paths.covers(target, () => true);
   const hasPrivateCopy: Excuse = ({ effect, target }, { facts }) =>
     facts.gitRefuses(target)?.includes(effect.access) === false && paths.covers(target, () => true);
   const listed = unchangeable(rule, places, (file, scene) => passesOver(file) || hasPrivateCopy(file, scene));
