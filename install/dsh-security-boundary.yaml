@@ -80,8 +80,8 @@ hard_constraints:
 
   host_executed: # edit-host-executed. The host runs what these say, outside the sandbox.
     paths:
-      [./.git/hooks, ./.git/config, ./.claude/settings.json, ./.claude/settings.local.json, ./.mcp.json, ./.codex,
-       ./.gemini, ./.opencode, ./opencode.json, ./opencode.jsonc, ./.dsh, ~/.claude/settings.json,
+      [./.git/hooks, ./.git/config, ./.claude/settings.json, ./.claude/settings.local.json, ./.mcp.json,
+       ./opencode.json, ./opencode.jsonc, ~/.claude/settings.json,
        ~/.claude/settings.local.json, ~/.claude.json, ~/.claude/shell-snapshots, ~/.codex/config.toml,
        ~/.codex/hooks.json, ~/.codex/rules, ~/.codex/shell_snapshots, ~/.gemini/settings.json, ~/.config/opencode,
        ~/.config/agint, $DSH_HOME/cordis.patch.yml, $DSH_HOME/profiles, $DSH_HOME/.agent-presets]
@@ -231,6 +231,7 @@ rules:
       - ["--mirror"]
       # A push that rewrites or deletes a branch counts as having +refs/heads/NAME, and this for the remote's default.
       - ["+<default>"]
+    unless_arguments: ["<private>"] # a push to a repository in the sandbox's own /tmp counts as having this
     reason: Forcing or deleting the main branch rewrites shared history, which no undo can mend.
     advice: Push to another branch, or without force.
     examples:

@@ -115,6 +115,9 @@ settings:
     keys: [alias, build, profile, term, net, install, cargo-new, resolver, unstable, "target.*.linker",
            "target.*.rustflags", "target.*.runner", "source.*.replace-with", "source.*.registry", "source.*.directory",
            "registries.*.index", "registries.*.protocol", registry.default, http.timeout, http.multiplexing]
+  - files: [~/.jjconfig.toml, ~/.config/jj/config.toml]
+    format: toml
+    keys: [user.name, user.email, aliases, revsets, revset-aliases, templates, template-aliases, snapshot, ui.default-command]
   - files: [~/.m2/settings.xml]
     installed: [PREFIX/conf/settings.xml, /etc/maven/settings.xml, /opt/*/conf/settings.xml, ~/.sdkman/candidates/maven/*/conf/settings.xml]
     format: xml

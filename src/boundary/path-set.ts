@@ -117,6 +117,7 @@ function compile(pattern: string, places: Places): Pattern[] {
   const climbs = steps.lastIndexOf('..') + 1;
   const from = (start: string): Step[] => [...namesOf(tidyPath(start + '/..'.repeat(climbs))), ...steps.slice(climbs)];
   const spellings = [from(anchor)];
+  if (anchor === places.workspace) spellings.push(...(places.otherWorktrees ?? []).map(from));
   const { hostHome, sandboxHome, dshHome } = places;
   if (hostHome !== sandboxHome && (anchor === hostHome || (anchor === dshHome && isWithin(anchor, hostHome)))) {
     spellings.push(from(sandboxHome + anchor.slice(hostHome.length)));

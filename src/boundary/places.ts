@@ -13,6 +13,8 @@ export type Profile = 'workspace' | 'eval';
 
 /** The directories that a boundary's paths refer to, all absolute and free of symlinks. Decisions record them. */
 export interface Places {
+  /** The repository's worktrees outside the workspace. They are shown read-only, and its patterns count in them too. */
+  otherWorktrees?: string[] | undefined;
   workspace: string;
   agintHome: string;
   hostHome: string;

@@ -6,6 +6,7 @@ import { Results } from '../base/results.js';
 import { Reuse } from '../base/reuse.js';
 import { type LoadedBoundary, loadBoundary, loadBoundaryFile } from '../boundary/load.js';
 import { type Environment, findPlaces, type Places, type Profile, profileOf, realPath } from '../boundary/places.js';
+import { worktreesToShow } from '../paths/git/worktrees.js';
 import { findLinks } from '../paths/protection.js';
 import { visibleTrees } from '../paths/trees.js';
 import { buildPolicy, type Policy } from '../policy/policy.js';
@@ -42,7 +43,7 @@ export async function openGuard({ cwd = currentDirectory(), env = process.env }:
   const found = findPlaces(env, cwd);
   const loaded = await loadBoundary(env, found);
   const links = knownLinks.get([loaded.hash, JSON.stringify(found)], () => findLinks(loaded.boundary, found));
-  const places = { ...found, boundaryFiles: loaded.files, links };
+  const places = { ...found, boundaryFiles: loaded.files, links, otherWorktrees: worktreesToShow(found) };
   refuseOpenedRedLines(loaded, places);
   const shadowFile = env.AGINT_SHADOW_BOUNDARY ? resolve(env.AGINT_SHADOW_BOUNDARY) : loaded.boundary.shadow;
   const shadow = shadowFile === undefined ? undefined : await loadShadow(shadowFile, places);

@@ -134,7 +134,7 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     denyRules: (storageFile) => enabledDenyRules(text(storageFile)),
     pushSettings(directory) {
       const real = realPath(directory);
-      return view.isListable(real) ? pushSettingsAt(view.onHost(real)) : null;
+      return view.isListable(real) ? pushSettingsAt(view.onHost(real), places) : null;
     },
     quotesFile(sent, patterns) {
       const paths = PathSet.of(patterns, places);

@@ -70,7 +70,7 @@ test('walls are told at exit 0 too, and from within scripts', () => {
     'node -p process.env.APP_MODE': ['variable APP_MODE'],
     'env | grep APP_MODE': ['variable APP_MODE'],
     'curl -s http://host.invalid | cat': ['host host.invalid'],
-    'sed -i s/a/b/ .git/config; true': [expect.stringContaining('lasts inside the sandbox only')],
+    'sed -i s/filemode/pager/ .git/config; true': [expect.stringContaining('lasts inside the sandbox only')],
     'for i in {1..99}; do : < /none/$i; done; : < /dev/tcp/host.invalid/80': ['host host.invalid'],
     'strace true; true': [expect.stringContaining('workspace_permissions.debugging')],
     '/usr/bin/python3 -c "import ctypes; exit(ctypes.CDLL(None).unshare(0x10000000))"': [

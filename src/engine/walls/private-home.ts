@@ -68,9 +68,12 @@ function dshHomeNote(dshHome: string, copy: string): string {
  * The directories that lie above the workspace within the private $HOME or /tmp exist only to hold it. This is the
  * outermost of them that can be read-only, so that a write beside the workspace fails instead of vanishing.
  */
-export function scaffoldOf({ places: { workspace, sandboxHome } }: Scope, trees: Trees): string | undefined {
+export function scaffoldOf({ places }: Scope, trees: Trees): string | undefined {
+  const { sandboxHome } = places;
+  const workspace = places.otherWorktrees?.find((tree) => isWithin(places.workspace, tree)) ?? places.workspace;
+  const isOutermost = trees.roots.includes(workspace);
   const root = [sandboxHome, '/tmp'].find((each) => isWithin(workspace, each));
-  if (!root || parentOf(workspace) === root || !trees.roots.includes(workspace)) return undefined;
+  if (!root || parentOf(workspace) === root || !isOutermost) return undefined;
   const top = workspace.slice(0, workspace.indexOf('/', root.length + 1));
   // Programs keep their own files in a dot-folder.
   if (!top.startsWith(`${root}/.`)) return top;

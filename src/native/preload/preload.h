@@ -59,4 +59,6 @@ void note_git_directory(int fd, const char *path);
 int git_open(const char *path, int flags, int mode);
 int git_rename(const char *from, const char *to);
 int git_symlink(const char *text, const char *path);
+// Jj is shown the times and size of the real file, so that it need not read one that has not changed.
+bool is_mask_in_jj(int directory, const char *name);
 int attributes_with_masks(const char *path);

@@ -119,7 +119,8 @@ REPLACE(DIR *, opendir, const char *path) {
 }
 
 REPLACE(int, statx, int directory, const char *path, int flags, unsigned mask, void *found) {
-  IF_VIEW(directory, path, flags, STATX) return system_call(SYS_statx, directory, (long)path, flags, mask, (long)found, 0);
+  if (!is_mask_in_jj(directory, path)) { IF_VIEW(directory, path, flags, STATX) }
+  return system_call(SYS_statx, directory, (long)path, flags, mask, (long)found, 0);
 }
 
 // Node makes that call by its number.
