@@ -4,10 +4,10 @@ import { expect, onTestFinished, test } from 'vitest';
 import { ChangeFeed } from '../../src/base/watch.js';
 import { scratchDir } from '../support/world.js';
 
-function watched(options = {}, root = join(scratchDir(), 'outer/root')) {
+function watched(root = join(scratchDir(), 'outer/root')) {
   mkdirSync(join(root, 'a/b'), { recursive: true });
   writeFileSync(join(root, 'a/file'), '');
-  const feed = new ChangeFeed(root, options);
+  const feed = new ChangeFeed(root);
   onTestFinished(() => feed.close());
   for (const directory of ['', 'a', 'a/b']) feed.add(join(root, directory));
   const take = () => {
@@ -27,14 +27,14 @@ test('a change is reported at once, and only once', () => {
   expect(take()).toEqual({});
 });
 
-test('feeds share a watch, and only the one that asked hears of content', () => {
-  const names = watched();
-  const contents = watched({ contents: true }, names.root);
-  writeFileSync(join(names.root, 'a/file'), 'x');
-  expect([names.take(), contents.take()]).toEqual([{}, { 'a/file': 'modified' }]);
-  contents.feed.close();
-  rmSync(join(names.root, 'a/file'));
-  expect(names.take()).toEqual({ 'a/file': 'replaced' });
+test('feeds share a watch, which lasts until both are closed', () => {
+  const first = watched();
+  const second = watched(first.root);
+  writeFileSync(join(first.root, 'a/new'), '');
+  expect([first.take(), second.take()]).toEqual([{ 'a/new': 'replaced' }, { 'a/new': 'replaced' }]);
+  second.feed.close();
+  rmSync(join(first.root, 'a/file'));
+  expect(first.take()).toEqual({ 'a/file': 'replaced' });
 });
 
 test('a directory that moves is watched no more, until it is added by its new name', () => {
@@ -42,7 +42,6 @@ test('a directory that moves is watched no more, until it is added by its new na
   renameSync(join(root, 'a'), join(root, 'c'));
   writeFileSync(join(root, 'c/b/one'), '');
   expect(take()).toEqual({ a: 'replaced', c: 'replaced' });
-  expect(feed.watches(join(root, 'a/b'))).toBe(false);
   for (const directory of ['c', 'c/b']) feed.add(join(root, directory));
   writeFileSync(join(root, 'c/b/two'), '');
   expect(take()).toEqual({ 'c/b/two': 'replaced' });
