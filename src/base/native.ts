@@ -66,11 +66,6 @@ export interface Addon {
   peerOf(socket: number): [pid: number, uid: number];
   /** A pipe that a thread copies to this pipe or socket, and the socket for the orders in output-relay.c. */
   relayOutput(target: number): [pipe: number, control: number];
-  /**
-   * Moves bytes between non-blocking TCP sockets until the source ends or goes quiet. Gives a socket on which "done" or
-   * "failed" then arrives, and closing which stops it; or undefined if the system has no thread or pipe to spare.
-   */
-  relay(from: number, to: number): number | undefined;
 
   /** Makes the call fail with `errno`, return 0 without running (0), or run (-1). */
   answerCall(listener: number, id: bigint, errno: number): void;

@@ -76,7 +76,7 @@ export class Network {
       hosts.map((each) => `${variable} ${each} ${ports}`),
     );
     const grants = [...allow, ...hostPorts.map(String), ...uses];
-    if (this.grants.some((grant) => !grants.includes(grant))) this.listeners.cutOff();
+    if (this.grants.some((grant) => !grants.includes(grant))) this.listeners.connections.cutOff();
     this.grants = grants;
     await this.listenInside(hostPorts);
     // A port that led both ways would lead in a circle.

@@ -1,12 +1,12 @@
 // Declared ports: the host's loopback leads to the sandbox's.
 import { createServer, type Server, type Socket } from 'node:net';
 import { errorCode } from '../base/failure.js';
+import { Connections } from './connections.js';
 import { connectInside, type Inside } from './inside.js';
 import { splice } from './streams.js';
 
 const REVIEW_EVERY_MS = 250;
 const RESERVED_FOR_MS = 5000;
-const LAST_ANSWERS_MS = 2000;
 
 export interface PortOptions {
   inside: Inside;
@@ -20,11 +20,13 @@ export interface PortOptions {
 export class PortForwarder {
   private declared: readonly number[] = [];
   private readonly held = new Map<number, Server>();
-  private readonly clients = new Set<Socket>();
+  private readonly connections: Connections;
   private reservedUntil = 0;
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly options: PortOptions) {}
+  constructor(private readonly options: PortOptions) {
+    this.connections = new Connections(options.notify);
+  }
 
   /** Called as each command starts. */
   declare(ports: readonly number[]): void {
@@ -35,14 +37,9 @@ export class PortForwarder {
     this.review();
   }
 
-  /** What a server wrote just before it ended is still delivered. */
-  async close(): Promise<void> {
+  close(): Promise<void> {
     this.declare([]);
-    const timer = setTimeout(() => {
-      for (const client of this.clients) client.destroy();
-    }, LAST_ANSWERS_MS);
-    await Promise.all([...this.clients].map((client) => new Promise((resolve) => client.on('close', resolve))));
-    clearTimeout(timer);
+    return this.connections.close();
   }
 
   private review(): void {
@@ -69,9 +66,9 @@ export class PortForwarder {
   }
 
   private async forward(client: Socket, port: number): Promise<void> {
-    this.clients.add(client);
-    client.on('error', () => client.destroy()).on('close', () => this.clients.delete(client));
+    client.on('error', () => client.destroy());
     const server = await connectInside(this.options.inside, port);
+    if (server) this.connections.add(server.on('error', () => server.destroy()));
     if (server && !client.destroyed) return splice(client, server);
     server?.destroy();
     client.resetAndDestroy();

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { brotliCompressSync, gzipSync } from 'node:zlib';
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { standInFor } from '../../src/tokens/stand-in.js';
 import { freePort, sessionWorld } from '../session/support.js';
@@ -23,6 +23,9 @@ const ECHOES = {
     response.writeHead(200, echoOf(request).trim(), { echo: echoOf(request).trim() }).end(),
   '/gzip': encoded('gzip', gzipSync),
   '/br': encoded('br', brotliCompressSync),
+  '/deflate': encoded('deflate', deflateSync),
+  '/raw': encoded('deflate', deflateRawSync),
+  '/empty': (_request, response) => response.writeHead(200, { 'content-encoding': 'deflate' }).end(),
   '/slow': async (request, response) => {
     for (const character of echoOf(request)) await new Promise((resolve) => response.write(character, resolve));
     response.end();
@@ -111,6 +114,19 @@ test('an echo holds the stand-in, however it is sent', async () => {
   expect(stderr).toContain('withheld a reply from forge.localhost');
   expect(new Set(sent())).toEqual(new Set([`Bearer ${TOKEN}`, `Basic ${btoa(`me:${TOKEN}`)}`]));
   expect(world.logged('credential').length).toBe(9);
+});
+
+test('a deflated reply is scrubbed, with or without its zlib header', async () => {
+  const { world, url } = await setUp();
+  const { status, stdout } = await world.run('', `curl -sS --compressed ${BEARER} ${url}/{deflate,empty,raw}`);
+  expect([status, stdout.match(/^Bearer \S+/gm)]).toEqual([0, Array(2).fill(`Bearer ${STAND_IN}`)]);
+});
+
+test.each(users)("as $name, wget trusts our authority and the operator's", async (user) => {
+  const { world, url, port, sent } = await setUp({ user });
+  const command = `wget -qO- --header "Authorization: Bearer $TOKEN" ${url}/echo https://other.localhost:${port}/echo`;
+  expect(await world.run('', command)).toMatchObject({ status: 0, stderr: '' });
+  expect(sent()).toEqual([`Bearer ${TOKEN}`, `Bearer ${STAND_IN}`]);
 });
 
 test('a second allowed host gets the stand-in, also by a redirect, and its TLS is not opened', async () => {

@@ -2,6 +2,7 @@ import { chownSync, existsSync, readdirSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { EVENTUALLY } from '../sandbox/support.js';
 import { freePort, listening, serve, sessionWorld, site } from '../session/support.js';
@@ -50,6 +51,33 @@ test('what a command writes as it ends is delivered, over either address', async
   await world.run('', `printf last >/dev/tcp/::1/${port}`);
   await world.run('', `head -c 20000000 /dev/zero >/dev/tcp/127.0.0.1/${port}`);
   await expect.poll(() => received, EVENTUALLY).toEqual([4, 20_000_000]);
+});
+
+/** Fills every buffer on the way, prints how much that took, and ends. */
+const FILL = `import socket, sys
+out = socket.create_connection(('127.0.0.1', int(sys.argv[1]))); out.settimeout(0.5); sent = 0
+try:
+    while True: sent += out.send(bytes(65536))
+except TimeoutError: print(sent)`;
+
+test.each(users)('as $name, it is delivered to a server that reads only long after the end', async (user) => {
+  const received = [];
+  const port = await listening(
+    createServer(async (socket) => received.push((await sleep(7000).then(() => text(socket))).length)),
+  );
+  const world = sessionWorld({ user, permissions: { host_ports: [port] } });
+  world.write('fill.py', FILL);
+  const { stdout } = await world.run('', `/usr/bin/python3 fill.py ${port}`);
+  expect(Number(stdout)).toBeGreaterThan(100_000);
+  await expect.poll(() => received, EVENTUALLY).toEqual([Number(stdout)]);
+});
+
+test('so is each of many connections that were made at the very end', async () => {
+  let received = '';
+  const port = await listening(createServer((socket) => socket.on('data', (bytes) => (received += bytes))));
+  const world = sessionWorld({ permissions: { host_ports: [port] } });
+  await world.run('', `for _ in {1..200}; do printf x >/dev/tcp/127.0.0.1/${port}; done`);
+  await expect.poll(() => received.length, EVENTUALLY).toBe(200);
 });
 
 test('a port on which the host has no server is named', async () => {

@@ -79,7 +79,6 @@ __attribute__((visibility("default"))) napi_value napi_register_module_v1(napi_e
       {"send", send_to},
       {"peerOf", peer_of},
       {"relayOutput", relay_output},
-      {"relay", start_relay},
       {"hasNoWriter", has_no_writer},
       {"answerCall", answer_call},
       {"borrowStderr", borrow_stderr},

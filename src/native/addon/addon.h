@@ -52,7 +52,5 @@ FUNCTION(send_to);
 FUNCTION(peer_of);
 FUNCTION(relay_output);
 
-FUNCTION(start_relay);
-
 FUNCTION(answer_call);
 FUNCTION(borrow_stderr);

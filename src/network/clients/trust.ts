@@ -1,6 +1,6 @@
 // The authorities that the operator trusts, and the files and variables by which programs inside trust them too.
 import { isAbsolute, join } from 'node:path';
-import { list, readRegular, readText } from '../../base/look.js';
+import { list, readRegular, readText, trace } from '../../base/look.js';
 import { type Host, traceTrusted } from '../host.js';
 import { type Provisions, RUN } from './provisions.js';
 
@@ -75,7 +75,10 @@ export function operatorsTrust(host: Host, notify: (message: string) => void): T
 
 export function trustProvisions({ all, added }: Trust): Provisions {
   const [bundle, additions] = [`${RUN}/ca-bundle.crt`, `${RUN}/ca-added.crt`];
+  const systemFiles = SYSTEM_BUNDLES.map((path) => trace(path)).filter(({ stats }) => stats?.isFile());
   return {
+    // Programs that use GnuTLS, such as Debian's wget, heed no variable.
+    covers: Object.fromEntries(systemFiles.map(({ real }) => [real, bundle])),
     files: { [bundle]: `${all.join('\n')}\n`, [additions]: `${added.join('\n')}\n` },
     variables: {
       ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, bundle])),

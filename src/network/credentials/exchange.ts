@@ -9,6 +9,7 @@ import { canonicalHost } from '../../boundary/allowlist.js';
 import { endToEnd, type Header, hasBody, Refusal, type Request, without, writeHead } from '../http.js';
 import type { Route } from '../route.js';
 import type { Credential, ProxyOptions } from '../rules.js';
+import { peek } from '../streams.js';
 import { type Replacement, Scrubber } from './scrub.js';
 
 const FAST_ZLIB = { level: 1, flush: zlib.constants.Z_SYNC_FLUSH };
@@ -18,9 +19,16 @@ const FAST_BROTLI = {
 };
 
 /** A reply is decoded to be scrubbed, and encoded again, since the client may be saving it as it is. */
-const CODINGS = new Map<string, () => [decode: Transform, encode: Transform]>([
+const CODINGS = new Map<string, (firstByte: number) => [decode: Transform, encode: Transform]>([
   ['gzip', () => [zlib.createGunzip(), zlib.createGzip(FAST_ZLIB)]],
-  ['deflate', () => [zlib.createInflate(), zlib.createDeflate(FAST_ZLIB)]],
+  // Some servers leave out zlib's header, whose first byte names method 8.
+  [
+    'deflate',
+    (firstByte) =>
+      firstByte % 16 === 8
+        ? [zlib.createInflate(), zlib.createDeflate(FAST_ZLIB)]
+        : [zlib.createInflateRaw(), zlib.createDeflateRaw(FAST_ZLIB)],
+  ],
   ['br', () => [zlib.createBrotliDecompress(), zlib.createBrotliCompress(FAST_BROTLI)]],
 ]);
 
@@ -132,9 +140,9 @@ async function passReply(
   const isEmpty =
     response.req.method === 'HEAD' || [204, 304].includes(statusCode) || headers['content-length'] === '0';
   const [coding, ...further] = isEmpty ? [] : listIn(headers['content-encoding']).filter((each) => each !== 'identity');
-  const [decode, encode] = CODINGS.get(coding ?? '')?.() ?? [];
+  const coders = CODINGS.get(coding ?? '');
   if (
-    (coding && !decode) ||
+    (coding && !coders) ||
     further.length > 0 ||
     listIn(headers['transfer-encoding']).some((each) => each !== 'chunked')
   ) {
@@ -143,7 +151,7 @@ async function passReply(
   }
   const kept = without(
     endToEnd(reply.rawHeaders),
-    decode ? /^(?:transfer-encoding|content-length)$/i : /^transfer-encoding$/i,
+    coders ? /^(?:transfer-encoding|content-length)$/i : /^transfer-encoding$/i,
   );
   response.sendDate = false;
   response.writeHead(
@@ -152,6 +160,9 @@ async function passReply(
     kept.flat().map((text) => scrubber.text(text)),
   );
   response.flushHeaders();
+  const first = coders && (await peek(reply));
+  if (coders && !first) return void (reply.complete ? response.end() : response.destroy());
+  const [decode, encode] = first ? coders(first.readUInt8()) : [];
   await pipeline([reply, ...(decode && encode ? [decode, scrubber.stream(), encode] : [scrubber.stream()]), response]);
 }
 
