@@ -1,5 +1,16 @@
-# What each client keeps outside the workspace for the model to use, and where the person tells it of more.
+# What we know of each agent client. client-setup.yaml says how each is routed, and tools.yaml what its tools do.
 #
+# folder:       its own folder: the first entry whose variables are set. {HOME} is the variable and {home} its real path,
+#               {settings} is $XDG_CONFIG_HOME, and `real:` has symlinks resolved
+# marker:       the variable that it sets for every command
+# conversation: the variable that names the conversation to a command
+# project:      the variable that tells a hook where it was started. Otherwise that is the hook's own directory
+# shellTools:   the tools that start its shell; directoryArgument is their argument for the directory
+# shell:        how it finds its shell: on the `path`, as our `plugin` reports, or by the first of these variables
+# ignoresRewrites: it takes no changed arguments from a hook
+# asks:         it puts a hook's ask to the person. On an ask Codex runs the tool, and a headless Gemini hangs
+#
+# What it keeps outside the workspace for the model to use:
 # read:  tools and commands may read these
 # edit:  tools may also change these
 # write: so may commands
@@ -14,6 +25,13 @@
 #   pass over the names in `exclude`, which load code on the host. dsh and Qwen Code have such a list of their own.
 
 claude-code:
+  folder: ["{CLAUDE_CONFIG_DIR}", "{HOME}/.claude"]
+  marker: CLAUDECODE
+  conversation: CLAUDE_CODE_SESSION_ID
+  project: CLAUDE_PROJECT_DIR
+  shellTools: [Bash, Monitor]
+  shell: [CLAUDE_CODE_SHELL, SHELL]
+  asks: true
   read:
     - "{transcript}"
     - "{project}/{conversation}/tool-results"
@@ -32,6 +50,7 @@ claude-code:
   write: ["{tmp}/claude-{uid}/{slug}/{conversation}/scratchpad"]
   added:
     flags: [--add-dir]
+    takesMany: true
     # A project's settings can run hooks on the host anyway, so trusting them here gives nothing away.
     settings:
       - ["{config}/settings.json", permissions.additionalDirectories]
@@ -44,12 +63,22 @@ claude-code:
       - ["{config}/settings.json", sandbox.enabled]
 
 codex:
+  folder: ["real:{CODEX_HOME}", "{HOME}/.codex"]
+  marker: CODEX_THREAD_ID
+  conversation: CODEX_THREAD_ID
+  shellTools: [Bash]
   read: ["{config}/skills", "{config}/plugins/cache", "{home}/.agents/skills"]
   added:
     flags: [--add-dir]
     settings: [["{config}/config.toml", sandbox_workspace_write.writable_roots]]
 
 gemini:
+  folder: ["{GEMINI_CLI_HOME}/.gemini", "{home}/.gemini"]
+  marker: GEMINI_CLI
+  project: GEMINI_PROJECT_DIR
+  shellTools: [run_shell_command]
+  directoryArgument: dir_path
+  shell: path
   read:
     - "{project}/tool-outputs/session-{conversation}"
     - "{config}/GEMINI.md"
@@ -75,6 +104,12 @@ gemini:
       - ["{config}/settings.json", security.toolSandboxing]
 
 opencode:
+  folder: ["{settings}/opencode"]
+  marker: OPENCODE
+  conversation: AGINT_CONVERSATION # our plugin sets it
+  shellTools: [bash]
+  directoryArgument: workdir
+  shell: plugin
   read: ["{data}/opencode/tool-output", "{config}/skills", "{home}/.claude/skills", "{home}/.agents/skills"]
   edit: ["{data}/opencode/plans"]
   added:
@@ -85,13 +120,34 @@ opencode:
       - [opencode.jsonc, permission.external_directory]
 
 dsh:
+  folder: ["real:{DSH_HOME}", "real:{home}/.dsh"]
+  marker: DSH_SHELL
+  conversation: DSH_SESSION_ID
+  shellTools: [bash]
+  directoryArgument: workdir
+  shell: plugin
+  ignoresRewrites: true
+  asks: true
   read: ["{config}/skills", "{home}/.agents/skills"]
   project_env: {}
 
 pi:
+  folder: ["{PI_CODING_AGENT_DIR}", "{HOME}/.pi/agent"]
+  marker: PI_SESSION_ID
+  conversation: PI_SESSION_ID
+  shellTools: [bash]
+  shell: plugin
   read: ["{config}/skills", "{home}/.agents/skills"]
 
 qwen:
+  folder: ["{QWEN_HOME}", "{HOME}/.qwen"]
+  marker: QWEN_CODE
+  conversation: QWEN_CODE_SESSION_ID
+  project: QWEN_PROJECT_DIR
+  shellTools: [run_shell_command, monitor]
+  directoryArgument: directory
+  shell: path
+  ignoresRewrites: true
   read:
     - "{config}/tmp/{hash}"
     - "{project}/monitors/{conversation}"
@@ -111,6 +167,11 @@ qwen:
       - ["{config}/settings.json", tools.executionSandbox]
 
 copilot:
+  folder: ["{COPILOT_HOME}", "{HOME}/.copilot"]
+  marker: COPILOT_CLI
+  conversation: COPILOT_AGENT_SESSION_ID
+  project: COPILOT_PROJECT_DIR
+  shellTools: [bash]
   read: ["{config}/skills", "{home}/.agents/skills"]
   edit: ["{config}/session-state/{conversation}/plan.md", "{config}/session-state/{conversation}/files"]
   added:

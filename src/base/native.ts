@@ -27,9 +27,6 @@ export interface Addon {
   /** Whether a process holds the socket that this O_PATH descriptor names. */
   socketIsBound(descriptor: number): boolean;
 
-  /** SHA-256 in hex, or its HMAC if the key is not empty. Undefined if this Node exports no OpenSSL. */
-  sha256(data: Uint8Array, key: Uint8Array): string | undefined;
-
   pipe(): [read: number, write: number];
   /** Connected sockets that keep messages apart. */
   socketPair(): [number, number];

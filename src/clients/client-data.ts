@@ -1,24 +1,15 @@
-// Reads rules/clients.yaml: a client's working files, the folders that the person added, and its own sandbox.
+// A client's working files, the folders that the person added to it, and whether its own sandbox is on.
 import { basename, dirname, join, resolve } from 'node:path';
 import { parse as parseJson } from 'jsonc-parser';
 import { parse as parseToml, TomlError } from 'smol-toml';
-import data from '../../rules/clients.yaml';
 import { Failure } from '../base/failure.js';
 import { sha256 } from '../base/hash.js';
-import { look, readText } from '../base/look.js';
+import { look, readRegular, readText } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
 import { type ClientPaths, type Environment, hostHomeOf, isTooWide, realPath } from '../boundary/places.js';
 import { outsideGitDir } from '../paths/git/repository.js';
-import { type Client, clientDirectory } from './client.js';
+import { type Client, clientDirectory, fillPath, type Setting, TRAITS } from './client.js';
 import type { Route } from './route.js';
-
-type Setting = [file: string, key: string];
-
-interface ClientData extends Partial<ClientPaths> {
-  added?: { flags?: string[]; settings?: Setting[] };
-  project_env?: { exclude?: string[] };
-  sandbox?: { variables?: string[]; settings: Setting[] };
-}
 
 const STEERING_VARIABLES = [
   'AGINT_BOUNDARY',
@@ -28,10 +19,9 @@ const STEERING_VARIABLES = [
   'AGINT_CGROUP',
   'XDG_CONFIG_HOME',
 ];
-const table = data as Record<Client, ClientData>;
 
 /** What the client has said of one conversation. */
-export interface Told {
+export interface ConversationFacts {
   start: string;
   workspace: string;
   conversation: string | undefined;
@@ -40,44 +30,41 @@ export interface Told {
   argv: string[];
 }
 
-export function clientPaths(client: Client, env: Environment, told: Told): ClientPaths {
-  const values = placeholders(client, env, told);
+export function clientPaths(client: Client, env: Environment, facts: ConversationFacts): ClientPaths {
+  const values = placeholders(client, env, facts);
   const expand = (paths: string[] = []): string[] =>
-    paths
-      .filter((path) => [...path.matchAll(/\{(\w+)\}/g)].every(([, name = '']) => values[name]))
-      .map((path) => resolve(path.replace(/\{(\w+)\}/g, (_, name: string) => values[name] as string)));
-  const { read, edit, write } = table[client];
-  const added = addedFolders(client, env, told);
+    paths.flatMap((path) => fillPath(path, values) ?? []).map((path) => resolve(path));
+  const { read, edit, write } = TRAITS[client];
+  const added = addedFolders(client, env, facts);
   return { read: expand(read), edit: [...new Set([...expand(edit), ...added])], write: expand(write) };
 }
 
-function placeholders(client: Client, env: Environment, told: Told): Record<string, string | undefined> {
+function placeholders(client: Client, env: Environment, facts: ConversationFacts): Record<string, string | undefined> {
   const [config, home] = [clientDirectory(client, env), hostHomeOf(env)];
   const slugOf = (path: string): string => path.replace(/[^A-Za-z0-9]/g, '-');
   const transcript =
-    told.transcript && isWithin(resolve(told.transcript), config) ? resolve(told.transcript) : undefined;
+    facts.transcript && isWithin(resolve(facts.transcript), config) ? resolve(facts.transcript) : undefined;
   const folder = transcript && dirname(transcript).replace(/\/chats$/, '');
-  const project = folder && dirname(dirname(folder)) === config ? folder : join(config, 'projects', slugOf(told.start));
-  const gitDir = outsideGitDir(told.workspace);
+  const project =
+    folder && dirname(dirname(folder)) === config ? folder : join(config, 'projects', slugOf(facts.start));
+  const gitDir = outsideGitDir(facts.workspace);
   return {
     ...{ config, home, transcript, project },
     slug: basename(project),
-    repository: slugOf(gitDir ? dirname(gitDir) : told.workspace),
-    conversation: /^[\w-]+$/.exec(told.conversation ?? '')?.[0],
-    hash: sha256(told.start),
+    repository: slugOf(gitDir ? dirname(gitDir) : facts.workspace),
+    conversation: /^[\w-]+$/.exec(facts.conversation ?? '')?.[0],
+    hash: sha256(facts.start),
     uid: String(process.getuid?.()),
     tmp: realPath(env.CLAUDE_CODE_TMPDIR || env.TMPDIR || '/tmp'),
     data: env.XDG_DATA_HOME || join(home, '.local/share'),
   };
 }
 
-function addedFolders(client: Client, env: Environment, { start, workspace, argv }: Told): string[] {
-  const { flags = [], settings = [] } = table[client].added ?? {};
+function addedFolders(client: Client, env: Environment, { start, workspace, argv }: ConversationFacts): string[] {
+  const { flags = [], takesMany = false, settings = [] } = TRAITS[client].added ?? {};
   const home = hostHomeOf(env);
   const named = [
-    ...flags
-      .flatMap((flag) => valuesOfFlag(argv, flag, client === 'claude-code'))
-      .flatMap((value) => [value, ...value.split(',')]),
+    ...flags.flatMap((flag) => valuesOfFlag(argv, flag, takesMany)).flatMap((value) => [value, ...value.split(',')]),
     ...settings.flatMap((setting) => foldersIn(readSetting(client, env, start, setting).value)),
   ];
   const folders = named.flatMap((name) =>
@@ -118,7 +105,7 @@ function readSetting(
     start,
     name.replace('{config}', () => clientDirectory(client, env)),
   );
-  const text = readText(file);
+  const text = new TextDecoder().decode(readRegular(file));
   const root = text && (file.endsWith('.toml') ? parseSettingsToml(text) : parseJson(text));
   return { file, value: key.split('.').reduce((value, step) => value?.[step], root) };
 }
@@ -126,20 +113,16 @@ function readSetting(
 /** A file that the client could not read either adds nothing. */
 function parseSettingsToml(text: string): unknown {
   try {
-    return parseToml(text.replace(/^\ufeff/, ''));
+    return parseToml(text);
   } catch (error) {
     if (error instanceof TomlError) return undefined;
     throw error;
   }
 }
 
-export function excludedFromProjectEnv(client: Client): string[] {
-  return table[client].project_env?.exclude ?? [];
-}
-
 /** Refuses a variable of ours that `setup` did not pin, if the client may have taken it from a .env that a command wrote. */
 export function requireNoPlantedVariable({ client, env: pinned }: Route, env: Environment, start: string): void {
-  const names = table[client].project_env ? STEERING_VARIABLES.filter((name) => env[name] && !pinned[name]) : [];
+  const names = TRAITS[client].project_env ? STEERING_VARIABLES.filter((name) => env[name] && !pinned[name]) : [];
   for (let folder = start; names.length > 0 && folder !== '/' && folder !== hostHomeOf(env); folder = dirname(folder)) {
     const text = readText(`${folder}/.env`) ?? '';
     const name = names.find((each) => text.includes(each));
@@ -153,7 +136,7 @@ export function requireNoPlantedVariable({ client, env: pinned }: Route, env: En
 
 /** Says what turns on the client's own sandbox, if anything does. Of a setting, the first file that has it counts. */
 export function ownSandboxSetting(client: Client, env: Environment, start: string): string | undefined {
-  const { variables = [], settings = [] } = table[client].sandbox ?? {};
+  const { variables = [], settings = [] } = TRAITS[client].sandbox ?? {};
   const isOn = (value: unknown): boolean =>
     Boolean(Object(value).enabled ?? value) && !['0', 'false'].includes(value as string);
   const found = settings.map((setting) => ({ key: setting[1], ...readSetting(client, env, start, setting) }));

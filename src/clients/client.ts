@@ -1,94 +1,44 @@
-import { join } from 'node:path';
+// The agent clients that we know, as rules/clients.yaml describes them.
+import { normalize } from 'node:path';
+import data from '../../rules/clients.yaml';
 import { Failure } from '../base/failure.js';
-import { configHomeOf, type Environment, hostHomeOf, realPath } from '../boundary/places.js';
+import { type ClientPaths, configHomeOf, type Environment, hostHomeOf, realPath } from '../boundary/places.js';
 
 export const CLIENTS = ['dsh', 'claude-code', 'codex', 'gemini', 'opencode', 'pi', 'qwen', 'copilot'] as const;
 export type Client = (typeof CLIENTS)[number];
 
-interface Traits {
-  /** The variable that it sets for every command. */
+export type Setting = [file: string, key: string];
+
+/** The data file explains each key. */
+interface Traits extends Partial<ClientPaths> {
+  folder: string[];
   marker: string;
-  /** The variable that names the conversation to a command, if it sets one. */
   conversation?: string;
-  /** The variable that tells a hook where the client was started. Otherwise that is the hook's own directory. */
   project?: string;
-  /** The tools that start its shell, and their argument for the directory. */
   shellTools: string[];
   directoryArgument?: string;
-  /** It finds bash on PATH. */
-  usesPath?: boolean;
-  /** It takes no changed arguments from a hook. */
+  shell?: 'path' | 'plugin' | string[];
   ignoresRewrites?: boolean;
-  /** Its own folder, spelt as it spells it: preambles and Codex's trust entries are compared as text. */
-  directory(env: Environment): string;
+  asks?: boolean;
+  added?: { flags?: string[]; takesMany?: boolean; settings?: Setting[] };
+  project_env?: { exclude?: string[] };
+  sandbox?: { variables?: string[]; settings: Setting[] };
 }
 
-const homeOf = (env: Environment): string => env.HOME || hostHomeOf(env);
+export const TRAITS = data as Record<Client, Traits>;
 
-export const TRAITS: Record<Client, Traits> = {
-  dsh: {
-    marker: 'DSH_SHELL',
-    conversation: 'DSH_SESSION_ID',
-    shellTools: ['bash'],
-    directoryArgument: 'workdir',
-    ignoresRewrites: true,
-    directory: (env) => realPath(env.DSH_HOME || join(hostHomeOf(env), '.dsh')),
-  },
-  'claude-code': {
-    marker: 'CLAUDECODE',
-    conversation: 'CLAUDE_CODE_SESSION_ID',
-    project: 'CLAUDE_PROJECT_DIR',
-    shellTools: ['Bash', 'Monitor'],
-    directory: (env) => env.CLAUDE_CONFIG_DIR || join(homeOf(env), '.claude'),
-  },
-  codex: {
-    marker: 'CODEX_THREAD_ID',
-    conversation: 'CODEX_THREAD_ID',
-    shellTools: ['Bash'],
-    directory: (env) => (env.CODEX_HOME ? realPath(env.CODEX_HOME) : join(homeOf(env), '.codex')),
-  },
-  gemini: {
-    marker: 'GEMINI_CLI',
-    project: 'GEMINI_PROJECT_DIR',
-    shellTools: ['run_shell_command'],
-    directoryArgument: 'dir_path',
-    usesPath: true,
-    directory: (env) => join(env.GEMINI_CLI_HOME || hostHomeOf(env), '.gemini'),
-  },
-  opencode: {
-    marker: 'OPENCODE',
-    conversation: 'AGINT_CONVERSATION', // our plugin sets it
-    shellTools: ['bash'],
-    directoryArgument: 'workdir',
-    directory: (env) => join(configHomeOf(env), 'opencode'),
-  },
-  pi: {
-    marker: 'PI_SESSION_ID',
-    conversation: 'PI_SESSION_ID',
-    shellTools: ['bash'],
-    directory: (env) => env.PI_CODING_AGENT_DIR || join(homeOf(env), '.pi/agent'),
-  },
-  qwen: {
-    marker: 'QWEN_CODE',
-    conversation: 'QWEN_CODE_SESSION_ID',
-    project: 'QWEN_PROJECT_DIR',
-    shellTools: ['run_shell_command', 'monitor'],
-    directoryArgument: 'directory',
-    usesPath: true,
-    ignoresRewrites: true,
-    directory: (env) => env.QWEN_HOME || join(homeOf(env), '.qwen'),
-  },
-  copilot: {
-    marker: 'COPILOT_CLI',
-    conversation: 'COPILOT_AGENT_SESSION_ID',
-    project: 'COPILOT_PROJECT_DIR',
-    shellTools: ['bash'],
-    directory: (env) => env.COPILOT_HOME || join(homeOf(env), '.copilot'),
-  },
-};
+/** Replaces each `{name}`. Undefined if one of them has no value. */
+export function fillPath(template: string, values: Record<string, string | undefined>): string | undefined {
+  const isWhole = [...template.matchAll(/\{(\w+)\}/g)].every(([, name = '']) => values[name]);
+  return isWhole ? template.replace(/\{(\w+)\}/g, (_, name: string) => values[name] as string) : undefined;
+}
 
+/** The client's own folder, spelt as it spells it: preambles and Codex's trust entries are compared as text. */
 export function clientDirectory(client: Client, env: Environment): string {
-  return TRAITS[client].directory(env);
+  const home = hostHomeOf(env);
+  const values = { ...env, home, HOME: env.HOME || home, settings: configHomeOf(env) };
+  const [path = ''] = TRAITS[client].folder.flatMap((template) => fillPath(template, values) ?? []);
+  return path.startsWith('real:') ? realPath(path.slice('real:'.length)) : normalize(path);
 }
 
 export function clientNamed(name: string): Client {

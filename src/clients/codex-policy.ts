@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunEffect } from '../effects/effect.js';
 
-export const CODEX_RULES_FILE = 'agint-guard.rules';
+const CODEX_RULES_FILE = 'agint-guard.rules';
 
 export interface CodexStance {
   readOnly: boolean;

@@ -7,7 +7,7 @@ import { judge } from '../engine/judge.js';
 import { advisoryMessage, refusalMessage } from '../engine/messages.js';
 import { snapshotBeforeTool } from '../engine/snapshots.js';
 import { ROUTE_RULE, type Subject } from '../policy/verdict.js';
-import type { Client } from './client.js';
+import { type Client, TRAITS } from './client.js';
 import type { Answer, ToolCall } from './hook-messages.js';
 import { isShellSilent } from './hook-shell.js';
 import type { RouteFiles } from './route.js';
@@ -28,16 +28,12 @@ export class Refusal extends Failure {}
 export async function settle(judged: Judged, subject: Subject, checked?: Checked): Promise<Answer> {
   const { guard, client, call } = judged;
   const judgement = await judge(guard, subject, { client }, checked);
-  const asks = judgement.decision === 'ask' && honoursAsk(client, call) && (await isShellSilent(judged));
+  const canAsk = TRAITS[client].asks && call.message.permission_mode !== 'bypassPermissions';
+  const asks = judgement.decision === 'ask' && canAsk && (await isShellSilent(judged.parent, judged.files));
   const mayRun = judgement.permitted || asks;
   const notes = mayRun && 'tool' in subject ? await snapshotBeforeTool(guard, subject, judgement.record) : '';
   if (judgement.permitted) return { action: 'pass', advice: advisoryMessage(judgement) + notes };
   return { action: asks ? 'ask' : 'deny', reason: refusalMessage(judgement).trimEnd() };
-}
-
-// On an ask Codex runs the tool, Gemini hangs when headless, and opencode and pi have no such answer.
-function honoursAsk(client: Client, { message }: ToolCall): boolean {
-  return client === 'dsh' || (client === 'claude-code' && message.permission_mode !== 'bypassPermissions');
 }
 
 /** Logs a denial that comes from how the client is routed, and not from the boundary. */

@@ -70,11 +70,11 @@ async function requireWorkspace(judged: Judged, command: string): Promise<void> 
 
 async function requireRewritable(judged: Judged, command: string, checked: Checked): Promise<void> {
   const { client, guard, call, files, parent } = judged;
-  const { ignoresRewrites, usesPath } = TRAITS[client];
+  const { ignoresRewrites, shell } = TRAITS[client];
   if (ignoresRewrites || restrictsCommands(client, guard.env, guard.places.workspace, call)) {
     const problem = `the shell of ${client} is not agint-bash, and the command cannot safely be rewritten`;
     const fix =
-      usesPath && files
+      shell === 'path' && files
         ? `the person starts it as: PATH=${shellWord(dirname(files.shim))}:"$PATH" ${client}`
         : 'the operator runs `agint-guard doctor`, which says how to route it';
     await refuse(judged, { command }, problem, fix);
@@ -112,7 +112,7 @@ function conversationOption({ conversation }: ToolCall): string[] {
 }
 
 async function rewrite(judged: Judged, command: string, launcher: string[]): Promise<Answer> {
-  if (!(await isShellSilent(judged))) {
+  if (!(await isShellSilent(judged.parent, judged.files))) {
     const problem = `the hook's shell prints at start-up, so ${judged.client} would run the command outside the sandbox`;
     await refuse(judged, { command }, problem, SILENCE_ADVICE);
   }

@@ -6,8 +6,7 @@ import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { PROCESS_GONE, unless } from '../base/expected.js';
 import { ancestryOf } from '../base/processes.js';
-import type { Judged } from './hook-answers.js';
-import { isHookCommand } from './route.js';
+import { isHookCommand, type RouteFiles } from './route.js';
 
 export const SILENCE_ADVICE =
   "the person has the shell's start-up files (BASH_ENV, ~/.bashrc, ~/.zshenv) print only in an interactive shell";
@@ -20,7 +19,7 @@ const writesIn = (counters: string): string | undefined => /^syscw: (\d+)$/m.exe
  * Whether the client gets nothing but our answer. What is in a pipe cannot be seen from this end, but the kernel counts
  * a shell's writes. If it made some, a second start must make as many and print nothing.
  */
-export async function isShellSilent({ parent, files }: Pick<Judged, 'parent' | 'files'>): Promise<boolean> {
+export async function isShellSilent(parent: number, files: RouteFiles | undefined): Promise<boolean> {
   const shell = `/proc/${ancestryOf(parent, ({ name }) => name !== 'timeout').at(-1)?.pid}`;
   const read = (name: string): string => unless(PROCESS_GONE, () => readFileSync(`${shell}/${name}`, 'utf8')) ?? '';
   const [argv, counters] = [read('cmdline').split('\0').slice(0, -1), read('io')];

@@ -1,9 +1,9 @@
 // An archived day is a gzip file that unpacks to the day's exact bytes. Each block is a gzip member of its own, so that
 // reading can start anywhere. A last, empty member carries the signed seal as its comment.
-import type { KeyObject } from 'node:crypto';
+import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
 import { fstatSync, readSync, writeFileSync } from 'node:fs';
 import { unlessMalformed } from '../base/expected.js';
-import { nodeCrypto, sha256 } from '../base/hash.js';
+import { sha256 } from '../base/hash.js';
 import { FORMAT, type Link } from './format.js';
 import { signature } from './head.js';
 
@@ -45,11 +45,11 @@ const zlib = (): typeof import('node:zlib') => require('node:zlib');
 /** The key for seals follows from the log's, so that there is one secret to keep. */
 function privateKey(logKey: string): KeyObject {
   const key = Buffer.from(PRIVATE_KEY_START + signature(logKey, 'archive'), 'hex');
-  return nodeCrypto().createPrivateKey({ key, format: 'der', type: 'pkcs8' });
+  return createPrivateKey({ key, format: 'der', type: 'pkcs8' });
 }
 
 export function signerOf(logKey: string): string {
-  const der = nodeCrypto().createPublicKey(privateKey(logKey)).export({ format: 'der', type: 'spki' });
+  const der = createPublicKey(privateKey(logKey)).export({ format: 'der', type: 'spki' });
   return der.toString('hex').slice(PUBLIC_KEY_START.length);
 }
 
@@ -69,7 +69,7 @@ export function writeArchive(from: number, to: number, contents: Contents, logKe
     blocks.push([packed.length, sha256(packed)]);
   }
   const signed = { format: FORMAT, ...contents, bytes, blocks, signer: signerOf(logKey) };
-  const proof = nodeCrypto().sign(null, Buffer.from(JSON.stringify(signed)), privateKey(logKey));
+  const proof = sign(null, Buffer.from(JSON.stringify(signed)), privateKey(logKey));
   const seal = { ...signed, signature: proof.toString('hex') };
   writeFileSync(to, sealMember(seal));
   return seal;
@@ -97,7 +97,7 @@ export function readSeal(descriptor: number): Seal {
 function isSigned({ signature: proof, ...signed }: Seal): boolean {
   if (!/^[0-9a-f]{64} [0-9a-f]{128}$/.test(`${signed.signer} ${proof}`)) return false;
   const key = { key: Buffer.from(PUBLIC_KEY_START + signed.signer, 'hex'), format: 'der', type: 'spki' } as const;
-  return nodeCrypto().verify(null, Buffer.from(JSON.stringify(signed)), key, Buffer.from(proof, 'hex'));
+  return verify(null, Buffer.from(JSON.stringify(signed)), key, Buffer.from(proof, 'hex'));
 }
 
 /** The day's bytes from `index * BLOCK_BYTES`. */

@@ -1,13 +1,11 @@
 // The signed head says where the chain ends. It is kept apart from the log, since a chain cannot show its own cut tail.
 // The signature is an HMAC: a private key would lie in the same directory, and cost every command a millisecond.
+import { createHmac, randomBytes } from 'node:crypto';
 import { readFileSync, readSync, writeSync } from 'node:fs';
 import { unlessMalformed, unlessMissing } from '../base/expected.js';
-import { hmacSha256, nodeCrypto } from '../base/hash.js';
-import { Results } from '../base/results.js';
 import { writeDurably } from './durable.js';
 import { FORMAT, type Link } from './format.js';
-import { keyFile } from './layout.js';
-import type { Position } from './lines.js';
+import { keyFile, type Position } from './layout.js';
 
 /** The chain has reached this link at this position. */
 export type Head = Link & Position;
@@ -25,7 +23,7 @@ export function readKey(stateDir: string): string | undefined {
 }
 
 export function generateKey(): string {
-  return nodeCrypto().randomBytes(32).toString('hex');
+  return randomBytes(32).toString('hex');
 }
 
 export function saveKey(stateDir: string, key: string): void {
@@ -33,7 +31,7 @@ export function saveKey(stateDir: string, key: string): void {
 }
 
 export function signature(key: string, ...parts: unknown[]): string {
-  return hmacSha256(key, JSON.stringify(parts));
+  return createHmac('sha256', key).update(JSON.stringify(parts)).digest('hex');
 }
 
 export function signHead({ seq, hash, day, size }: Head, key: string): SignedHead {
@@ -52,10 +50,6 @@ export function writeHead(descriptor: number, head: Head, key: string): void {
   writeSync(descriptor, headText(head, key), 0);
 }
 
-/** The head that a process reads is mostly the one that it last wrote. */
-const texts = new Results<string>(4);
-
 function headText(head: Head, key: string): string {
-  const sign = (): string => `${JSON.stringify(signHead(head, key)).padEnd(HEAD_BYTES - 1)}\n`;
-  return texts.get(JSON.stringify([key, head.seq, head.hash, head.day, head.size]), sign);
+  return `${JSON.stringify(signHead(head, key)).padEnd(HEAD_BYTES - 1)}\n`;
 }

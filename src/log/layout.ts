@@ -3,6 +3,12 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessMissing } from '../base/expected.js';
 
+/** A place between two lines of the log. */
+export interface Position {
+  day: string;
+  size: number;
+}
+
 export const logDirectory = (stateDir: string): string => join(stateDir, 'agint_evolution', 'evolution-log');
 export const dayFile = (stateDir: string, day: string): string => join(logDirectory(stateDir), `${day}.jsonl`);
 export const archiveFile = (stateDir: string, day: string): string => `${dayFile(stateDir, day)}.gz`;

@@ -1,6 +1,6 @@
 import { DamagedArchive } from './archive-file.js';
 import { aboutDay, type OpenDay, openDay } from './day.js';
-import { listDays } from './layout.js';
+import { listDays, type Position } from './layout.js';
 
 export interface Line {
   /** Without the line break. Reading the next line overwrites them. */
@@ -14,12 +14,6 @@ export interface Line {
   complete: boolean;
   /** Set on an empty line that stands for the rest of an archive, which cannot be read: why not. */
   damage?: string;
-}
-
-/** A place between two lines of the log. */
-export interface Position {
-  day: string;
-  size: number;
 }
 
 const CHUNK_BYTES = 64 * 1024;

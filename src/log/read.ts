@@ -3,8 +3,8 @@ import { Failure } from '../base/failure.js';
 import { aboutDay } from './day.js';
 import type { Entry, LogRecord } from './entries.js';
 import { FORMAT, isMarkedTorn, linkOf, typeOf } from './format.js';
-import { listDays } from './layout.js';
-import { dayLines, type Line, logLines, type Position } from './lines.js';
+import { listDays, type Position } from './layout.js';
+import { dayLines, type Line, logLines } from './lines.js';
 import { isRecord } from './shape.js';
 import { describeFault, provenLines } from './verify.js';
 

@@ -3,8 +3,8 @@
 import { existsSync } from 'node:fs';
 import { aboutDay } from './day.js';
 import { LONGEST_STAMP, type Place, placeOf } from './format.js';
-import { listDays, unorderedMarker } from './layout.js';
-import { dayLines, logLines, type Position } from './lines.js';
+import { listDays, type Position, unorderedMarker } from './layout.js';
+import { dayLines, logLines } from './lines.js';
 
 /** Reading this much costs less than another step of the search. */
 const NEAR_ENOUGH_BYTES = 32 * 1024;

@@ -4,8 +4,8 @@ import { Chain } from './chain.js';
 import { aboutDay } from './day.js';
 import type { Link } from './format.js';
 import { readHead, readKey, type SignedHead, signHead } from './head.js';
-import { archiveFile, dayFile, fileOfDay, headFile, keyFile, listDays } from './layout.js';
-import { type Line, logLines, type Position } from './lines.js';
+import { archiveFile, dayFile, fileOfDay, headFile, keyFile, listDays, type Position } from './layout.js';
+import { type Line, logLines } from './lines.js';
 import { withReadLock } from './lock.js';
 import { type Fault, sealOf, verifyArchives } from './verify-archives.js';
 

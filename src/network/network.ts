@@ -169,7 +169,7 @@ export class Network {
     const provisions: Provisions[] = [];
     if (allowlist.length > 0) {
       const proxiesLoopback = allowlist.some((entry) => isLoopbackHost(entry.host));
-      provisions.push(javaProxy(jdks, proxiesLoopback, env), await sshProvisions(allowlist, host));
+      provisions.push(javaProxy(jdks, proxiesLoopback, env), sshProvisions(allowlist, host));
     }
     if (credentials.length > 0 || namesAuthorities(host)) {
       const { all, added } = operatorsTrust(host, this.observer.notify);
@@ -177,7 +177,7 @@ export class Network {
       const trust = { all: [...all, ...own], added: [...added, ...own] };
       provisions.push(trustProvisions(trust));
       // Java's own list may hold authorities that the system's lacks, so it is left alone where it can be.
-      if (own.length > 0) provisions.push(await javaTrust(jdks, trust.all, (bytes) => this.directory.share(bytes)));
+      if (own.length > 0) provisions.push(javaTrust(jdks, trust.all, (bytes) => this.directory.share(bytes)));
     }
     return provisions;
   }

@@ -18,6 +18,7 @@ import { SILENCE_ADVICE } from '../hook-shell.js';
 import { bashOnPath } from '../programs.js';
 import {
   HOOK_DEADLINE_SECONDS,
+  isHookCommand,
   type Route,
   type RouteFiles,
   readRoute,
@@ -53,7 +54,7 @@ export function diagnoseClient(client: Client, given: Environment, cwd: string):
         ? lost
         : [
             ...failedTrials(recipe, files, client, env),
-            ...switchedOff(recipe, workspaceFor(route, cwd, env) ?? route.workspaces[0] ?? cwd),
+            ...switchedOff(recipe, files, workspaceFor(route, cwd, env) ?? route.workspaces[0] ?? cwd),
           ]),
       ...ownSandbox(client, env, cwd),
       ...warnings(route, files, env, cwd),
@@ -85,8 +86,7 @@ function lostSettings({ files }: Recipe, client: Client): Problem[] {
   return files.flatMap(({ path, purpose, changes, executable }) => {
     const text = readSettings(path);
     // A launcher may name another Node than ours and still work, so it is tried and not compared.
-    const needed = changes.filter(({ isOptional }) => !isOptional);
-    const isThere = executable ? isExecutable(path) : addChanges(path, text, needed) === text;
+    const isThere = executable ? isExecutable(path) : addChanges(path, text, changes) === text;
     return isThere ? [] : [failure(`${path} lacks ${purpose}, or has an earlier release's`, client)];
   });
 }
@@ -112,27 +112,33 @@ function failedTrials({ hookShell }: Recipe, files: RouteFiles, client: Client, 
   return printed ? [{ status: 'fail', detail, fix: SILENCE_ADVICE }] : [];
 }
 
-function switchedOff({ switches = [] }: Recipe, workspace: string): Problem[] {
-  return switches.flatMap(({ file, key, isOff }) => {
+function switchedOff({ switches }: Recipe, route: RouteFiles, workspace: string): Problem[] {
+  const isOff = {
+    'is-set': Boolean,
+    'is-false': (value: unknown) => value === false,
+    'another-shell': (value: unknown) => value !== undefined && value !== route.shell,
+    'our-hook': (value: unknown) => [value].flat().some((name) => isHookCommand(name, route)),
+  };
+  return (switches?.files ?? []).flatMap((file) => {
     const path = resolve(workspace, file);
-    const value = withPlainText(path, readSettings(path), (text) =>
-      path.endsWith('.toml') ? valueAt(parseToml(text), key) : jsonAt(text, key),
-    );
-    if (value === undefined || !isOff(value)) return [];
-    return [{ status: 'fail', detail: `${key.join('.')} in ${path} turns the route off`, fix: 'remove that setting' }];
+    const parse = (text: string): unknown => (path.endsWith('.toml') ? parseToml(text) : jsonAt(text, []));
+    const settings = withPlainText(path, readSettings(path), parse);
+    const keys = switches?.keys.filter(({ key, when }) => isOff[when](valueAt(settings, key))) ?? [];
+    const details = keys.map(({ key }) => `${key.join('.')} in ${path} turns the route off`);
+    return details.map((detail): Problem => ({ status: 'fail', detail, fix: 'remove that setting' }));
   });
 }
 
 function warnings(route: Route, { shim }: RouteFiles, env: Environment, cwd: string): Problem[] {
   const { client } = route;
-  const { usesPath, ignoresRewrites } = TRAITS[client];
+  const { shell, ignoresRewrites } = TRAITS[client];
   const here = findPlaces(env, cwd).workspace;
   const problems: Problem[] = [];
   if (!workspaceFor(route, here, env)) {
     const detail = `${here} is not one of its workspaces, so every tool is refused there`;
     problems.push({ status: 'warn', detail, fix: `run: agint-guard setup ${client} --all-projects` });
   }
-  if (usesPath && realPath(bashOnPath(env) ?? '/') !== shim) {
+  if (shell === 'path' && realPath(bashOnPath(env) ?? '/') !== shim) {
     problems.push({
       status: 'warn',
       detail: ignoresRewrites

@@ -7,7 +7,7 @@ import { sha256 } from '../../base/hash.js';
 import { isWithin } from '../../base/paths.js';
 import { isExecutable } from '../../base/programs.js';
 import { type Environment, findPlaces, realPath, requireUsableWorkspace } from '../../boundary/places.js';
-import type { Client } from '../client.js';
+import { CLIENTS, type Client, TRAITS } from '../client.js';
 import { type Route, type RouteFiles, readRoute, routeDirectory, routeFiles } from '../route.js';
 import { type Recipe, recipeFor } from './recipes.js';
 import { addChanges, readSettings, removeChanges, withPlainText, writeSettings } from './settings-file.js';
@@ -47,15 +47,7 @@ interface UndoRecord {
 }
 
 const PINNED_PATHS = ['AGINT_BOUNDARY', 'AGINT_HOME', 'XDG_CONFIG_HOME'];
-const CLIENT_DIRECTORIES = [
-  'CLAUDE_CONFIG_DIR',
-  'CODEX_HOME',
-  'GEMINI_CLI_HOME',
-  'DSH_HOME',
-  'PI_CODING_AGENT_DIR',
-  'QWEN_HOME',
-  'COPILOT_HOME',
-];
+const CLIENT_DIRECTORIES = CLIENTS.flatMap((client) => /[A-Z]+_\w+/.exec(TRAITS[client].folder.join()) ?? []);
 
 export function planSetup(client: Client, options: SetupOptions, given: Environment, cwd: string): SetupPlan {
   if (process.platform !== 'linux') {

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { errorCode, Failure, messageOf } from '../../base/failure.js';
-import type { Change } from './settings-text.js';
+import type { SettingsEdit } from './settings-text.js';
 
 const BOM = '\ufeff';
 
@@ -30,11 +30,11 @@ export function withPlainText<T>(path: string, text: string | null, use: (plain:
   }
 }
 
-export function addChanges(path: string, text: string | null, changes: Change[]): string {
+export function addChanges(path: string, text: string | null, changes: SettingsEdit[]): string {
   return edit(path, text, (plain) => changes.reduce((result, change) => change.add(result), plain));
 }
 
-export function removeChanges(path: string, text: string, original: string | null, changes: Change[]): string {
+export function removeChanges(path: string, text: string, original: string | null, changes: SettingsEdit[]): string {
   return edit(path, text, (plain) =>
     changes.reduce((result, change) => change.remove(result, plainText(original)), plain),
   );

@@ -15,16 +15,14 @@ import { parse as parseToml } from 'smol-toml';
 import { isSeq, parseDocument, YAMLSeq } from 'yaml';
 
 /** One reversible change to a file. A missing file is the empty text. Both functions throw on a malformed file. */
-export interface Change {
+export interface SettingsEdit {
   /** Returns the same text if the change is already there. */
   add(text: string): string;
   /** `original` is the file before it was set up, which holds any value that we displaced. */
   remove(text: string, original: string): string;
-  /** The route works without it, as those of earlier releases do. */
-  isOptional?: boolean;
 }
 
-export function wholeFile(content: string): Change {
+export function wholeFile(content: string): SettingsEdit {
   return { add: () => content, remove: (_text, original) => (original === content ? '' : original) };
 }
 
@@ -90,7 +88,7 @@ function pruneJson(text: string, path: JSONPath, original: string): string {
   return isEmpty && wasAdded ? pruneJson(pruned, parent, original) : pruned;
 }
 
-export function jsonValue(path: JSONPath, value: string): Change {
+export function jsonValue(path: JSONPath, value: string): SettingsEdit {
   return {
     add: (text) => setJson(text, path, value),
     remove(text, original): string {
@@ -110,7 +108,7 @@ export function jsonItemIndex(text: string, path: JSONPath, isOurs: (item: unkno
   return index === -1 ? list.length : index;
 }
 
-export function jsonItem(path: JSONPath, item: unknown, isOurs: (item: unknown) => boolean): Change {
+export function jsonItem(path: JSONPath, item: unknown, isOurs: (item: unknown) => boolean): SettingsEdit {
   const place = (text: string): JSONPath => [...path, jsonItemIndex(text, path, isOurs)];
   return {
     add: (text) => setJson(text, place(text), item),
@@ -119,14 +117,14 @@ export function jsonItem(path: JSONPath, item: unknown, isOurs: (item: unknown) 
 }
 
 /** A name in a list, which stays if it was there before. */
-export function jsonName(path: JSONPath, name: string): Change {
+export function jsonName(path: JSONPath, name: string): SettingsEdit {
   const { add, remove } = jsonItem(path, name, (item) => item === name);
   const wasThere = (original: string): boolean => [jsonAt(original, path)].flat().includes(name);
-  return { add, remove: (text, original) => (wasThere(original) ? text : remove(text, original)), isOptional: true };
+  return { add, remove: (text, original) => (wasThere(original) ? text : remove(text, original)) };
 }
 
 /** A TOML table of one string, added at the end. It is known again by its value, wherever its owner has moved it. */
-export function tomlTable(path: string[], key: string, value: string): Change {
+export function tomlTable(path: string[], key: string, value: string): SettingsEdit {
   const header = `[${path.map((name) => (/^[\w-]+$/.test(name) ? name : JSON.stringify(name))).join('.')}]`;
   const line = `${key} = ${JSON.stringify(value)}`;
   const without = (text: string, unwanted: (table: string) => boolean): string =>
@@ -144,7 +142,7 @@ export function tomlTable(path: string[], key: string, value: string): Change {
 }
 
 /** Items at the end of a YAML file that is one list. */
-export function yamlItems(items: unknown[], isOurs: (item: unknown) => boolean): Change {
+export function yamlItems(items: unknown[], isOurs: (item: unknown) => boolean): SettingsEdit {
   const withItems = (text: string, wanted: unknown[]): string => {
     const document = parseDocument(text, { logLevel: 'error' });
     if (document.errors[0]) throw document.errors[0];

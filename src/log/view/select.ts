@@ -11,7 +11,7 @@ import {
   type LogRecord,
   workspaceOf,
 } from '../entries.js';
-import type { Position } from '../lines.js';
+import type { Position } from '../layout.js';
 import { isBefore, seekAfter, seekTime } from '../seek.js';
 import { aboutRecord, shadowDiffers } from './describe.js';
 import { commandOf, trim } from './rows.js';

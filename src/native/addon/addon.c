@@ -1,4 +1,4 @@
-// Conversions, and the table of functions.
+// Conversions to and from JavaScript, and the registration of the module.
 #include "addon.h"
 
 int to_int(napi_env env, napi_value value) {
@@ -39,54 +39,21 @@ napi_value from_bool(napi_env env, bool value) {
   return result;
 }
 
+const char *uv_err_name(int error);
+
 napi_value throw_errno(napi_env env) {
   const int error = errno;
   napi_throw_error(env, uv_err_name(-error), strerror(error));
   return NULL;
 }
 
-__attribute__((visibility("default"))) napi_value napi_register_module_v1(napi_env env, napi_value exports) {
-  const struct {
-    const char *name;
-    napi_callback function;
-  } table[] = {
-      {"lockFile", lock_file},
-      {"tryLockFile", try_lock_file},
-      {"scratchFile", scratch_file},
-      {"renameWith", rename_with},
-      {"memoryFile", memory_file},
-      {"stampPaths", stamp_paths},
-      {"pathsAreAs", paths_are_as},
-      {"socketIsBound", socket_is_bound},
-      {"sha256", sha256},
-      {"pipe", make_pipe},
-      {"socketPair", make_socket_pair},
-      {"spawn", spawn_program},
-      {"reap", reap},
-      {"receive", receive},
-      {"watch", watch},
-      {"unwatch", unwatch},
-      {"unrefWatcher", unref_watcher},
-      {"openPty", open_pty},
-      {"resizePty", resize_pty},
-      {"inotifyOpen", inotify_open},
-      {"inotifyAdd", inotify_add},
-      {"inotifyRemove", inotify_remove},
-      {"pollNow", poll_now},
-      {"listenAt", listen_at},
-      {"connectTo", connect_to},
-      {"accept", accept_from},
-      {"send", send_to},
-      {"peerOf", peer_of},
-      {"relayOutput", relay_output},
-      {"hasNoWriter", has_no_writer},
-      {"answerCall", answer_call},
-      {"borrowStderr", borrow_stderr},
-  };
-  for (size_t i = 0; i < sizeof table / sizeof *table; i++) {
+Export *exports_list;
+
+NAPI_MODULE_EXPORT napi_value napi_register_module_v1(napi_env env, napi_value exports) {
+  for (const Export *each = exports_list; each; each = each->next) {
     napi_value function;
-    napi_create_function(env, table[i].name, strlen(table[i].name), table[i].function, NULL, &function);
-    napi_set_named_property(env, exports, table[i].name, function);
+    napi_create_function(env, each->name, NAPI_AUTO_LENGTH, each->function, NULL, &function);
+    napi_set_named_property(env, exports, each->name, function);
   }
   return exports;
 }

@@ -1,9 +1,25 @@
 // System calls that Node lacks. No policy lives here; src/base/native.ts describes each function.
 #pragma once
+// The build copies this from the package node-api-headers, so that an installed copy can be built again.
+#include "../../../dist/include/node_api.h"
 #include "../linux.h"
-#include "napi.h"
 
-#define FUNCTION(name) napi_value name(napi_env env, __attribute__((unused)) napi_callback_info info)
+typedef struct Export {
+  const char *name;
+  napi_callback function;
+  struct Export *next;
+} Export;
+extern Export *exports_list;
+
+// Defines a function, and adds it to the module's exports when the library is loaded.
+#define FUNCTION(name)                                             \
+  static napi_value js_##name(napi_env, napi_callback_info);       \
+  __attribute__((constructor)) static void export_##name(void) {   \
+    static Export entry = {#name, js_##name};                      \
+    entry.next = exports_list;                                     \
+    exports_list = &entry;                                         \
+  }                                                                \
+  static napi_value js_##name(napi_env env, __attribute__((unused)) napi_callback_info info)
 #define ARGUMENTS(count)       \
   napi_value arguments[count]; \
   napi_get_cb_info(env, info, &(size_t){count}, arguments, NULL, NULL)
@@ -15,42 +31,3 @@ napi_value from_ints(napi_env env, const int *values, int count);
 napi_value from_text(napi_env env, const char *text, size_t length);
 napi_value from_bool(napi_env env, bool value);
 napi_value throw_errno(napi_env env);
-
-FUNCTION(lock_file);
-FUNCTION(try_lock_file);
-FUNCTION(scratch_file);
-FUNCTION(memory_file);
-FUNCTION(has_no_writer);
-FUNCTION(rename_with);
-FUNCTION(stamp_paths);
-FUNCTION(paths_are_as);
-FUNCTION(socket_is_bound);
-
-FUNCTION(sha256);
-
-FUNCTION(make_pipe);
-FUNCTION(make_socket_pair);
-FUNCTION(spawn_program);
-FUNCTION(reap);
-FUNCTION(receive);
-FUNCTION(watch);
-FUNCTION(unwatch);
-FUNCTION(unref_watcher);
-
-FUNCTION(open_pty);
-FUNCTION(resize_pty);
-
-FUNCTION(inotify_open);
-FUNCTION(inotify_add);
-FUNCTION(inotify_remove);
-FUNCTION(poll_now);
-
-FUNCTION(listen_at);
-FUNCTION(connect_to);
-FUNCTION(accept_from);
-FUNCTION(send_to);
-FUNCTION(peer_of);
-FUNCTION(relay_output);
-
-FUNCTION(answer_call);
-FUNCTION(borrow_stderr);

@@ -9,7 +9,7 @@
 
 #include "addon.h"
 
-FUNCTION(lock_file) {
+FUNCTION(lockFile) {
   ARGUMENTS(1);
   int result;
   do result = flock(to_int(env, arguments[0]), LOCK_EX);
@@ -17,18 +17,18 @@ FUNCTION(lock_file) {
   return result < 0 ? throw_errno(env) : NULL;
 }
 
-FUNCTION(try_lock_file) {
+FUNCTION(tryLockFile) {
   ARGUMENTS(1);
   int result = flock(to_int(env, arguments[0]), LOCK_EX | LOCK_NB);
   return result < 0 && errno != EWOULDBLOCK ? throw_errno(env) : from_bool(env, result == 0);
 }
 
-FUNCTION(scratch_file) {
+FUNCTION(scratchFile) {
   const int fd = memfd_create("agint-bash", MFD_CLOEXEC);
   return fd < 0 ? throw_errno(env) : from_int(env, fd);
 }
 
-FUNCTION(memory_file) {
+FUNCTION(memoryFile) {
   ARGUMENTS(1);
   size_t length, written = 0;
   const char *bytes = to_bytes(env, arguments[0], &length);
@@ -69,7 +69,7 @@ static void *stamp_batch(void *argument) {
 
 enum { MOST_THREADS = 4, PATHS_WORTH_A_THREAD = 1000 };
 
-FUNCTION(stamp_paths) {
+FUNCTION(stampPaths) {
   ARGUMENTS(2);
   size_t length, count = 0;
   const char *paths = to_bytes(env, arguments[1], &length);
@@ -94,7 +94,7 @@ FUNCTION(stamp_paths) {
   return result;
 }
 
-FUNCTION(paths_are_as) {
+FUNCTION(pathsAreAs) {
   ARGUMENTS(2);
   size_t length, size;
   const char *path = to_bytes(env, arguments[0], &length);
@@ -110,7 +110,7 @@ FUNCTION(paths_are_as) {
 }
 
 // Connecting a datagram socket sends nothing and is never seen by a listener. Only a dead socket refuses it.
-FUNCTION(socket_is_bound) {
+FUNCTION(socketIsBound) {
   ARGUMENTS(1);
   struct sockaddr_un address = {.sun_family = AF_UNIX};
   snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", to_int(env, arguments[0]));
@@ -121,7 +121,7 @@ FUNCTION(socket_is_bound) {
 }
 
 // The kernel grants a read lease only while nobody has the file open, or mapped, for writing.
-FUNCTION(has_no_writer) {
+FUNCTION(hasNoWriter) {
   ARGUMENTS(1);
   const int fd = to_int(env, arguments[0]);
   // Should a writer come in this instant, the signal must be one that is ignored.
@@ -130,7 +130,7 @@ FUNCTION(has_no_writer) {
   return from_bool(env, granted);
 }
 
-FUNCTION(rename_with) {
+FUNCTION(renameWith) {
   ARGUMENTS(3);
   size_t length;
   const char *from = to_bytes(env, arguments[0], &length), *to = to_bytes(env, arguments[1], &length);

@@ -1,15 +1,15 @@
-// Hearing of changes to directories and to the mount table. Node's own watcher cannot be drained, and hides overflows.
+// Watches directories and the mount table. Node's own watcher cannot be drained, and hides overflows.
 #include <poll.h>
 #include <sys/inotify.h>
 
 #include "addon.h"
 
-FUNCTION(inotify_open) {
+FUNCTION(inotifyOpen) {
   int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
   return fd < 0 ? throw_errno(env) : from_int(env, fd);
 }
 
-FUNCTION(inotify_add) {
+FUNCTION(inotifyAdd) {
   ARGUMENTS(3);
   size_t length;
   const int mask = to_int(env, arguments[2]) | IN_MASK_ADD | IN_ONLYDIR | IN_DONT_FOLLOW | IN_EXCL_UNLINK;
@@ -17,13 +17,13 @@ FUNCTION(inotify_add) {
   return watch < 0 ? throw_errno(env) : from_int(env, watch);
 }
 
-FUNCTION(inotify_remove) {
+FUNCTION(inotifyRemove) {
   ARGUMENTS(2);
   inotify_rm_watch(to_int(env, arguments[0]), to_int(env, arguments[1])); // fails if its directory has gone
   return NULL;
 }
 
-FUNCTION(poll_now) {
+FUNCTION(pollNow) {
   ARGUMENTS(2);
   struct pollfd source = {.fd = to_int(env, arguments[0]), .events = to_int(env, arguments[1])};
   int ready;

@@ -6,7 +6,7 @@
 
 enum { LET_IT_RUN = -1 };
 
-FUNCTION(answer_call) {
+FUNCTION(answerCall) {
   ARGUMENTS(3);
   uint64_t id = 0;
   napi_get_value_bigint_uint64(env, arguments[1], &id, &(bool){0});
@@ -19,7 +19,7 @@ FUNCTION(answer_call) {
   return NULL;
 }
 
-FUNCTION(borrow_stderr) {
+FUNCTION(borrowStderr) {
   ARGUMENTS(1);
   int process = syscall(CALL_PIDFD_OPEN, to_int(env, arguments[0]), 0);
   if (process < 0) return NULL;

@@ -93,7 +93,7 @@ static int start_thread(Relay *relay) {
   return error;
 }
 
-FUNCTION(relay_output) {
+FUNCTION(relayOutput) {
   ARGUMENTS(1);
   int ends[] = {-1, -1, -1, -1}, buffer = 0, *pipe = ends, *control = ends + 2;
   int target = fcntl(to_int(env, arguments[0]), F_DUPFD_CLOEXEC, 0);

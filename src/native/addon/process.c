@@ -1,4 +1,4 @@
-// Starting a program and hearing from it. Node's own spawn copies the whole process and cannot receive descriptors.
+// Starts programs, and receives messages from them. Node's own spawn copies the whole process and cannot receive descriptors.
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -6,17 +6,17 @@
 
 #include "addon.h"
 
-FUNCTION(make_pipe) {
+FUNCTION(pipe) {
   int ends[2];
   return pipe2(ends, O_CLOEXEC) < 0 ? throw_errno(env) : from_ints(env, ends, 2);
 }
 
-FUNCTION(make_socket_pair) {
+FUNCTION(socketPair) {
   int ends[2];
   return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ? throw_errno(env) : from_ints(env, ends, 2);
 }
 
-FUNCTION(spawn_program) {
+FUNCTION(spawn) {
   ARGUMENTS(2);
   size_t length;
   char *path = to_bytes(env, arguments[0], &length);
@@ -78,6 +78,16 @@ FUNCTION(receive) {
   return message;
 }
 
+// The part of libuv that watches a descriptor. Node exports it with a stable ABI, but node-api-headers has no uv.h.
+enum { UV_READABLE = 1, UV_POLL = 8 };
+size_t uv_handle_size(int type);
+void *uv_handle_get_data(const void *handle);
+void uv_handle_set_data(void *handle, void *data);
+int uv_poll_init(struct uv_loop_s *loop, void *handle, int fd);
+int uv_poll_start(void *handle, int events, void (*)(void *handle, int status, int events));
+void uv_unref(void *handle);
+void uv_close(void *handle, void (*)(void *handle));
+
 typedef struct {
   napi_env env;
   napi_ref callback;
@@ -91,7 +101,7 @@ static void on_readable(void *handle, __attribute__((unused)) int status, __attr
   napi_open_handle_scope(env, &scope);
   napi_get_reference_value(env, watcher->callback, &callback);
   napi_get_global(env, &self);
-  if (napi_make_callback(env, NULL, self, callback, 0, NULL, NULL) == NAPI_PENDING_EXCEPTION) {
+  if (napi_make_callback(env, NULL, self, callback, 0, NULL, NULL) == napi_pending_exception) {
     napi_get_and_clear_last_exception(env, &error);
     napi_fatal_exception(env, error);
   }
@@ -107,7 +117,8 @@ static void close_watcher(void *handle) {
 
 FUNCTION(watch) {
   ARGUMENTS(2);
-  void *loop, *handle = malloc(uv_handle_size(UV_POLL));
+  struct uv_loop_s *loop;
+  void *handle = malloc(uv_handle_size(UV_POLL));
   Watcher *watcher = malloc(sizeof *watcher);
   napi_get_uv_event_loop(env, &loop);
   int error = handle && watcher ? -uv_poll_init(loop, handle, to_int(env, arguments[0])) : ENOMEM;
@@ -136,7 +147,7 @@ FUNCTION(unwatch) {
   return NULL;
 }
 
-FUNCTION(unref_watcher) {
+FUNCTION(unrefWatcher) {
   ARGUMENTS(1);
   void *handle;
   if (napi_get_value_external(env, arguments[0], &handle) == 0) uv_unref(handle);

@@ -5,7 +5,7 @@
 
 #include "addon.h"
 
-FUNCTION(open_pty) {
+FUNCTION(openPty) {
   enum { MODE = O_RDWR | O_NOCTTY | O_CLOEXEC };
   const int master = posix_openpt(MODE | O_NONBLOCK);
   if (master < 0) return throw_errno(env);
@@ -17,7 +17,7 @@ FUNCTION(open_pty) {
   return NULL;
 }
 
-FUNCTION(resize_pty) {
+FUNCTION(resizePty) {
   ARGUMENTS(3);
   const struct winsize size = {.ws_col = to_int(env, arguments[1]), .ws_row = to_int(env, arguments[2])};
   return ioctl(to_int(env, arguments[0]), TIOCSWINSZ, &size) < 0 ? throw_errno(env) : NULL;

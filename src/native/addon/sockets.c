@@ -14,26 +14,26 @@ static int attach_to(napi_env env, napi_value path, __typeof__(connect) attach) 
   return -1;
 }
 
-FUNCTION(listen_at) {
+FUNCTION(listenAt) {
   ARGUMENTS(1);
   int fd = attach_to(env, arguments[0], bind);
   return fd < 0 || listen(fd, SOMAXCONN) < 0 ? throw_errno(env) : from_int(env, fd);
 }
 
-FUNCTION(connect_to) {
+FUNCTION(connectTo) {
   ARGUMENTS(1);
   int fd = attach_to(env, arguments[0], connect);
   if (fd >= 0) return from_int(env, fd);
   return errno == ENOENT || errno == ECONNREFUSED ? NULL : throw_errno(env);
 }
 
-FUNCTION(accept_from) {
+FUNCTION(accept) {
   ARGUMENTS(1);
   int fd = accept4(to_int(env, arguments[0]), NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
   return fd < 0 ? NULL : from_int(env, fd);
 }
 
-FUNCTION(send_to) {
+FUNCTION(send) {
   ARGUMENTS(3);
   size_t length;
   uint32_t count = 0;
@@ -48,7 +48,7 @@ FUNCTION(send_to) {
   return from_bool(env, send_message(to_int(env, arguments[0]), to_bytes(env, arguments[1], &length), fds, count) > 0);
 }
 
-FUNCTION(peer_of) {
+FUNCTION(peerOf) {
   ARGUMENTS(1);
   struct ucred peer;
   if (getsockopt(to_int(env, arguments[0]), SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0) {

@@ -1,5 +1,6 @@
 // Java ignores the proxy variables and the files of certificates. JAVA_TOOL_OPTIONS would reach every JDK, but makes
 // each print a line first, which breaks `java -version 2>&1 | head -1`. So the JDKs' own files are covered instead.
+import { createHash } from 'node:crypto';
 import { isAbsolute, join } from 'node:path';
 import { list, look, trace } from '../../base/look.js';
 import { PROXY_PORT } from '../../boundary/allowlist.js';
@@ -68,22 +69,17 @@ export function javaProxy({ properties }: Jdks, proxiesLoopback: boolean, env: R
 }
 
 /** `share` keeps a file for the sandbox, and gives its name. */
-export async function javaTrust(
-  { trustStores }: Jdks,
-  certificates: string[],
-  share: (bytes: Buffer) => string,
-): Promise<Provisions> {
+export function javaTrust({ trustStores }: Jdks, certificates: string[], share: (bytes: Buffer) => string): Provisions {
   if (trustStores.length === 0) return {};
   const file = `${RUN}/cacerts`;
   return {
-    shared: { [file]: share(await keyStoreOf(certificates)) },
+    shared: { [file]: share(keyStoreOf(certificates)) },
     covers: Object.fromEntries(trustStores.map((path) => [path, file])),
   };
 }
 
 /** The JKS format, which every JDK reads: a header, the entries, and a digest keyed by the well-known password. */
-async function keyStoreOf(certificates: string[]): Promise<Buffer> {
-  const { createHash } = await import('node:crypto');
+function keyStoreOf(certificates: string[]): Buffer {
   const number = (value: number, bytes: number): Buffer =>
     Buffer.from(value.toString(16).padStart(2 * bytes, '0'), 'hex');
   const text = (ascii: string): Buffer[] => [number(ascii.length, 2), Buffer.from(ascii)];

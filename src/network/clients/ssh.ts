@@ -1,4 +1,5 @@
 // ssh ignores the proxy variables, so the sandbox's ssh_config leads it to the proxy.
+import { createHmac } from 'node:crypto';
 import { readText } from '../../base/look.js';
 import { systemBash } from '../../base/programs.js';
 import { type AllowEntry, canonicalHost, isListed, PROXY_PORT, withoutBrackets } from '../../boundary/allowlist.js';
@@ -22,29 +23,27 @@ StrictHostKeyChecking accept-new
 /** A line of known_hosts, without its comment: perhaps a marker, the hosts, the type of key and the key. */
 const KNOWN_HOST = /^[ \t]*(@\S+[ \t]+)?([^\s#]\S*)[ \t]+(\S+[ \t]+[A-Za-z0-9+/=]+)/gm;
 
-export async function sshProvisions(allowlist: readonly AllowEntry[], host: Host): Promise<Provisions> {
+export function sshProvisions(allowlist: readonly AllowEntry[], host: Host): Provisions {
   const paths = ['/etc/ssh/ssh_known_hosts', `${host.places.hostHome}/.ssh/known_hosts`];
   const known = paths.map((path) => (traceTrusted(path, host) && readText(path)) ?? '').join('\n');
   return {
     files: {
       [`${RUN}/connect`]: CONNECT,
       '/etc/ssh/ssh_config': config(),
-      '/etc/ssh/ssh_known_hosts': await keysOfAllowedHosts(known, allowlist),
+      '/etc/ssh/ssh_known_hosts': keysOfAllowedHosts(known, allowlist),
     },
   };
 }
 
 /** The operator's other hosts are none of a command's business. */
-export async function keysOfAllowedHosts(known: string, allowlist: readonly AllowEntry[]): Promise<string> {
-  const crypto = known.includes('|1|') ? await import('node:crypto') : undefined;
+export function keysOfAllowedHosts(known: string, allowlist: readonly AllowEntry[]): string {
   const spellings = allowlist.map(({ host, port = 22 }) =>
     port === 22 ? withoutBrackets(host) : `[${withoutBrackets(host)}]:${port}`,
   );
   const isAllowed = (name: string): boolean => {
     const [, salt, digest] = /^\|1\|(.*)\|(.*)$/.exec(name) ?? [];
     const hashOf = (text: string): unknown =>
-      crypto
-        ?.createHmac('sha1', Buffer.from(salt ?? '', 'base64'))
+      createHmac('sha1', Buffer.from(salt ?? '', 'base64'))
         .update(text)
         .digest('base64');
     if (digest) return spellings.some((spelling) => hashOf(spelling) === digest);
