@@ -1,5 +1,5 @@
 // agint-rules and the boundary check each other: each rule that the boundary generates is to be in its store too.
-import { constants, copyFileSync, existsSync, readFileSync } from 'node:fs';
+import { constants, copyFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessMissing } from '../base/expected.js';
 import { writePrivateFile } from '../base/files.js';
@@ -12,6 +12,7 @@ import {
   emptyStorage,
   exportedRules,
   parseStorage,
+  readStorage,
   type StoredRule,
   storageText,
 } from './agint-rules.js';
@@ -43,7 +44,7 @@ export function compareRules(storage: string, boundary: Boundary, now: Date = ne
 /** Writes the boundary's rules into a store and leaves its others alone. `backup` names a copy of the old file. */
 export function syncRules(given: string, boundary: Boundary): { differences: Difference[]; backup?: string } {
   const [file, now] = [realPath(given), new Date()];
-  const old = unlessMissing(() => readFileSync(file, 'utf8'));
+  const old = unlessMissing(() => readStorage(file));
   const storage = old === undefined ? emptyStorage() : parseStorage(old);
   const differences = compareRules(storageText(storage), boundary, now);
   if (differences.length === 0) return { differences };
@@ -61,7 +62,7 @@ export function syncRules(given: string, boundary: Boundary): { differences: Dif
 export function diagnoseAgintRules(boundary: Boundary, places: Places): Finding[] {
   const [name, file] = ['agint-rules', storageFileOf(places)];
   if (!existsSync(file)) return [];
-  const differences = compareRules(readFileSync(file, 'utf8'), boundary);
+  const differences = compareRules(readStorage(file), boundary);
   if (differences.length === 0) return [{ name, status: 'ok', detail: `${file} has every rule of the boundary` }];
   const problems = differences.map(({ wanted, problem }) => `${wanted.id} ${problem}`).join('; ');
   const detail = `${file} differs from the boundary in ${counted(differences.length, 'rule')}: ${problems}`;

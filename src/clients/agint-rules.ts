@@ -1,4 +1,5 @@
 // To and from the file in which dsh stores the rules of the agint-rules plugin: $DSH_HOME/storages/agint_rules.json.
+import { readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
 import { z } from 'zod';
 import { Failure, messageOf } from '../base/failure.js';
@@ -44,9 +45,12 @@ type Row = Storage['tables']['rule'][string];
 export const emptyStorage = (): Storage => ({ unit: UNIT, global: null, tables: { rule: {} } });
 export const storageText = (storage: Storage): string => `${JSON.stringify(storage, null, 2)}\n`;
 
+/** The text of a storage file, or of standard input for `-`. */
+export const readStorage = (file: string): string => new TextDecoder().decode(readFileSync(file === '-' ? 0 : file));
+
 export function parseStorage(text: string): Storage {
   try {
-    return storageSchema.parse(JSON.parse(text.replace(/^\ufeff/, '')));
+    return storageSchema.parse(JSON.parse(text));
   } catch (error) {
     const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
     throw new Failure(`this is not agint-rules' storage: ${cause}`, 'name $DSH_HOME/storages/agint_rules.json');

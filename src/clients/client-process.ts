@@ -1,4 +1,4 @@
-// The client's own process. The person chose its directory and its arguments, where the model chooses a command's.
+// Finds the client's own process, whose directory and arguments the person chose and the model cannot.
 import { readFileSync, readlinkSync } from 'node:fs';
 import { PROCESS_GONE, unless } from '../base/expected.js';
 import { ancestryOf, type ProcessEntry } from '../base/processes.js';

@@ -6,7 +6,7 @@ import type { RunEffect } from '../effects/effect.js';
 
 const CODEX_RULES_FILE = 'agint-guard.rules';
 
-export interface CodexStance {
+export interface CodexPolicy {
   readOnly: boolean;
   /** Codex would have asked the person. */
   confirm: boolean;
@@ -36,7 +36,11 @@ export function patchIn(command: string): string | undefined {
   return isWhole ? lines.slice(0, -1).join('\n') : undefined;
 }
 
-export function codexStance(runs: RunEffect[], transcript: string | undefined, ruleDirectories: string[]): CodexStance {
+export function codexPolicyFor(
+  runs: RunEffect[],
+  transcript: string | undefined,
+  ruleDirectories: string[],
+): CodexPolicy {
   const turn = transcript === undefined ? {} : latestTurn(transcript);
   const rules = ruleDirectories.flatMap(rulesIn);
   const matching = (run: RunEffect): PrefixRule[] => rules.filter((rule) => startsWith(run, rule.pattern));

@@ -1,5 +1,5 @@
-// What the hook has settled for a conversation. The hook is told where the person started the client; the launcher
-// only gets a directory that the model may have chosen, so it reads the hook's note.
+// Stores each conversation's workspace. The hook is told where the person started the client; the launcher only gets
+// a directory that the model may have chosen, so it reads what the hook stored.
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { writePrivateFile } from '../base/files.js';

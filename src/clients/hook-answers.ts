@@ -8,12 +8,12 @@ import { advisoryMessage, refusalMessage } from '../engine/messages.js';
 import { snapshotBeforeTool } from '../engine/snapshots.js';
 import { ROUTE_RULE, type Subject } from '../policy/verdict.js';
 import { type Client, TRAITS } from './client.js';
-import type { Answer, ToolCall } from './hook-messages.js';
+import type { HookAnswer, ToolCall } from './hook-messages.js';
 import { isShellSilent } from './hook-shell.js';
 import type { RouteFiles } from './route.js';
 
 /** A call, with all that is settled before it is looked at. */
-export interface Judged {
+export interface HookCall {
   client: Client;
   parent: number;
   guard: Guard;
@@ -23,13 +23,13 @@ export interface Judged {
 }
 
 /** A failure that has its decision record already. */
-export class Refusal extends Failure {}
+export class LoggedRefusal extends Failure {}
 
-export async function settle(judged: Judged, subject: Subject, checked?: Checked): Promise<Answer> {
-  const { guard, client, call } = judged;
+export async function judgeAndAnswer(hookCall: HookCall, subject: Subject, checked?: Checked): Promise<HookAnswer> {
+  const { guard, client, call } = hookCall;
   const judgement = await judge(guard, subject, { client }, checked);
   const canAsk = TRAITS[client].asks && call.message.permission_mode !== 'bypassPermissions';
-  const asks = judgement.decision === 'ask' && canAsk && (await isShellSilent(judged.parent, judged.files));
+  const asks = judgement.decision === 'ask' && canAsk && (await isShellSilent(hookCall.parent, hookCall.files));
   const mayRun = judgement.permitted || asks;
   const notes = mayRun && 'tool' in subject ? await snapshotBeforeTool(guard, subject, judgement.record) : '';
   if (judgement.permitted) return { action: 'pass', advice: advisoryMessage(judgement) + notes };
@@ -38,7 +38,7 @@ export async function settle(judged: Judged, subject: Subject, checked?: Checked
 
 /** Logs a denial that comes from how the client is routed, and not from the boundary. */
 export async function logRefusal(
-  { guard, client }: Judged,
+  { guard, client }: HookCall,
   subject: Subject,
   reason: string,
   advice: string,
@@ -47,7 +47,7 @@ export async function logRefusal(
   await judge(guard, subject, { client }, { ...check(guard, subject), verdict: { decision: 'deny', rules: [rule] } });
 }
 
-export async function refuse(judged: Judged, subject: Subject, problem: string, fix: string): Promise<never> {
-  await logRefusal(judged, subject, problem, fix);
-  throw new Refusal(problem, fix);
+export async function refuse(hookCall: HookCall, subject: Subject, problem: string, fix: string): Promise<never> {
+  await logRefusal(hookCall, subject, problem, fix);
+  throw new LoggedRefusal(problem, fix);
 }

@@ -18,7 +18,7 @@ export interface ToolCall {
 }
 
 /** Passing says nothing, so the client's own permission prompts still come. */
-export type Answer =
+export type HookAnswer =
   | { action: 'pass'; advice?: string }
   | { action: 'ask' | 'deny'; reason: string }
   | { action: 'rewrite'; input: Fields };
@@ -68,7 +68,7 @@ function decoded(input: unknown): unknown {
 }
 
 /** What to print. */
-export function formatAnswer(client: Client, answer: Answer): string {
+export function formatAnswer(client: Client, answer: HookAnswer): string {
   const json =
     client === 'gemini'
       ? geminiAnswer(answer)
@@ -78,19 +78,19 @@ export function formatAnswer(client: Client, answer: Answer): string {
   return json ? `${JSON.stringify(json)}\n` : '';
 }
 
-function geminiAnswer(answer: Answer): Fields | undefined {
+function geminiAnswer(answer: HookAnswer): Fields | undefined {
   if (answer.action === 'pass') return answer.advice ? { systemMessage: answer.advice } : undefined;
   if (answer.action !== 'rewrite') return { decision: answer.action, reason: answer.reason };
   return { hookSpecificOutput: { hookEventName: 'BeforeTool', tool_input: answer.input } };
 }
 
-function copilotAnswer(answer: Answer): Fields | undefined {
+function copilotAnswer(answer: HookAnswer): Fields | undefined {
   if (answer.action === 'pass') return answer.advice ? { additionalContext: answer.advice } : undefined;
   if (answer.action === 'rewrite') return { modifiedArgs: answer.input };
   return { permissionDecision: answer.action, permissionDecisionReason: answer.reason };
 }
 
-function claudeAnswer(client: Client, answer: Answer): Fields | undefined {
+function claudeAnswer(client: Client, answer: HookAnswer): Fields | undefined {
   const output = (fields: Fields): Fields => ({ hookSpecificOutput: { hookEventName: 'PreToolUse', ...fields } });
   if (answer.action === 'pass') return answer.advice ? output({ additionalContext: answer.advice }) : undefined;
   if (answer.action !== 'rewrite') {

@@ -13,9 +13,9 @@ import { type Client, TRAITS } from './client.js';
 import { clientPaths, requireNoPlantedVariable } from './client-data.js';
 import { clientProcess } from './client-process.js';
 import { conversationId, noteConversation, readConversation } from './conversation.js';
-import { type Judged, Refusal, refuse } from './hook-answers.js';
+import { type HookCall, LoggedRefusal, refuse } from './hook-answers.js';
 import { answerCommand } from './hook-command.js';
-import { type Answer, type Fields, formatAnswer, parseToolCall, type ToolCall } from './hook-messages.js';
+import { type Fields, formatAnswer, type HookAnswer, parseToolCall, type ToolCall } from './hook-messages.js';
 import { answerOtherTool } from './hook-tool.js';
 import { readRoute, routeEnvironment, routeFiles, workspaceFor } from './route.js';
 
@@ -41,7 +41,7 @@ export const TRIAL_EVENT = 'AgintDoctor';
 /** It never rejects. Status 2 with text on stderr blocks a call in every client, whatever else has been printed. */
 export async function answerMessage(hook: Hook, text: string): Promise<Reply> {
   const { client, routeDirectory, env } = hook;
-  const reply = (answer: Answer): Reply => {
+  const reply = (answer: HookAnswer): Reply => {
     const stdout = formatAnswer(client, answer);
     // A script that calls the hook itself keeps status 0 for a denial, unless a start-up file may have printed.
     const blocks = answer.action === 'deny' && (routeDirectory !== undefined || env.BASH_ENV);
@@ -53,14 +53,17 @@ export async function answerMessage(hook: Hook, text: string): Promise<Reply> {
     const isTrial = call.message.hook_event_name === TRIAL_EVENT;
     return reply(isTrial ? { action: 'deny', reason: TRIAL_EVENT } : await answerToolCall(hook, call));
   } catch (error) {
-    const stderr = failureMessage('agint-guard', error instanceof Refusal ? error : logFailure(hook, call, error));
+    const stderr = failureMessage(
+      'agint-guard',
+      error instanceof LoggedRefusal ? error : logFailure(hook, call, error),
+    );
     // Copilot CLI shows the model only the JSON.
     if (client === 'copilot') return reply({ action: 'deny', reason: stderr.trimEnd() });
     return { stdout: '', stderr, status: EXIT_USAGE };
   }
 }
 
-async function answerToolCall(hook: Hook, call: ToolCall): Promise<Answer> {
+async function answerToolCall(hook: Hook, call: ToolCall): Promise<HookAnswer> {
   const { shellTools, directoryArgument } = TRAITS[hook.client];
   const input: Fields = Object(call.input);
   // Claude Code's Monitor can watch a WebSocket instead of a command.
@@ -68,26 +71,31 @@ async function answerToolCall(hook: Hook, call: ToolCall): Promise<Answer> {
   const chosen = isShell && directoryArgument ? input[directoryArgument] : undefined;
   const cwd = resolve(hook.cwd, call.cwd ?? '.', String(chosen || '.'));
 
-  const { guard, stranger } = await openFor(hook, call, cwd);
+  const { guard, uncoveredStart } = await openFor(hook, call, cwd);
   const files = hook.routeDirectory === undefined ? undefined : routeFiles(hook.routeDirectory);
-  const judged: Judged = { client: hook.client, parent: hook.parent, guard, call, files };
+  const hookCall: HookCall = { client: hook.client, parent: hook.parent, guard, call, files };
   const { command } = input;
   const subject = isShell && typeof command === 'string' ? { command } : { tool: call.tool, input: call.input };
-  if (stranger) {
+  if (uncoveredStart) {
     const fix = `the operator runs \`agint-guard setup ${hook.client}\` in that project, or once with --all-projects`;
-    await refuse(judged, subject, `${hook.client} was started in ${stranger}, which is not one of its workspaces`, fix);
+    await refuse(
+      hookCall,
+      subject,
+      `${hook.client} was started in ${uncoveredStart}, which is not one of its workspaces`,
+      fix,
+    );
   }
   collectLoans(guard.places);
-  if (!isShell) return answerOtherTool(judged);
+  if (!isShell) return answerOtherTool(hookCall);
   if (typeof command !== 'string') throw new Failure(`the call of ${call.tool} has no command`);
-  return answerCommand(judged, command);
+  return answerCommand(hookCall, command);
 }
 
 /**
  * The workspace follows from where the person started the client, never from the directory of a call.
  * `stranger` is that place, if the route does not cover it.
  */
-async function openFor(hook: Hook, call: ToolCall, cwd: string): Promise<{ guard: Guard; stranger?: string }> {
+async function openFor(hook: Hook, call: ToolCall, cwd: string): Promise<{ guard: Guard; uncoveredStart?: string }> {
   const { client, routeDirectory, cwd: here, parent } = hook;
   const route = routeDirectory === undefined ? undefined : readRoute(routeDirectory);
   const env: Environment = { ...hook.env, ...route?.env, AGINT_CLIENT_PATHS: undefined };
@@ -112,7 +120,7 @@ async function openFor(hook: Hook, call: ToolCall, cwd: string): Promise<{ guard
 
   const own = route ? routeEnvironment(route, workspace) : { AGINT_WORKSPACE: workspace };
   const guard = await openGuard({ cwd, env: { ...env, ...own, AGINT_CLIENT_PATHS: JSON.stringify(paths) } });
-  return route && !covered ? { guard, stranger: start } : { guard };
+  return route && !covered ? { guard, uncoveredStart: start } : { guard };
 }
 
 /** With no boundary or no message there is no decision, so this has a record of its own. Returns what to report. */

@@ -6,7 +6,7 @@ import { type Environment, type Places, realPath } from '../boundary/places.js';
 import { clientDirectory } from './client.js';
 
 /** A host file of the client's, and the name that stands for it in the sandbox's /tmp. */
-export interface Handover {
+export interface ClientFile {
   host: string;
   name: string;
   /** `in`: the command reads it. `directory`: it gets a path back. `blank`: the client needs only that it exists. */
@@ -16,7 +16,7 @@ export interface Handover {
 export interface Unwrapped {
   command: string;
   shown?: string;
-  handovers: Handover[];
+  clientFiles: ClientFile[];
 }
 
 const PATH_WORD = String.raw`(?:'[^']*'|"[^"$\x60\\]*"|[^\s'"\\$\x60;&|<>()]+)`;
@@ -40,7 +40,7 @@ export function unwrapClaudeCode(text: string, env: Environment, places: Places)
   if (!/^claude-[0-9a-f]+-cwd$/.test(basename(cwdFile)) || !isTemporary(dirname(cwdFile), env, places))
     return undefined;
   const name = basename(cwdFile);
-  const handovers: Handover[] = [{ host: cwdFile, name, kind: 'directory' }];
+  const clientFiles: ClientFile[] = [{ host: cwdFile, name, kind: 'directory' }];
 
   // Its stand-in for rm lives in the host's home, which the sandbox does not show.
   const rmGuard = new RegExp(`${escapeRegExp(join(settings, 'rm-guard'))}/[\\w.-]+(/rm\\b)?`, 'g');
@@ -49,13 +49,13 @@ export function unwrapClaudeCode(text: string, env: Environment, places: Places)
     .replace(rmGuard, (_path, program) => (program ? '/bin/rm' : '/dev/null'))
     .replace(CLAUDE_SOURCE, (source, word) => {
       if (!isSnapshot(unquote(word), settings)) return source;
-      handovers.push({ host: unquote(word), name: `${name}.sh`, kind: 'in' });
+      clientFiles.push({ host: unquote(word), name: `${name}.sh`, kind: 'in' });
       return `source /tmp/${name}.sh`;
     });
   return {
     command: `${preamble}${text.slice(start, text.length - (tail[1] as string).length)}/tmp/${name}`,
     shown: literalWord(text.slice(start + CLAUDE_EVAL.length, tail.index)),
-    handovers,
+    clientFiles,
   };
 }
 
@@ -67,7 +67,7 @@ function unwrapSnapshotScript(text: string, settings: string): Unwrapped | undef
   const command = text
     .replace(CLAUDE_SNAPSHOT_TARGET, `SNAPSHOT_FILE=/tmp/${name}`)
     .replace(/^[ \t]*source "[^"\n]*\/\.(?:bashrc|bash_profile|profile)" < \/dev\/null$/m, ':');
-  return { command, handovers: [{ host, name, kind: 'blank' }] };
+  return { command, clientFiles: [{ host, name, kind: 'blank' }] };
 }
 
 // The sandbox's process ids would name other processes on the host, so Gemini gets none.
@@ -83,7 +83,7 @@ export function unwrapGemini(text: string, env: Environment, places: Places): Un
   return {
     command: `${before}/tmp/${name}${after}${text.slice(whole.length)}`,
     shown: text.slice(whole.length, -GEMINI_TAIL.length),
-    handovers: [{ host, name, kind: 'blank' }],
+    clientFiles: [{ host, name, kind: 'blank' }],
   };
 }
 

@@ -1,10 +1,11 @@
-import { closeSync, constants, fstatSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { constants, fstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UNREACHABLE, unless } from '../base/expected.js';
+import { withDescriptor } from '../base/look.js';
 import type { Environment, Places } from '../boundary/places.js';
 import { privateDirs } from '../boundary/private-dirs.js';
 import { callingClient } from './client.js';
-import { type Handover, unwrapClaudeCode, unwrapGemini } from './preambles.js';
+import { type ClientFile, unwrapClaudeCode, unwrapGemini } from './preambles.js';
 
 const LONGEST_PATH = 4096;
 const LARGEST_SNAPSHOT = 16 * 2 ** 20;
@@ -24,32 +25,24 @@ export interface ShellRoute {
 export function clientRoute(text: string, env: Environment, places: Places): ShellRoute {
   const client = callingClient(env);
   const unwrap = client === 'claude-code' ? unwrapClaudeCode : client === 'gemini' ? unwrapGemini : undefined;
-  const { command = text, shown, handovers = [] } = unwrap?.(text, env, places) ?? {};
-  return {
-    client,
-    command,
-    shown,
-    // The clients cope with a missing file, and a failed command writes none. Its own status must stand.
-    prepare(): void {
-      for (const handover of handovers)
-        unless([...UNREACHABLE, 'EEXIST', 'ENXIO', 'ERR_FS_EISDIR'], () => handIn(handover, privateDirs(places).tmp));
-    },
-    finish(): void {
-      for (const handover of handovers)
-        unless([...UNREACHABLE, 'EEXIST', 'ENXIO', 'ERR_FS_EISDIR'], () => handBack(handover, privateDirs(places).tmp));
-    },
+  const { command = text, shown, clientFiles = [] } = unwrap?.(text, env, places) ?? {};
+  // The clients cope with a missing file, and a failed command writes none. Its own status must stand.
+  const forEachFile = (copy: typeof copyIn) => (): void => {
+    for (const file of clientFiles)
+      unless([...UNREACHABLE, 'EEXIST', 'ENXIO', 'ERR_FS_EISDIR'], () => copy(file, privateDirs(places).tmp));
   };
+  return { client, command, shown, prepare: forEachFile(copyIn), finish: forEachFile(copyBack) };
 }
 
 // Commands can plant anything in the private /tmp. So files are only ever created, and links are never followed.
-function handIn({ host, name, kind }: Handover, tmp: string): void {
+function copyIn({ host, name, kind }: ClientFile, tmp: string): void {
   rmSync(join(tmp, name), { force: true });
   if (kind !== 'in') return;
   mkdirSync(tmp, { recursive: true, mode: 0o700 });
   createFile(join(tmp, name), readPlainFile(host, LARGEST_SNAPSHOT));
 }
 
-function handBack({ host, name, kind }: Handover, tmp: string): void {
+function copyBack({ host, name, kind }: ClientFile, tmp: string): void {
   try {
     if (kind === 'blank') createFile(host, '');
     if (kind === 'directory') {
@@ -66,11 +59,8 @@ function createFile(path: string, content: string | Buffer): void {
 }
 
 function readPlainFile(path: string, limit: number): Buffer {
-  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
+  return withDescriptor(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK, (descriptor) => {
     const status = fstatSync(descriptor);
     return status.isFile() && status.nlink === 1 && status.size <= limit ? readFileSync(descriptor) : Buffer.alloc(0);
-  } finally {
-    closeSync(descriptor);
-  }
+  });
 }

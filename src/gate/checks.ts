@@ -6,7 +6,7 @@ import { deployRate, phaseOrder, skippedValidation } from './checks/deployment.j
 import { pluginContract, regressionCases } from './checks/plugins.js';
 import { redLines } from './checks/red-lines.js';
 import { changeSize } from './checks/size.js';
-import type { Finding, Objection } from './finding.js';
+import type { GateFinding, Objection } from './finding.js';
 import { type Ledger, record, subjectOf } from './ledger.js';
 import type { Proposal } from './proposal.js';
 
@@ -30,30 +30,30 @@ export const checks: readonly Check[] = [
   { constraint: 'red_lines', ofChange: redLines, ofDeployment: skippedValidation },
 ];
 
-function findingsOf({ constraint }: Check, objections: Objection[] = []): Finding[] {
+function findingsOf({ constraint }: Check, objections: Objection[] = []): GateFinding[] {
   return objections.map((objection) => ({ check: `${gateChecks[constraint]}`, ...objection }));
 }
 
-async function changeFindings(proposal: Proposal, selected: readonly Check[]): Promise<Finding[]> {
-  const findings: Finding[] = [];
+async function changeFindings(proposal: Proposal, selected: readonly Check[]): Promise<GateFinding[]> {
+  const findings: GateFinding[] = [];
   for (const check of selected) findings.push(...findingsOf(check, await check.ofChange?.(proposal)));
   return findings;
 }
 
 /** The findings that signatures and a shadow period would leave standing. */
-export function findingsBeyondApproval(proposal: Proposal): Promise<Finding[]> {
+export function findingsBeyondApproval(proposal: Proposal): Promise<GateFinding[]> {
   const others = checks.filter(({ constraint }) => constraint !== 'l0_change' && constraint !== 'shadow_period');
   return changeFindings(proposal, others);
 }
 
 /** Runs every check of a change, and records the result. */
-export async function judgeChange(proposal: Proposal): Promise<Finding[]> {
+export async function judgeChange(proposal: Proposal): Promise<GateFinding[]> {
   const { change, constraintsHash: constraints, places } = proposal;
   const findings = await changeFindings(proposal, checks);
   record(places.stateDir, { type: 'gate', ...subjectOf(change), ...change.revisions, constraints, findings });
   return findings;
 }
 
-export function deploymentFindings(proposal: Proposal, ledger: Ledger): Finding[] {
+export function deploymentFindings(proposal: Proposal, ledger: Ledger): GateFinding[] {
   return checks.flatMap((check) => findingsOf(check, check.ofDeployment?.(proposal, ledger)));
 }

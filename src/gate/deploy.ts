@@ -3,13 +3,14 @@ import { counted } from '../base/wording.js';
 import { gateChecks } from '../boundary/rule-definitions.js';
 import { withLogLock } from '../log/lock.js';
 import { deploymentFindings } from './checks.js';
-import { type Answer, type Finding, no, yes } from './finding.js';
+import { type GateFinding, no, type StepResult, yes } from './finding.js';
 import { Ledger, type QueuedDeployment, record, subjectOf } from './ledger.js';
 import { releasesOf } from './manifests.js';
 import type { Proposal } from './proposal.js';
 
 export type Deployment =
-  { outcome: 'allowed' | 'refused'; findings: Finding[] } | { outcome: 'queued'; findings: Finding[]; id: string };
+  | { outcome: 'allowed' | 'refused'; findings: GateFinding[] }
+  | { outcome: 'queued'; findings: GateFinding[]; id: string };
 
 /** An allowed deployment is counted at once, under the log's lock, so two that race cannot share the last place. */
 export function requestDeployment(proposal: Proposal): Deployment {
@@ -50,7 +51,7 @@ export function approveDeployment(stateDir: string, id: string, by: string): Que
 }
 
 /** Whether a major version may be withdrawn: only after enough minor releases of those that replace it. */
-export function retireMajor({ places: { stateDir }, constraints }: Proposal, name: string, major: number): Answer {
+export function retireMajor({ places: { stateDir }, constraints }: Proposal, name: string, major: number): StepResult {
   const needed = constraints.l0_change.keep_minor_releases;
   const later = new Ledger(stateDir)
     .find('gate-deploy')

@@ -6,15 +6,15 @@ export interface Objection {
   advice: string;
 }
 
-export interface Finding extends Objection {
+export interface GateFinding extends Objection {
   check: string;
 }
 
 /** What a step in the ledger comes to. */
-export interface Answer {
+export interface StepResult {
   yes: boolean;
   message: string;
 }
 
-export const yes = (message: string): Answer => ({ yes: true, message });
-export const no = (message: string): Answer => ({ yes: false, message });
+export const yes = (message: string): StepResult => ({ yes: true, message });
+export const no = (message: string): StepResult => ({ yes: false, message });

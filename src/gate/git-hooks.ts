@@ -1,14 +1,15 @@
 // A shell hook gets a block after its first line, so that it keeps its name: hook managers dispatch on that.
 // Any other hook is moved aside, and a shell hook that ends by calling it takes its place.
-import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Failure } from '../base/failure.js';
+import { look } from '../base/look.js';
 import { packageRoot } from '../base/package.js';
 import { shellWord } from '../base/quote.js';
 import type { Environment } from '../boundary/places.js';
 import type { Range } from './change.js';
 import { Checkout } from './git.js';
-import type { Host } from './host.js';
+import type { GateCaller } from './host.js';
 
 export const HOOKS = ['pre-commit', 'pre-push'] as const;
 export type Hook = (typeof HOOKS)[number];
@@ -67,11 +68,9 @@ function blockFor(hook: Hook): string {
   ].join('\n');
 }
 
-const isPresent = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-
 /** A symlink's target may be shared, and a hook that is not executable is switched off: neither is edited. */
 function editableScript(path: string): string | undefined {
-  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const stats = look(path);
   const text = stats?.isFile() && stats.mode & 0o100 ? readFileSync(path, 'latin1') : '';
   return SHELL_SCRIPT.test(text) ? text : undefined;
 }
@@ -82,8 +81,8 @@ function planInstallation(path: string, block: string): (() => void) | undefined
   const bytes = Buffer.from(block).toString('latin1');
   const wanted = (script ?? FORWARDING_HOOK).replace(BLOCK, '').replace(SHELL_SCRIPT, (firstLine) => firstLine + bytes);
   if (wanted === script) return undefined;
-  const mustMove = script === undefined && isPresent(path);
-  if (mustMove && isPresent(path + BACKUP_SUFFIX)) {
+  const mustMove = script === undefined && look(path);
+  if (mustMove && look(path + BACKUP_SUFFIX)) {
     throw new Failure(
       `${path} must be moved aside, and ${path}${BACKUP_SUFFIX} is in the way`,
       'remove the one that you do not need',
@@ -101,17 +100,17 @@ function planRemoval(path: string): (() => void) | undefined {
   if (script === undefined || !BLOCK.test(script)) return undefined;
   const rest = script.replace(BLOCK, '');
   if (rest !== FORWARDING_HOOK) return () => writeFileSync(path, rest, 'latin1');
-  return () => (isPresent(path + BACKUP_SUFFIX) ? renameSync(path + BACKUP_SUFFIX, path) : rmSync(path));
+  return () => (look(path + BACKUP_SUFFIX) ? renameSync(path + BACKUP_SUFFIX, path) : rmSync(path));
 }
 
 /** What a commit is about to add. A first commit is no change to anything, and a merge is judged when it is pushed. */
-export function rangesOfCommit(host: Host): Range[] {
+export function rangesOfCommit(host: GateCaller): Range[] {
   const checkout = new Checkout(host);
   return checkout.resolve('HEAD') && !checkout.resolve('MERGE_HEAD') ? [{ staged: true }] : [];
 }
 
 /** What a push adds to each branch, from the lines that git gives a pre-push hook. */
-export function rangesOfPush(host: Host, remote: string, input: string): Range[] {
+export function rangesOfPush(host: GateCaller, remote: string, input: string): Range[] {
   const checkout = new Checkout(host);
   return input.split('\n').flatMap((line) => {
     const [, head, , known] = line.split(' ');

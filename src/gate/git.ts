@@ -5,7 +5,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { errorCode, Failure } from '../base/failure.js';
 import { type Environment, realPath } from '../boundary/places.js';
-import { type Host, hostProgram } from './host.js';
+import { type GateCaller, hostProgram } from './host.js';
 
 const LARGEST_OUTPUT = 256 * 1024 * 1024;
 const WHOLE_CLONE = 'the gate needs a whole clone: fetch without --depth and --filter';
@@ -31,9 +31,9 @@ const lineOf = (output: Buffer): string => output.toString().replace(/\n$/, '');
 /** The repository as its user sees it: names, places and the index. */
 export class Checkout {
   readonly program: string;
-  readonly #host: Host;
+  readonly #host: GateCaller;
 
-  constructor(host: Host) {
+  constructor(host: GateCaller) {
     this.#host = host;
     this.program = hostProgram('git', host);
   }
@@ -74,7 +74,7 @@ export class Objects {
   readonly #env: Environment;
   readonly #blobs = new Map<string, Buffer>();
 
-  constructor(checkout: Checkout, { env }: Host, scratch: string) {
+  constructor(checkout: Checkout, { env }: GateCaller, scratch: string) {
     this.#program = checkout.program;
     this.#directory = scratch;
     this.#env = { GIT_DIR: scratch, GIT_CONFIG_NOSYSTEM: '1', GIT_ATTR_NOSYSTEM: '1' };

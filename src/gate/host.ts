@@ -6,13 +6,13 @@ import { findHostProgram } from '../base/programs.js';
 import { type Environment, findPlaces, isTooWide } from '../boundary/places.js';
 
 /** Where the gate was started, and by whom. */
-export interface Host {
+export interface GateCaller {
   cwd: string;
   env: Environment;
 }
 
 /** Finds a program, passing over whatever an agent could have put on the PATH. */
-export function hostProgram(name: 'git' | 'npm' | 'ssh-keygen', { cwd, env }: Host): string {
+export function hostProgram(name: 'git' | 'npm' | 'ssh-keygen', { cwd, env }: GateCaller): string {
   const untrusted = [findPlaces(env, cwd), findPlaces({ ...env, AGINT_WORKSPACE: undefined }, cwd)]
     .filter(({ workspace, hostHome }) => !isTooWide(workspace, hostHome))
     .map(({ workspace }) => workspace);

@@ -1,5 +1,4 @@
-// The one way on for a change to a frozen part, and how far a change has come along it.
-
+// The steps that a change to a frozen part must take (mark, signatures, shadow period), and which are left.
 import { counted } from '../base/wording.js';
 import { touchedEntries } from './change.js';
 import type { FrozenChange } from './frozen.js';

@@ -3,7 +3,7 @@ import type { Constraints } from '../boundary/schema.js';
 import { appendRecord } from '../log/append.js';
 import type { LogRecord, RejectionEntry, Stamp } from '../log/entries.js';
 import { readRecords } from '../log/read.js';
-import type { Finding } from './finding.js';
+import type { GateFinding } from './finding.js';
 import type { Release } from './manifests.js';
 
 export const DAY = 86_400_000;
@@ -17,7 +17,7 @@ interface OfTree {
 }
 
 export type LedgerEntry =
-  | ({ type: 'gate'; base: string; head: string; constraints: string; findings: Finding[] } & OfTree)
+  | ({ type: 'gate'; base: string; head: string; constraints: string; findings: GateFinding[] } & OfTree)
   | { type: 'gate-mark'; change: string; reason: string }
   /** The signature is in hexadecimal, which the log's redaction cannot take for a token. */
   | { type: 'gate-signature'; change: string; signer: string; signature: string }
@@ -32,7 +32,7 @@ export type LedgerEntry =
       commandHash?: string;
     } & OfTree)
   | ({ type: 'gate-deploy'; releases: Release[]; approved?: string } & OfTree)
-  | ({ type: 'gate-deploy-refused'; findings: Finding[] } & OfTree)
+  | ({ type: 'gate-deploy-refused'; findings: GateFinding[] } & OfTree)
   | ({ type: 'gate-deploy-queued'; head: string; repository: string } & OfTree)
   | { type: 'gate-deploy-approved'; of: string; by: string }
   | RejectionEntry

@@ -6,7 +6,7 @@ import { unlessMalformed } from '../base/expected.js';
 import { messageOf } from '../base/failure.js';
 import { isWithin } from '../base/paths.js';
 import { type Environment, realPath } from '../boundary/places.js';
-import { type Host, hostProgram, withScratch } from './host.js';
+import { type GateCaller, hostProgram, withScratch } from './host.js';
 
 export interface Dependency {
   name: string;
@@ -47,7 +47,7 @@ const OPTIONS = [
 ];
 
 export async function npmAudit(
-  host: Host,
+  host: GateCaller,
   repository: string,
   dependencies: Dependency[],
 ): Promise<{ advisories: Advisory[] } | { error: string }> {

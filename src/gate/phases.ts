@@ -5,7 +5,7 @@ import { execute } from '../engine/execute.js';
 import { openGuard } from '../engine/guard.js';
 import { missingPhases, PHASES, phaseTitle } from './checks/deployment.js';
 import { regressionCases } from './checks/plugins.js';
-import { type Answer, no, yes } from './finding.js';
+import { no, type StepResult, yes } from './finding.js';
 import { Ledger, type Phase, record, subjectOf } from './ledger.js';
 import type { Proposal } from './proposal.js';
 
@@ -21,7 +21,7 @@ interface Result {
 }
 
 /** Records the result of a phase that ran elsewhere. */
-export function recordPhase(proposal: Proposal, phase: Exclude<Phase, 'sandbox'>, result: Result): Answer {
+export function recordPhase(proposal: Proposal, phase: Exclude<Phase, 'sandbox'>, result: Result): StepResult {
   const refusal = result.passed ? outOfOrder(proposal, phase) : undefined;
   return refusal ?? save(proposal, phase, result);
 }
@@ -31,7 +31,7 @@ export async function runSandboxPhase(
   proposal: Proposal,
   given: string | undefined,
   notify: (message: string) => void,
-): Promise<Answer> {
+): Promise<StepResult> {
   const { host, places } = proposal;
   const named = proposal.constraints.phase_order.sandbox_command;
   const command = named ?? given;
@@ -61,7 +61,7 @@ export async function runSandboxPhase(
   return save(proposal, 'sandbox', { passed: exitCode === 0, note, decision, commandHash: sha256(command) });
 }
 
-function outOfOrder(proposal: Proposal, phase: Phase): Answer | undefined {
+function outOfOrder(proposal: Proposal, phase: Phase): StepResult | undefined {
   const [tooFewCases] = regressionCases(proposal);
   if (tooFewCases) return no(`${tooFewCases.reason} ${tooFewCases.advice}`);
   const [next] = missingPhases(proposal, new Ledger(proposal.places.stateDir));
@@ -79,7 +79,7 @@ function requireCheckedOut({ objects, change, places }: Proposal): void {
   );
 }
 
-function save({ change, places }: Proposal, phase: Phase, result: Result): Answer {
+function save({ change, places }: Proposal, phase: Phase, result: Result): StepResult {
   record(places.stateDir, { type: 'gate-phase', ...subjectOf(change), phase, ...result });
   const outcome = `${phaseTitle(phase)} ${result.passed ? 'passed' : 'failed'} for ${change.id}`;
   return (result.passed ? yes : no)(result.note ? `${outcome}: ${result.note}` : `${outcome}.`);

@@ -10,12 +10,12 @@ import type { Boundary, Constraints } from '../boundary/schema.js';
 import { readSource, type Source } from '../boundary/source.js';
 import { type Change, type Range, readChange } from './change.js';
 import { Checkout, Objects } from './git.js';
-import { type Host, withScratch } from './host.js';
+import { type GateCaller, withScratch } from './host.js';
 import { isSubmodule, type TreeEntry } from './tree.js';
 
 /** A change, with all that is needed to judge it. */
 export interface Proposal {
-  host: Host;
+  host: GateCaller;
   /** The workspace is the top of the repository. */
   places: Places;
   objects: Objects;
@@ -26,7 +26,11 @@ export interface Proposal {
   constraintsHash: string;
 }
 
-export function withProposal<T>(host: Host, range: Range, use: (proposal: Proposal) => T | Promise<T>): Promise<T> {
+export function withProposal<T>(
+  host: GateCaller,
+  range: Range,
+  use: (proposal: Proposal) => T | Promise<T>,
+): Promise<T> {
   return withScratch((scratch) => {
     const checkout = new Checkout(host);
     const places = findPlaces({ ...host.env, AGINT_WORKSPACE: checkout.root() }, host.cwd);

@@ -2,14 +2,14 @@
 import { join } from 'node:path';
 import { writePrivateFile } from '../base/files.js';
 import { counted, listed } from '../base/wording.js';
-import { type Answer, no, yes } from './finding.js';
+import { no, type StepResult, yes } from './finding.js';
 import { frozenChanges } from './frozen.js';
 import { shadowedPaths, shadowStep, stepsBeforeShadow } from './l0-path.js';
 import { Ledger, record } from './ledger.js';
 import { type Proposal, settingPath } from './proposal.js';
 import { signerOf, signersFile } from './signatures.js';
 
-export function markChange(proposal: Proposal, reason: string): Answer {
+export function markChange(proposal: Proposal, reason: string): StepResult {
   const { change, places } = proposal;
   const frozen = frozenChanges(proposal);
   if (frozen.length === 0) return no('This change touches no frozen part, so it is no L0 change.');
@@ -19,7 +19,7 @@ export function markChange(proposal: Proposal, reason: string): Answer {
 }
 
 /** `sign` is called only once the change is known to want a signature. */
-export async function addSignature(proposal: Proposal, sign: () => string): Promise<Answer> {
+export async function addSignature(proposal: Proposal, sign: () => string): Promise<StepResult> {
   const { change, places, constraints } = proposal;
   if (new Ledger(places.stateDir).find('gate-mark', { change: change.id }).length === 0) {
     return no('This change is not marked as an L0 change. Run `agint-guard gate mark` first.');
@@ -42,7 +42,7 @@ function shadowDays(proposal: Proposal): number {
   return Math.max(l0_change.shadow_days, shadowedPaths(proposal).length > 0 ? shadow_period.days : 0);
 }
 
-export async function startShadow(proposal: Proposal): Promise<Answer> {
+export async function startShadow(proposal: Proposal): Promise<StepResult> {
   const { change, places } = proposal;
   const ledger = new Ledger(places.stateDir);
   const [shadow, days] = [ledger.shadow(change.id), shadowDays(proposal)];
@@ -57,7 +57,7 @@ export async function startShadow(proposal: Proposal): Promise<Answer> {
   return yes(`${change.id} is in shadow for ${counted(days, 'day')}.`);
 }
 
-export function passShadow(proposal: Proposal): Answer {
+export function passShadow(proposal: Proposal): StepResult {
   const { change, places } = proposal;
   const [shadow, days] = [new Ledger(places.stateDir).shadow(change.id), shadowDays(proposal)];
   const step = shadowStep(shadow, days);
@@ -68,7 +68,7 @@ export function passShadow(proposal: Proposal): Answer {
   return yes(`${change.id} passed in shadow.`);
 }
 
-export function failShadow(proposal: Proposal, reason: string): Answer {
+export function failShadow(proposal: Proposal, reason: string): StepResult {
   const { change, places, constraints } = proposal;
   if (new Ledger(places.stateDir).shadow(change.id).state === 'none') return no('This change has not been in shadow.');
   const { id, time } = record(places.stateDir, { type: 'gate-shadow-end', change: change.id, passed: false, reason });

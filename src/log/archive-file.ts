@@ -8,7 +8,7 @@ import { FORMAT, type Link } from './format.js';
 import { signature } from './head.js';
 
 /** What a day's file holds. */
-export interface Contents {
+export interface DayContents {
   day: string;
   /** The chain's end before this day, and with it. */
   after: Link;
@@ -16,7 +16,7 @@ export interface Contents {
   types: string[];
 }
 
-export interface Seal extends Contents {
+export interface Seal extends DayContents {
   format: number;
   /** The size of the day's file, unpacked. */
   bytes: number;
@@ -60,7 +60,7 @@ function sealMember(seal: Seal): Buffer {
 }
 
 /** Packs the open file `from` into the open file `to`. */
-export function writeArchive(from: number, to: number, contents: Contents, logKey: string): Seal {
+export function writeArchive(from: number, to: number, contents: DayContents, logKey: string): Seal {
   const bytes = fstatSync(from).size;
   const blocks: Seal['blocks'] = [];
   for (let offset = 0; offset < bytes; offset += BLOCK_BYTES) {

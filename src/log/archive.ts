@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { errorCode, Failure } from '../base/failure.js';
 import { appendRecord, closeEarlierDays, logKey } from './append.js';
 import { isMarkedAppendOnly } from './append-only.js';
-import { type Contents, type Seal, writeArchive } from './archive-file.js';
+import { type DayContents, type Seal, writeArchive } from './archive-file.js';
 import { PRIVATE_FILE, syncDirectory } from './durable.js';
 import type { ArchiveEntry } from './entries.js';
 import { EMPTY_CHAIN, placeOf, typeOf } from './format.js';
@@ -27,7 +27,7 @@ export function* archiveDays(stateDir: string, time: string, by: string): Genera
     closeEarlierDays(stateDir);
     const contents = provenContents(stateDir);
     for (const day of plainDays()) {
-      const { bytes, after, last, signer, signature } = pack(stateDir, contents.get(day) as Contents);
+      const { bytes, after, last, signer, signature } = pack(stateDir, contents.get(day) as DayContents);
       const sizes = { records: last.seq - after.seq, bytes, packedBytes: statSync(archiveFile(stateDir, day)).size };
       const entry: ArchiveEntry = { type: 'archive', day, ...sizes, by, signer, signature };
       appendRecord(stateDir, entry);
@@ -61,8 +61,8 @@ function isAppendOnly(file: string): boolean {
 }
 
 /** What each day holds. It throws unless the whole log verifies, since a seal must not vouch for an edit. */
-function provenContents(stateDir: string): Map<string, Contents> {
-  const found = new Map<string, Pick<Contents, 'last'> & { types: Set<string> }>();
+function provenContents(stateDir: string): Map<string, DayContents> {
+  const found = new Map<string, Pick<DayContents, 'last'> & { types: Set<string> }>();
   for (const { day, bytes } of linesOrFailure(stateDir)) {
     const { seq, hash } = placeOf(bytes) ?? EMPTY_CHAIN;
     found.set(day, {
@@ -70,7 +70,7 @@ function provenContents(stateDir: string): Map<string, Contents> {
       types: (found.get(day)?.types ?? new Set<string>()).add(typeOf(bytes) ?? ''),
     });
   }
-  const contents = new Map<string, Contents>();
+  const contents = new Map<string, DayContents>();
   let after = EMPTY_CHAIN;
   for (const day of listDays(stateDir)) {
     const { last = after, types = [] } = found.get(day) ?? {};
@@ -80,7 +80,7 @@ function provenContents(stateDir: string): Map<string, Contents> {
   return contents;
 }
 
-function pack(stateDir: string, contents: Contents): Seal {
+function pack(stateDir: string, contents: DayContents): Seal {
   const draft = join(dirname(logDirectory(stateDir)), 'archive.draft');
   const [from, to] = [openSync(dayFile(stateDir, contents.day), 'r'), openSync(draft, 'w', PRIVATE_FILE)];
   try {

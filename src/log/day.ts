@@ -1,4 +1,4 @@
-// A day's bytes, whether its file is plain or archived.
+// Reads one day's log file, whether it is plain or archived.
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { unlessMissing } from '../base/expected.js';
 import { BLOCK_BYTES, DamagedArchive, readBlock, readSeal, type Seal } from './archive-file.js';

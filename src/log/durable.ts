@@ -1,6 +1,7 @@
 // Files and directories that last through a power cut.
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs';
+import { constants, fsyncSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { withDescriptor } from '../base/look.js';
 
 export const PRIVATE_FILE = 0o600;
 
@@ -12,12 +13,7 @@ export function makeDirectory(directory: string): void {
 
 export function syncDirectory(directory: string): void {
   if (process.platform === 'win32') return; // there a directory cannot be synced
-  const descriptor = openSync(directory, 'r');
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
+  withDescriptor(directory, constants.O_RDONLY, fsyncSync);
 }
 
 /** Writes a private file that appears whole or not at all. */

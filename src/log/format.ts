@@ -45,20 +45,20 @@ export function encodeRecord(entry: Entry, last: Link, now: Date): { line: strin
 }
 
 /** Where a line says that it stands in the chain. */
-export interface Place extends Link {
+export interface ChainPlace extends Link {
   format: number;
   time: string;
   prev: string;
 }
 
 /** Undefined if the line does not end as a record does. */
-export function placeOf(line: Buffer): Place | undefined {
+export function placeOf(line: Buffer): ChainPlace | undefined {
   const [, format, time, seq, prev, hash] = STAMP.exec(line.toString('latin1', line.length - LONGEST_STAMP)) ?? [];
   return time && prev && hash ? { format: Number(format), time, seq: Number(seq), prev, hash } : undefined;
 }
 
 /** A line's place, and whether its hash is right. */
-export function linkOf(line: Buffer): (Place & { intact: boolean }) | undefined {
+export function linkOf(line: Buffer): (ChainPlace & { intact: boolean }) | undefined {
   const place = placeOf(line);
   return place && Object.assign(place, { intact: sha256(line.subarray(0, -HASH_MEMBER_LENGTH)) === place.hash });
 }

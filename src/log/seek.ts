@@ -2,7 +2,7 @@
 // place that was asked for, so the reader still tests every record.
 import { existsSync } from 'node:fs';
 import { aboutDay } from './day.js';
-import { LONGEST_STAMP, type Place, placeOf } from './format.js';
+import { type ChainPlace, LONGEST_STAMP, placeOf } from './format.js';
 import { listDays, type Position, unorderedMarker } from './layout.js';
 import { dayLines, logLines } from './lines.js';
 
@@ -21,7 +21,7 @@ export function seekTime(stateDir: string, time: string): Position {
 
 /** Before every record that follows number `seq`. Undefined is the start of the log. */
 export function seekAfter(stateDir: string, seq: number): Position | undefined {
-  const isBefore = (place: Place | undefined): boolean => place !== undefined && place.seq <= seq;
+  const isBefore = (place: ChainPlace | undefined): boolean => place !== undefined && place.seq <= seq;
   const day = listDays(stateDir).findLast((candidate) => isBefore(firstRecord(stateDir, candidate, 0)));
   return day === undefined ? undefined : bisect(stateDir, day, isBefore);
 }
@@ -53,7 +53,7 @@ export function isBefore(one: Position, other: Position): boolean {
 }
 
 /** The end of a record of the day that is too early, with few more of them after it; or else the day's start. */
-function bisect(stateDir: string, day: string, isTooEarly: (place: Place) => boolean): Position {
+function bisect(stateDir: string, day: string, isTooEarly: (place: ChainPlace) => boolean): Position {
   let [low, high] = [0, aboutDay(stateDir, day)?.size ?? 0];
   while (high - low > NEAR_ENOUGH_BYTES) {
     const middle = Math.floor((low + high) / 2);
@@ -65,7 +65,7 @@ function bisect(stateDir: string, day: string, isTooEarly: (place: Place) => boo
 }
 
 /** A record ends with its place in the chain, so one that is entered in the middle will do. */
-function firstRecord(stateDir: string, day: string, offset: number): (Place & { next: number }) | undefined {
+function firstRecord(stateDir: string, day: string, offset: number): (ChainPlace & { next: number }) | undefined {
   for (const { bytes, complete, next } of dayLines(stateDir, day, offset)) {
     const place = complete ? placeOf(bytes) : undefined;
     if (place) return { ...place, next };

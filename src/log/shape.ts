@@ -1,102 +1,76 @@
 // Whether a parsed line has the keys that readers rely on. An edited log may hold anything.
+import { z } from 'zod';
 import type { LogRecord } from './entries.js';
 
-type Test = (value: unknown) => boolean;
+const text = z.string();
+const texts = z.array(text);
+const maybeText = text.nullish();
+const maybeTexts = texts.nullish();
+const number = z.number();
+const time = text.regex(/^\d{4}-/).refine((value) => Date.parse(value) >= 0);
+const verdict = z.enum(['allow', 'ask', 'deny']);
+const maybeList = (keys: z.ZodRawShape): z.ZodType => z.array(z.object(keys)).nullish();
 
-const text: Test = (value) => typeof value === 'string';
-const number: Test = (value) => typeof value === 'number';
-const time: Test = (value) => /^\d{4}-/.test(text(value) ? String(value) : '') && Date.parse(String(value)) >= 0;
-const verdict: Test = (value) => value === 'allow' || value === 'ask' || value === 'deny';
-const optional =
-  (test: Test): Test =>
-  (value) =>
-    value === undefined || value === null || test(value);
-const either =
-  (...tests: Test[]): Test =>
-  (value) =>
-    tests.some((test) => test(value));
-const list =
-  (test: Test): Test =>
-  (value) =>
-    Array.isArray(value) && value.every(test);
+const evidence = z.array(z.object({ words: text, resolved: text }));
+const files = z.object({ added: maybeTexts, modified: maybeTexts, removed: maybeTexts }).nullish();
+const changes = z.object({ added: number, modified: number, removed: number, paths: texts, files }).nullish();
 
-function object(members: Record<string, Test>): Test {
-  const tests = Object.entries(members);
-  return (value) =>
-    typeof value === 'object' && value !== null && tests.every(([key, test]) => test(Reflect.get(value, key)));
-}
-
-const maybeText = optional(text);
-const texts = list(text);
-const evidence = list(object({ words: text, resolved: text }));
-const files = optional(object({ added: optional(texts), modified: optional(texts), removed: optional(texts) }));
-const changes = optional(object({ added: number, modified: number, removed: number, paths: texts, files }));
-
-const COMMON = object({
+const anyRecord = z.object({
   type: text,
   id: text,
   time,
   seq: number,
   of: maybeText,
   session: maybeText,
-  quarantined: optional(list(object({ path: text, keptAt: maybeText, change: maybeText }))),
+  quarantined: maybeList({ path: text, keptAt: maybeText, change: maybeText }),
 });
 
-const decisionKeys = object({
+const DECISION_TEXTS = 'shown client profile parent approval request waitsUntil machine user forks'.split(' ');
+const decision = anyRecord.extend({
   decision: verdict,
-  rules: list(object({ id: text, code: text, action: text, reason: text, advice: text, evidence })),
+  rules: z.array(z.object({ id: text, code: text, action: text, reason: text, advice: text, evidence })),
   cwd: text,
   boundary: text,
-  places: object({ workspace: text }),
-  arguments: optional(texts),
-  shadow: optional(either(object({ error: text }), object({ decision: verdict, rules: texts }))),
-  redacted: optional(number),
-  ...Object.fromEntries(
-    ['shown', 'client', 'profile', 'parent', 'approval', 'request', 'waitsUntil', 'machine', 'user', 'forks'].map(
-      (key) => [key, maybeText],
-    ),
-  ),
+  places: z.object({ workspace: text }),
+  arguments: maybeTexts,
+  shadow: z.union([z.object({ error: text }), z.object({ decision: verdict, rules: texts })]).nullish(),
+  redacted: number.nullish(),
+  ...Object.fromEntries(DECISION_TEXTS.map((key) => [key, maybeText])),
 });
+const ofTool = decision.extend({ tool: text });
+const ofExec = decision.extend({ executable: text, argv: texts });
+const ofCommand = decision.extend({ command: text });
 
-function hasSubject(record: object): boolean {
-  const { tool, executable, argv, command } = record as Record<string, unknown>;
-  return 'tool' in record ? text(tool) : 'executable' in record ? text(executable) && texts(argv) : text(command);
-}
-
-const OF_TYPE = new Map<string, Test>([
-  ['decision', (record) => decisionKeys(record) && hasSubject(record as object)],
-  [
-    'outcome',
-    object({
-      of: text,
-      status: optional(number),
-      signal: maybeText,
-      error: maybeText,
-      durationMs: number,
-      programs: texts,
-      masksOpened: optional(texts),
-      changes,
-      lacked: optional(list(object({ kind: text, value: either(text, number) }))),
-      limit: optional(object({ name: text, value: text })),
-    }),
-  ],
-  [
-    'connection',
-    object({
-      host: maybeText,
-      port: optional(number),
-      decision: maybeText,
-      reason: maybeText,
-      missingEntry: maybeText,
-    }),
-  ],
-  ['connection-ask', object({ destination: text, workspace: text, waitsUntil: time })],
-  ['undo', object({ undoes: texts, changes })],
-  ['held-change', object({ by: maybeText })],
-  ['approval', object({ of: text, by: text, expires: maybeText })],
-  ['rejection', object({ of: text, by: maybeText, reason: maybeText })],
-]);
+const OF_TYPE: Record<string, z.ZodType> = {
+  outcome: anyRecord.extend({
+    of: text,
+    status: number.nullish(),
+    signal: maybeText,
+    error: maybeText,
+    durationMs: number,
+    programs: texts,
+    masksOpened: maybeTexts,
+    changes,
+    lacked: maybeList({ kind: text, value: text.or(number) }),
+    limit: z.object({ name: text, value: text }).nullish(),
+  }),
+  connection: anyRecord.extend({
+    host: maybeText,
+    port: number.nullish(),
+    decision: maybeText,
+    reason: maybeText,
+    missingEntry: maybeText,
+  }),
+  'connection-ask': anyRecord.extend({ destination: text, workspace: text, waitsUntil: time }),
+  undo: anyRecord.extend({ undoes: texts, changes }),
+  'held-change': anyRecord.extend({ by: maybeText }),
+  approval: anyRecord.extend({ of: text, by: text, expires: maybeText }),
+  rejection: anyRecord.extend({ of: text, by: maybeText, reason: maybeText }),
+};
 
 export function isRecord(value: unknown): value is LogRecord {
-  return COMMON(value) && OF_TYPE.get((value as LogRecord).type)?.(value) !== false;
+  const record = Object(value);
+  const ofSubject = 'tool' in record ? ofTool : 'executable' in record ? ofExec : ofCommand;
+  const ofType = Object.hasOwn(OF_TYPE, record.type) ? OF_TYPE[record.type] : undefined;
+  return (record.type === 'decision' ? ofSubject : (ofType ?? anyRecord)).safeParse(value).success;
 }

@@ -1,4 +1,4 @@
-// Proves archived days by themselves, with no key, head or other day.
+// Verifies archived days by themselves, with no key, head or other day.
 import { basename } from 'node:path';
 import { DamagedArchive, type Seal } from './archive-file.js';
 import { Chain } from './chain.js';

@@ -9,14 +9,13 @@ import {
   withoutBrackets,
 } from '../boundary/allowlist.js';
 import { classifyAddress } from './addresses.js';
+import { LOOPBACK } from './inside.js';
 
 export type Resolver = (name: string) => Promise<string[]>;
 
 /** Only `addresses` may be connected to. Resolving the name again could give others. */
 export type Admission =
-  { decision: 'allow'; addresses: string[] } | { decision: 'deny'; reason: string; missingEntry: string };
-
-const LOOPBACK = ['127.0.0.1', '::1'];
+  { decision: 'allow'; addresses: readonly string[] } | { decision: 'deny'; reason: string; missingEntry: string };
 
 /** A name that is not listed is never resolved, since a DNS query can itself carry data out. */
 export async function admit(

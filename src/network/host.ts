@@ -1,4 +1,4 @@
-// The operator's side of a network: what may be read there, given that commands write some of it.
+// The operator's environment and files, as the network code may use them. Nothing that a command can write is trusted.
 import { type Trace, trace } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
 import type { Environment, Places } from '../boundary/places.js';

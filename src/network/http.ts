@@ -1,4 +1,4 @@
-// What the proxy's HTTP parts share.
+// HTTP helpers that the proxy and the credential interceptor share.
 import { createServer, IncomingMessage, type Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { errorCode, messageOf } from '../base/failure.js';
@@ -7,7 +7,7 @@ import { readMessage } from './streams.js';
 export type Header = [name: string, value: string];
 
 /** Why a connection or request is not passed on, as an HTTP status and a note for the command. */
-export class Refusal extends Error {
+export class ProxyRefusal extends Error {
   constructor(
     readonly status: number,
     problem: string,
@@ -72,7 +72,7 @@ export class Request extends IncomingMessage {
 /** A server to which connections are handed. A request to upgrade comes to `serve` like any other. */
 export function httpServer(
   serve: (request: Request, response: ServerResponse) => Promise<void>,
-  refusalFor: (error: unknown) => Refusal,
+  refusalFor: (error: unknown) => ProxyRefusal,
 ): Server<typeof Request> {
   const handle = (request: Request, response: ServerResponse): void =>
     void serve(request, response).catch((error: unknown) => {

@@ -1,4 +1,4 @@
-// The sockets on which a sandbox reaches us, and the connections that they have taken.
+// The sockets that we listen on for a sandbox: the proxy, the host's ports and the ssh agent.
 import { createServer, type Server, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../base/failure.js';

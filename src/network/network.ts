@@ -1,4 +1,4 @@
-// The ways into and out of one private network.
+// One sandbox's network: the proxy, forwarded ports and ssh agent, and the settings that lead programs to them.
 import type { Server } from 'node:net';
 import type { SecureContext } from 'node:tls';
 import { Failure } from '../base/failure.js';
@@ -11,11 +11,11 @@ import type { Authority } from './credentials/x509.js';
 import type { Host } from './host.js';
 import { type Inside, LOOPBACK } from './inside.js';
 import { Listeners } from './listeners.js';
-import { OwnDirectory } from './own-directory.js';
 import { PortForwarder } from './ports.js';
 import type { ProxyServer } from './proxy.js';
 import type { Credential, Observer, Rules } from './rules.js';
 import type { NetworkSettings } from './settings.js';
+import { SharedFiles } from './shared-files.js';
 
 const MOST_NOTICES = 20;
 
@@ -37,7 +37,7 @@ export class Network {
   private readonly observer: Observer;
   private readonly listeners: Listeners;
   private readonly ports: PortForwarder;
-  private readonly directory: OwnDirectory;
+  private readonly directory: SharedFiles;
 
   /** Provisions name shared files within `directory`. */
   constructor(
@@ -53,7 +53,7 @@ export class Network {
     this.observer = { ...observer, notify };
     this.listeners = new Listeners(notify);
     this.ports = new PortForwarder({ inside, notify });
-    this.directory = new OwnDirectory(directory);
+    this.directory = new SharedFiles(directory);
   }
 
   /** Called before each command, one call at a time. Taking anything away ends the open connections. */

@@ -2,7 +2,7 @@
 import type { Socket } from 'node:net';
 import { Transform } from 'node:stream';
 import { Scrubber } from './credentials/scrub.js';
-import { endToEnd, type Header, Refusal, type Request, readReplyHead, without, writeHead } from './http.js';
+import { endToEnd, type Header, ProxyRefusal, type Request, readReplyHead, without, writeHead } from './http.js';
 import type { Route } from './route.js';
 import { copy, splice } from './streams.js';
 import { upstreamRefusal } from './upstream.js';
@@ -12,7 +12,7 @@ export async function forward(request: Request, route: Route, authority: string,
   const { method, socket: client, upgrade } = request;
   const { upstream } = route;
   if (upstream?.secrets.length && method === 'TRACE') {
-    throw new Refusal(403, "refused TRACE, whose reply would hold the password of the operator's proxy");
+    throw new ProxyRefusal(403, "refused TRACE, whose reply would hold the password of the operator's proxy");
   }
   const far = await route.open();
   if (client.destroyed) return void far.destroy();

@@ -1,4 +1,4 @@
-// Declared ports: the host's loopback leads to the sandbox's.
+// Forwards the boundary's `ports` from the host's loopback to the sandbox's.
 import { createServer, type Server, type Socket } from 'node:net';
 import { errorCode } from '../base/failure.js';
 import { Connections } from './connections.js';

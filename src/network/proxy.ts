@@ -2,7 +2,7 @@
 import { type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import { canonicalHost, type Destination } from '../boundary/allowlist.js';
-import { causeOf, httpServer, Refusal, type Request } from './http.js';
+import { causeOf, httpServer, ProxyRefusal, type Request } from './http.js';
 import { forward } from './plain-http.js';
 import { findRoute, type Route } from './route.js';
 import type { ProxyOptions } from './rules.js';
@@ -16,19 +16,20 @@ export interface ProxyServer {
 }
 
 /** Tells the client whether its tunnel is open. */
-type Answer = (refusal?: Refusal) => void;
+type TunnelReply = (refusal?: ProxyRefusal) => void;
 
 const loadInterceptor = () => import('./credentials/intercept.js');
 
 export function createProxy(options: ProxyOptions): ProxyServer {
-  const refusalFor = (error: unknown): Refusal => {
-    const refusal = error instanceof Refusal ? error : new Refusal(502, `a connection broke off (${causeOf(error)})`);
+  const refusalFor = (error: unknown): ProxyRefusal => {
+    const refusal =
+      error instanceof ProxyRefusal ? error : new ProxyRefusal(502, `a connection broke off (${causeOf(error)})`);
     if (error === refusal && refusal.status !== 400) options.notify(refusal.message);
     return refusal;
   };
   const interception = { ...options, refusalFor };
 
-  async function tunnel(client: Socket, destination: () => Destination, answer: Answer): Promise<void> {
+  async function tunnel(client: Socket, destination: () => Destination, answer: TunnelReply): Promise<void> {
     let route: Route;
     let far: Socket;
     try {
@@ -60,7 +61,7 @@ export function createProxy(options: ProxyOptions): ProxyServer {
 
   const server = httpServer(servePlain, refusalFor).on('connect', ({ url = '' }, client: Socket, rest: Buffer) => {
     client.unshift(rest);
-    const answer: Answer = (refusal) => {
+    const answer: TunnelReply = (refusal) => {
       if (!refusal) return void client.write('HTTP/1.1 200 Connection established\r\n\r\n');
       const head = `HTTP/1.1 ${refusal.status} ${STATUS_CODES[refusal.status]}\r\nConnection: close\r\n`;
       client.end(`${head}Content-Length: ${Buffer.byteLength(refusal.message)}\r\n\r\n${refusal.message}`).resume();
@@ -74,7 +75,7 @@ export function createProxy(options: ProxyOptions): ProxyServer {
     if (first[0] !== SOCKS_VERSION) return void server.emit('connection', client);
     const wanted = await readSocksRequest(client);
     if (!wanted) return;
-    const answer: Answer = (refusal) =>
+    const answer: TunnelReply = (refusal) =>
       void (refusal ? client.end(socksReply(refusal.status)).resume() : client.write(socksReply(200)));
     await tunnel(client, () => destinationOf(wanted.name, wanted.port), answer);
   }
@@ -84,7 +85,7 @@ export function createProxy(options: ProxyOptions): ProxyServer {
   return {
     serve: (client) => destroyOnFailure(client, serve(client)),
     serveHostPort(client, port) {
-      const answer: Answer = (refusal) => void (refusal && !client.destroyed && client.resetAndDestroy());
+      const answer: TunnelReply = (refusal) => void (refusal && !client.destroyed && client.resetAndDestroy());
       const serving = tunnel(client, () => ({ host: 'localhost', port }), answer);
       return destroyOnFailure(client, serving);
     },
@@ -99,5 +100,5 @@ function parseAuthority(text: string, usualPort?: number): Destination {
 function destinationOf(name: string, port: number): Destination {
   const host = canonicalHost(name);
   if (host && port > 0 && port < 2 ** 16) return { host, port };
-  throw new Refusal(400, 'the request names no valid host and port');
+  throw new ProxyRefusal(400, 'the request names no valid host and port');
 }

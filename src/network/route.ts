@@ -14,7 +14,7 @@ import {
 } from '../boundary/allowlist.js';
 import { classifyAddress } from './addresses.js';
 import { type Admission, admit } from './admission.js';
-import { causeOf, Refusal, readReplyHead, writeHead } from './http.js';
+import { causeOf, ProxyRefusal, readReplyHead, writeHead } from './http.js';
 import { connectInside, LOOPBACK } from './inside.js';
 import type { Credential, ProxyOptions, Rules } from './rules.js';
 import { type Upstream, upstreamFor, upstreamRefusal } from './upstream.js';
@@ -34,7 +34,7 @@ export interface Route extends Destination {
 const resolveByHost = async (name: string): Promise<string[]> =>
   (await lookup(name, { all: true })).map(({ address }) => address);
 
-/** Judges and logs one connection. Throws a Refusal unless it may be made. */
+/** Judges and logs one connection. Throws a ProxyRefusal unless it may be made. */
 export async function findRoute(
   options: ProxyOptions,
   destination: Destination,
@@ -48,21 +48,21 @@ export async function findRoute(
   const own = isOwn && port !== PROXY_PORT && (await ownServer(options, destination));
   if (own) return { host, port, names: [host], credentials: [], isListedLoopback: false, open: async () => own };
 
-  const admission: Judged = isHostPort
-    ? { decision: 'allow', addresses: [...LOOPBACK] }
+  const admission: AdmissionOrError = isHostPort
+    ? { decision: 'allow', addresses: LOOPBACK }
     : await judge(options, destination, client);
   const record = (details: object = {}): void => {
     try {
       options.record({ type: 'connection', host, port, ...admission, ...details });
     } catch (error) {
-      throw new Refusal(503, `refused a connection to ${host}:${port}: ${messageOf(error)}`);
+      throw new ProxyRefusal(503, `refused a connection to ${host}:${port}: ${messageOf(error)}`);
     }
   };
   if (admission.decision === 'deny') {
     record();
     const reason = admission.reason + (isOwn ? ', and no server of this sandbox listens there' : '');
     const advice = `Instead: use an allowed host, or ask the operator to add "${admission.missingEntry}" there.`;
-    throw new Refusal(403, `refused a connection to ${host}:${port}: ${reason}\n  ${advice}`);
+    throw new ProxyRefusal(403, `refused a connection to ${host}:${port}: ${reason}\n  ${advice}`);
   }
 
   const { addresses, error } = admission;
@@ -73,7 +73,7 @@ export async function findRoute(
   const mustBeDirect = isHostPort || (isPlain && isNamedLoopback && credentials.length > 0);
   const upstream = mustBeDirect ? undefined : upstreamFor(rules.hostEnv, destination, { isPlain, isLocal });
   record(upstream && { upstream: `${upstream.host}:${upstream.port}` });
-  if (error && !upstream) throw new Refusal(502, `cannot resolve ${host} (${error})`);
+  if (error && !upstream) throw new ProxyRefusal(502, `cannot resolve ${host} (${error})`);
 
   const open = async (): Promise<Socket> => {
     if (!upstream) return dial(destination, `${isLocal ? "the host's " : ''}${host}:${port}`, addresses);
@@ -83,15 +83,15 @@ export async function findRoute(
   return { host, port, names, upstream, credentials, isListedLoopback: isNamedLoopback && !upstream, open };
 }
 
-type Judged = Admission & { error?: string };
+type AdmissionOrError = Admission & { error?: string };
 
-async function judge(options: ProxyOptions, destination: Destination, client: Socket): Promise<Judged> {
+async function judge(options: ProxyOptions, destination: Destination, client: Socket): Promise<AdmissionOrError> {
   const { ask, resolve = resolveByHost } = options;
   const granted: string[] = [];
   for (;;) {
     const allowlist = [...options.rules().allowlist, ...parseAllowlist(granted)];
     const judged = await admit(allowlist, destination, resolve).catch(
-      (error: unknown): Judged => ({ decision: 'allow', addresses: [], error: causeOf(error) }),
+      (error: unknown): AdmissionOrError => ({ decision: 'allow', addresses: [], error: causeOf(error) }),
     );
     // A name may need two entries: its own, and that of a private address.
     if (judged.decision === 'allow' || !ask || granted.length === 2) return judged;
@@ -121,13 +121,13 @@ function isNamedPort({ allowlist, hostPorts, credentials }: Rules, names: readon
 }
 
 /** With `addresses`, only they are tried, whatever the name resolves to by now. */
-async function dial({ host, port }: Destination, described: string, addresses?: string[]): Promise<Socket> {
+async function dial({ host, port }: Destination, described: string, addresses?: readonly string[]): Promise<Socket> {
   const all = addresses?.map((address) => ({ address, family: isIP(address) }));
   const judged: LookupFunction | undefined = all && ((_name, _options, answer) => setImmediate(answer, null, all));
   const target = { host: all ? 'judged.invalid' : withoutBrackets(host), port, lookup: judged };
   const socket = connect({ ...target, autoSelectFamily: true, allowHalfOpen: true, noDelay: true });
   await once(socket, 'connect').catch((error: unknown) => {
-    throw new Refusal(502, `cannot connect to ${described} (${causeOf(error)})`);
+    throw new ProxyRefusal(502, `cannot connect to ${described} (${causeOf(error)})`);
   });
   return socket.on('error', () => socket.destroy());
 }
@@ -159,7 +159,7 @@ export async function secure(socket: Socket, host: string, rules: Rules): Promis
   await once(secured, 'secureConnect').catch((error: unknown) => {
     socket.destroy();
     const advice = "The operator's SSL_CERT_FILE or NODE_EXTRA_CA_CERTS can name an authority to trust.";
-    throw new Refusal(502, `cannot verify the certificate of ${host} (${causeOf(error)})\n  ${advice}`);
+    throw new ProxyRefusal(502, `cannot verify the certificate of ${host} (${causeOf(error)})\n  ${advice}`);
   });
   return secured.on('error', () => secured.destroy());
 }

@@ -1,4 +1,4 @@
-// What the parts of the proxy are given.
+// The proxy's settings, its log entries, and its callbacks into the engine.
 import type { SecureContext } from 'node:tls';
 import type { AllowEntry, Destination } from '../boundary/allowlist.js';
 import type { Environment } from '../boundary/places.js';

@@ -1,4 +1,4 @@
-// Reading the start of a connection, and passing on the rest.
+// Reads a handshake from a socket, and copies between sockets.
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 

@@ -4,7 +4,7 @@ import { unescape as percentDecode } from 'node:querystring';
 import ipaddr from 'ipaddr.js';
 import { canonicalHost, type Destination, isLoopbackHost, withoutBrackets } from '../boundary/allowlist.js';
 import type { Environment } from '../boundary/places.js';
-import { type Header, Refusal } from './http.js';
+import { type Header, ProxyRefusal } from './http.js';
 
 export interface Upstream extends Destination {
   isSecure: boolean;
@@ -31,7 +31,7 @@ export function upstreamFor(
   const upstream = parseProxy(variable, env[variable]?.trim() ?? '');
   if (isLocal) return upstream && isLoopbackHost(upstream.host) ? upstream : undefined;
   if (upstream) return upstream;
-  throw new Refusal(502, `the operator's ${variable} is not the URL of an http:// or https:// proxy`);
+  throw new ProxyRefusal(502, `the operator's ${variable} is not the URL of an http:// or https:// proxy`);
 }
 
 function parseProxy(variable: string, given: string): Upstream | undefined {
@@ -61,11 +61,11 @@ function exempts(entry: string, { host, port }: Destination): boolean {
   return domain !== undefined && Number(onlyPort) === port && `.${host}`.endsWith(`.${domain}`);
 }
 
-export function upstreamRefusal(upstream: Upstream, status: number, { host, port }: Destination): Refusal {
+export function upstreamRefusal(upstream: Upstream, status: number, { host, port }: Destination): ProxyRefusal {
   const advice =
     status === 407
       ? `It wants Basic authentication, with a name and password in the operator's ${upstream.variable}.`
       : "A host that needs no proxy belongs in the operator's no_proxy.";
   const proxy = `the operator's proxy ${upstream.host}:${upstream.port}`;
-  return new Refusal(502, `${proxy} answered ${status} for ${host}:${port}\n  ${advice}`);
+  return new ProxyRefusal(502, `${proxy} answered ${status} for ${host}:${port}\n  ${advice}`);
 }

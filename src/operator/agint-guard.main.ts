@@ -5,6 +5,7 @@ import { packageVersion } from '../base/package.js';
 import { startDaemonIfAsked } from '../engine/daemon/first-use.js';
 import { failureMessage } from '../engine/messages.js';
 
+const askCommands = () => import('./commands/asks.js');
 const undoCommands = () => import('./commands/undo.js');
 
 // Loaded by name, so that a hook does not pay for the gate's parser or the MCP SDK.
@@ -15,9 +16,9 @@ const COMMANDS = new Map<string, () => Promise<{ register(program: Command): voi
   ['doctor', () => import('./commands/doctor.js')],
   ['log', () => import('./commands/log.js')],
   ['replay', () => import('./commands/replay.js')],
-  ['asks', () => import('./commands/asks.js')],
-  ['approve', () => import('./commands/approve.js')],
-  ['reject', () => import('./commands/reject.js')],
+  ['asks', askCommands],
+  ['approve', askCommands],
+  ['reject', askCommands],
   ['watch', () => import('./commands/watch.js')],
   ['allow', () => import('./commands/allow.js')],
   ['suggest', () => import('./commands/suggest.js')],

@@ -1,8 +1,10 @@
 // What the state directory keeps for each workspace: its private home and /tmp, snapshots, indexes and history.
-import { chmodSync, existsSync, lstatSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { unlessMalformed, unlessMissing, unlessUnreachable } from '../base/expected.js';
+import { unlessMalformed } from '../base/expected.js';
 import { errorCode } from '../base/failure.js';
+import { list, look } from '../base/look.js';
+import { fsPath } from '../base/names.js';
 import { readAllowances } from '../boundary/allowances.js';
 import type { Places } from '../boundary/places.js';
 import { workspaceStateDir } from '../boundary/private-dirs.js';
@@ -26,7 +28,7 @@ const MEMBER = Buffer.from('"workspace":"');
 export function storedWorkspaces(stateDir: string): StoredWorkspace[] {
   const nameOf = (workspace: string): string => basename(workspaceStateDir({ stateDir, workspace } as Places));
   const parents = PARENTS.map((parent) => join(stateDir, parent));
-  const names = new Set(parents.flatMap((parent) => unlessMissing(() => readdirSync(parent)) ?? []));
+  const names = new Set(parents.flatMap((parent) => list(parent).map(({ name }) => name)));
 
   // A directory is named by a hash, so the log is asked whose it is, from the newest day until all are known.
   const known = new Map<string, { workspace: string; lastUsed: string | null }>();
@@ -45,7 +47,7 @@ export function storedWorkspaces(stateDir: string): StoredWorkspace[] {
     .map((name) => {
       const { workspace = null, lastUsed = null } = known.get(name) ?? {};
       const directories = parents.map((parent) => join(parent, name)).filter((directory) => existsSync(directory));
-      const bytes = directories.reduce((sum, directory) => sum + diskUse(Buffer.from(directory)), 0);
+      const bytes = directories.reduce((sum, directory) => sum + diskUse(directory), 0);
       return { workspace, directories, status: statusOf(workspace), lastUsed, bytes };
     })
     .sort((one, other) => other.bytes - one.bytes);
@@ -69,37 +71,25 @@ function statusOf(workspace: string | null): StoredWorkspace['status'] {
   }
 }
 
-/** Paths are bytes, since commands name these files. No link is followed. */
-function entriesOf(directory: Buffer): Buffer[] {
-  const names = unlessUnreachable(() => readdirSync(directory, 'buffer')) ?? [];
-  return names.map((name) => Buffer.concat([directory, Buffer.from('/'), name]));
+function diskUse(path: string): number {
+  const stats = look(path);
+  const entries = stats?.isDirectory() ? list(path) : [];
+  return entries.reduce((sum, { name }) => sum + diskUse(`${path}/${name}`), (stats?.blocks ?? 0) * 512);
 }
 
-function diskUse(path: Buffer): number {
-  const stats = unlessUnreachable(() => lstatSync(path));
-  const own = (stats?.blocks ?? 0) * 512;
-  return stats?.isDirectory() ? entriesOf(path).reduce((sum, entry) => sum + diskUse(entry), own) : own;
-}
-
-/** Some tools, such as Go's module cache, leave directories that even their owner may not write. */
-function makeRemovable(path: Buffer): void {
-  const stats = unlessMissing(() => lstatSync(path));
-  if (!stats?.isDirectory()) return;
-  if ((stats.mode & 0o700) !== 0o700) chmodSync(path, 0o700);
-  for (const entry of entriesOf(path)) makeRemovable(entry);
-}
-
-export function removeStored({ directories }: StoredWorkspace): void {
-  for (const directory of directories) {
-    makeRemovable(Buffer.from(directory));
-    rmSync(directory, { recursive: true, force: true });
-  }
+/** Some tools, such as Go's module cache, leave directories that even their owner may not write. No link is followed. */
+export function removeTree(path: string): void {
+  const stats = look(path);
+  if (!stats?.isDirectory()) return void rmSync(fsPath(path), { force: true });
+  if ((stats.mode & 0o700) !== 0o700) chmodSync(fsPath(path), 0o700);
+  for (const { name } of list(path)) removeTree(`${path}/${name}`);
+  rmdirSync(fsPath(path));
 }
 
 /** Compiled boundaries pile up with each edit and build. The next command compiles the one that it needs. */
 export function removeCompiledBoundaries(stateDir: string): void {
   const cache = join(stateDir, 'cache');
-  for (const name of unlessMissing(() => readdirSync(cache)) ?? []) {
+  for (const { name } of list(cache)) {
     if (/^boundary-\w+\.json$/.test(name)) rmSync(join(cache, name), { force: true });
   }
 }

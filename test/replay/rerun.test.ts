@@ -1,8 +1,11 @@
+import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { describe, expect, test, vi } from 'vitest';
 import { jsonLines, logDecisions, logOutcome } from '../log/support.js';
+import { site } from '../session/support.js';
 import { agintGuard, makeWorld, users } from '../support/world.js';
 
 /** Logs a session in which each command ended with the given status. */
@@ -49,6 +52,22 @@ describe.each(users)('as $name', (user) => {
     expect([world.exists('made'), world.exists('README.md')]).toEqual([false, true]);
     expect(world.records().at(-1)).toMatchObject({ type: 'rerun', session: 'job', commands: 6 });
   });
+});
+
+test("a second run does not reach the host's ports", async () => {
+  const { port, requests } = await site('reached');
+  const world = makeWorld({ empty: true, boundary: `workspace_permissions: {host_ports: [${port}]}` });
+  const guard = (...args) => promisify(execFile)(agintGuard, args, { cwd: world.workspace, env: world.env });
+  const command = `curl -s localhost:${port}`;
+  await promisify(execFile)(join(agintGuard, '../agint-bash'), ['-c', command], {
+    cwd: world.workspace,
+    env: world.env,
+  });
+  await logSession(world, [[command, 0]]);
+  await expect(guard('replay', '--run', '--session', 'job')).rejects.toMatchObject({
+    stdout: expect.stringContaining('exit 0 → exit 7'),
+  });
+  expect(requests).toHaveLength(1);
 });
 
 test('each is judged afresh, and another directory can be the start', async () => {

@@ -1,6 +1,6 @@
 // The plugins ask `agint-guard hook` in a process of its own, so no client's runtime has to load the guard.
 import { execFile } from 'node:child_process';
-import type { Answer, Fields } from '../hook-messages.js';
+import type { Fields, HookAnswer } from '../hook-messages.js';
 import { HOOK_DEADLINE_SECONDS } from '../route.js';
 
 /** `project` is where the person started the client. Anything but a clear answer is a denial. */
@@ -9,7 +9,7 @@ export function askHook(
   project: string,
   message: Fields,
   env: NodeJS.ProcessEnv = process.env,
-): Promise<Answer> {
+): Promise<HookAnswer> {
   return new Promise<string>((resolve, reject) => {
     const limits = { timeout: HOOK_DEADLINE_SECONDS * 1000, killSignal: 'SIGKILL', maxBuffer: Infinity } as const;
     const options = { cwd: project, env, ...limits };
@@ -21,10 +21,10 @@ export function askHook(
     hook.stdin?.on('error', () => undefined).end(JSON.stringify({ cwd: project, ...message }));
   })
     .then(readAnswer)
-    .catch((error: Error): Answer => ({ action: 'deny', reason: error.message }));
+    .catch((error: Error): HookAnswer => ({ action: 'deny', reason: error.message }));
 }
 
-function readAnswer(output: string): Answer {
+function readAnswer(output: string): HookAnswer {
   if (output === '') return { action: 'pass' };
   const { permissionDecision, permissionDecisionReason, updatedInput } = JSON.parse(output).hookSpecificOutput;
   if (permissionDecision) return { action: permissionDecision, reason: permissionDecisionReason };

@@ -15,7 +15,6 @@ import { ownSandboxSetting } from '../client-data.js';
 import { TRIAL_EVENT } from '../hook.js';
 import { formatAnswer } from '../hook-messages.js';
 import { SILENCE_ADVICE } from '../hook-shell.js';
-import { bashOnPath } from '../programs.js';
 import {
   HOOK_DEADLINE_SECONDS,
   isHookCommand,
@@ -26,6 +25,7 @@ import {
   routeFiles,
   workspaceFor,
 } from '../route.js';
+import { bashOnPath } from '../shell-lookup.js';
 import { hookCommand } from './launchers.js';
 import { type Recipe, recipeFor } from './recipes.js';
 import { addChanges, readSettings, withPlainText } from './settings-file.js';

@@ -47,7 +47,7 @@ function edit(path: string, text: string | null, change: (plain: string) => stri
 }
 
 function plainText(text: string | null): string {
-  return (text ?? '').replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+  return new TextDecoder().decode(Buffer.from(text ?? '')).replaceAll('\r\n', '\n');
 }
 
 function unusable(path: string, error: unknown): Failure {

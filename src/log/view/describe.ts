@@ -1,4 +1,4 @@
-// Records in words. Nothing here is escaped: the terminal and the page each do that their own way.
+// Describes records as text. Nothing here is escaped: the terminal and the report each do that their own way.
 import { shellLine } from '../../base/quote.js';
 import { counted } from '../../base/wording.js';
 import type { Subject } from '../../policy/verdict.js';
@@ -95,7 +95,7 @@ export function aboutShadow({ shadow }: DecisionEntry): string | undefined {
 }
 
 /** All else that a record and its outcome say, as labels and values. */
-export function circumstances(record: LogRecord, outcome?: OutcomeEntry): [string, string][] {
+export function detailFields(record: LogRecord, outcome?: OutcomeEntry): [string, string][] {
   const place = `${record.id}, number ${record.seq}`;
   if (!isDecision(record)) return [['record', place], ...fieldsOf(record)];
   const changes = outcome?.changes;

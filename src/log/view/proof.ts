@@ -1,4 +1,4 @@
-// A verification in words, the same for the terminal and the page.
+// The result of `log verify` as text, for the terminal and the report.
 import { counted } from '../../base/wording.js';
 import { describeFault, type Verification } from '../verify.js';
 

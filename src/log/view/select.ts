@@ -1,4 +1,4 @@
-// Choosing records.
+// The filters of the commands that read the log.
 import { Failure } from '../../base/failure.js';
 import { DURATION, milliseconds } from '../../boundary/units.js';
 import {

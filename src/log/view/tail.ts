@@ -1,4 +1,4 @@
-// The end of a selection, without reading what comes before it.
+// Reads the last records that match a filter, without reading the whole log.
 import type { LogRecord } from '../entries.js';
 import { follower, type Line } from '../lines.js';
 import { recordsOf } from '../read.js';

@@ -8,7 +8,7 @@ import {
   aboutOutcome,
   aboutRecord,
   aboutShadow,
-  circumstances,
+  detailFields,
   NO_OUTCOME,
   shadowDiffers,
 } from './describe.js';
@@ -61,7 +61,7 @@ export function rowDetails(row: Row): string[] {
   const heading = [field(label, aboutRecord(record)), field('time', record.time)];
   return [
     ...heading,
-    ...circumstances(record, outcome).map(([name, value]) => field(name, value)),
+    ...detailFields(record, outcome).map(([name, value]) => field(name, value)),
     ...(lacksOutcome(row) ? [field('outcome', NO_OUTCOME)] : []),
     ...(isDecision(record) ? record.rules : []).flatMap(({ id, code, action, reason, advice, evidence }) => [
       '',

@@ -1,4 +1,4 @@
-// The authorities that the operator trusts, and the files and variables by which programs inside trust them too.
+// The operator's CA certificates, and the files and variables by which programs in a sandbox trust them too.
 import { isAbsolute, join } from 'node:path';
 import { list, readRegular, readText, trace } from '../../base/look.js';
 import { type Host, traceTrusted } from '../host.js';

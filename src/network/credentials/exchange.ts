@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import zlib from 'node:zlib';
 import { messageOf } from '../../base/failure.js';
 import { canonicalHost } from '../../boundary/allowlist.js';
-import { endToEnd, type Header, hasBody, Refusal, type Request, without, writeHead } from '../http.js';
+import { endToEnd, type Header, hasBody, ProxyRefusal, type Request, without, writeHead } from '../http.js';
 import type { Route } from '../route.js';
 import type { Credential, ProxyOptions } from '../rules.js';
 import { peek } from '../streams.js';
@@ -89,13 +89,13 @@ export async function exchange(
   response.on('close', () => gone.abort());
   try {
     if (variables.length > 0 && deletes && !(await options.mayDelete?.(`${host}:${port}${path}`, gone.signal))) {
-      throw new Refusal(403, `refused a DELETE to ${host}:${port}, which the operator has not approved`);
+      throw new ProxyRefusal(403, `refused a DELETE to ${host}:${port}, which the operator has not approved`);
     }
     if (gone.signal.aborted) return;
     if (variables.length > 0) options.record({ type: 'credential', variables, host, port, method });
   } catch (error) {
-    if (error instanceof Refusal) throw error;
-    throw new Refusal(503, `refused a request to ${host}:${port}: ${messageOf(error)}`);
+    if (error instanceof ProxyRefusal) throw error;
+    throw new ProxyRefusal(503, `refused a request to ${host}:${port}: ${messageOf(error)}`);
   }
   headers.unshift(['Host', authority]);
   headers.push(['Accept-Encoding', offered.join(', ') || 'identity']);
@@ -127,7 +127,10 @@ function requireOwnHost({ names, host, port }: Route, request: Request, path: st
   if (names.includes(canonical) && Number(namedPort) === port && more.length === 0 && /^\/|^\*$/.test(path)) {
     return canonical + given.slice(name.length);
   }
-  throw new Refusal(421, `refused a request to ${host}:${port}, which gets credentials, because it names another host`);
+  throw new ProxyRefusal(
+    421,
+    `refused a request to ${host}:${port}, which gets credentials, because it names another host`,
+  );
 }
 
 async function passReply(
@@ -147,7 +150,7 @@ async function passReply(
     listIn(headers['transfer-encoding']).some((each) => each !== 'chunked')
   ) {
     reply.destroy();
-    throw new Refusal(502, `withheld a reply from ${host}: in its encoding, a credential could not be taken out`);
+    throw new ProxyRefusal(502, `withheld a reply from ${host}: in its encoding, a credential could not be taken out`);
   }
   const kept = without(
     endToEnd(reply.rawHeaders),

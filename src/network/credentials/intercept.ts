@@ -1,7 +1,7 @@
-// Opens the connections to hosts that get credentials. Any other connection is passed on unread.
+// Terminates TLS for the hosts that get credentials. Any other connection is passed on unread.
 import { Agent, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { causeOf, endToEnd, httpServer, Refusal, type Request } from '../http.js';
+import { causeOf, endToEnd, httpServer, ProxyRefusal, type Request } from '../http.js';
 import { type Route, secure } from '../route.js';
 import type { Observer, ProxyOptions } from '../rules.js';
 import { peek, splice } from '../streams.js';
@@ -9,7 +9,7 @@ import { exchange, swapStandIns } from './exchange.js';
 
 export interface Interception extends ProxyOptions {
   /** Also tells the command. */
-  refusalFor(error: unknown): Refusal;
+  refusalFor(error: unknown): ProxyRefusal;
 }
 
 const TLS_HANDSHAKE = 0x16;
@@ -39,7 +39,7 @@ export async function interceptTunnel(options: Interception, route: Route, clien
   const serve = async (request: Request, response: ServerResponse): Promise<void> => {
     await exchange(options, { route, agent, path: request.url ?? '' }, request, response).catch((error: unknown) => {
       // The client is to see a broken connection as one, and may then try again.
-      if (error instanceof Refusal) throw error;
+      if (error instanceof ProxyRefusal) throw error;
       near.destroy();
     });
   };

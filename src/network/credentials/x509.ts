@@ -1,4 +1,4 @@
-// The private authority. It is bundled apart with its library, and loaded only where there are credentials.
+// The certificate authority for intercepted TLS. It is bundled apart, and loaded only where there are credentials.
 import { createHash, generateKeyPairSync, type KeyObject, randomBytes, sign, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import { AsnConvert, OctetString } from '@peculiar/asn1-schema';

@@ -18,12 +18,12 @@ import { aboutSubject } from '../../log/view/describe.js';
 import type { Row } from '../../log/view/rows.js';
 import { classifyAddress } from '../../network/addresses.js';
 import type { RuleMatch } from '../../policy/verdict.js';
-import { boundaryValue, type Context, requireOpenable } from './values.js';
+import { type AllowContext, boundaryValue, requireOpenable } from './values.js';
 
 /** Either an entry for a list of the boundary, or why none is offered. */
 export type Remedy = { key: readonly string[]; value: Allowance['value'] } | { closed: string };
 
-export interface Refusal {
+export interface PastRefusal {
   remedy: Remedy;
   /** The record that shows it, and the command if that is known. */
   record: LogRecord;
@@ -32,7 +32,7 @@ export interface Refusal {
 
 const DETACH_KEY = ['hard_constraints', 'detached_processes', 'allow'];
 
-export function* refusalsIn({ record, outcome, connections }: Row, live: Context): Generator<Refusal> {
+export function* refusalsIn({ record, outcome, connections }: Row, live: AllowContext): Generator<PastRefusal> {
   const command = isDecision(record) ? aboutSubject(record) : undefined;
   // Paths are judged as in the workspace where they were refused.
   const context = { ...live, places: { ...live.places, workspace: workspaceOf(record) ?? live.places.workspace } };
@@ -55,7 +55,7 @@ export function* refusalsIn({ record, outcome, connections }: Row, live: Context
   }
 }
 
-function forRule({ id, evidence }: RuleMatch, { places }: DecisionEntry, context: Context): Remedy[] {
+function forRule({ id, evidence }: RuleMatch, { places }: DecisionEntry, context: AllowContext): Remedy[] {
   if (id === 'bash-read-secret') {
     const secrets = new PathSet(context.boundary.hard_constraints.secrets.paths, {
       ...context.places,
@@ -83,13 +83,13 @@ export function isSpecialAddress(entry: string): boolean {
   return isIP(address) !== 0 && ['link-local', 'reserved'].includes(classifyAddress(address));
 }
 
-function forHost(entry: string, context: Context): Remedy {
+function forHost(entry: string, context: AllowContext): Remedy {
   return isSpecialAddress(entry)
     ? { closed: `${entry}: cloud metadata services live at such addresses` }
     : allowing('host', entry, context);
 }
 
-function allowing(kind: AllowanceKind, given: string, context: Context): Remedy {
+function allowing(kind: AllowanceKind, given: string, context: AllowContext): Remedy {
   if (/REDACTED_/i.test(given)) return { closed: `${given}: its name holds a token` };
   try {
     requireOpenable(kind, given, context);

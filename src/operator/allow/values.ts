@@ -5,22 +5,30 @@ import { look } from '../../base/look.js';
 import { isWithin } from '../../base/paths.js';
 import type { Allowance, AllowanceKind } from '../../boundary/allowances.js';
 import { canonicalHost, PROXY_PORT } from '../../boundary/allowlist.js';
-import { configuredBoundaryPath } from '../../boundary/load.js';
+import { configuredBoundaryPath, loadBoundaryFile, operatorBoundaryPath } from '../../boundary/load.js';
 import { PathSet } from '../../boundary/path-set.js';
-import { isTooWide, realPath, SYSTEM_TREES } from '../../boundary/places.js';
-import type { Guard } from '../../engine/guard.js';
+import { findPlaces, isTooWide, realPath, SYSTEM_TREES } from '../../boundary/places.js';
+import { currentDirectory, type Guard } from '../../engine/guard.js';
 import { wouldBeInherited } from '../../toolchain/environment.js';
 
-export type Context = Pick<Guard, 'boundary' | 'places' | 'env' | 'cwd'>;
+export type AllowContext = Pick<Guard, 'boundary' | 'places' | 'env' | 'cwd'>;
 
 /** Trees through which a command could reach the host's processes and devices. */
 const NEVER_SHOWN = ['/proc', '/sys', '/dev', '/run'];
+
+/** Without the allowances, so that one which no longer loads can still be taken back. */
+export async function contextHere(): Promise<AllowContext> {
+  const [env, cwd] = [process.env, realPath(currentDirectory())];
+  const places = findPlaces(env, cwd);
+  const { boundary, files } = await loadBoundaryFile(operatorBoundaryPath(env));
+  return { env, cwd, boundary, places: { ...places, boundaryFiles: files } };
+}
 
 /** A value as the boundary writes it. A secret in the workspace is written from `./` if it is for every workspace. */
 export function boundaryValue(
   kind: AllowanceKind,
   given: string,
-  context: Context,
+  context: AllowContext,
   everywhere: boolean,
 ): Allowance['value'] {
   if (given === '') throw new Failure(`the ${kind} is empty`);
@@ -45,7 +53,7 @@ export function boundaryValue(
 /** Where a credential comes from, and who gets it. */
 export function loginOf(
   given: { host?: string[]; file?: string; command?: string },
-  context: Context,
+  context: AllowContext,
 ): Allowance['login'] {
   if (!given.host) throw new Failure('a credential needs the hosts that may get it', 'add --host HOST');
   if (given.command?.trim() === '') throw new Failure('the command is empty');
@@ -61,7 +69,7 @@ export function loginOf(
   return { hosts, file };
 }
 
-export function absolutePath(given: string, { cwd, places }: Context): string {
+export function absolutePath(given: string, { cwd, places }: AllowContext): string {
   return resolve(
     cwd,
     given.replace(/^~(?=\/|$)/, () => places.hostHome),
@@ -81,7 +89,7 @@ function destination(given: string): string {
 }
 
 /** Throws if the value may not be allowed. */
-export function requireOpenable(kind: AllowanceKind, given: string, context: Context): void {
+export function requireOpenable(kind: AllowanceKind, given: string, context: AllowContext): void {
   const { boundary, places } = context;
   const unlent = { ...boundary, workspace_permissions: { ...boundary.workspace_permissions, credentials: [] } };
   if (kind === 'serve' && Number(given) === PROXY_PORT) throw new Failure(`port ${given} is the sandbox's own proxy`);
@@ -104,7 +112,7 @@ export function requireOpenable(kind: AllowanceKind, given: string, context: Con
 function redLineAt(
   path: string,
   kind: 'read' | 'write' | 'secret',
-  { boundary, places, env }: Context,
+  { boundary, places, env }: AllowContext,
 ): Failure | undefined {
   const { host_root, host_etc, ssh_keys, boundary_files, evolution_log } = boundary.hard_constraints;
   // A workspace under /root is shown already, and so is what lies in it.

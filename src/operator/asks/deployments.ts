@@ -6,9 +6,9 @@ import { appendRecord } from '../../log/append.js';
 import type { RejectionEntry } from '../../log/entries.js';
 import { withLogLock } from '../../log/lock.js';
 import { hasRecordOfType } from '../../log/read.js';
-import type { Waiting } from './waiting.js';
+import type { PendingAsk } from './waiting.js';
 
-export function queuedDeployments(stateDir: string): Waiting[] {
+export function queuedDeployments(stateDir: string): PendingAsk[] {
   // The ledger verifies the whole log, which those who do not use the gate need not wait for.
   if (!hasRecordOfType(stateDir, 'gate-deploy-queued')) return [];
   const queue = new Ledger(stateDir).queue().filter(({ approved }) => !approved);

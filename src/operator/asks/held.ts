@@ -12,7 +12,7 @@ import { withLogLock } from '../../log/lock.js';
 import { recordsOf } from '../../log/read.js';
 import { seekTime } from '../../log/seek.js';
 import { commandOf } from '../../log/view/rows.js';
-import type { Answer, Waiting } from './waiting.js';
+import type { OperatorAnswer, PendingAsk } from './waiting.js';
 
 const LISTING = Buffer.from('"quarantined":[{');
 
@@ -27,7 +27,7 @@ export function* heldFromCommands(lines: Iterable<Line>): Generator<[change: str
 }
 
 /** Each call of the result lists the changes that wait by then, and reads only what is new in the log. */
-export function heldReader(stateDir: string): () => Waiting[] {
+export function heldReader(stateDir: string): () => PendingAsk[] {
   const commands = new Map<string, string>();
   let newLines: (() => Iterable<Line>) | undefined;
   return () => {
@@ -38,7 +38,7 @@ export function heldReader(stateDir: string): () => Waiting[] {
   };
 }
 
-function heldAsk(stateDir: string, change: HeldChange, heldFrom: string | undefined): Waiting {
+function heldAsk(stateDir: string, change: HeldChange, heldFrom: string | undefined): PendingAsk {
   const { id, time, path, workspace, proposed, inDoubt, keptAt } = change;
   return {
     ...{ id, time, kind: 'change', workspace, heldFrom },
@@ -61,7 +61,12 @@ function heldAsk(stateDir: string, change: HeldChange, heldFrom: string | undefi
 }
 
 /** The answer is logged before it is carried out, and so is a failure to carry it out. */
-function settle(stateDir: string, change: HeldChange, event: 'apply' | 'discard', { by, reason }: Answer): void {
+function settle(
+  stateDir: string,
+  change: HeldChange,
+  event: 'apply' | 'discard',
+  { by, reason }: OperatorAnswer,
+): void {
   const { id, path, workspace, proposed, keptAt } = change;
   withLogLock(stateDir, () => {
     if (!look(keptAt)) throw new Failure(`${id} is settled`);

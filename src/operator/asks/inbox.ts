@@ -1,4 +1,4 @@
-// Everything that waits for a person.
+// Lists the pending asks of every kind: commands, connections, held changes and deployments.
 import { EXIT_USAGE } from '../../base/exit-status.js';
 import { Failure } from '../../base/failure.js';
 import { type AskRecord, Asks } from '../../log/asks.js';
@@ -10,7 +10,7 @@ import { seekTime } from '../../log/seek.js';
 import { queuedDeployments } from './deployments.js';
 import { heldFromCommands, heldReader } from './held.js';
 import { loggedAsk } from './logged.js';
-import { answerEach, type Waiting } from './waiting.js';
+import { answerEach, type PendingAsk } from './waiting.js';
 
 /** How far back asked-about commands are listed, unless the operator says. An older one can still be approved. */
 export const ASKS_SINCE = '7d';
@@ -19,11 +19,11 @@ export const ASKS_SINCE = '7d';
 const HELD_FRESH_MS = 1000;
 
 /** Each call of the result lists what waits by then, oldest first, and reads only what is new in the log. */
-export function inbox(stateDir: string, since: string, onProblem: (failure: Failure) => void): () => Waiting[] {
+export function inbox(stateDir: string, since: string, onProblem: (failure: Failure) => void): () => PendingAsk[] {
   const newLines = follower(stateDir, seekTime(stateDir, since));
   const [asks, listHeld] = [new Asks(), heldReader(stateDir)];
-  let deployments: Waiting[] | undefined;
-  let held: { at: number; changes: Waiting[] } | undefined;
+  let deployments: PendingAsk[] | undefined;
+  let held: { at: number; changes: PendingAsk[] } | undefined;
 
   function* watchingTheGate(): Generator<Line> {
     for (const line of newLines()) {
@@ -32,7 +32,7 @@ export function inbox(stateDir: string, since: string, onProblem: (failure: Fail
     }
   }
   // The gate refuses a log that does not verify, which must not keep the rest from being answered.
-  const readQueue = (): Waiting[] => {
+  const readQueue = (): PendingAsk[] => {
     try {
       return queuedDeployments(stateDir);
     } catch (error) {
@@ -61,9 +61,9 @@ export function inbox(stateDir: string, since: string, onProblem: (failure: Fail
  * Does something with each thing that the ids name, once. An id that names nothing, or an answer that fails, is
  * reported and sets the exit status.
  */
-export function forEachNamed(stateDir: string, ids: string[], use: (waiting: Waiting) => void): void {
+export function forEachNamed(stateDir: string, ids: string[], use: (waiting: PendingAsk) => void): void {
   const held = heldReader(stateDir)();
-  const named = new Map<string, Waiting>();
+  const named = new Map<string, PendingAsk>();
   const allFound = answerEach(ids, (id) => {
     for (const waiting of findWaiting(stateDir, id, held)) named.set(waiting.id, waiting);
   });
@@ -71,7 +71,7 @@ export function forEachNamed(stateDir: string, ids: string[], use: (waiting: Wai
 }
 
 /** A command that ran stands for the changes that were held from it. Answering an ask fails if it is settled. */
-function findWaiting(stateDir: string, id: string, held: Waiting[]): Waiting[] {
+function findWaiting(stateDir: string, id: string, held: PendingAsk[]): PendingAsk[] {
   const change = held.find((each) => each.id === id);
   if (change) return [change];
   const { record, at } = findRecord(stateDir, id) ?? {};

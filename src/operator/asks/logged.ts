@@ -17,11 +17,11 @@ import { follower } from '../../log/lines.js';
 import { withLogLock } from '../../log/lock.js';
 import { findRecord } from '../../log/read.js';
 import { aboutSubject } from '../../log/view/describe.js';
-import { quoted, type Waiting } from './waiting.js';
+import { type PendingAsk, quoted } from './waiting.js';
 
 const DAY_MS = 86_400_000;
 
-export function loggedAsk(stateDir: string, record: AskRecord, tries: number = 1): Waiting {
+export function loggedAsk(stateDir: string, record: AskRecord, tries: number = 1): PendingAsk {
   const { id, time, session } = record;
   const common = {
     id,
@@ -33,7 +33,7 @@ export function loggedAsk(stateDir: string, record: AskRecord, tries: number = 1
         appendRecord<RejectionEntry>(stateDir, { type: 'rejection', of: id, by, reason }),
       );
       return `Rejected ${id}.`;
-    }) as Waiting['reject'],
+    }) as PendingAsk['reject'],
   };
   if (record.type === 'connection-ask') {
     const { destination, of, workspace, waitsUntil: expires } = record;

@@ -8,7 +8,7 @@ import { aboutRecord } from '../../log/view/describe.js';
 import { shortTime } from '../../log/view/text.js';
 import { printFailure } from '../commands/log-common.js';
 
-export interface Waiting extends Pick<Question, 'id' | 'kind' | 'text' | 'waitsUntil'> {
+export interface PendingAsk extends Pick<Question, 'id' | 'kind' | 'text' | 'waitsUntil'> {
   time: string;
   workspace: string;
   /** Further keys of its line in `asks --json`. */
@@ -20,11 +20,11 @@ export interface Waiting extends Pick<Question, 'id' | 'kind' | 'text' | 'waitsU
   /** All that an approval grants, in lines that are not yet escaped. */
   details(): string[];
   /** Each does it and logs it, and returns a sentence that says so. */
-  approve(answer: Answer): string;
-  reject(answer: Answer): string;
+  approve(answer: OperatorAnswer): string;
+  reject(answer: OperatorAnswer): string;
 }
 
-export interface Answer {
+export interface OperatorAnswer {
   by: string;
   /** How long a command's approval waits to be used. */
   lifetimeMs?: number;
@@ -40,9 +40,9 @@ export function quoted(text: string): string[] {
 }
 
 /** What one answer is for: all the changes that were held from one command, or else one thing. */
-export type Batch = [Waiting, ...Waiting[]];
+export type Batch = [PendingAsk, ...PendingAsk[]];
 
-export function inBatches(all: Waiting[]): Batch[] {
+export function inBatches(all: PendingAsk[]): Batch[] {
   const batches = new Map<string, Batch>();
   for (const waiting of all) {
     const key = waiting.heldFrom ? `from ${waiting.heldFrom}` : waiting.id;
@@ -79,7 +79,7 @@ export function answerEach<T>(items: T[], answer: (item: T) => void): boolean {
   return isWhole;
 }
 
-export function detailsText(waiting: Waiting): string {
+export function detailsText(waiting: PendingAsk): string {
   return waiting
     .details()
     .map((line) => `${printable(line)}\n`)

@@ -16,12 +16,18 @@ import {
 } from '../../boundary/allowances.js';
 import { loadBoundaryFile, operatorBoundaryPath, WORKSPACE_BOUNDARY } from '../../boundary/load.js';
 import { PathSet } from '../../boundary/path-set.js';
-import { findPlaces, realPath, requireUsableWorkspace, stateDirOf } from '../../boundary/places.js';
+import { realPath, requireUsableWorkspace, stateDirOf } from '../../boundary/places.js';
 import type { Boundary } from '../../boundary/schema.js';
-import { currentDirectory } from '../../engine/guard.js';
 import { jsonLine } from '../../log/format.js';
 import { changeAllowance, isSameAllowance } from '../allow/store.js';
-import { absolutePath, boundaryValue, type Context, loginOf, requireOpenable } from '../allow/values.js';
+import {
+  type AllowContext,
+  absolutePath,
+  boundaryValue,
+  contextHere,
+  loginOf,
+  requireOpenable,
+} from '../allow/values.js';
 import { operatorName, printLines } from './log-common.js';
 
 interface Options {
@@ -75,14 +81,6 @@ export function register(program: Command): void {
     });
 }
 
-/** Without the allowances, so that one which no longer loads can still be taken back. */
-async function contextHere(): Promise<Context> {
-  const [env, cwd] = [process.env, realPath(currentDirectory())];
-  const places = findPlaces(env, cwd);
-  const { boundary, files } = await loadBoundaryFile(operatorBoundaryPath(env));
-  return { env, cwd, boundary, places: { ...places, boundaryFiles: files } };
-}
-
 function describe({ kind, value, workspace, login }: Allowance): string {
   const source = login?.file ?? (login?.command && `the output of ${shellWord(login.command)}`);
   const lent = login ? ` for ${login.hosts.join(', ')}${source ? `, from ${source},` : ''}` : '';
@@ -95,7 +93,7 @@ function list({ json }: Options): Promise<void> {
   return printLines(all.map(json ? jsonLine : describe));
 }
 
-async function add(allowance: Allowance, given: string, context: Context): Promise<void> {
+async function add(allowance: Allowance, given: string, context: AllowContext): Promise<void> {
   const { kind, value, workspace, login } = allowance;
   const { env, places } = context;
   if (workspace !== null) requireUsableWorkspace(places);
@@ -149,7 +147,7 @@ function requireEffect(allowance: Allowance, boundary: Boundary): void {
 }
 
 /** An exception covers all beneath it, and none reaches into a secret directory. */
-function requireSecret(path: string, { boundary, places }: Context): void {
+function requireSecret(path: string, { boundary, places }: AllowContext): void {
   const [outermost] = new PathSet(boundary.hard_constraints.secrets.paths, places).covering(path, () => true);
   if (outermost === undefined)
     throw new Failure(`${path} is not a secret`, 'name one file or directory that was refused as one');
@@ -160,7 +158,7 @@ function requireSecret(path: string, { boundary, places }: Context): void {
   );
 }
 
-function requireOutside(path: string, { places }: Context): void {
+function requireOutside(path: string, { places }: AllowContext): void {
   if (isWithin(path, places.workspace)) {
     throw new Failure(
       `${path} lies in the workspace, which commands read and write already`,
@@ -171,7 +169,7 @@ function requireOutside(path: string, { places }: Context): void {
     console.error(printable(`agint-guard: ${path} does not exist; commands will see it once it does`));
 }
 
-function remove(allowance: Allowance, given: string, { places }: Context): void {
+function remove(allowance: Allowance, given: string, { places }: AllowContext): void {
   // A path may lead elsewhere by now, so the value is also taken as the list shows it.
   const removed = [allowance, { ...allowance, value: given }].find((candidate) =>
     changeAllowance(places.stateDir, 'remove', candidate, operatorName()),

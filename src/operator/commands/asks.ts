@@ -1,11 +1,14 @@
 import type { Command } from 'commander';
 import { EXIT_USAGE } from '../../base/exit-status.js';
+import { Failure } from '../../base/failure.js';
+import { printable } from '../../base/text.js';
 import { realPath, stateDirOf } from '../../boundary/places.js';
+import { DURATION, milliseconds } from '../../boundary/units.js';
 import { jsonLine } from '../../log/format.js';
 import { parseTime } from '../../log/view/select.js';
 import { ASKS_SINCE, forEachNamed, inbox } from '../asks/inbox.js';
-import { batchLine, detailsText, inBatches, type Waiting } from '../asks/waiting.js';
-import { printFailure, printLines } from './log-common.js';
+import { batchLine, detailsText, inBatches, type PendingAsk } from '../asks/waiting.js';
+import { operatorName, printFailure, printLines } from './log-common.js';
 
 interface Options {
   since: string;
@@ -27,7 +30,30 @@ export function register(program: Command): void {
         console.log(options.json ? asJson(waiting) : detailsText(waiting).trimEnd()),
       );
     });
+  answerCommand(program, 'approve')
+    .description('let asked-about commands, connections, held-back changes or deployments through, once')
+    .option('--within <time>', "how long a command's approval waits to be used", '24h')
+    .action((ids: string[], { within }: { within: string }) => {
+      if (!DURATION.test(within)) throw new Failure(`--within ${within}: expected a time such as 10m or 2h`);
+      forEachNamed(stateDirOf(process.env), ids, (waiting) => {
+        const details = detailsText(waiting);
+        console.log(details + printable(waiting.approve({ by: operatorName(), lifetimeMs: milliseconds(within) })));
+      });
+    });
+  answerCommand(program, 'reject')
+    .description('turn down things that wait')
+    .option('--reason <text>', 'for the log, and for a command that still waits')
+    .action((ids: string[], { reason }: { reason?: string }) =>
+      forEachNamed(stateDirOf(process.env), ids, (waiting) =>
+        console.log(printable(waiting.reject({ by: operatorName(), reason }))),
+      ),
+    );
 }
+
+const answerCommand = (program: Command, name: string): Command =>
+  program
+    .command(name)
+    .argument('<id...>', "as the refusal or `asks` gave it; a command's stands for all the changes held from it");
 
 async function list({ since, workspace, json }: Options): Promise<void> {
   const stateDir = stateDirOf(process.env);
@@ -45,6 +71,6 @@ async function list({ since, workspace, json }: Options): Promise<void> {
   );
 }
 
-function asJson({ id, kind, time, workspace, text, waitsUntil, more, difference }: Waiting): string {
+function asJson({ id, kind, time, workspace, text, waitsUntil, more, difference }: PendingAsk): string {
   return jsonLine({ id, kind, time, workspace, text, waitsUntil, ...more, difference: difference?.().join('\n') });
 }

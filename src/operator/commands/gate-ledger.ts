@@ -7,7 +7,7 @@ import { stateDirOf } from '../../boundary/places.js';
 import { announce } from '../../engine/asking.js';
 import { findingsBeyondApproval } from '../../gate/checks.js';
 import { requestDeployment, retireMajor } from '../../gate/deploy.js';
-import type { Answer } from '../../gate/finding.js';
+import type { StepResult } from '../../gate/finding.js';
 import { Ledger } from '../../gate/ledger.js';
 import { recordPhase, runSandboxPhase } from '../../gate/phases.js';
 import { type Proposal, withProposal } from '../../gate/proposal.js';
@@ -17,7 +17,7 @@ import { addSignature, failShadow, markChange, passShadow, startShadow } from '.
 import { commandOf } from '../words.js';
 import { changeAction, findingsText, JSON_OPTION, thisHost, withRange } from './gate-shared.js';
 
-type Step<Options> = (proposal: Proposal, options: Options, operands: string[]) => Answer | Promise<Answer>;
+type Step<Options> = (proposal: Proposal, options: Options, operands: string[]) => StepResult | Promise<StepResult>;
 
 const DEPLOYMENT_EXITS = { allowed: EXIT_YES, refused: EXIT_NO, queued: EXIT_NEEDS_PERSON };
 
@@ -64,7 +64,7 @@ function nonEmpty(proposal: Proposal): Proposal {
   );
 }
 
-function report({ yes, message }: Answer): void {
+function report({ yes, message }: StepResult): void {
   console.log(printable(message));
   process.exitCode = yes ? EXIT_YES : EXIT_NO;
 }

@@ -2,13 +2,13 @@
 import type { Command } from 'commander';
 import { printable } from '../../base/text.js';
 import type { Range } from '../../gate/change.js';
-import type { Finding } from '../../gate/finding.js';
-import type { Host } from '../../gate/host.js';
+import type { GateFinding } from '../../gate/finding.js';
+import type { GateCaller } from '../../gate/host.js';
 import { type Proposal, withProposal } from '../../gate/proposal.js';
 
 export const JSON_OPTION = ['--json', 'print the result as JSON'] as const;
 
-export const thisHost = (): Host => ({ cwd: process.cwd(), env: process.env });
+export const thisHost = (): GateCaller => ({ cwd: process.cwd(), env: process.env });
 
 export function withRange(command: Command): Command {
   return command
@@ -27,7 +27,7 @@ export function changeAction<Options>(
   };
 }
 
-export function findingsText(findings: Finding[]): string {
+export function findingsText(findings: GateFinding[]): string {
   return findings
     .map(({ check, code, reason, advice }) => `${check} (${code})\n  ${printable(reason)}\n  ${printable(advice)}\n\n`)
     .join('');

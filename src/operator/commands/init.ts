@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
+import { writeEntry } from '../../base/entry.js';
 import { errorCode, Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { configuredBoundaryPath, WORKSPACE_BOUNDARY } from '../../boundary/load.js';
@@ -53,12 +54,8 @@ function addPresets(path: string, presets: string[]): void {
   if (path === SHIPPED_BOUNDARY) throw new Failure(`${path} is the package's own`, 'name a file of yours, or none');
   const hosts = presets.flatMap((name) => networkPresets[name] ?? []);
   const { text, added } = allowHosts(readSource(path), hosts);
-  if (added.length > 0) {
-    // A command that starts meanwhile must not read half of it.
-    const draft = `${path}.${process.pid}.tmp`;
-    writeFileSync(draft, text, { flag: 'wx', mode: statSync(path).mode });
-    renameSync(draft, path);
-  }
+  if (added.length > 0)
+    writeEntry(path, { kind: 'file', content: Buffer.from(text), mode: statSync(path).mode & 0o777 });
   console.log(
     printable(added.length > 0 ? `Added to ${path}: ${added.join(', ')}` : `${path} allows these hosts already.`),
   );

@@ -10,7 +10,7 @@ import { counted } from '../../base/wording.js';
 import { stateDirOf } from '../../boundary/places.js';
 import { appendRecord } from '../../log/append.js';
 import { listDays } from '../../log/layout.js';
-import type { Destination, Event, Rejected, Sender } from '../export/otlp.main.js';
+import type { Event, ExportTarget, Rejected, Sender } from '../export/otlp.main.js';
 import { cursorFile, REJECTION, shipNew } from '../export/ship.js';
 import { printFailure } from './log-common.js';
 
@@ -30,7 +30,7 @@ export function registerExport(log: Command): void {
     .action(exportLog);
 }
 
-function destinationOf(given: string): Destination {
+function destinationOf(given: string): ExportTarget {
   const url = URL.canParse(given) ? new URL(given) : undefined;
   if (!url || !/^https?:$/.test(url.protocol))
     throw new Failure(`${given} is not an http or https URL`, 'give one such as http://localhost:4318');

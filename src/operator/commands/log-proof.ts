@@ -1,4 +1,4 @@
-// The subcommands of `log` that prove and keep it.
+// `log verify`, `checkpoint`, `archive` and `protect`.
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Command } from 'commander';

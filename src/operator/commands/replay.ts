@@ -15,7 +15,7 @@ import { type Filter, selector, startOf } from '../../log/view/select.js';
 import { shortTime } from '../../log/view/text.js';
 import { LineGroups } from '../replay/groups.js';
 import { withProgress } from '../replay/progress.js';
-import { type Change, Rejudge } from '../replay/rejudge.js';
+import { Rejudge, type VerdictChange } from '../replay/rejudge.js';
 import type { Rerun } from '../replay/rerun.js';
 import { printLines, reportDamage, withFilters } from './log-common.js';
 
@@ -103,7 +103,7 @@ async function judgeAgain({ boundary, json, ...filter }: Options): Promise<void>
     console.error(`The log does not verify, so this may not be what happened.\n${printable(describeFault(fault))}`);
 }
 
-function changeJson(record: LogRecord<DecisionEntry>, change: Change): string {
+function changeJson(record: LogRecord<DecisionEntry>, change: VerdictChange): string {
   const { id, time, session, cwd, decision } = record;
   return jsonLine({ id, time, session, cwd, ...subjectOf(record), was: decision, ...change });
 }

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { EXIT_NO } from '../../base/exit-status.js';
 import { unlessMissing } from '../../base/expected.js';
@@ -6,7 +5,14 @@ import { Failure } from '../../base/failure.js';
 import { printable } from '../../base/text.js';
 import { counted } from '../../base/wording.js';
 import { gateChecks, isRemoteRule } from '../../boundary/rule-definitions.js';
-import type { Difference } from '../../clients/agint-rules-sync.js';
+import { exportAgintRules, importAgintRules, readStorage } from '../../clients/agint-rules.js';
+import {
+  compareRules,
+  type Difference,
+  SYNC_ADVICE,
+  storageFileOf,
+  syncRules,
+} from '../../clients/agint-rules-sync.js';
 import { check } from '../../engine/check.js';
 import { type Guard, openGuard } from '../../engine/guard.js';
 import { listRules } from '../../policy/listing.js';
@@ -37,9 +43,9 @@ export function register(program: Command): void {
       const guard = await openGuard();
       const { rules } = guard.policy;
       if (options.test) testRules(guard);
-      else if (options.export || options.import) await convertRules(guard, options.import);
-      else if (options.sync) await syncStore(guard, options.sync);
-      else if (options.compare) await compareStore(guard, options.compare);
+      else if (options.export || options.import) convertRules(guard, options.import);
+      else if (options.sync) syncStore(guard, options.sync);
+      else if (options.compare) compareStore(guard, options.compare);
       else if (options.json) console.log(JSON.stringify(rules.map(({ match: _, ...described }) => described)));
       else console.log(rulesText(guard));
     });
@@ -50,35 +56,32 @@ function rulesText({ policy, files }: Guard): string {
   return `${listRules(policy)}\n\nThe gate checks: ${checks}.\nFrom: ${printable(files.join(', '))}`;
 }
 
-async function convertRules({ boundary }: Guard, storageFile: string | undefined): Promise<void> {
-  const { exportAgintRules, importAgintRules } = await import('../../clients/agint-rules.js');
+function convertRules({ boundary }: Guard, storageFile: string | undefined): void {
   const { text, notes } = storageFile
-    ? importAgintRules(readFileSync(storageFile, 'utf8'), boundary)
+    ? importAgintRules(readStorage(storageFile), boundary)
     : exportAgintRules(boundary);
   process.stdout.write(text);
   for (const note of notes) console.error(printable(note));
 }
 
-async function compareStore({ boundary, places }: Guard, given: string | true): Promise<void> {
-  const { compareRules, SYNC_ADVICE, storageFileOf } = await import('../../clients/agint-rules-sync.js');
+function compareStore({ boundary, places }: Guard, given: string | true): void {
   const file = given === true ? storageFileOf(places) : given;
-  const storage = unlessMissing(() => readFileSync(file === '-' ? 0 : file, 'utf8'));
+  const storage = unlessMissing(() => readStorage(file));
   if (storage === undefined)
     throw new Failure(`there is no ${file}`, 'start dsh with agint-rules once, or set DSH_HOME');
   const differences = compareRules(storage, boundary);
-  if (differences.length === 0) return console.log(RULES_AGREE);
+  if (differences.length === 0) return void console.log(RULES_AGREE);
   console.log(`agint-rules differs from the boundary:\n${differencesText(differences)}To mend that, ${SYNC_ADVICE}`);
   process.exitCode = EXIT_NO;
 }
 
-async function syncStore({ boundary, places, env }: Guard, given: string | true): Promise<void> {
+function syncStore({ boundary, places, env }: Guard, given: string | true): void {
   // There it would write to the private home, and seem to succeed.
   if (env.AGINT_SANDBOX) throw new Failure("agint-rules' store is not in the sandbox", 'ask the operator to run this');
   if (given === '-') throw new Failure('--sync needs a file', 'name $DSH_HOME/storages/agint_rules.json');
-  const { storageFileOf, syncRules } = await import('../../clients/agint-rules-sync.js');
   const file = given === true ? storageFileOf(places) : given;
   const { differences, backup } = syncRules(file, boundary);
-  if (differences.length === 0) return console.log(RULES_AGREE);
+  if (differences.length === 0) return void console.log(RULES_AGREE);
   console.log(`${differencesText(differences)}Wrote ${counted(differences.length, 'rule')} to ${printable(file)}.`);
   if (backup) console.log(`The file as it was is ${printable(backup)}.`);
   console.log('dsh reads it only at its start, and one that is running now may overwrite it.');

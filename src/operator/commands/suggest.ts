@@ -3,26 +3,21 @@ import { Document, Scalar } from 'yaml';
 import { printable } from '../../base/text.js';
 import { counted } from '../../base/wording.js';
 import { settingAt } from '../../boundary/allowances.js';
-import { loadBoundaryFile, operatorBoundaryPath } from '../../boundary/load.js';
-import { findPlaces } from '../../boundary/places.js';
 import { SHIPPED_BOUNDARY } from '../../boundary/source.js';
-import { currentDirectory } from '../../engine/guard.js';
 import { rowsOf } from '../../log/view/rows.js';
 import type { Filter } from '../../log/view/select.js';
 import { shortTime } from '../../log/view/text.js';
-import { type Refusal, refusalsIn } from '../allow/refusals.js';
-import type { Context } from '../allow/values.js';
+import { type PastRefusal, refusalsIn } from '../allow/refusals.js';
+import { type AllowContext, contextHere } from '../allow/values.js';
 import { chosenRecords, withFilters } from './log-common.js';
 
-type Counted = Refusal & { count: number };
+type Counted = PastRefusal & { count: number };
 
 export function register(program: Command): void {
   withFilters(program.command('suggest'))
     .description('print a boundary that extends the live one and allows what the log shows was refused')
     .action(async (filter: Filter) => {
-      const [env, cwd] = [process.env, currentDirectory()];
-      const { boundary, files } = await loadBoundaryFile(operatorBoundaryPath(env));
-      const context = { env, cwd, boundary, places: { ...findPlaces(env, cwd), boundaryFiles: files } };
+      const context = await contextHere();
       const refusals = new Map<string, Counted>();
       for (const row of rowsOf(chosenRecords(context.places.stateDir, filter))) {
         for (const refusal of refusalsIn(row, context)) {
@@ -44,7 +39,7 @@ function evidenceOf({ count, record, command }: Counted): string {
   return `refused ${counted(count, 'time')}, last ${last}${command === undefined ? '' : `: ${printable(command, 100)}`}`;
 }
 
-function boundaryText(refusals: Counted[], { boundary, places }: Context): string {
+function boundaryText(refusals: Counted[], { boundary, places }: AllowContext): string {
   const [live] = places.boundaryFiles;
   const document = new Document({ extends: live === SHIPPED_BOUNDARY ? 'default' : live });
   const closed: string[] = [];

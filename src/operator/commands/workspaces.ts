@@ -6,12 +6,7 @@ import { stateDirOf } from '../../boundary/places.js';
 import { appendRecord } from '../../log/append.js';
 import { jsonLine } from '../../log/format.js';
 import { changeAllowance } from '../allow/store.js';
-import {
-  removeCompiledBoundaries,
-  removeStored,
-  type StoredWorkspace,
-  storedWorkspaces,
-} from '../stored-workspaces.js';
+import { removeCompiledBoundaries, removeTree, type StoredWorkspace, storedWorkspaces } from '../stored-workspaces.js';
 import { operatorName, printLines, sizeInWords } from './log-common.js';
 
 export function register(program: Command): void {
@@ -46,5 +41,5 @@ function cleanUp(stateDir: string, stored: StoredWorkspace): void {
   for (const allowance of readAllowances(stateDir)) {
     if (allowance.workspace === workspace) changeAllowance(stateDir, 'remove', allowance, by);
   }
-  removeStored(stored);
+  stored.directories.forEach(removeTree);
 }

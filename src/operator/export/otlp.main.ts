@@ -25,7 +25,7 @@ export interface Sender {
   close(): Promise<void>;
 }
 
-export interface Destination {
+export interface ExportTarget {
   url: string;
   protocol: 'http/protobuf' | 'http/json';
   version: string;
@@ -45,7 +45,7 @@ const hrTime = (milliseconds: number): [number, number] => [
 ];
 
 /** Headers, certificates, compression and the timeout come from the OTEL_EXPORTER_OTLP_* variables. */
-export function openSender({ url, protocol, version, resource: ours }: Destination): Sender {
+export function openSender({ url, protocol, version, resource: ours }: ExportTarget): Sender {
   // The exporters call a batch sent when the receiver rejects part of it, or answers with a web page. They only warn.
   let warnings: unknown[][] = [];
   const warn = (...parts: unknown[]): unknown => warnings.push(parts);

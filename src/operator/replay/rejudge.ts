@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../base/failure.js';
+import { Results } from '../../base/results.js';
 import { widenedSource } from '../../boundary/allowances.js';
 import { compileBoundary, parseRetainedBoundary } from '../../boundary/compile.js';
 import type { Facts } from '../../boundary/facts.js';
@@ -20,7 +21,7 @@ import { upgradedFacts } from './by-text.js';
 type DecisionRecord = LogRecord<DecisionEntry>;
 
 /** A verdict that is not the recorded one, or cannot be had. */
-export interface Change {
+export interface VerdictChange {
   now: Decision | 'undecidable';
   /** The rule that makes the difference, or that lacks a fact. Empty if no one rule is the cause. */
   rule: string;
@@ -36,19 +37,19 @@ const MOST_REMEMBERED = 200;
 export class Rejudge {
   /** How many decisions were judged by their text, whether or not that changed them. */
   judgedByText = 0;
-  readonly #retained = new Map<string, Boundary | Error>();
-  readonly #candidates = new Map<string, Boundary | Error>();
-  readonly #policies = new Map<string, Policy | Error>();
+  readonly #retained = new Results<Boundary | Error>(MOST_REMEMBERED);
+  readonly #candidates = new Results<Boundary | Error>(MOST_REMEMBERED);
+  readonly #policies = new Results<Policy | Error>(MOST_REMEMBERED);
 
   /** Without a candidate, each record is judged under the boundary that it names. */
   constructor(
     private readonly stateDir: string,
     private readonly candidate?: Source,
   ) {
-    if (candidate) this.#candidates.set('', compileBoundary(candidate).boundary);
+    if (candidate) this.#candidates.get('', () => compileBoundary(candidate).boundary);
   }
 
-  changeOf(record: DecisionRecord): Change | undefined {
+  changeOf(record: DecisionRecord): VerdictChange | undefined {
     if (record.rules[0]?.id === ROUTE_RULE) return undefined;
     const cut = [...SUBJECT_KEYS, 'facts'].find((key) => record.cut?.[key]);
     if (cut) return undecidable('', `the record was too large, and its ${cut} was cut`);
@@ -72,7 +73,7 @@ export class Rejudge {
     }
   }
 
-  #compare(record: DecisionRecord, facts: Facts, candidate?: Source): Change | undefined {
+  #compare(record: DecisionRecord, facts: Facts, candidate?: Source): VerdictChange | undefined {
     const { verdict, blind } = decideDespiteMissingFacts(this.#policyOf(record, candidate), record, facts);
     const decisive = blind.find(({ rule }) => couldTighten(rule, verdict.decision));
     if (decisive) return undecidable(decisive.rule.id, lacks(decisive.missing));
@@ -171,21 +172,19 @@ function lacks({ message }: MissingFact): string {
   return `the record lacks the fact "${message}"`;
 }
 
-function undecidable(rule: string, reason: string): Change {
+function undecidable(rule: string, reason: string): VerdictChange {
   return { now: 'undecidable', rule, rules: [], reason };
 }
 
 /** Failures are remembered too: a missing boundary is looked for once, not once for each record. */
-function remembered<T>(memory: Map<string, T | Error>, key: string, make: () => T): T {
-  if (!memory.has(key)) {
-    if (memory.size === MOST_REMEMBERED) memory.delete(memory.keys().next().value as string);
+function remembered<T>(results: Results<T | Error>, key: string, make: () => T): T {
+  const known = results.get(key, () => {
     try {
-      memory.set(key, make());
+      return make();
     } catch (error) {
-      memory.set(key, error as Error);
+      return error as Error;
     }
-  }
-  const known = memory.get(key) as T | Error;
+  });
   if (known instanceof Error) throw known;
   return known;
 }

@@ -1,6 +1,5 @@
 // Runs a session's allowed commands again on a throwaway copy of a workspace, with a throwaway state directory.
-import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, lstatSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, lstatSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { Failure } from '../../base/failure.js';
@@ -14,6 +13,7 @@ import { type DecisionEntry, isDecision, isOutcome, type LogRecord, type Outcome
 import { readRecords } from '../../log/read.js';
 import { endingOf } from '../../log/view/describe.js';
 import type { CommandSubject } from '../../policy/verdict.js';
+import { removeTree } from '../stored-workspaces.js';
 
 export interface RerunRequest {
   stateDir: string;
@@ -60,8 +60,7 @@ export async function* rerunSession(request: RerunRequest): AsyncGenerator<Rerun
       yield await rerun(command, { ...request, scratch, copy });
     }
   } finally {
-    spawnSync('/bin/chmod', ['-R', 'u+rwX', scratch]); // a command may leave directories that forbid their own removal
-    rmSync(scratch, { recursive: true, force: true });
+    removeTree(scratch);
   }
 }
 
@@ -147,6 +146,9 @@ function confined(guard: Guard, scratch: string): Guard {
       ...everyday,
       network: 'denied',
       ports: [],
+      host_ports: [],
+      credentials: [],
+      ssh_agent: false,
       readable_paths: [...everyday.readable_paths, ...everyday.writable_paths.filter((path) => !isThrowaway(path))],
       writable_paths: everyday.writable_paths.filter(isThrowaway),
     },

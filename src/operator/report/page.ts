@@ -17,8 +17,8 @@ import { type Row, rowsOf } from '../../log/view/rows.js';
 import { type Filter, lastOf, selector, startOf } from '../../log/view/select.js';
 import { inbox } from '../asks/inbox.js';
 import { printFailure, reportDamage } from '../commands/log-common.js';
-import { Fates } from './fates.js';
-import { type Context, pageRow, recordsIn } from './rows.js';
+import { LaterEvents } from './later-events.js';
+import { pageRow, type ReportContext, recordsIn } from './rows.js';
 
 /** Commands are given whole, so the oldest rows are left out of a page that would be larger. */
 const LARGEST_PAGE = 64 * 1024 * 1024;
@@ -75,15 +75,15 @@ function* noticingEdits(lines: Iterable<Line>, edited: Set<LogRecord>, head?: Li
   }
 }
 
-function contextOf(stateDir: string, rows: Row[], edited: Set<LogRecord>): Context {
+function contextOf(stateDir: string, rows: Row[], edited: Set<LogRecord>): ReportContext {
   const [since = new Date().toISOString()] = rows.map(({ record }) => record.time).sort();
-  const fates = new Fates(logLines(stateDir, seekTime(stateDir, since)), inbox(stateDir, since, printFailure)());
+  const later = new LaterEvents(logLines(stateDir, seekTime(stateDir, since)), inbox(stateDir, since, printFailure)());
   const ofCommands = rows.filter(({ record }) => isDecision(record)).flatMap(recordsIn);
-  return { fates, edited, claimed: new Set(ofCommands.flatMap(heldBackIn).map(heldKey)) };
+  return { later, edited, claimed: new Set(ofCommands.flatMap(heldBackIn).map(heldKey)) };
 }
 
 /** Whether it only lists held changes that a command's row shows too. */
-function repeatsItsCommand({ record }: Row, { claimed, edited }: Context): boolean {
+function repeatsItsCommand({ record }: Row, { claimed, edited }: ReportContext): boolean {
   const isListing = record.type === 'held-back' || Reflect.get(record, 'event') === 'quarantine';
   return isListing && !edited.has(record) && heldBackIn(record).every((held) => claimed.has(heldKey(held)));
 }

@@ -19,7 +19,7 @@ import {
   aboutOutcome,
   aboutRecord,
   aboutShadow,
-  circumstances,
+  detailFields,
   NO_OUTCOME,
   pathsByKind,
   shadowDiffers,
@@ -28,7 +28,7 @@ import { lacksOutcome, type Row } from '../../log/view/rows.js';
 import { summarise } from '../../log/view/summary.js';
 import type { Decision, Evidence, RuleMatch } from '../../policy/verdict.js';
 import { isSpecialAddress } from '../allow/refusals.js';
-import type { Fates } from './fates.js';
+import type { LaterEvents } from './later-events.js';
 
 /** The class that colours it, and its text. */
 type Note = [tone: 'ask' | 'deny' | 'failed' | 'other' | 'quiet', text: string];
@@ -66,8 +66,8 @@ export interface PageRow {
   fields: [string, string][];
 }
 
-export interface Context {
-  fates: Fates;
+export interface ReportContext {
+  later: LaterEvents;
   edited: Set<LogRecord>;
   /** The held changes that a command's row shows, by heldKey. */
   claimed: Set<string>;
@@ -81,7 +81,7 @@ export const recordsIn = ({ record, outcome, connections, jobs }: Row): LogRecor
   ...jobs,
 ];
 
-export function pageRow(row: Row, context: Context): PageRow {
+export function pageRow(row: Row, context: ReportContext): PageRow {
   const { record, outcome } = row;
   const { id, time, type, session } = record as LogRecord & { session?: string | null };
   const { decisions, commands, connections } = summarise(recordsIn(row));
@@ -90,11 +90,11 @@ export function pageRow(row: Row, context: Context): PageRow {
   const isEdited = recordsIn(row).some((each) => context.edited.has(each));
   const parts: Part[] = [
     isEdited ? { notes: [['deny', 'edited']], events: [['deny', 'It was edited after it was written.']] } : {},
-    askPart(record, context.fates),
+    askPart(record, context.later),
     heldPart(row, context),
     runPart(row),
     connectionPart(row),
-    changes ? changePart(record, context.fates) : {},
+    changes ? changePart(record, context.later) : {},
   ];
   const notesUnder = (key: 'notes' | 'events'): Note[] =>
     parts
@@ -126,7 +126,7 @@ export function pageRow(row: Row, context: Context): PageRow {
     },
     files: changes ? { lists: pathsByKind(changes), cut: aboutCutList(changes) } : undefined,
     rules: decision?.rules ?? [],
-    fields: circumstances(record, outcome).filter(
+    fields: detailFields(record, outcome).filter(
       ([label]) => !['changed', 'changes', 'held back', 'quarantined'].includes(label),
     ),
   };
@@ -140,7 +140,7 @@ function action(purpose: string, words: string[], workspace?: string): [string, 
   return [[purpose, canEnter ? `${shellLine(['cd', String(workspace)])} && ${command}` : command]];
 }
 
-function askPart(record: LogRecord, { asks, waiting }: Fates): Part {
+function askPart(record: LogRecord, { asks, waiting }: LaterEvents): Part {
   const { id, type } = record;
   if (waiting.has(id)) {
     const actions = [...action('Let it through once', ['approve', id]), ...action('Turn it down', ['reject', id])];
@@ -154,7 +154,7 @@ function askPart(record: LogRecord, { asks, waiting }: Fates): Part {
   return { notes: [['quiet', ask.settled ? `settled: ${ask.settled}` : unanswered], expiry] };
 }
 
-function heldPart(row: Row, { fates, claimed }: Context): Part {
+function heldPart(row: Row, { later, claimed }: ReportContext): Part {
   const { record } = row;
   const all = new Map(
     recordsIn(row)
@@ -162,7 +162,7 @@ function heldPart(row: Row, { fates, claimed }: Context): Part {
       .map((held) => [heldKey(held), held]),
   );
   const shown = [...all].flatMap(([key, held]) => (isDecision(record) || !claimed.has(key) ? [held] : []));
-  const states = shown.map(({ path, change, keptAt }) => ({ path, ...fates.held(change, keptAt) }));
+  const states = shown.map(({ path, change, keptAt }) => ({ path, ...later.held(change, keptAt) }));
   const waiting = states.flatMap(({ waiting }) => waiting ?? []);
   // A change that a later command made again waits there.
   const own = waiting.filter(({ heldFrom }) => !isDecision(record) || !heldFrom || heldFrom === record.id);
@@ -226,7 +226,7 @@ function connectionPart(row: Row): Part {
   };
 }
 
-function changePart(record: LogRecord, { undone }: Fates): Part {
+function changePart(record: LogRecord, { undone }: LaterEvents): Part {
   const [id, workspace] = [isOutcome(record) ? record.of : record.id, workspaceOf(record)];
   const undo = undone.get(id);
   const state = undo?.isPartial ? 'partly undone' : 'undone';

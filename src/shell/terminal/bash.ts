@@ -1,11 +1,11 @@
-// One lasting bash in one sandbox.
+// The long-running bash behind the interactive shell, and its sandbox.
 import { closeSync } from 'node:fs';
 import type { Boundary } from '../../boundary/schema.js';
 import { type Confined, type Particulars, startConfined } from '../../engine/confine.js';
 import type { Guard } from '../../engine/guard.js';
 import type { SandboxOutcome, SandboxRequest } from '../../sandbox/request.js';
 import { Channel, type Order, PRELOAD, type Reply } from './channel.js';
-import { type Snapshot, snapshotOf } from './state.js';
+import { type BashState, bashStateOf } from './state.js';
 
 /** The time limit is applied to each command, not to the shell. */
 const UNTIMED = { max_execution_time: '3650d' };
@@ -26,7 +26,7 @@ export class BashEnded extends Error {
 
 export class LastingBash {
   /** As of its last prompt. */
-  state: Snapshot = snapshotOf([]);
+  state: BashState = bashStateOf([]);
   readonly #waiting = new Set<(reason: unknown) => void>();
   #end: unknown;
 
@@ -65,7 +65,7 @@ export class LastingBash {
       for (const descriptor of Object.values(channel.handed)) closeSync(descriptor);
     });
     const bash = new LastingBash(sandbox, channel);
-    bash.state = snapshotOf(await bash.whileAlive(firstReport));
+    bash.state = bashStateOf(await bash.whileAlive(firstReport));
     return bash;
   }
 
@@ -120,7 +120,7 @@ export class LastingBash {
   }
 
   async #advance(order: Order, text?: string): Promise<void> {
-    this.state = snapshotOf(await this.#request(order, text));
+    this.state = bashStateOf(await this.#request(order, text));
   }
 }
 

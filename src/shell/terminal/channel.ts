@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { closeSync } from 'node:fs';
 import { addon, type Watcher } from '../../base/native.js';
 import { openPreload } from '../../sandbox/preload.js';
-import { Outlet, readReady } from './descriptors.js';
+import { QueuedWriter, readReady } from './descriptors.js';
 
 const [LIBRARY_DESCRIPTOR, CHANNEL_DESCRIPTOR] = [58, 59];
 const KEY_SIZE = 16;
@@ -21,7 +21,7 @@ export class Channel {
   /** For bash, by the number that it gets. Close them once it has them. */
   readonly handed: Record<number, number>;
   readonly #socket: number;
-  readonly #outlet: Outlet;
+  readonly #writer: QueuedWriter;
   readonly #key = randomBytes(KEY_SIZE);
   #watcher: Watcher | undefined;
   #received: Buffer[] = [];
@@ -33,8 +33,8 @@ export class Channel {
     this.handed = { [LIBRARY_DESCRIPTOR]: library, [CHANNEL_DESCRIPTOR]: theirs };
     this.#socket = ours;
     this.#watcher = addon().watch(ours, () => this.#receive());
-    this.#outlet = new Outlet(ours, MESSAGE_SIZE);
-    this.#outlet.write(this.#key);
+    this.#writer = new QueuedWriter(ours, MESSAGE_SIZE);
+    this.#writer.write(this.#key);
   }
 
   /** Never settles if bash ends or replaces itself first. */
@@ -45,7 +45,7 @@ export class Channel {
   }
 
   request(order: Order, text = ''): Promise<Reply> {
-    if (this.#watcher) this.#outlet.write(Buffer.from(`${ORDERS[order]}${text}\0`));
+    if (this.#watcher) this.#writer.write(Buffer.from(`${ORDERS[order]}${text}\0`));
     return this.nextReply();
   }
 
@@ -53,7 +53,7 @@ export class Channel {
     if (!this.#watcher) return;
     addon().unwatch(this.#watcher);
     this.#watcher = undefined;
-    this.#outlet.takeBack();
+    this.#writer.takeBack();
     closeSync(this.#socket);
   }
 

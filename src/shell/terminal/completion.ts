@@ -1,12 +1,11 @@
-// Tab. Names are listed inside the sandbox, so nothing of the host can show; what may not be read is left out too.
-
+// Tab completion. Names are listed inside the sandbox, so none of the host's shows; what may not be read is left out.
 import { shellWord } from '../../base/quote.js';
 import { printable } from '../../base/text.js';
 import { check } from '../../engine/check.js';
 import type { Guard } from '../../engine/guard.js';
 import type { LastingBash } from './bash.js';
 import { HELPER_NAMES } from './helpers.js';
-import type { Snapshot } from './state.js';
+import type { BashState } from './state.js';
 
 export interface Completion {
   /** What all the choices would add at the cursor. */
@@ -63,7 +62,7 @@ async function commandNames(prefix: string, bash: LastingBash): Promise<string[]
   return names;
 }
 
-function mayRead(path: string, state: Snapshot, guard: Guard): boolean {
+function mayRead(path: string, state: BashState, guard: Guard): boolean {
   return check(guard, { command: `: <${shellWord(path)}` }, state).verdict.decision !== 'deny';
 }
 

@@ -7,20 +7,20 @@ import { writeAll } from './descriptors.js';
 export const INTERRUPTED: unique symbol = Symbol('Ctrl-C');
 
 /** Text, which holds several lines if it was pasted; or Ctrl-C; or null at the end of input. */
-export type Line = string | typeof INTERRUPTED | null;
+export type TypedLine = string | typeof INTERRUPTED | null;
 
 export interface Console {
   readonly stdio: SandboxRequest['stdio'];
   readonly isTerminal: boolean;
   readonly hasColour: boolean;
   say(text: string): void;
-  readLine(prompt: string, bash: LastingBash): Promise<Line>;
+  readLine(prompt: string, bash: LastingBash): Promise<TypedLine>;
   /** Notes a whole command for the history. */
   remember(command: string): void;
   /** Puts a question that only keys typed after it can answer. */
-  ask(question: string, bash: LastingBash): Promise<Line>;
+  ask(question: string, bash: LastingBash): Promise<TypedLine>;
   /** Gives the keys to a running command until it ends. */
-  attend(running: Promise<void>, bash: LastingBash, onKeys: () => void): Promise<void>;
+  forwardKeys(running: Promise<void>, bash: LastingBash, onKeys: () => void): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -40,6 +40,6 @@ export const streamConsole: Console = {
   },
   remember: () => undefined,
   ask: async () => null,
-  attend: (running) => running,
+  forwardKeys: (running) => running,
   close: async () => undefined,
 };

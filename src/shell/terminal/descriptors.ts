@@ -34,7 +34,7 @@ export function writeAll(descriptor: number, bytes: Uint8Array): void {
 }
 
 /** Writes without ever waiting, for a reader in the sandbox, which may itself be waiting for us. */
-export class Outlet {
+export class QueuedWriter {
   #queued: Buffer = Buffer.alloc(0);
   #retry: NodeJS.Timeout | undefined;
 

@@ -4,7 +4,7 @@ import { PassThrough, Writable } from 'node:stream';
 import stringWidth from 'string-width';
 import { printable } from '../../base/text.js';
 import type { Completion } from './completion.js';
-import { INTERRUPTED, type Line } from './console.js';
+import { INTERRUPTED, type TypedLine } from './console.js';
 import {
   BACKSPACE,
   CTRL_C,
@@ -25,7 +25,7 @@ const NEWER = ['\x1b[B', '\x1bOB', '\x0e'];
 const LAST_WORD = '\x1b.';
 const MOST_LISTED = 200;
 
-export interface Aids {
+export interface EditingHelp {
   /** Oldest first. */
   history: readonly string[];
   complete(beforeCursor: string): Promise<Completion>;
@@ -50,8 +50,8 @@ export class Editor {
     this.#readline = createInterface({ input: this.#input, output, terminal: true, historySize: 0 });
   }
 
-  async read(prompt: string, aids?: Aids): Promise<Line> {
-    const history = [...(aids?.history ?? []), ''];
+  async read(prompt: string, help?: EditingHelp): Promise<TypedLine> {
+    const history = [...(help?.history ?? []), ''];
     let position = history.length - 1;
     const recall = (wanted: number): void => {
       history[position] = this.#readline.line;
@@ -69,7 +69,7 @@ export class Editor {
       else if (ENTER.test(control)) return this.#finish(line);
       else if (control === CTRL_C) return this.#finish(INTERRUPTED, '^C');
       else if (control === CTRL_D && line === '') return this.#finish(null);
-      else if (control === '\t') await this.#complete(aids);
+      else if (control === '\t') await this.#complete(help);
       else if (OLDER.includes(control)) recall(position - 1);
       else if (NEWER.includes(control)) recall(position + 1);
       else if (control === LAST_WORD) this.#insert(/\S*$/.exec(history.at(-2)?.trimEnd() ?? '')?.[0] ?? '');
@@ -95,7 +95,7 @@ export class Editor {
     this.#readline.prompt();
   }
 
-  #finish(result: Line, mark = ''): Line {
+  #finish(result: TypedLine, mark = ''): TypedLine {
     this.#isEditing = false;
     this.#readline.write(null, { ctrl: true, name: 'e' });
     this.screen.say(mark);
@@ -120,10 +120,10 @@ export class Editor {
     else if (text) this.#readline.write(text);
   }
 
-  async #complete(aids: Aids | undefined): Promise<void> {
-    if (!aids) return;
+  async #complete(help: EditingHelp | undefined): Promise<void> {
+    if (!help) return;
     const { line, cursor } = this.#readline;
-    const { insert, choices } = await aids.complete(line.slice(0, cursor));
+    const { insert, choices } = await help.complete(line.slice(0, cursor));
     if (insert) this.#insert(insert);
     else if (choices.length > 1) {
       this.#finish(null);

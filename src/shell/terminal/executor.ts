@@ -10,7 +10,7 @@ import type { RunningCommand, SandboxOutcome } from '../../sandbox/request.js';
 import { BashEnded, type BashRequest, LastingBash } from './bash.js';
 import type { Console } from './console.js';
 import { defaultPrompt } from './prompt.js';
-import { restoration, type Snapshot } from './state.js';
+import { type BashState, commandsToRestore } from './state.js';
 
 export interface ExecutorSettings extends Omit<BashRequest, 'stdio'> {
   /** Whether the caller's PS1, PS2 and PROMPT_COMMAND count, as they do for a bash that reads no start-up file. */
@@ -40,7 +40,7 @@ export class Executor {
     const outcome = await old.sandbox.finished;
     if (wasAlive) this.#say(settlementMessage(outcome));
     await this.#launch({ ...guard, cwd: guard.places.workspace });
-    await this.#setUp([...this.#terminalReset(old.state, guard), ...restoration(this.bash.state, old.state)]);
+    await this.#setUp([...this.#terminalReset(old.state, guard), ...commandsToRestore(this.bash.state, old.state)]);
     await this.bash.setStatus(old.state.status);
   }
 
@@ -63,7 +63,7 @@ export class Executor {
     const timer = setTimeout(strike, Math.min(limits.timeMs, LONGEST_DELAY_MS));
     try {
       // A person who is typing into an editor has not hung.
-      await this.io.attend(bash.run(text), bash, () => settings.client === null && timer.refresh());
+      await this.io.forwardKeys(bash.run(text), bash, () => settings.client === null && timer.refresh());
       return {
         status: bash.state.status,
         signal: null,
@@ -90,7 +90,7 @@ export class Executor {
   }
 
   /** A program that was killed may have left the terminal raw. The eval profile could not start stty. */
-  #terminalReset({ echoes }: Snapshot, { profile }: Guard): string[] {
+  #terminalReset({ echoes }: BashState, { profile }: Guard): string[] {
     return this.io.isTerminal && profile !== 'eval' ? [`/bin/stty sane iutf8 ${echoes ? 'echo' : '-echo'}`] : [];
   }
 

@@ -11,7 +11,7 @@ const WRAPPED = new RegExp(
 );
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r' };
 
-export interface Marked {
+export interface DshMarkers {
   /** The model's own command, for the log. The whole line is what is judged. */
   shown: string;
   /** What to print in place of a command that did not run. */
@@ -20,7 +20,7 @@ export interface Marked {
   withNotice(notice: string): string;
 }
 
-export function readMarkers(line: string): Marked | undefined {
+export function readMarkers(line: string): DshMarkers | undefined {
   const [, opening = '', start, command, end] = WRAPPED.exec(line) ?? [];
   if (command === undefined) return undefined;
   return {

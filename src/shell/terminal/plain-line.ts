@@ -1,8 +1,8 @@
-import { INTERRUPTED, type Line } from './console.js';
+import { INTERRUPTED, type TypedLine } from './console.js';
 import { BACKSPACE, CTRL_C, CTRL_D, CTRL_U, ENTER, type Keyboard } from './keyboard.js';
 
 /** Reads a line without moving the cursor about: for a dumb terminal, and after `stty -echo`. A tab is text. */
-export async function readPlainLine(keyboard: Keyboard, echo: (text: string) => void): Promise<Line> {
+export async function readPlainLine(keyboard: Keyboard, echo: (text: string) => void): Promise<TypedLine> {
   let line = '';
   for (;;) {
     const { text, control = '' } = await keyboard.nextKey();

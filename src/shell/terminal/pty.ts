@@ -1,6 +1,6 @@
 // The pseudo-terminal that the sandbox gets. The user's own terminal never goes in.
 import { addon } from '../../base/native.js';
-import { Outlet, readReady } from './descriptors.js';
+import { QueuedWriter, readReady } from './descriptors.js';
 
 /** More than the kernel holds for one terminal, so that a job that never stops printing cannot keep the prompt away. */
 const MOST_DRAINED = 128 * 1024;
@@ -13,7 +13,7 @@ export interface Size {
 
 export class Pty {
   readonly slave: number;
-  readonly keys: Outlet;
+  readonly keys: QueuedWriter;
   readonly #master: number;
   readonly #buffer = Buffer.allocUnsafe(64 * 1024);
 
@@ -26,7 +26,7 @@ export class Pty {
     this.slave = slave;
     this.#master = master;
     this.resize(size);
-    this.keys = new Outlet(master, KEYS_AT_ONCE);
+    this.keys = new QueuedWriter(master, KEYS_AT_ONCE);
     addon().watch(master, () => this.drain());
   }
 

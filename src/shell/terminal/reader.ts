@@ -4,7 +4,7 @@ import { counted } from '../../base/wording.js';
 import { isIncomplete } from '../../syntax/incomplete.js';
 import { LIMITS } from '../../syntax/limits.js';
 import type { LastingBash } from './bash.js';
-import type { Console, Line } from './console.js';
+import type { Console, TypedLine } from './console.js';
 
 export class CommandReader {
   /** The rest of a paste. Its commands are judged one at a time, each against the state that the last one left. */
@@ -12,7 +12,7 @@ export class CommandReader {
 
   constructor(private readonly io: Console) {}
 
-  async next(bash: LastingBash): Promise<Line> {
+  async next(bash: LastingBash): Promise<TypedLine> {
     const { prompt, variables } = bash.state;
     let command = await this.#nextLine(prompt, bash);
     while (typeof command === 'string' && command.length <= LIMITS.characters && isIncomplete(command)) {
@@ -30,7 +30,7 @@ export class CommandReader {
     if (count > 0) this.io.say(`agint-bash: the rest of the paste (${counted(count, 'line')}) was not run\n`);
   }
 
-  async #nextLine(prompt: string, bash: LastingBash): Promise<Line> {
+  async #nextLine(prompt: string, bash: LastingBash): Promise<TypedLine> {
     if (this.#lines.length === 0) {
       const typed = await this.io.readLine(prompt, bash);
       if (typeof typed !== 'string') return typed;

@@ -16,7 +16,7 @@ import { BashEnded } from './bash.js';
 import { type Console, INTERRUPTED, streamConsole } from './console.js';
 import { Executor, type ExecutorSettings } from './executor.js';
 import { type HelperContext, runHelper } from './helpers.js';
-import { type Marked, readMarkers } from './markers.js';
+import { type DshMarkers, readMarkers } from './markers.js';
 import { isYes, QUESTION, reasonsToAsk } from './question.js';
 import { CommandReader } from './reader.js';
 import { TerminalConsole } from './terminal-console.js';
@@ -106,7 +106,7 @@ class Shell {
     return undefined;
   }
 
-  async #serveLine(line: string, marked: Marked | undefined): Promise<Ending | undefined> {
+  async #serveLine(line: string, marked: DshMarkers | undefined): Promise<Ending | undefined> {
     try {
       await this.#reloadBoundary();
       if (!(await this.#help(line))) return await this.#execute(line, marked);
@@ -117,7 +117,7 @@ class Shell {
     return undefined;
   }
 
-  async #execute(command: string, marked: Marked | undefined): Promise<Ending | undefined> {
+  async #execute(command: string, marked: DshMarkers | undefined): Promise<Ending | undefined> {
     const { bash } = this.#executor;
     let [notices, hasStarted, wasAsked] = [marked ? this.#unseen : '', false, false];
     this.#unseen = '';
@@ -158,7 +158,7 @@ class Shell {
     return bash.isAlive ? undefined : result;
   }
 
-  #refuse(message: string, status: number, marked: Marked | undefined): Promise<void> {
+  #refuse(message: string, status: number, marked: DshMarkers | undefined): Promise<void> {
     this.io.say(marked?.refusal(message, status) ?? message);
     this.#reader.dropRest();
     return this.#executor.bash.setStatus(status);

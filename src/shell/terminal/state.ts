@@ -1,10 +1,10 @@
-// What bash knows at its prompt, and how to give that to a new bash.
+// Bash's variables, functions, options and directory at its prompt, and how to restore them in a new bash.
 import { shellWord } from '../../base/quote.js';
 import type { ShellState } from '../../paths/live-facts.js';
 import { isKnown, UNKNOWN } from '../../syntax/unknown.js';
 import type { Reply } from './channel.js';
 
-export interface Snapshot extends Required<ShellState> {
+export interface BashState extends Required<ShellState> {
   status: number;
   /** PS1 as bash expanded it. */
   prompt: string;
@@ -20,7 +20,7 @@ export interface Snapshot extends Required<ShellState> {
 /** Bash keeps these up by itself. */
 const NOT_CARRIED = /^(?:_|BASH.*|SHELLOPTS|PIPESTATUS|COPROC|PWD|LINES|COLUMNS)$/;
 
-export function snapshotOf(reply: Reply): Snapshot {
+export function bashStateOf(reply: Reply): BashState {
   const texts = reply.map(({ bytes }) => bytes.toString());
   const all = (wanted: string): string[] => texts.filter((_, index) => reply[index]?.letter === wanted);
   const named = (wanted: string): [string, string][] =>
@@ -46,7 +46,7 @@ export function snapshotOf(reply: Reply): Snapshot {
 }
 
 /** The commands that take a new shell from `fresh` to `wanted`. They only define things. */
-export function restoration(fresh: Snapshot, wanted: Snapshot): string[] {
+export function commandsToRestore(fresh: BashState, wanted: BashState): string[] {
   const names = [...new Set([...Object.keys(fresh.variables), ...Object.keys(wanted.variables)])];
   const assignments = names
     .filter((name) => !NOT_CARRIED.test(name))
@@ -56,7 +56,7 @@ export function restoration(fresh: Snapshot, wanted: Snapshot): string[] {
       const isSame = value === fresh.variables[name] && isExported === fresh.exported.has(name);
       return isSame || !isKnown(value) ? [] : `declare ${isExported ? '-x' : '+x'} ${shellWord(`${name}=${value}`)}`;
     });
-  const switched = (from: Snapshot, to: Snapshot, flag: string): string[] =>
+  const switched = (from: BashState, to: BashState, flag: string): string[] =>
     to.options
       .filter((option) => !from.options.includes(option))
       .map((option) => `shopt ${flag} ${shellWord(option)} || shopt -o ${flag} ${shellWord(option)}`);

@@ -1,10 +1,10 @@
-// A person, or a program, at a terminal.
+// The Console for a real terminal: line editing, history, and a pseudo-terminal for commands.
 import { isatty } from 'node:tty';
 import type { Guard } from '../../engine/guard.js';
 import type { LastingBash } from './bash.js';
 import { complete } from './completion.js';
-import type { Console, Line } from './console.js';
-import { type Aids, Editor } from './editor.js';
+import type { Console, TypedLine } from './console.js';
+import { type EditingHelp, Editor } from './editor.js';
 import { History } from './history.js';
 import { CTRL_C, Keyboard } from './keyboard.js';
 import { readPlainLine } from './plain-line.js';
@@ -67,7 +67,7 @@ export class TerminalConsole implements Console {
     this.#screen.say(text);
   }
 
-  readLine(prompt: string, bash: LastingBash): Promise<Line> {
+  readLine(prompt: string, bash: LastingBash): Promise<TypedLine> {
     return this.#read(prompt, bash, {
       history: this.#history.entries,
       complete: (beforeCursor) => complete(beforeCursor, bash, this.guard),
@@ -78,7 +78,7 @@ export class TerminalConsole implements Console {
     this.#history.add(command);
   }
 
-  async ask(question: string, bash: LastingBash): Promise<Line> {
+  async ask(question: string, bash: LastingBash): Promise<TypedLine> {
     const typedAhead = this.#keyboard.takeAll();
     try {
       return await this.#read(question, bash);
@@ -87,7 +87,7 @@ export class TerminalConsole implements Console {
     }
   }
 
-  async attend(running: Promise<void>, bash: LastingBash, onKeys: () => void): Promise<void> {
+  async forwardKeys(running: Promise<void>, bash: LastingBash, onKeys: () => void): Promise<void> {
     let hasForwarded = false;
     const forward = (): void => {
       const keys = this.#keyboard.takeAll();
@@ -114,14 +114,14 @@ export class TerminalConsole implements Console {
     this.#screen.recording?.seal();
   }
 
-  async #read(prompt: string, bash: LastingBash, aids?: Aids): Promise<Line> {
+  async #read(prompt: string, bash: LastingBash, help?: EditingHelp): Promise<TypedLine> {
     const { echoes } = bash.state;
     this.#pty.drain();
     const isEdited = echoes && !this.#screen.isDumb;
     if (!isEdited) this.#screen.say(prompt);
     const echo = (text: string): void => this.#screen.say(echoes ? text : '');
     try {
-      return await bash.whileAlive(isEdited ? this.#editor.read(prompt, aids) : readPlainLine(this.#keyboard, echo));
+      return await bash.whileAlive(isEdited ? this.#editor.read(prompt, help) : readPlainLine(this.#keyboard, echo));
     } finally {
       this.#keyboard.listen(undefined);
       this.#editor.abandon();

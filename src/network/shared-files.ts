@@ -1,10 +1,10 @@
-// One network's files that a sandbox gets by a mount, since they are no text: a socket, and Java's certificates.
+// Files that are mounted into a sandbox, since they cannot be passed as text: the ssh agent's socket, and Java's cacerts.
 import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import type { Server } from 'node:net';
 import { basename, join } from 'node:path';
 import { sha256 } from '../base/hash.js';
 
-export class OwnDirectory {
+export class SharedFiles {
   private made: { path: string; descriptor: number } | undefined;
 
   constructor(private readonly parent: string) {}

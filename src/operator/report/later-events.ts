@@ -1,9 +1,9 @@
-// What became of the things that a report shows. A filter may have left out the records that say so.
+// Approvals, rejections and undos of the things that a report shows. A filter may have left out their records.
 import { Asks } from '../../log/asks.js';
 import type { LogRecord } from '../../log/entries.js';
 import type { Line } from '../../log/lines.js';
 import { recordsOf } from '../../log/read.js';
-import type { Waiting } from '../asks/waiting.js';
+import type { PendingAsk } from '../asks/waiting.js';
 
 type Sequel = LogRecord<{
   type: string;
@@ -14,14 +14,14 @@ type Sequel = LogRecord<{
   paths?: string[];
 }>;
 
-export class Fates {
+export class LaterEvents {
   readonly asks: Asks = new Asks();
-  readonly waiting: Map<string, Waiting>;
+  readonly waiting: Map<string, PendingAsk>;
   /** By the id of a command or an undo: the undo that still stands against it. */
   readonly undone: Map<string, { id: string; isPartial: boolean }> = new Map();
   readonly #answers = new Map<string, string>();
 
-  constructor(lines: Iterable<Line>, waiting: Waiting[]) {
+  constructor(lines: Iterable<Line>, waiting: PendingAsk[]) {
     this.waiting = new Map(waiting.map((each) => [each.id, each]));
     const undos: Sequel[] = [];
     for (const line of lines) {
@@ -42,7 +42,7 @@ export class Fates {
   }
 
   /** The first release gave a held change no id, so its file stands for it. */
-  held(change: string | undefined, keptAt: string | null): { waiting?: Waiting; answer: string } {
+  held(change: string | undefined, keptAt: string | null): { waiting?: PendingAsk; answer: string } {
     const waiting = change
       ? this.waiting.get(change)
       : [...this.waiting.values()].find(({ more }) => more?.keptAt === keptAt);
