@@ -9,6 +9,7 @@
 # shell:        how it finds its shell: on the `path`, as our `plugin` reports, or by the first of these variables
 # ignoresRewrites: it takes no changed arguments from a hook
 # asks:         it puts a hook's ask to the person. On an ask Codex runs the tool, and a headless Gemini hangs
+# answers:      the JSON by which a hook lets a call `pass` with advice, or has it `rewrite` one; `deny` is for an ask too
 #
 # What it keeps outside the workspace for the model to use:
 # read:  tools and commands may read these
@@ -32,6 +33,10 @@ claude-code:
   shellTools: [Bash, Monitor]
   shell: [CLAUDE_CODE_SHELL, SHELL]
   asks: true
+  answers: &claude-answers
+    pass: { hookSpecificOutput: { hookEventName: PreToolUse, additionalContext: $advice } }
+    deny: { hookSpecificOutput: { hookEventName: PreToolUse, permissionDecision: $action, permissionDecisionReason: $reason } }
+    rewrite: { hookSpecificOutput: { hookEventName: PreToolUse, updatedInput: $input } }
   read:
     - "{transcript}"
     - "{project}/{conversation}/tool-results"
@@ -67,6 +72,10 @@ codex:
   marker: CODEX_THREAD_ID
   conversation: CODEX_THREAD_ID
   shellTools: [Bash]
+  answers:
+    <<: *claude-answers
+    # Codex takes a rewrite only with "allow", and still applies its own rules to the result.
+    rewrite: { hookSpecificOutput: { hookEventName: PreToolUse, permissionDecision: allow, updatedInput: $input } }
   read: ["{config}/skills", "{config}/plugins/cache", "{home}/.agents/skills"]
   added:
     flags: [--add-dir]
@@ -79,6 +88,10 @@ gemini:
   shellTools: [run_shell_command]
   directoryArgument: dir_path
   shell: path
+  answers:
+    pass: { systemMessage: $advice }
+    deny: { decision: $action, reason: $reason }
+    rewrite: { hookSpecificOutput: { hookEventName: BeforeTool, tool_input: $input } }
   read:
     - "{project}/tool-outputs/session-{conversation}"
     - "{config}/GEMINI.md"
@@ -110,6 +123,7 @@ opencode:
   shellTools: [bash]
   directoryArgument: workdir
   shell: plugin
+  answers: *claude-answers
   read: ["{data}/opencode/tool-output", "{config}/skills", "{home}/.claude/skills", "{home}/.agents/skills"]
   edit: ["{data}/opencode/plans"]
   added:
@@ -128,6 +142,7 @@ dsh:
   shell: plugin
   ignoresRewrites: true
   asks: true
+  answers: *claude-answers
   read: ["{config}/skills", "{home}/.agents/skills"]
   project_env: {}
 
@@ -137,6 +152,7 @@ pi:
   conversation: PI_SESSION_ID
   shellTools: [bash]
   shell: plugin
+  answers: *claude-answers
   read: ["{config}/skills", "{home}/.agents/skills"]
 
 qwen:
@@ -148,6 +164,7 @@ qwen:
   directoryArgument: directory
   shell: path
   ignoresRewrites: true
+  answers: *claude-answers
   read:
     - "{config}/tmp/{hash}"
     - "{project}/monitors/{conversation}"
@@ -172,6 +189,10 @@ copilot:
   conversation: COPILOT_AGENT_SESSION_ID
   project: COPILOT_PROJECT_DIR
   shellTools: [bash]
+  answers:
+    pass: { additionalContext: $advice }
+    deny: { permissionDecision: $action, permissionDecisionReason: $reason }
+    rewrite: { modifiedArgs: $input }
   read: ["{config}/skills", "{home}/.agents/skills"]
   edit: ["{config}/session-state/{conversation}/plan.md", "{config}/session-state/{conversation}/files"]
   added:

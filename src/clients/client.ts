@@ -20,6 +20,7 @@ interface Traits extends Partial<ClientPaths> {
   shell?: 'path' | 'plugin' | string[];
   ignoresRewrites?: boolean;
   asks?: boolean;
+  answers: Record<'pass' | 'deny' | 'rewrite', object>;
   added?: { flags?: string[]; takesMany?: boolean; settings?: Setting[] };
   project_env?: { exclude?: string[] };
   sandbox?: { variables?: string[]; settings: Setting[] };

@@ -2,7 +2,7 @@
 
 import { unlessMalformed } from '../base/expected.js';
 import { Failure, messageOf } from '../base/failure.js';
-import type { Client } from './client.js';
+import { type Client, TRAITS } from './client.js';
 
 export type Fields = Record<string, unknown>;
 
@@ -67,35 +67,12 @@ function decoded(input: unknown): unknown {
   return isEncoded ? (unlessMalformed(() => JSON.parse(input)) ?? input) : input;
 }
 
-/** What to print. */
+/** What to print: the client's template for this kind of answer, in which `$name` stands for that key of the answer. */
 export function formatAnswer(client: Client, answer: HookAnswer): string {
-  const json =
-    client === 'gemini'
-      ? geminiAnswer(answer)
-      : client === 'copilot'
-        ? copilotAnswer(answer)
-        : claudeAnswer(client, answer);
-  return json ? `${JSON.stringify(json)}\n` : '';
-}
-
-function geminiAnswer(answer: HookAnswer): Fields | undefined {
-  if (answer.action === 'pass') return answer.advice ? { systemMessage: answer.advice } : undefined;
-  if (answer.action !== 'rewrite') return { decision: answer.action, reason: answer.reason };
-  return { hookSpecificOutput: { hookEventName: 'BeforeTool', tool_input: answer.input } };
-}
-
-function copilotAnswer(answer: HookAnswer): Fields | undefined {
-  if (answer.action === 'pass') return answer.advice ? { additionalContext: answer.advice } : undefined;
-  if (answer.action === 'rewrite') return { modifiedArgs: answer.input };
-  return { permissionDecision: answer.action, permissionDecisionReason: answer.reason };
-}
-
-function claudeAnswer(client: Client, answer: HookAnswer): Fields | undefined {
-  const output = (fields: Fields): Fields => ({ hookSpecificOutput: { hookEventName: 'PreToolUse', ...fields } });
-  if (answer.action === 'pass') return answer.advice ? output({ additionalContext: answer.advice }) : undefined;
-  if (answer.action !== 'rewrite') {
-    return output({ permissionDecision: answer.action, permissionDecisionReason: answer.reason });
-  }
-  // Codex takes a rewrite only with "allow", and still applies its own rules to the result.
-  return output({ ...(client === 'codex' && { permissionDecision: 'allow' }), updatedInput: answer.input });
+  if (answer.action === 'pass' && !answer.advice) return '';
+  const template = TRAITS[client].answers[answer.action === 'ask' ? 'deny' : answer.action];
+  const filled = JSON.parse(JSON.stringify(template), (_key, value) =>
+    typeof value === 'string' && value.startsWith('$') ? Reflect.get(answer, value.slice(1)) : value,
+  );
+  return `${JSON.stringify(filled)}\n`;
 }

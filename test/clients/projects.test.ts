@@ -120,14 +120,14 @@ it("refuses a boundary that the client may have taken from a project's .env", ()
   ]);
 });
 
-it("leaves Gemini CLI's own excluded variables, and finds no fault in a route without ours", () => {
+it("leaves Gemini CLI's own excluded variables, and fails a route without ours", () => {
   const world = makeWorld({ empty: true });
   const file = world.write('../home/.gemini/settings.json', '{"advanced": {"excludedEnvVars": ["EDITOR"]}}');
   world.guard(['setup', 'gemini']);
   const { hooks, advanced } = JSON.parse(world.read(file));
   expect(advanced.excludedEnvVars).toContain('LD_PRELOAD');
   world.write(file, JSON.stringify({ hooks, advanced: { excludedEnvVars: ['EDITOR'] } }));
-  expect(world.guard(['doctor']).stdout).not.toMatch(/^fail +gemini/m);
+  expect(world.guard(['doctor']).stdout).toMatch(/^fail +gemini/m);
   world.guard(['setup', 'gemini', '--undo']);
   expect(JSON.parse(world.read(file))).toEqual({ advanced: { excludedEnvVars: ['EDITOR'] } });
 });
