@@ -167,6 +167,7 @@ it('refuses to pin the home directory', () => {
 
 it('reports a setting that turns the route off, a launcher that cannot start, and a project not set up', () => {
   const world = homeWith({});
+  world.env.AGINT_DAEMON = 'off'; // a daemon that is still running would answer for the broken launcher
   world.guard(['setup', 'claude-code']);
   const findings = (cwd = world.workspace) => diagnoseClients(world.env, cwd).map((it) => `${it.status} ${it.detail}`);
   expect(findings(dirname(world.write('../other/file', '')))).toEqual([expect.stringMatching(/^warn .*other/)]);
