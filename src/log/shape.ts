@@ -71,6 +71,7 @@ const OF_TYPE: Record<string, z.ZodType> = {
 export function isRecord(value: unknown): value is LogRecord {
   const record = Object(value);
   const ofSubject = 'tool' in record ? ofTool : 'executable' in record ? ofExec : ofCommand;
-  const ofType = Object.hasOwn(OF_TYPE, record.type) ? OF_TYPE[record.type] : undefined;
+  const ofType =
+    typeof record.type === 'string' && Object.hasOwn(OF_TYPE, record.type) ? OF_TYPE[record.type] : undefined;
   return (record.type === 'decision' ? ofSubject : (ofType ?? anyRecord)).safeParse(value).success;
 }
