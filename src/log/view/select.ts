@@ -1,4 +1,4 @@
-// Choosing records.
+// The filters of the commands that read the log.
 import { Failure } from '../../base/failure.js';
 import { DURATION, milliseconds } from '../../boundary/units.js';
 import {
@@ -11,7 +11,7 @@ import {
   type LogRecord,
   workspaceOf,
 } from '../entries.js';
-import type { Position } from '../lines.js';
+import type { Position } from '../layout.js';
 import { isBefore, seekAfter, seekTime } from '../seek.js';
 import { aboutRecord, shadowDiffers } from './describe.js';
 import { commandOf, trim } from './rows.js';

@@ -6,9 +6,10 @@ import { pipeline } from 'node:stream/promises';
 import zlib from 'node:zlib';
 import { messageOf } from '../../base/failure.js';
 import { canonicalHost } from '../../boundary/allowlist.js';
-import { endToEnd, type Header, hasBody, Refusal, type Request, without, writeHead } from '../http.js';
+import { endToEnd, type Header, hasBody, ProxyRefusal, type Request, without, writeHead } from '../http.js';
 import type { Route } from '../route.js';
 import type { Credential, ProxyOptions } from '../rules.js';
+import { peek } from '../streams.js';
 import { type Replacement, Scrubber } from './scrub.js';
 
 const FAST_ZLIB = { level: 1, flush: zlib.constants.Z_SYNC_FLUSH };
@@ -18,9 +19,16 @@ const FAST_BROTLI = {
 };
 
 /** A reply is decoded to be scrubbed, and encoded again, since the client may be saving it as it is. */
-const CODINGS = new Map<string, () => [decode: Transform, encode: Transform]>([
+const CODINGS = new Map<string, (firstByte: number) => [decode: Transform, encode: Transform]>([
   ['gzip', () => [zlib.createGunzip(), zlib.createGzip(FAST_ZLIB)]],
-  ['deflate', () => [zlib.createInflate(), zlib.createDeflate(FAST_ZLIB)]],
+  // Some servers leave out zlib's header, whose first byte names method 8.
+  [
+    'deflate',
+    (firstByte) =>
+      firstByte % 16 === 8
+        ? [zlib.createInflate(), zlib.createDeflate(FAST_ZLIB)]
+        : [zlib.createInflateRaw(), zlib.createDeflateRaw(FAST_ZLIB)],
+  ],
   ['br', () => [zlib.createBrotliDecompress(), zlib.createBrotliCompress(FAST_BROTLI)]],
 ]);
 
@@ -81,13 +89,13 @@ export async function exchange(
   response.on('close', () => gone.abort());
   try {
     if (variables.length > 0 && deletes && !(await options.mayDelete?.(`${host}:${port}${path}`, gone.signal))) {
-      throw new Refusal(403, `refused a DELETE to ${host}:${port}, which the operator has not approved`);
+      throw new ProxyRefusal(403, `refused a DELETE to ${host}:${port}, which the operator has not approved`);
     }
     if (gone.signal.aborted) return;
     if (variables.length > 0) options.record({ type: 'credential', variables, host, port, method });
   } catch (error) {
-    if (error instanceof Refusal) throw error;
-    throw new Refusal(503, `refused a request to ${host}:${port}: ${messageOf(error)}`);
+    if (error instanceof ProxyRefusal) throw error;
+    throw new ProxyRefusal(503, `refused a request to ${host}:${port}: ${messageOf(error)}`);
   }
   headers.unshift(['Host', authority]);
   headers.push(['Accept-Encoding', offered.join(', ') || 'identity']);
@@ -119,7 +127,10 @@ function requireOwnHost({ names, host, port }: Route, request: Request, path: st
   if (names.includes(canonical) && Number(namedPort) === port && more.length === 0 && /^\/|^\*$/.test(path)) {
     return canonical + given.slice(name.length);
   }
-  throw new Refusal(421, `refused a request to ${host}:${port}, which gets credentials, because it names another host`);
+  throw new ProxyRefusal(
+    421,
+    `refused a request to ${host}:${port}, which gets credentials, because it names another host`,
+  );
 }
 
 async function passReply(
@@ -132,18 +143,18 @@ async function passReply(
   const isEmpty =
     response.req.method === 'HEAD' || [204, 304].includes(statusCode) || headers['content-length'] === '0';
   const [coding, ...further] = isEmpty ? [] : listIn(headers['content-encoding']).filter((each) => each !== 'identity');
-  const [decode, encode] = CODINGS.get(coding ?? '')?.() ?? [];
+  const coders = CODINGS.get(coding ?? '');
   if (
-    (coding && !decode) ||
+    (coding && !coders) ||
     further.length > 0 ||
     listIn(headers['transfer-encoding']).some((each) => each !== 'chunked')
   ) {
     reply.destroy();
-    throw new Refusal(502, `withheld a reply from ${host}: in its encoding, a credential could not be taken out`);
+    throw new ProxyRefusal(502, `withheld a reply from ${host}: in its encoding, a credential could not be taken out`);
   }
   const kept = without(
     endToEnd(reply.rawHeaders),
-    decode ? /^(?:transfer-encoding|content-length)$/i : /^transfer-encoding$/i,
+    coders ? /^(?:transfer-encoding|content-length)$/i : /^transfer-encoding$/i,
   );
   response.sendDate = false;
   response.writeHead(
@@ -152,6 +163,9 @@ async function passReply(
     kept.flat().map((text) => scrubber.text(text)),
   );
   response.flushHeaders();
+  const first = coders && (await peek(reply));
+  if (coders && !first) return void (reply.complete ? response.end() : response.destroy());
+  const [decode, encode] = first ? coders(first.readUInt8()) : [];
   await pipeline([reply, ...(decode && encode ? [decode, scrubber.stream(), encode] : [scrubber.stream()]), response]);
 }
 
