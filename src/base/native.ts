@@ -8,9 +8,7 @@ export type Watcher = { readonly brand: 'Watcher' };
 
 /** The functions of src/native/addon. Descriptors that they return close on exec. */
 export interface Addon {
-  /** Waits for an exclusive lock, which the kernel releases when the descriptor closes. */
-  lockFile(descriptor: number): void;
-  /** The same without waiting. False if another holds it. */
+  /** Takes an exclusive lock, which lasts until the descriptor closes. False if another holds it. */
   tryLockFile(descriptor: number): boolean;
   /** An empty file in memory. */
   scratchFile(): number;

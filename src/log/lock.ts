@@ -1,6 +1,7 @@
 import { closeSync, constants, openSync } from 'node:fs';
 import { unlessMissing } from '../base/expected.js';
 import { errorCode, Failure } from '../base/failure.js';
+import { lockFile } from '../base/lock.js';
 import { addonIfBuilt } from '../base/native.js';
 import { findHostProgram } from '../base/programs.js';
 import { pause } from '../base/time.js';
@@ -50,10 +51,9 @@ export function withReadLock<T>(stateDir: string, work: (headDescriptor: number 
 export function openLocked(file: string, flags: number): number {
   if (process.platform === 'win32') return openWhenFree(file, flags | LIBUV_O_EXLOCK);
   if (process.platform !== 'linux') return openSync(file, flags | BSD_O_EXLOCK, PRIVATE_FILE);
-  const lockFile = addonIfBuilt()?.lockFile ?? lockWithProgram;
   const descriptor = openSync(file, flags, PRIVATE_FILE);
   try {
-    lockFile(descriptor);
+    (addonIfBuilt() ? lockFile : lockWithProgram)(descriptor);
   } catch (error) {
     closeSync(descriptor);
     throw error;

@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { unlessMalformed } from '../base/expected.js';
 import { errorCode } from '../base/failure.js';
 import { list, look } from '../base/look.js';
-import { fsPath } from '../base/names.js';
+import { fsPath, parentOf } from '../base/names.js';
 import { readAllowances } from '../boundary/allowances.js';
 import type { Places } from '../boundary/places.js';
 import { workspaceStateDir } from '../boundary/private-dirs.js';
@@ -67,8 +67,18 @@ function statusOf(workspace: string | null): StoredWorkspace['status'] {
   try {
     return workspace === null ? 'unknown' : statSync(workspace).isDirectory() ? 'present' : 'gone';
   } catch (error) {
-    return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR' ? 'gone' : 'unknown';
+    const isMissing = errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
+    return isMissing && !mayBeUnmounted(workspace as string) ? 'gone' : 'unknown';
   }
+}
+
+/** A drive that is not mounted leaves an empty folder, or none where the desktop mounts drives. */
+function mayBeUnmounted(path: string): boolean {
+  if (!look(path)) return mayBeUnmounted(parentOf(path));
+  return (
+    /^\/(?:mnt|Volumes|(?:run\/)?media(?:\/[^/]+)?)$/.test(path) ||
+    (look(path)?.isDirectory() === true && list(path).length === 0)
+  );
 }
 
 function diskUse(path: string): number {

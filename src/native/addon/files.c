@@ -9,14 +9,6 @@
 
 #include "addon.h"
 
-FUNCTION(lockFile) {
-  ARGUMENTS(1);
-  int result;
-  do result = flock(to_int(env, arguments[0]), LOCK_EX);
-  while (result < 0 && errno == EINTR);
-  return result < 0 ? throw_errno(env) : NULL;
-}
-
 FUNCTION(tryLockFile) {
   ARGUMENTS(1);
   int result = flock(to_int(env, arguments[0]), LOCK_EX | LOCK_NB);

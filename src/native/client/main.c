@@ -26,7 +26,7 @@ static _Noreturn void become_node(void) {
   char node[PATH_MAX];
   sigprocmask(SIG_SETMASK, &original_mask, NULL);
   if (strcmp(command[0], "node") == 0 && !find_node(node)) {
-    dprintf(STDERR_FILENO, "agint-bash: PATH has no node that commands cannot write\n  Fix: install Node outside the workspace\n");
+    dprintf(STDERR_FILENO, "agint-bash: PATH has no node that commands cannot write\n  Fix: install Node outside the workspace, and outside the trees named in the state directory's written/\n");
     _exit(strcmp(command[-1], "agint-bash") == 0 ? 125 : 2);
   }
   execv(*command[0] == '/' ? command[0] : node, command);

@@ -3,7 +3,7 @@
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
 import { basename } from 'node:path';
 import { ABSENT, type Entry, inDirectory, LARGEST_ENTRY } from '../../base/entry.js';
-import { UNWRITABLE, unless } from '../../base/expected.js';
+import { OUT_OF_DESCRIPTORS, UNWRITABLE, unless } from '../../base/expected.js';
 import { messageOf } from '../../base/failure.js';
 import { linkTarget, look, O_PATH } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
@@ -151,8 +151,12 @@ export class Drafts {
   }
 
   #finishOrTell(draft: Draft): void {
+    this.#orTell(draft, () => this.#finish(draft));
+  }
+
+  #orTell(draft: Draft, work: () => void): void {
     try {
-      this.#finish(draft);
+      work();
     } catch (error) {
       this.#notes.push(`What the command wrote to ${pathOf(draft)} was not saved: ${messageOf(error)}.`);
       this.#end(draft);
@@ -166,7 +170,9 @@ export class Drafts {
     if (!path) return;
     const entry = this.entryOf(draft);
     const isTooLarge = entry.kind === 'file' && entry.content.length > LARGEST_ENTRY;
-    draft.stored = isTooLarge ? undefined : unless(UNWRITABLE, () => this.holder.hold(path, entry));
+    draft.stored = isTooLarge
+      ? undefined
+      : unless([...UNWRITABLE, ...OUT_OF_DESCRIPTORS], () => this.holder.hold(path, entry));
     if (draft.stored) this.#untold.add(draft.stored);
     else {
       const cause = isTooLarge ? 'it is larger than 16 MiB' : 'the state directory cannot be written';
@@ -191,7 +197,8 @@ export class Drafts {
       this.#timer = undefined;
       this.sync();
       const all = [...this.#drafts.values()];
-      for (const draft of all) if (performance.now() - draft.changedAt >= HOLD_AFTER_MS) this.#store(draft);
+      for (const draft of all)
+        if (performance.now() - draft.changedAt >= HOLD_AFTER_MS) this.#orTell(draft, () => this.#store(draft));
       if (all.some(({ fate, stored }) => !fate || (fate === 'held' && !stored)))
         this.#lookAfter(Math.min(2 * delay, LAST_LOOK_MS));
     }, delay).unref();
