@@ -20,10 +20,31 @@ hard_constraints:
     paths: [~/.ssh, /home/*/.ssh]
 
   secrets: # bash-read-secret
-    paths: [.env, .env.*, secrets/, "*.pem", "*.key"]
-    except: [.env.example, .env.sample, .env.template]
-    # Holding certificates and nothing else makes these files public.
-    except_certificates: ["*.pem"]
+    # A file that holds a private key is one too, under any name.
+    paths:
+      [.env, .env.*, secrets/, "*.pem", "*.key",
+       # Variables, and their backups
+       "*.env", "*.env{~,.bak,.old,.orig,.backup,.local}", ".env{~,-,_}*", "#.env*#", .envrc, ".envrc{.,~}*",
+       ".dev.vars*", "secrets.{yaml,yml,json,toml}", .secrets,
+       # Logins
+       .netrc, _netrc, .pgpass, .my.cnf, .mylogin.cnf, .git-credentials, .htpasswd, .vault-token, ".vault{_,-}pass*", .s3cfg,
+       .boto, rclone.conf, .gem/credentials, ".cargo/credentials{,.toml}", .composer/auth.json, gh/hosts.yml,
+       .claude/.credentials.json, .codex/auth.json, .gemini/oauth_creds.json,
+       # Terraform
+       "*.tfstate", "*.tfstate.*", "*.tfvars", "*.tfvars.json", credentials.tfrc.json,
+       # Keys and key stores
+       "id_{rsa,dsa,ecdsa,ed25519}{,_sk}", "*.{p12,pfx,jks,keystore,ppk,kdbx,keytab}",
+       # Clouds, Kubernetes and Docker
+       .aws/credentials, ".aws/{sso,cli}/cache", ".azure/{accessTokens.json,msal_token_cache.*}",
+       application_default_credentials.json, gcloud/credentials.db, "service{-,_}account{,-key,_key}.json",
+       "client_secret*.json", .kube/config, kubeconfig, "kubeconfig.{yaml,yml}", "*.kubeconfig", .docker/config.json,
+       .dockercfg, containers/auth.json]
+    except:
+      [.env.example, .env.sample, .env.template, ".{env,envrc,dev.vars}*{.,-,_}{example,sample,template,dist}",
+       ".env.{example,sample,template}.*", ".env.{schema,d.ts}", "{example,sample,template}.env", "{example,sample}.tfvars",
+       go.env, "templates/secrets.{yaml,yml}", debug.keystore]
+    # Holding certificates or public keys, and nothing else, makes these files public.
+    except_certificates: ["*.pem", "*.key"]
     # Holding a pyvenv.cfg makes these directories virtualenvs.
     except_virtualenvs: [.env]
     # These directories are library code. Other secrets inside them stay secret.
@@ -177,8 +198,8 @@ workspace_permissions:
   host_ports: [] # the host's own, such as a database's 5432
   credentials: [] # such as {variable: GITHUB_TOKEN, hosts: [github.com]}: commands see a stand-in
   ssh_agent: false
-  env_stand_ins: false # a masked .env reads as its names with stand-ins,
-  env_public: [] # and with the real values of these
+  env_stand_ins: true # a program reads a .env as its names, its plainly public values and stand-ins,
+  env_public: [] # and gets the real values of these too
   readable_paths: []
   # Readable too, unless they lie under /root: there, name them in readable_paths.
   toolchain_paths:
@@ -192,9 +213,9 @@ workspace_permissions:
   devices: [] # such as /dev/nvidia0
   debugging: false # ptrace among a command's own processes, for gdb, strace and leak checks
   writable_paths: []
-  # The variables that commands inherit.
+  # The variables that commands inherit as they are. "*" adds the others, with stand-ins for credentials.
   environment:
-    [PATH, TERM, COLORTERM, NO_COLOR, FORCE_COLOR, COLUMNS, LINES, LANG, LANGUAGE, LC_*, TZ, CI, EDITOR, VISUAL, PAGER,
+    ["*", PATH, TERM, COLORTERM, NO_COLOR, FORCE_COLOR, COLUMNS, LINES, LANG, LANGUAGE, LC_*, TZ, CI, EDITOR, VISUAL, PAGER,
      GIT_PAGER, GIT_EDITOR, GIT_TERMINAL_PROMPT, GIT_AUTHOR_*, GIT_COMMITTER_*, NODE_ENV, NVM_DIR, VIRTUAL_ENV,
      CONDA_PREFIX, PYENV_ROOT, PYENV_VERSION, PYTHONPATH, PYTHONUNBUFFERED, PYTHONDONTWRITEBYTECODE, JAVA_HOME, GOROOT,
      RUST_BACKTRACE, CC, CXX, CFLAGS, CXXFLAGS, LDFLAGS, MAKEFLAGS, DEBIAN_FRONTEND, SOURCE_DATE_EPOCH,

@@ -61,16 +61,25 @@ caches:
   - ~/.gradle/wrapper/dists
   - ~/go/pkg/mod/cache/download
 
-# These caches keep whole URLs in `records`. One with a password or a query reads as empty. The folder `changes` changes
-# whenever a record is added.
+# These caches keep whole URLs, and some keep headers. A record with a credential reads as empty, or is rewritten without.
 url_records:
-  ~/.npm/_cacache: { records: index-v5, changes: tmp }
+  ~/.npm/_cacache: { folder: index-v5, changes: tmp }
+  ~/.m2/repository: { names: ["*.lastUpdated", resolver-status.properties] }
+  ~/.cache/yarn: { names: [.yarn-metadata.json], skip: "/node_modules/(?:@[^/]+/)?[^/@]+/", rewrite: true }
+
+# `environment: ["*"]` leaves these out, and those of `moved_by`: they lead to what only the host has, or are ours to set.
+host_variables:
+  ["AGINT_*", _, SHLVL, "LD_*", GLIBC_TUNABLES, LOCPATH, TMP, TEMP, TMOUT, "HIST*", FUNCNEST, "XDG_*", DISPLAY, WAYLAND_DISPLAY,
+   XAUTHORITY, "DBUS_*", "SSH_*", GPG_AGENT_INFO, GPG_TTY, GNUPGHOME, TMUX, TMUX_PANE, "VSCODE_*", no_proxy, "GIT_CONFIG*",
+   GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, GIT_COMMON_DIR, GIT_EXEC_PATH, GIT_ASKPASS, "GIT_SSH*", "GIT_SSL_*", "SSL_CERT_*",
+   "*_CA_BUNDLE", "*_CAINFO", NODE_EXTRA_CA_CERTS, PIP_CERT, npm_config_cafile, npm_config_globalconfig, GOCACHE,
+   UV_CACHE_DIR, YARN_CACHE_FOLDER, NODE_COMPILE_CACHE]
 
 # Caches outside a dot-folder. No note says that what is saved here stays in the private home.
 unremarked: [~/go/pkg]
 
 # Settings, by an allowlist of keys. A key of a nested format is its path with dots, and takes all beneath it.
-# A URL loses its user and password, and a value that looks like a token is left out.
+# What looks like a credential becomes a stand-in.
 # `installed` files apply to every user of an installation, and may lie in a tree that is shown: a filtered copy takes the
 # place of each. PREFIX is the parent of each folder on PATH, and a name may have a `*`.
 settings:

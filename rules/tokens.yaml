@@ -204,6 +204,46 @@ formats:
     pattern: (?:(?:mysql|mariadb)[\w-]{0,10} (?:[\w.=-]{1,60} ){1,8}-p|sshpass -p ?)["']?(?<value>[\w.%+~!^*=@#-]{4,})
     examples: ["mysql -u root -p{12} app", "sshpass -p {12} ssh host"]
 
+  - kind: password
+    hints: [redis-cli, valkey-cli, ldap, sqlcmd, zip, mongo, login, 7z, rar]
+    pattern: (?:(?:redis|valkey)-cli (?:[\w.:=/@-]{1,80} ){0,8}?(?:-a|AUTH|auth) |ldap[a-z]{3,6} (?:[\w.,:=/@'"-]{1,80} ){0,10}?-w |(?:sqlcmd|zip|unzip) (?:[\w.,:=/@-]{1,80} ){0,8}?-P ?|(?:mongo[a-z]{0,7}|(?:docker|podman|az|oc|registry) login) (?:[\w.:=/@-]{1,80} ){0,8}?-p |(?:7z[az]?|rar|unrar) (?:[\w.:=/@-]{1,80} ){1,8}?-p)["']?(?<value>[\w.%+~!^*=@#-]{4,})
+    examples:
+      - redis-cli -h cache -a {12} ping
+      - ldapsearch -x -D cn=admin,dc=example -w {12}
+      - sqlcmd -S db -U sa -P {12}
+      - zip -r -P {12} a.zip src
+      - mongosh -u app -p {12}
+      - docker login -u me -p {12} registry.example.com
+      - 7z a -p{12} a.7z src
+
+  - kind: password
+    hints: [storepass, keypass, htpasswd, smbclient, chpasswd, _auth, requirepass]
+    pattern: (?:(?:src|dest)?(?:store|key)pass |htpasswd -\w{0,4}b\w{0,4} (?:[\w./-]{1,80} ){1,2}|U ["']?[\w.\\-]{1,60}%|echo ["']?\w{1,32}:(?=[^|]{4,200}\| ?(?:sudo )?chpasswd)|auth(?:Token)?[ =](?<=_auth[ =]|_authToken )|requirepass )["']?(?<value>[\w.%+~!^*=@#-]{4,})
+    examples:
+      - keytool -list -storepass {12}
+      - htpasswd -bc users me {12}
+      - smbclient //files/share -U me%{12}
+      - echo me:{12} | chpasswd
+      - npm config set //registry.example.com/:_authToken {12}
+      - redis-server --requirepass {12}
+
+  - kind: password
+    hints: [password, identified]
+    flags: i
+    pattern: (?:password(?:\(| )|identified (?:with \w{1,30} )?by )\\?'(?<value>[\w.%+~!^*=@#-]{4,})\\?'
+    examples: ["ALTER USER app WITH PASSWORD '{12}'", "CREATE USER app IDENTIFIED BY '{12}'"]
+
+  - kind: password
+    hints: ["pass:"]
+    pattern: (?:pass(?:in|out|word)?) ["']?pass:(?<value>[\w.%+~!^*=@#-]{4,})
+    examples: ["openssl pkcs12 -export -passout pass:opensesame"]
+
+  - kind: cookie
+    hints: [cookie, curl]
+    flags: i
+    pattern: (?<=(?:cookie:? |curl .{0,200}-b )["']?(?:[\w.-]{1,40}=[^\s;]{0,200}; ?){0,8})[\w.-]{1,40}=(?=[\w%+/.-]{0,40}\d)(?<value>[\w%+/.-]{8,}={0,2})
+    examples: ["Cookie: theme=dark; sid=7{23}", "curl -b session=7{23} https://example.com"]
+
   # In a sentence, only a word with both letters and digits is taken for one.
   - kind: password
     hints: [password is, passphrase is, 密码]
@@ -219,10 +259,10 @@ formats:
 
 # Values given to these names are secrets, as are those of the boundary's token_names. A name matches as the last part
 # of a longer one (DB_PASSWORD, clientSecret, X-Api-Key), and its own _ may be a - or nothing.
-names: [password, passphrase, secret, api_key, access_key, secret_key, private_key, account_key, access_token, auth_token, api_token, refresh_token]
+names: [password, passphrase, pass, db_pwd, mysql_pwd, rediscli_auth, sshpass, secret, api_key, access_key, secret_key, private_key, account_key, access_token, auth_token, api_token, refresh_token]
 
 # Even a plain word is a secret under a name that ends so.
-password_names: [password, passwd, passphrase, pwd]
+password_names: [password, passwd, passphrase, pwd, sshpass, rediscli_auth, db_pass, smtp_pass, mail_pass, admin_pass, user_pass, root_pass, mysql_pass, pg_pass, redis_pass]
 
 # Under these names only a random-looking value is one, since most of their values are columns, fields and options.
 loose_names: [key]

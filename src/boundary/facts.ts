@@ -18,8 +18,8 @@ export interface Facts {
   /** The sorted names in a directory; empty if it cannot be listed. */
   entries(directory: string): string[];
   holdsOnlyCertificates(path: string): boolean;
-  /** Whether an agent wrote all the content at this path. Null if not. */
-  isOwn(path: string): true | null;
+  /** Whether an agent wrote all the content at this path, or it is tracked source. Null if not. */
+  isOwn(path: string): true | 'source' | null;
   /** The path by which a file was first found to be a secret, before its folder moved; or null. */
   secretOrigin(path: string): string | null;
   /** Some of the paths beneath a directory that match these boundary patterns; empty only if none does. */

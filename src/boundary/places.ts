@@ -1,12 +1,16 @@
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import rules from '../../rules/secrets.yaml';
 import { account } from '../base/account.js';
 import { ignoresCase } from '../base/case.js';
 import { Failure } from '../base/failure.js';
 import { trace } from '../base/look.js';
 import { packageRoot } from '../base/package.js';
 import { isWithin, tidyPath } from '../base/paths.js';
+import { workspaceStateDir } from './private-dirs.js';
+
+const { inner_folders: INNER_FOLDERS } = rules as { inner_folders: string[] };
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 export type Profile = 'workspace' | 'eval';
@@ -87,16 +91,16 @@ export function profileOf(env: Environment): Profile {
 /** Finds the places. The boundary's files and links are added once it is loaded. */
 export function findPlaces(env: Environment, cwd: string): Places {
   const hostHome = hostHomeOf(env);
-  const here = realPath(cwd);
+  const [here, stateDir] = [realPath(cwd), stateDirOf(env)];
   const workspace = env.AGINT_WORKSPACE
     ? realPath(resolve(cwd, env.AGINT_WORKSPACE))
-    : (gitRoot(here, hostHome) ?? here);
+    : projectAround(here, hostHome, (workspace) => existsSync(workspaceStateDir({ stateDir, workspace })));
   return {
     workspace,
     agintHome: env.AGINT_HOME ? realPath(resolve(cwd, env.AGINT_HOME)) : workspace,
     hostHome,
     sandboxHome: isWithin(hostHome, '/root') || hostHome === '/' ? '/home/agint' : hostHome,
-    stateDir: stateDirOf(env),
+    stateDir,
     tmpDir: realPath(env.TMPDIR || '/tmp'),
     dshHome: realPath(env.DSH_HOME || join(hostHome, '.dsh')),
     packageRoot,
@@ -144,6 +148,25 @@ export function requireUsableWorkspace({ workspace, hostHome, stateDir }: Places
   }
   if (isWithin(workspace, stateDir))
     throw new Failure(`the workspace lies inside the state directory ${stateDir}`, fix);
+}
+
+/** From within `secrets/` or `.claude/`, it is the project that those belong to. Else their names would protect nothing. */
+function projectAround(here: string, hostHome: string, isKnown: (workspace: string) => boolean): string {
+  const root = gitRoot(here, hostHome);
+  const start = root ?? here;
+  for (
+    let folder = start;
+    !isTooWide(dirname(folder), hostHome) && folder !== dirname(folder);
+    folder = dirname(folder)
+  ) {
+    const name = basename(folder);
+    // Clients keep whole worktrees in their folders.
+    if (!INNER_FOLDERS.includes(name) || (root && root !== folder && name.startsWith('.'))) continue;
+    const outer = dirname(folder);
+    // A repository may simply be named so.
+    if (!root || gitRoot(outer, hostHome) || isKnown(outer)) return projectAround(outer, hostHome, isKnown);
+  }
+  return start;
 }
 
 // Git itself is not asked, because a workspace's configuration could make it run something.

@@ -5,7 +5,7 @@ import type { Places } from './places.js';
 const names = new Results<string>(64);
 
 /** Where the sandbox keeps what it knows of one workspace. */
-export function workspaceStateDir({ stateDir, workspace }: Places): string {
+export function workspaceStateDir({ stateDir, workspace }: Pick<Places, 'stateDir' | 'workspace'>): string {
   return `${stateDir}/workspaces/${names.get(workspace, () => sha256(workspace).slice(0, 32))}`;
 }
 

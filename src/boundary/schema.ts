@@ -137,7 +137,7 @@ const workspaceProfile = z.strictObject({
   host_ports: z.array(port).default([]).describe("Ports of the host's loopback that appear on the sandbox's."),
   credentials: z.array(credential).default([]).describe('Variables of which commands see only a stand-in.'),
   ssh_agent: z.boolean().default(false).describe("Commands may list and sign with the operator's ssh agent."),
-  env_stand_ins: z.boolean().default(false).describe('A masked .env reads as its names with stand-ins.'),
+  env_stand_ins: z.boolean().default(true).describe('A program reads a .env as its public values and stand-ins.'),
   env_public: z.array(text).default([]).describe('The variables that keep their real values there.'),
   readable_paths: paths,
   toolchain_paths: paths,

@@ -22,6 +22,7 @@ import type { Furnishings, OwnSandbox, SandboxRequest } from '../sandbox/request
 import { findBubblewrap } from '../sandbox/requirements.js';
 import { startSandbox } from '../sandbox/start.js';
 import { Committed } from '../secrets/committed.js';
+import { keptFromGit } from '../secrets/kept-from-git.js';
 import { SecretFiles } from '../secrets/policy.js';
 import { machine } from '../toolchain/data.js';
 import { installedPart } from '../toolchain/installed.js';
@@ -63,7 +64,7 @@ export function lookAtHost({ boundary, places, profile, readOnly, hostEnv }: Hos
 
 /** The policies for these trees, strictest first, with those of them that have something to say after a command. */
 export function fileRules(
-  { boundary, places, hostEnv }: HostScope,
+  { boundary, places, profile, hostEnv }: HostScope,
   trees: Trees,
 ): { rules: Rules; secrets: SecretFiles; committed: Committed; git?: GitFiles } {
   const protection = Protection.of(boundary, withCaseOf(trees, places));
@@ -72,7 +73,10 @@ export function fileRules(
   const committed = new Committed(new Memo(`${workspaceStateDir(places)}/memo.json`), () =>
     findBubblewrap(hostEnv, [places.workspace, ...writable]),
   );
-  const [secrets, frozen] = [new SecretFiles(boundary, protection, committed), new FrozenFiles(protection)];
+  const [secrets, frozen] = [
+    new SecretFiles({ boundary, profile, hostEnv }, protection, committed),
+    new FrozenFiles(protection),
+  ];
   const git = inventory && new GitFiles(places);
   const hostRun = inventory && git ? [git, new HostRunFiles(protection, inventory)] : [];
   const rules = new Rules([secrets.closed, frozen, ...hostRun, secrets.open, frozen.kept], () =>
@@ -112,6 +116,7 @@ function furnish(request: SandboxRequest): Furnishings {
       const parts = [
         ...[files, secrets, ...(git ? [git] : [])],
         gitPart(request, userGit, rules.survey),
+        keptFromGit(rules, secrets, committed),
         new Shadows(request, files, committed, secrets),
         savedInPrivateHome(request),
         new SightingsPart(request),

@@ -1,11 +1,12 @@
-// A client's search tool reads a whole tree on the host, where nothing masks a secret. Refusing every search of a
-// project that has a .env would be useless, so a search is taken to read a secret only if it would print from it.
-import { readFileSync, statSync } from 'node:fs';
+// A client's search tool reads a whole tree on the host, where nothing hides a secret. So a search is refused if it would
+// open one. Its pattern has no say: refusing only those that match would spell the secret out.
 import { basename, resolve } from 'node:path';
-import { filesBeneath, look } from '../base/look.js';
+import { filesBeneath, list, look, readRegular } from '../base/look.js';
+import { parentOf } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
 import { wildcard } from '../base/wildcard.js';
-import { compileUserPattern } from '../boundary/user-pattern.js';
+import { repositoryAt } from '../paths/git/repository.js';
+import { ignoreTest } from '../paths/ignored.js';
 import { liveFacts } from '../paths/live-facts.js';
 import { Protection } from '../paths/protection.js';
 import { hostView } from '../paths/view.js';
@@ -13,38 +14,46 @@ import { isHiddenIn, toolTrees, treeHolding } from '../policy/tool-rules.js';
 import type { Guard } from './guard.js';
 import { rulesForTools } from './tool-obstacles.js';
 
-const BY_EXTENSION = /^[\w*./-]*\*\.(?:\w+|\{[\w,]+\})$/;
-const LARGEST_SECRET = 2 ** 20;
-// Set operations, inline flags and the rarer escapes differ between the clients' engines and ours.
-const DIALECT = /\[[^\]]*(?:\[|&&|--|~~)|\(\?(?!:)|\\(?![wWsSdDb])[\w<>]/;
+const BY_EXTENSION = /^[\w*./-]*\*[\w.-]*\.(?:\w+|\{[\w,]+\})$/;
+/** Looking for keys under ordinary names stops after so many files. */
+const MOST_OPENED = 5000;
+const LARGEST_KEY_FILE = 2 ** 14;
 
 export interface Search {
   roots: string[];
   globs: string[];
-  pattern: unknown;
+  /** It passes over what git ignores. */
+  ignores?: boolean;
 }
 
-/** A file or root that commands cannot read, and that the search would print from. */
-export function searchedSecret(guard: Guard, { roots, globs, pattern }: Search): string | undefined {
+/** A file or root that commands cannot read, and that the search would open. */
+export function searchedSecret(guard: Guard, { roots, globs, ignores }: Search): string | undefined {
   const { boundary, places, profile, cwd } = guard;
   const facts = liveFacts(places, hostView(places), { cwd, variables: {} });
   const protection = Protection.of(boundary, places);
   const trees = toolTrees(boundary, places, profile);
   const isSelected = nameTest(globs);
   const rules = rulesForTools(guard);
-  const masks = rules?.concealedPaths();
 
   for (const path of roots) {
     const root = facts.realPath(resolve(cwd, path.replace(/^~(?=\/|$)/, places.hostHome)));
     const tree = treeHolding(root, trees, facts.realPath);
     if (!tree && path === '.') return root;
     if (!tree) continue;
-    const hidden = masks
-      ? masks.filter(
-          (file) => isWithin(file, root) && rules?.ruleOf(file, false).refusal && rules.ruleOf(file, false).view,
-        )
-      : filesBeneath(root).filter((file) => isHiddenIn(tree, file, protection, facts));
-    const found = hidden.find((file) => isSelected(basename(file)) && look(file)?.isFile() && mayMatch(pattern, file));
+    const isListed = ignores ? ignoredBeneath(root) : () => false;
+    // A glob outranks the patterns for what it matches.
+    const isSkipped = (each: string, isDirectory: boolean): boolean =>
+      (globs.length === 0 || (isDirectory && globs.every((glob) => BY_EXTENSION.test(glob)))) &&
+      isListed(each, isDirectory);
+    const isReached = (each: string, isDirectory = false): boolean =>
+      each === root || (!isSkipped(each, isDirectory) && isReached(parentOf(each), true));
+    const isHidden = (file: string): boolean =>
+      rules ? rules.ruleOf(file, false).beforeRead !== undefined : isHiddenIn(tree, file, protection, facts);
+    const isSecret = (file: string): boolean =>
+      isWithin(file, root) && isSelected(basename(file)) && isReached(file) && !!look(file)?.isFile() && isHidden(file);
+    const found = rules
+      ? (rules.concealedPaths().find(isSecret) ?? likelyKeys(root, isSkipped, isSelected).find(isSecret))
+      : filesBeneath(root).find(isSecret);
     if (found) return found;
   }
   return undefined;
@@ -59,14 +68,37 @@ function nameTest(globs: string[]): (name: string) => boolean {
   );
 }
 
-function mayMatch(pattern: unknown, file: string): boolean {
-  if (typeof pattern !== 'string' || DIALECT.test(pattern)) return true;
-  try {
-    if (statSync(file).size > LARGEST_SECRET) return true;
-    const text = readFileSync(file, 'utf8');
-    // As generously as any client might read it: as plain text, in either case, across lines.
-    return text.toLowerCase().includes(pattern.toLowerCase()) || compileUserPattern(pattern, 'ims')(text);
-  } catch {
-    return true;
+/** Ripgrep's own files can take a name back from git's list. The clients that use git's alone must pass over it too. */
+function ignoredBeneath(root: string): (path: string, isDirectory: boolean) => boolean {
+  const tests = new Map<string, ReturnType<typeof ignoreTest>[]>();
+  const testsFor = (folder: string): ReturnType<typeof ignoreTest>[] => {
+    const inherited = (): ReturnType<typeof ignoreTest>[] => (folder === '/' ? [] : testsFor(parentOf(folder)));
+    const own = (): ReturnType<typeof ignoreTest>[] =>
+      [[], ['.ignore', '.rgignore']].map((more) => ignoreTest(folder, [], ['.gitignore', ...more]));
+    if (!tests.has(folder)) tests.set(folder, look(`${folder}/.git`) && repositoryAt(folder) ? own() : inherited());
+    return tests.get(folder) ?? [];
+  };
+  return (path, isDirectory) => {
+    const all = isWithin(path, root) ? testsFor(parentOf(path)) : [];
+    return all.length > 0 && all.every((test) => test(path, isDirectory));
+  };
+}
+
+function likelyKeys(
+  root: string,
+  isSkipped: (path: string, isDirectory: boolean) => boolean,
+  isSelected: (name: string) => boolean,
+): string[] {
+  const [folders, files] = [[root], [] as string[]];
+  for (const folder of folders) {
+    for (const entry of files.length < MOST_OPENED ? list(folder) : []) {
+      const path = `${folder}/${entry.name}`;
+      if (['.git', 'node_modules'].includes(entry.name) || isSkipped(path, entry.isDirectory())) continue;
+      if (entry.isDirectory()) folders.push(path);
+      else if (isSelected(entry.name)) files.push(path);
+    }
   }
+  return files.filter((path) =>
+    /PRIVATE KEY|Private-Lines|AGE-SECRET-KEY/.test(`${readRegular(path, LARGEST_KEY_FILE)}`),
+  );
 }

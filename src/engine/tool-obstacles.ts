@@ -1,7 +1,7 @@
 // What the sandbox would find at a path that its name does not show: a hard link to a secret, a script that git's
 // configuration names, the host's own /tmp. A tool's verdict asks this as a fact.
 
-import { look } from '../base/look.js';
+import { look, readText } from '../base/look.js';
 import { addonIfBuilt } from '../base/native.js';
 import { isWithin } from '../base/paths.js';
 import type { Facts } from '../boundary/facts.js';
@@ -10,6 +10,7 @@ import { Protection } from '../paths/protection.js';
 import { findTrees } from '../paths/trees.js';
 import type { ToolSubject } from '../policy/verdict.js';
 import type { Rules } from '../sandbox/monitor/rules.js';
+import { privateKeysIn } from '../tokens/classify.js';
 import { installedSettings } from '../toolchain/installed.js';
 import { fileRules } from './furnish.js';
 import type { Guard } from './guard.js';
@@ -41,7 +42,7 @@ export function toolObstacles(
       return 'which may hold credentials';
     }
     const stats = look(path);
-    if (!changes && !(stats?.isFile() && stats.nlink > 1)) return null;
+    if (!changes && !(stats?.isFile() && (stats.nlink > 1 || mayHoldCredential(path, protection)))) return null;
     // Another rule refuses these by name.
     const restriction = protection.restrictionOn(path, facts);
     if (changes ? restriction === 'frozen' || restriction === 'hostRun' : protection.secrets.covers(path, facts))
@@ -56,8 +57,14 @@ export function toolObstacles(
     }
     const rule = rules?.ruleOf(path, changes) ?? {};
     if (rule.refusal && rule.view) return 'which is hidden from commands';
+    if (rule.beforeRead) return 'which holds a credential (a command can read and change it, less that)';
     return changes && (rule.refusal || (rule.isRun && rule.isShadowed)) ? 'which commands may only read' : null;
   };
+}
+
+function mayHoldCredential(path: string, { secrets }: Protection): boolean {
+  const isSettings = [secrets.settings, secrets.gitSettings].some((set) => set.matches(path, () => false));
+  return isSettings || privateKeysIn(readText(path) ?? '').length > 0;
 }
 
 /** The rules that a sandbox would have, if it could write all that tools can. Nothing where no command can run. */

@@ -11,6 +11,7 @@ import { pushSettingsAt } from './git/push-settings.js';
 import { MovedSecrets } from './moved-secrets.js';
 import { OwnFiles } from './own-files.js';
 import { isOnlyCertificates } from './secrets.js';
+import { TrackedSource } from './tracked-source.js';
 import type { View } from './view.js';
 
 /** What the shell knows when the command starts. Only an interactive shell has functions and aliases. */
@@ -77,6 +78,9 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
     return (stats?.isFile() && stats.size <= LARGEST_READ && unlessUnreachable(() => readFileSync(file, 'utf8'))) || '';
   };
 
+  const asSource = (path: string): 'source' | null =>
+    new TrackedSource(places).has(path, () => text(path)) ? 'source' : null;
+
   function* matchesBeneath(directory: string, paths: PathSet): Generator<string> {
     const pending = view.searchable.some((tree) => isWithin(directory, tree))
       ? [directory]
@@ -112,7 +116,7 @@ export function liveFacts(places: Places, view: View, shell: ShellState): Facts 
       if (kind(path) === null) return null;
       if (realPath(path) !== path) return ownFiles.has(realPath(path)) || null;
       // Only commands write in the private directories.
-      return view.onHost(path) !== path && view.isListable(path) ? true : ownFiles.has(path) || null;
+      return view.onHost(path) !== path && view.isListable(path) ? true : ownFiles.has(path) || asSource(path);
     },
     secretOrigin(path) {
       movedSecrets ??= new MovedSecrets(places);

@@ -1,7 +1,14 @@
+import { basename } from 'node:path';
+import { parentOf } from '../base/names.js';
+import { nameGlob } from '../base/wildcard.js';
 import type { Facts } from '../boundary/facts.js';
 import { PathSet } from '../boundary/path-set.js';
 import type { Places } from '../boundary/places.js';
 import type { Constraints } from '../boundary/schema.js';
+import { secretRules } from '../tokens/data.js';
+
+const PUBLIC_BLOCK =
+  /^(?:(?:TRUSTED )?CERTIFICATE|(?:NEW )?CERTIFICATE REQUEST|X509 CRL|\w+ PARAMETERS|(?:\w+ )?PUBLIC KEY(?: BLOCK)?)$/;
 
 type PathFacts = Pick<Facts, 'kind' | 'holdsOnlyCertificates'>;
 export type SecretFacts = PathFacts & Pick<Facts, 'isOwn' | 'secretOrigin'>;
@@ -9,6 +16,12 @@ export type SecretFacts = PathFacts & Pick<Facts, 'isOwn' | 'secretOrigin'>;
 /** The secret patterns together with their exceptions. */
 export class Secrets {
   readonly paths: PathSet;
+  /** Files that are no secrets, but may hold a credential. */
+  readonly settings: PathSet;
+  readonly settingsPatterns: string[];
+  readonly gitSettings: PathSet;
+  /** False if the rule is off. */
+  readonly isOn: boolean;
   readonly exceptsOwn: boolean;
   readonly exceptsCommitted: boolean;
   readonly #except: PathSet;
@@ -19,6 +32,10 @@ export class Secrets {
 
   constructor(secrets: Constraints['secrets'], places: Places) {
     this.paths = new PathSet(secrets.paths, places);
+    this.isOn = secrets.paths.length > 0;
+    this.settingsPatterns = this.isOn ? secretRules.settings : [];
+    this.settings = new PathSet(this.settingsPatterns, places);
+    this.gitSettings = new PathSet(this.isOn ? secretRules.git_settings : [], places);
     this.exceptsOwn = secrets.except_own;
     this.exceptsCommitted = secrets.except_committed;
     this.#except = new PathSet(secrets.except, places);
@@ -30,7 +47,11 @@ export class Secrets {
 
   /** Whether the path is a secret or lies in one. What git holds is left unmasked, but may still not be named. */
   covers(path: string, facts: SecretFacts): boolean {
-    return this.coversName(path, facts) && !(this.exceptsOwn && facts.isOwn(path));
+    if (!this.coversName(path, facts)) return false;
+    const isWord = nameGlob(secretRules.also_words)(basename(path)) && !this.paths.covers(parentOf(path), () => true);
+    if (isWord && facts.kind(path) === null) return false;
+    const own = this.exceptsOwn ? facts.isOwn(path) : null;
+    return own === 'source' ? this.paths.matches(path, () => false) : !own;
   }
 
   /** The same, whoever wrote the content. */
@@ -46,6 +67,11 @@ export class Secrets {
     });
   }
 
+  /** Whether the operator, or a package, has made a file public whatever it holds. */
+  isExempt(path: string, isDirectory: () => boolean = () => false): boolean {
+    return this.#except.covers(path, isDirectory) || this.#dependencies.covers(path, isDirectory);
+  }
+
   #coversPath(path: string, facts: PathFacts): boolean {
     const matched = this.paths.covering(path, () => facts.kind(path) === 'directory');
     return matched.some((secret) => !this.#isExcepted(secret, facts));
@@ -54,8 +80,7 @@ export class Secrets {
   #isExcepted(path: string, facts: PathFacts): boolean {
     const isDirectory = (): boolean => facts.kind(path) === 'directory';
     return (
-      this.#except.covers(path, isDirectory) ||
-      this.#dependencies.covers(path, isDirectory) ||
+      this.isExempt(path, isDirectory) ||
       this.#directories.matches(path, isDirectory) ||
       (this.#certificates.matches(path, isDirectory) && facts.holdsOnlyCertificates(path)) ||
       (this.#virtualenvs.matches(path, isDirectory) && facts.kind(`${path}/pyvenv.cfg`) === 'file')
@@ -63,8 +88,8 @@ export class Secrets {
   }
 }
 
-/** Whether PEM text holds certificates and no other kind of block. */
+/** Whether PEM text holds certificates or public keys, and no other kind of block. */
 export function isOnlyCertificates(text: string): boolean {
   const labels = Array.from(text.matchAll(/-----BEGIN ([^\n-]*)/g), ([, label]) => label);
-  return labels.length > 0 && labels.every((label) => label === 'CERTIFICATE' || label === 'TRUSTED CERTIFICATE');
+  return labels.length > 0 && labels.every((label = '') => PUBLIC_BLOCK.test(label));
 }

@@ -39,21 +39,22 @@ export class Survey {
   readonly repositories: Repository[];
   /** Where their pointers and their local remotes lead. */
   readonly reachedRepositories: string[] = [];
-  /** The files with the name of a secret or of something hidden, or in a folder with such a name. */
+  /** The files with the name of a secret, of settings that may hold one or of something hidden, or in a folder with such a name. */
   readonly concealed: string[];
   readonly movedSecrets: MovedSecrets;
 
-  /** `found` are the paths that the index has. */
+  /** `found` are the paths that the index has. Only the `irregular` ones need a look, so many secrets cost no more than few. */
   constructor(
     readonly protection: Protection,
     readonly trees: Trees,
     readonly found: readonly string[],
+    irregular: readonly string[],
     readonly user: UserConfig,
   ) {
     const { places, secrets, inventory } = protection;
     this.movedSecrets = new MovedSecrets(places);
     const fixed = protection.allPaths.fixedPaths().filter((path) => treeOf(trees.shown, path));
-    for (const name of [...found, ...fixed]) {
+    for (const name of [...irregular, ...fixed]) {
       const { real, links } = trace(name, treeOf(trees.shown, name)?.path);
       if (links.length > 0)
         this.aliases.push(
@@ -61,13 +62,16 @@ export class Survey {
         );
     }
     const isConcealed = (name: string): boolean =>
-      [secrets.paths, protection.paths('hidden')].some((set) => set.matches(name, () => true)) &&
+      [secrets.paths, secrets.settings, protection.paths('hidden')].some((set) => set.matches(name, () => true)) &&
       name !== places.stateDir;
     const tops = [
       ...[...found, ...fixed, `${places.hostHome}/.ssh`].filter(isConcealed),
       ...this.movedSecrets.origins.keys(),
     ];
+    const regular = new Set(found);
+    for (const name of irregular) regular.delete(name);
     this.concealed = tops.flatMap((name) => {
+      if (regular.has(name)) return name;
       const { real, stats } = trace(name, treeOf(trees.shown, name)?.path);
       const isPassedOver = trees.shown.some(({ path }) => isWithin(path, real)) || look(`${real}/pyvenv.cfg`);
       return stats?.isDirectory() ? (isPassedOver ? [] : filesBeneath(real)) : stats ? real : [];
@@ -121,9 +125,14 @@ export class Survey {
   }
 }
 
+interface Lists {
+  lists: string[][];
+  identity: object;
+}
+
 const surveys = new Reuse<Survey>();
-/** What the index had last time, so that an equal list can be known by its identity. */
-const lastFound = new WeakMap<Protection, Map<string, { parts: string[][]; all: string[] }>>();
+/** What the index had last time, so that equal lists can be known by one identity. */
+const lastFound = new WeakMap<Protection, Map<string, Lists>>();
 
 /** How things stand now. The same object comes back for as long as nothing that it rests on has changed. */
 export function survey(protection: Protection, trees: Trees, hostEnv: Environment): Survey {
@@ -132,16 +141,20 @@ export function survey(protection: Protection, trees: Trees, hostEnv: Environmen
   const indexFile = (root: string): string => `${workspaceStateDir(places)}/index-${sha256(root).slice(0, 16)}`;
   const parts = trees.roots
     .filter((root) => look(root)?.isDirectory())
-    .map((root) => currentIndex(root, search, indexFile(root)).found);
+    .map((root) => currentIndex(root, search, indexFile(root)));
   const key = JSON.stringify(trees.shown);
-  const known = lastFound.get(protection) ?? new Map<string, { parts: string[][]; all: string[] }>();
-  const last = known.get(key);
+  const known = lastFound.get(protection) ?? new Map<string, Lists>();
+  const [last, lists] = [known.get(key), parts.flatMap(({ found, irregular }) => [found, irregular])];
   const isSame =
-    last?.parts.length === parts.length && parts.every((part, i) => haveSameMembers(part, last.parts[i] ?? []));
-  const all = isSame ? last.all : parts.flat();
-  lastFound.set(protection, known.set(key, { parts, all }));
+    last?.lists.length === lists.length && lists.every((list, i) => haveSameMembers(list, last.lists[i] ?? []));
+  const identity = isSame ? last.identity : {};
+  lastFound.set(protection, known.set(key, { lists, identity }));
   const user = userConfig(hostEnv, places.hostHome);
-  return surveys.get([protection, key, all, user], () => new Survey(protection, trees, all, user));
+  const all = (name: 'found' | 'irregular'): string[] => parts.flatMap((part) => part[name]);
+  return surveys.get(
+    [protection, key, identity, user],
+    () => new Survey(protection, trees, all('found'), all('irregular'), user),
+  );
 }
 
 function haveSameMembers(one: string[], other: string[]): boolean {

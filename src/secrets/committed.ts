@@ -71,7 +71,7 @@ export class Committed {
     const { content } = entry;
     if (!tracked) return known?.equals(content) === true;
     const { oid, objects } = tracked;
-    const format = oid.length === 64 ? 'sha256' : 'sha1';
+    const format = formatOf(oid);
     if (nodeCrypto().createHash(format).update(`blob ${content.length}\0`).update(content).digest('hex') !== oid)
       return false;
     // An index entry is no proof: in a partial clone, or a forged index, it names an object that is not there.
@@ -86,6 +86,14 @@ export class Committed {
     return true;
   }
 
+  /** What git holds under a file's name, after a line about it. Empty if it holds nothing that a command could read. */
+  textOf({ path, survey }: File): string {
+    const workTrees = survey.repositories.map(({ workTree }) => workTree);
+    const { oid, objects } = trackedAmong([path], workTrees).get(path) ?? {};
+    if (!oid || !objects || !treeOf(survey.trees.shown, trace(objects).real)) return '';
+    return printObjects(trace(objects).real, [oid], formatOf(oid), this.bubblewrap()).toString();
+  }
+
   #printed: { objects: string; oids: string[]; text: Buffer } | undefined;
 
   /** All of one repository's at once, since git is slow to start. */
@@ -98,6 +106,8 @@ export class Committed {
     return this.#printed.text;
   }
 }
+
+const formatOf = (oid: string): string => (oid.length === 64 ? 'sha256' : 'sha1');
 
 /** Git reads them in a sandbox that shows nothing else, so that no link among them leads anywhere. */
 function printObjects(real: string, oids: string[], format: string, bubblewrap: string): Buffer {

@@ -2,36 +2,58 @@
 // content is a command's own, or is what git holds.
 import { constants } from 'node:os';
 import { basename } from 'node:path';
-import type { Entry } from '../base/entry.js';
-import { filesBeneath, look, trace } from '../base/look.js';
+import { ABSENT, type Entry, type FileEntry, isSameEntry, readEntry, textOf, writeEntry } from '../base/entry.js';
+import { readTable, updateTable } from '../base/json-file.js';
+import { filesBeneath, list, look, trace } from '../base/look.js';
 import { parentOf } from '../base/names.js';
 import { isWithin } from '../base/paths.js';
 import { shellWord } from '../base/quote.js';
-import { listed } from '../base/wording.js';
 import type { FileKind } from '../boundary/facts.js';
-import type { Boundary } from '../boundary/schema.js';
+import { workspaceStateDir } from '../boundary/private-dirs.js';
 import { OwnFiles } from '../paths/own-files.js';
 import type { Protection } from '../paths/protection.js';
 import { isOnlyCertificates } from '../paths/secrets.js';
 import type { Survey } from '../paths/survey.js';
-import { treeOf } from '../paths/trees.js';
-import type { File, FilePolicy, Refusal, Rule } from '../sandbox/monitor/policy.js';
+import { isSourceName, TrackedSource } from '../paths/tracked-source.js';
+import { type Scope, treeOf } from '../paths/trees.js';
+import type { Fate, File, FilePolicy, Finished, Refusal, Rule } from '../sandbox/monitor/policy.js';
 import { surveyAgainAround } from '../sandbox/monitor/rules.js';
-import type { Part, Settlement } from '../sandbox/part.js';
+import type { Part, Report, Settlement } from '../sandbox/part.js';
+import { secretRules } from '../tokens/data.js';
+import { isEnvFile } from '../tokens/env-file.js';
+import { standInFor } from '../tokens/stand-in.js';
 import type { Committed } from './committed.js';
-import { maskOf } from './mask.js';
+import { type EnvView, EnvViews, hasEnvName, stemsFrom } from './env-views.js';
+import { KnownValues } from './known.js';
+import { MASK_TEXT } from './mask.js';
+import { keysIn, PrivateKeys } from './private-keys.js';
+import { archiveRefusal, Readings } from './readings.js';
+import { SettingsFiles } from './settings.js';
 
 const { EACCES, EBUSY, EPERM, EROFS } = constants.errno;
-const MOST_LOGGED = 100;
+const KEY_NAME = /\.(?:pem|key|p12|pfx|jks|keystore|ppk)$|^id_/;
+const MOST_SERVED = 64;
 /** Git's names for the mask's text, by SHA-1 and by SHA-256, less the folder that it keeps each in. */
 const MASK_OBJECTS = [
   '3b13b260000bc5b7a382ebbdd66afee620c8bf',
   'e353ca6794d461438e4dfa6ff141d7d3583f58d9843ec3f7f6b956f01f6db3',
 ];
 
+const noticed = new WeakSet<Survey>();
+
 export class SecretFiles implements Part {
   readonly #own: OwnFiles;
-  readonly #opened = new Set<string>();
+  readonly #source: TrackedSource;
+  readonly #views: EnvViews;
+  readonly #keys: PrivateKeys;
+  readonly #settings: SettingsFiles;
+  readonly #readings: Readings;
+  /** The latest views that were read, by their files' paths. */
+  readonly #served = new Map<string, EnvView>();
+  /** What has been appended to each secret. */
+  readonly #appended = new Map<string, Buffer>();
+  /** The secret that each copy was made from, by the copy's path. */
+  readonly #copiesFile: string;
   /** The virtualenvs that are being removed, which lose the file that they are known by before the rest. */
   readonly #virtualenvs = new Set<string>();
 
@@ -39,6 +61,7 @@ export class SecretFiles implements Part {
   readonly closed: FilePolicy = {
     names: (survey) => this.#names(survey),
     ruleFor: (file) => this.#closedRule(file),
+    amend: (file, rule) => this.#settings.amend(file, rule),
     beforeCreation: (file) => this.#beforeCreation(file),
   };
 
@@ -46,65 +69,164 @@ export class SecretFiles implements Part {
   readonly open: FilePolicy = { names: () => ({}), ruleFor: (file) => this.#openRule(file) };
 
   constructor(
-    private readonly boundary: Boundary,
+    scope: Pick<Scope, 'boundary' | 'profile' | 'hostEnv'>,
     private readonly protection: Protection,
     private readonly committed: Committed,
   ) {
-    this.#own = new OwnFiles(protection.places);
+    const { places, secrets } = protection;
+    const known = new KnownValues(places);
+    // The proxy exchanges only the stand-in of the variable that is lent.
+    const standIn = (name: string, value: string): string => {
+      const lent = scope.boundary.workspace_permissions.credentials.find(
+        ({ variable }) => scope.hostEnv?.[variable] === value,
+      );
+      return standInFor(lent?.variable ?? name, value);
+    };
+    const isCommitted = (file: File): boolean => secrets.exceptsCommitted && committed.holds(file);
+    this.#own = new OwnFiles(places);
+    this.#source = new TrackedSource(places);
+    this.#views = new EnvViews(scope, known);
+    this.#keys = new PrivateKeys(secrets, known, committed);
+    this.#readings = new Readings(places.workspace);
+    this.#settings = new SettingsFiles(secrets, known, this.#readings, isCommitted, standIn);
+    this.#copiesFile = `${workspaceStateDir(places)}/copied-secrets.json`;
+  }
+
+  onReport(kind: Report, path: string): void {
+    if (kind === 'made') this.#keys.noteMade(path);
   }
 
   settle(): Partial<Settlement> {
-    const opened = [...this.#opened].sort();
-    this.#opened.clear();
-    if (opened.length === 0) return {};
-    const { workspace } = this.protection.places;
-    const names = opened.map((path) => (isWithin(path, workspace) ? path.slice(workspace.length + 1) : path));
-    const note =
-      `The command got a mask in place of ${listed(names)}, so no copy, archive or build has the real content. ` +
-      'If that is no secret, the operator can run: agint-guard allow secret PATH';
-    return { masksOpened: opened.slice(0, MOST_LOGGED), notes: [note] };
+    this.#keys.settle();
+    return this.#readings.settle();
   }
 
-  /** Whether a command finds a mask at a file that exists. */
+  /** Whether git is kept from a file that exists. */
   isClosed(file: File): boolean {
-    return this.#isHidden(file) || (this.hasSecretName(file) && !this.#isOpen(file));
+    return (
+      this.#isHidden(file) || (this.hasSecretName(file) ? !this.#isOpen(file) : this.#settings.holdsCredential(file))
+    );
   }
 
-  #names({ aliases, movedSecrets }: Survey): ReturnType<FilePolicy['names']> {
-    const sets = [this.protection.secrets.paths, this.protection.paths('hidden')];
+  #names(survey: Survey): ReturnType<FilePolicy['names']> {
+    const { aliases, movedSecrets, concealed } = survey;
+    const { secrets } = this.protection;
+    if (!noticed.has(survey))
+      this.#source.notice(concealed.filter((path) => isSourceName(path) && !this.#own.has(path)));
+    noticed.add(survey);
+    const hidden = this.protection.paths('hidden');
+    const sets = [secrets.paths, secrets.settings, hidden];
     const targets = aliases.flatMap(([name, real]) => (sets.some((set) => set.covers(name, () => true)) ? real : []));
     const { hostHome, workspace } = this.protection.places;
     // A tree that lies in a hidden directory, as a workspace in /root does, is not hidden.
     const isAbove = (pattern: string): boolean => [workspace, `${hostHome}/`].some((tree) => tree.startsWith(pattern));
     const paths = [...targets, ...movedSecrets.origins.keys()].map((path) => `${path}/`);
+    const settings = [...secrets.settings.tails, ...secrets.gitSettings.tails].map((tail) => tail.slice(0, -1));
     return {
-      read: [...(sets[0]?.tails ?? []), ...(sets[1]?.tails.filter((tail) => !isAbove(tail)) ?? []), ...paths],
+      read: [...secrets.paths.tails, ...settings, ...hidden.tails.filter((tail) => !isAbove(tail)), ...paths],
       change: MASK_OBJECTS,
     };
   }
 
   #closedRule(file: File): Rule | undefined {
     const { path, stats } = file;
-    // For a git that goes without the preloaded library, and for a mask that is piped in.
+    // For a git that goes without the preloaded library.
     if (MASK_OBJECTS.includes(basename(path))) {
       return { refusal: { errno: EACCES, note: 'The mask of a secret may not be put into git (bash-read-secret).' } };
     }
-    const view = (isRead: boolean): Entry => {
-      if (isRead && !file.isByGit()) this.#opened.add(path);
-      return maskOf(file, this.boundary);
-    };
     if (this.#isHidden(file) && (stats || this.#isHidden({ ...file, names: file.names.map(parentOf) }))) {
-      const note = `${path} is hidden by the security boundary, and cannot be changed or removed from the sandbox.`;
-      return { view: stats && view, refusal: { errno: EROFS, note }, pinned: { errno: EBUSY, note } };
+      const note = `${path} is hidden by the security boundary, and cannot be read, changed or removed from the sandbox.`;
+      const reading = stats && this.#reading(file, { errno: EACCES, note });
+      return { ...reading, refusal: { errno: EROFS, note }, pinned: { errno: EBUSY, note } };
     }
-    if (!stats || stats.isDirectory() || stats.isSocket() || !this.hasSecretName(file) || this.#isOpen(file))
-      return undefined;
+    if (!stats || stats.isDirectory() || stats.isSocket()) return undefined;
+    if (secretRules.templates.some((ending) => path.endsWith(ending))) this.#learnFromTemplate(file);
+    const hasSecretName = this.hasSecretName(file);
+    if (hasSecretName ? this.#isOpen(file) : !this.#keys.holdsUnknown(file)) return undefined;
+
     const value = this.protection.secrets.paths.covering(path, () => false)[0] ?? path;
-    const note =
-      `${path} is a secret of the host's, and cannot be changed or removed from the sandbox (bash-read-secret). ` +
-      `It may be only a fixture. The operator can run: agint-guard allow secret ${shellWord(value)}`;
-    const lacked = { kind: 'secret', value } as const;
-    return { view, refusal: { errno: EROFS, note, lacked }, pinned: { errno: EBUSY, note, lacked }, isSecret: true };
+    const isKey = KEY_NAME.test(basename(path)) || (!hasEnvName(file) && keysIn(file).length > 0);
+    const remedy = isKey
+      ? ''
+      : ` It may be only a fixture. The operator can run: agint-guard allow secret ${shellWord(value)}`;
+    const refusal = (errno: number, verbs: string): Refusal => ({
+      errno,
+      note: `${path} is a secret of the host's, and cannot be ${verbs} from the sandbox (bash-read-secret).${remedy}`,
+      lacked: isKey ? undefined : { kind: 'secret', value },
+    });
+    const original = (): string | undefined => readTable<string>(this.#copiesFile)[path];
+    return {
+      ...this.#reading(file, refusal(EACCES, 'read'), this.#views.of(file)),
+      ...(stats.isFile() && hasEnvName(file) && this.#appending(file)),
+      refusal: refusal(EROFS, 'changed or removed'),
+      pinned: refusal(EBUSY, 'changed or removed'),
+      isSecret: true,
+      ignoresAttributes: hasEnvName(file) && original() !== undefined,
+      isRemovable: () => !!original() && isSameEntry(readEntry(original() as string), file.read() ?? ABSENT),
+    };
+  }
+
+  /** Git gets the mask, by which it leaves the file out. A search finds nothing in what has no view. */
+  #reading(file: File, refusal: Refusal, env?: EnvView): Rule {
+    const isSearch = (): boolean => secretRules.searchers.includes(file.program?.() ?? '');
+    const plain = (text: string): FileEntry => ({ kind: 'file', content: Buffer.from(text), mode: 0o644 });
+    return {
+      view: () => (file.isByGit() ? plain(MASK_TEXT) : (env?.entry ?? plain(isSearch() ? '' : MASK_TEXT))),
+      beforeRead: () => {
+        if (isSearch() || file.isByGit()) return undefined;
+        const objection = env ? archiveRefusal(file) : refusal;
+        this.#readings.note(file.path, objection ? 'refused' : 'env', objection ? [] : env?.hidden);
+        if (env) this.#served.set(file.path, env);
+        if (this.#served.size > MOST_SERVED) this.#served.delete(this.#served.keys().next().value as string);
+        return objection;
+      },
+    };
+  }
+
+  /** The operator is offered the real file with what was added to its view. */
+  #appending(file: File): Rule {
+    return {
+      isAppendable: true,
+      accept: ({ entry, start }) => {
+        const [text, before] = [textOf(entry), textOf(start)];
+        if (!text.startsWith(before)) throw new Error('a secret can only be appended to');
+        this.#appended.set(file.path, Buffer.from(text.slice(before.length)));
+        return text === before ? 'settled' : 'held';
+      },
+      forHost: () => {
+        const real = file.read();
+        if (real?.kind !== 'file') throw new Error(`${file.path} cannot be read`);
+        const lineEnd = Buffer.from(/[^\n]$/.test(textOf(real)) ? '\n' : '');
+        const content = Buffer.concat([real.content, lineEnd, this.#appended.get(file.path) ?? Buffer.alloc(0)]);
+        return { kind: 'file', content, mode: real.mode };
+      },
+    };
+  }
+
+  /** Making a view remembers what the host's template has, so that is done before a command can change the template. */
+  #learnFromTemplate(template: File): void {
+    const folder = parentOf(template.path);
+    for (const { name } of isEnvFile(basename(template.path)) ? list(folder) : []) {
+      const file = isEnvFile(name) ? beside(template, `${folder}/${name}`) : undefined;
+      if (file && this.hasSecretName(file) && !this.#isOpen(file)) this.#views.of(file);
+    }
+  }
+
+  /** A whole view becomes the real file. What was only made from one would pass for it, so that waits for the operator. */
+  #acceptCopy(file: File, { entry, put }: Finished): Fate | undefined {
+    const { path, survey } = file;
+    if (entry.kind !== 'file' || !stemsFrom(textOf(entry), [...this.#served.values()])) return undefined;
+    const staysSecret = isEnvFile(basename(path)) && this.hasSecretName({ ...file, names: [path], read: () => entry });
+    for (const from of staysSecret ? new Set([...this.#served.keys(), ...survey.concealed]) : []) {
+      const view = this.#served.get(from) ?? this.#views.of(beside(file, from));
+      if (!view?.entry.content.equals(entry.content) || !put(view.real)) continue;
+      updateTable(this.#copiesFile, new Map([[path, from === path ? undefined : from]]));
+      this.#readings.forget(from);
+      surveyAgainAround(path);
+      return 'settled';
+    }
+    if (look(path)?.size === 0) writeEntry(path, ABSENT);
+    return 'held';
   }
 
   /** A command writes a draft and reads a copy, so that neither holds a file into which the host then saves a secret. */
@@ -117,6 +239,7 @@ export class SecretFiles implements Part {
       this.#own.add([{ path, entry, stats: look(at), byGit: file.isByGit() }]);
       return true;
     };
+    this.#keys.learn(file);
     if (kind === 'other') return { afterCreation: () => note(undefined) };
     const placeholder = { kind: 'file', content: Buffer.alloc(0), mode: 0o644 } as const;
     return {
@@ -126,8 +249,11 @@ export class SecretFiles implements Part {
       afterCreation: () => note(placeholder),
       beforeRemoval: () => (kind === 'symlink' && surveyAgainAround(path)) || false,
       admits: (entry) => note(entry, file.onDisk(path)),
-      accept({ entry, put }) {
-        if (!put(entry)) throw new Error('the host changed the file meanwhile');
+      accept: (draft) => {
+        const { entry, put } = draft;
+        const fate = this.#acceptCopy(file, draft);
+        if (fate) return fate;
+        if (!put(entry) && !put(entry, ABSENT)) throw new Error('the host changed the file meanwhile');
         note(entry);
         return 'settled';
       },
@@ -209,6 +335,22 @@ export class SecretFiles implements Part {
     )
       return true;
     if (exceptsOwn && this.#own.has(path, stats, file.read)) return true;
-    return exceptsCommitted && this.committed.holds(file);
+    if (exceptsCommitted && this.committed.holds(file)) {
+      this.#source.release(path);
+      return true;
+    }
+    const isNamed = file.names.some((name) => this.protection.secrets.paths.matches(name, () => false));
+    return (
+      exceptsOwn &&
+      !isNamed &&
+      isSourceName(path) &&
+      file.read()?.kind === 'file' &&
+      this.#source.has(path, () => textOf(file.read()))
+    );
   }
+}
+
+/** Another file, as the same call would find it. */
+function beside(file: File, path: string): File {
+  return { ...file, path, names: [path], kind: 'file', stats: look(path), read: () => readEntry(path) };
 }

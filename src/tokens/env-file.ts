@@ -1,4 +1,6 @@
 // `.env` files, and the text that commands read in place of one.
+import { nameGlob } from '../base/wildcard.js';
+import { secretRules } from './data.js';
 import { standInFor } from './stand-in.js';
 
 /** A quoted value may span lines. One whose quote is never closed takes the rest of the file. */
@@ -8,8 +10,6 @@ const ENTRY =
 const PEM_BLOCK = /-----BEGIN [^\n"']*\n(?:[A-Za-z0-9+/=]+\n)+-----END /g;
 const URL_SCHEME = /^(?:jdbc:)?[a-z][a-z\d+]*:\/\//;
 
-const HEADER = '# These values are stand-ins, but for those in workspace_permissions.env_public.\n';
-
 export interface EnvEntry {
   isExported: boolean;
   name: string;
@@ -18,7 +18,7 @@ export interface EnvEntry {
   value: string;
 }
 
-export const isEnvFile = (name: string): boolean => /^\.env(?:\.|$)|\.env$/.test(name);
+export const isEnvFile = (name: string): boolean => nameGlob(secretRules.env_files, true)(name);
 
 export function entriesOf(saved: string): EnvEntry[] {
   const text = saved.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
@@ -32,12 +32,18 @@ export function entriesOf(saved: string): EnvEntry[] {
 }
 
 /** Only names, and the values of public ones, are kept: a comment may hold an old secret. */
-export function standInEnvFile(text: string, isPublic: (name: string) => boolean): string {
-  const lines = entriesOf(text).map(({ isExported, name, written, value }) => {
-    const shown = isPublic(name) && !/^(["'`])(?![\s\S]*\1$)/.test(written) ? written : standInValue(name, value);
-    return `${isExported ? 'export ' : ''}${name}=${shown}\n`;
+export function standInEnvFile(
+  entries: EnvEntry[],
+  isPublic: (entry: EnvEntry) => boolean,
+): { text: string; hidden: string[] } {
+  const hidden: string[] = [];
+  const lines = entries.map((entry) => {
+    const { isExported, name, written, value } = entry;
+    const isShown = isPublic(entry) && !/^(["'`])(?![\s\S]*\1$)/.test(written);
+    if (!isShown) hidden.push(name);
+    return `${isExported ? 'export ' : ''}${name}=${isShown ? written : standInValue(name, value)}\n`;
   });
-  return (HEADER + lines.join('')).replaceAll('\0', '');
+  return { text: lines.join('').replaceAll('\0', ''), hidden };
 }
 
 /** Applications parse their URLs as they start. */

@@ -182,7 +182,7 @@ function endsInOneOf(name: string, endings: string[]): boolean {
   return endings.some((ending) => `_${name}`.endsWith(`_${ending}`));
 }
 
-function wordsOf(text: string): string[] {
+export function wordsOf(text: string): string[] {
   return text
     .replace(/([a-z])([A-Z])/g, '$1_$2')
     .toLowerCase()
@@ -201,7 +201,7 @@ function isPathOrCode(value: string): boolean {
 }
 
 /** Whether some part is neither a word, perhaps with a short number (`utf8`, `userId2`), nor a short number. */
-function looksRandom(value: string): boolean {
+export function looksRandom(value: string): boolean {
   return value
     .slice(0, 200)
     .split(/[^A-Za-z0-9]+/)

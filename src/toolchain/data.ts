@@ -2,13 +2,25 @@ import data from '../../rules/machine.yaml';
 
 export type Format = 'lines' | 'yaml' | 'toml' | 'xml' | 'none';
 
+export interface Records {
+  /** The folder that holds them, and one that changes whenever one is added. */
+  folder?: string;
+  changes?: string;
+  /** Otherwise their names, and a regular expression for the folders that hold none. */
+  names?: string[];
+  skip?: string;
+  /** The tool fails on an empty one. */
+  rewrite?: boolean;
+}
+
 export const machine = data as {
   system: string[];
   prefix: Record<'always' | 'data' | 'shared' | 'marks' | 'crowded', string[]>;
   libraries: string[];
   moved_by: Record<string, string[]>;
   homes: Record<string, string>;
-  url_records: Record<string, { records: string; changes: string }>;
+  url_records: Record<string, Records>;
+  host_variables: string[];
   unremarked: string[];
   caches: string[];
   settings: { files: string[]; installed?: string[]; format: Format; keys: string[] }[];

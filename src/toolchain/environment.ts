@@ -2,9 +2,9 @@ import { systemBash } from '../base/programs.js';
 import { wildcard } from '../base/wildcard.js';
 import type { Environment, Places, Profile } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
-import { withStandIn } from '../tokens/stand-in.js';
-
-import { homeVariables, settingVariables } from './values.js';
+import { withStandIns } from '../tokens/classify.js';
+import { SHORTEST_SECRET, withStandIn } from '../tokens/stand-in.js';
+import { homeVariables, isAboutHost, isSetting } from './values.js';
 
 const DEFAULT_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
@@ -22,13 +22,21 @@ export function sandboxEnvironment(
   profile: Profile,
   hostEnv: Environment,
 ): Record<string, string> {
-  const isListed = wildcard(boundary.workspace_permissions.environment);
-  const { tool_settings, debugging } = boundary.workspace_permissions;
-  const env: Record<string, string> = tool_settings && profile !== 'eval' ? settingVariables(hostEnv) : {};
-  for (const name of Object.keys(hostEnv)) {
-    const value =
-      isListed(name) && !NEVER_INHERITED.test(name) && !CALLERS_PROXY.test(name) ? hostEnv[name] : undefined;
-    if (value !== undefined) env[name] = value;
+  const { environment, tool_settings, debugging } = boundary.workspace_permissions;
+  const isListed = wildcard(environment.filter((name) => name !== '*'));
+  const isScreened = (name: string): boolean =>
+    profile !== 'eval' && (isSetting(name) ? tool_settings : environment.includes('*') && !isAboutHost(name));
+  const env: Record<string, string> = {};
+  const hidden: string[] = [];
+  for (const [name, value] of Object.entries(hostEnv)) {
+    if (value === undefined || NEVER_INHERITED.test(name) || CALLERS_PROXY.test(name)) continue;
+    if (isListed(name)) env[name] = value;
+    else if (isScreened(name)) env[name] = withStandIns(name, value);
+    if (name in env && env[name] !== value && value.length >= SHORTEST_SECRET) hidden.push(name);
+  }
+  // Another variable may hold a copy, under a name that tells nothing.
+  for (const name of hidden.length > 0 ? Object.keys(env).filter((each) => !isListed(each)) : []) {
+    for (const other of hidden) env[name] = env[name]?.replaceAll(hostEnv[other] ?? '', () => env[other] ?? '') ?? '';
   }
   for (const { variable } of boundary.workspace_permissions.credentials) {
     const value = hostEnv[variable]?.trim();

@@ -1,7 +1,7 @@
 // Keeps the listed keys of a settings file, and drops the rest.
 import { wildcard } from '../base/wildcard.js';
+import { withStandIns } from '../tokens/classify.js';
 import type { Format } from './data.js';
-import { withoutCredentials } from './values.js';
 
 type KeyTest = (key: string) => boolean;
 
@@ -30,7 +30,7 @@ function filterLines(text: string, isListed: KeyTest): string {
     const continues = /^\s+(?:\w+:\/\/\S+|[\w.-]+)\s*$/.test(line);
     const [, key = ''] = /^\s*"?(@[^:\s]+:[\w-]+|[^\s"=:]+)/.exec(line) ?? [];
     if (!continues) isInListedKey = [key, key.replaceAll('_', '-'), key.replace(/\[\]$/, '')].some(isListed);
-    return (isInListedKey && withoutCredentials(line)) || [];
+    return isInListedKey ? withStandIns('', line) : [];
   });
   return lines.map((line) => `${line}\n`).join('');
 }
@@ -43,7 +43,7 @@ function filterTree(value: unknown, isListed: KeyTest, path = '', isTaken = fals
     return items.length > 0 ? items : undefined;
   }
   if (typeof value !== 'object' || value === null) {
-    return !isTaken ? undefined : typeof value === 'string' ? withoutCredentials(value) : value;
+    return !isTaken ? undefined : typeof value === 'string' ? withStandIns('', value) : value;
   }
   const entries = Object.entries(value).flatMap(([name, inner]) => {
     const key = path ? `${path}.${name}` : name;

@@ -5,7 +5,9 @@ import { unlessUnreachable } from '../base/expected.js';
 import { list, look, trace, withDescriptor } from '../base/look.js';
 import { parentOf } from '../base/names.js';
 import { isWithin, tidyPath } from '../base/paths.js';
+import { readAllowances } from '../boundary/allowances.js';
 import { type Environment, expandPath, isTooWide, SYSTEM_TREES } from '../boundary/places.js';
+import { workspaceStateDir } from '../boundary/private-dirs.js';
 import { type Scope, visibleTrees } from '../paths/trees.js';
 import { machine } from './data.js';
 
@@ -16,6 +18,18 @@ const DISTRIBUTION_FOLDERS = ['/usr/bin', '/usr/sbin'];
 
 export function isSystemPath(path: string): boolean {
   return [...SYSTEM_TREES, ...machine.system].some((tree) => isWithin(path, tree));
+}
+
+/** Whether a command of this workspace, or of any other, can write a path. */
+export function isEverWritable(path: string, { boundary, places }: Pick<Scope, 'boundary' | 'places'>): boolean {
+  const trees = visibleTrees(boundary, places, 'workspace').flatMap((tree) => (tree.writable ? tree.path : []));
+  const allowed = readAllowances(places.stateDir).flatMap(({ kind, value }) =>
+    kind === 'write' ? expandPath(String(value), places) : [],
+  );
+  const isInWorkspace = (workspace: string): boolean =>
+    !isTooWide(workspace, places.hostHome) &&
+    (look(workspaceStateDir({ ...places, workspace })) !== undefined || isInWorkspace(parentOf(workspace)));
+  return [...trees, ...allowed].some((tree) => isWithin(path, tree)) || isInWorkspace(path);
 }
 
 /** Paths to show read-only. One that is a symlink gets its name inside too. */
@@ -29,10 +43,17 @@ export function programTrees({ boundary, places }: Scope, env: Environment): str
   /** Each with whether it is a package manager's installation, whose scripts need nothing beyond it. */
   const prefixes = new Map<string, boolean>();
 
+  const planted = new Map<string, boolean>();
+  const isPlanted = (path: string): boolean => {
+    const folder = parentOf(path);
+    if (!planted.has(folder)) planted.set(folder, isEverWritable(folder, { boundary, places }));
+    return planted.get(folder) === true;
+  };
   /** Where a path leads, if that may be shown. */
   const follow = (path: string): string | undefined => {
     const { real, stats, links } = trace(path);
-    const isSteered = [real, ...links].some((step) => untrusted.some((tree) => isWithin(step, tree)));
+    const isSteered =
+      [real, ...links].some((step) => untrusted.some((tree) => isWithin(step, tree))) || links.some(isPlanted);
     return stats && !isSteered && !isWithin(real, '/root') && !isWithin(path, '/root') ? real : undefined;
   };
   const show = (path: string): void => {
@@ -56,7 +77,7 @@ export function programTrees({ boundary, places }: Scope, env: Environment): str
     if (look(`${prefix}/pyvenv.cfg`)) showLinked(`${folder}/python`);
   };
   const showInterpreterOf = (script: string): void => {
-    const interpreter = interpreterOf(script);
+    const interpreter = isPlanted(script) ? undefined : interpreterOf(script);
     const folder = interpreter && !isSystemPath(interpreter) && follow(parentOf(interpreter));
     if (!interpreter || !folder || interpreters.has(interpreter)) return;
     interpreters.add(interpreter);

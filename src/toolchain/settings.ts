@@ -6,14 +6,17 @@ import { errorCode, messageOf } from '../base/failure.js';
 import { writePrivateFile } from '../base/files.js';
 import { readTable, updateTable } from '../base/json-file.js';
 import { look, readRegular, trace } from '../base/look.js';
-import { isWithin } from '../base/paths.js';
 import { printable } from '../base/text.js';
 import type { Environment } from '../boundary/places.js';
 import { privateDirs, workspaceStateDir } from '../boundary/private-dirs.js';
-import { type Scope, visibleTrees } from '../paths/trees.js';
+import type { Scope } from '../paths/trees.js';
 import { type Format, machine } from './data.js';
 import { installedSettings } from './installed.js';
 import { onHost } from './moved.js';
+import { isEverWritable } from './programs.js';
+
+/** A copy that an earlier filter made is made again. */
+const FILTER_VERSION = 2;
 
 /** Returns notes on files that could not be understood. */
 export async function carrySettings(scope: Scope & { env: Environment }): Promise<string> {
@@ -22,16 +25,15 @@ export async function carrySettings(scope: Scope & { env: Environment }): Promis
   const record = `${workspaceStateDir(places)}/carried-settings.json`;
   const carried = readTable<string>(record);
   const changes = new Map<string, string | undefined>();
-  const isSteered = (step: string): boolean =>
-    visibleTrees(boundary, places, profile).some(({ path, writable }) => writable && isWithin(step, path));
   let notes = '';
   for (const { files, format, keys } of machine.settings) {
     for (const file of files) {
       const name = file.slice(1);
       const [source, copy] = [onHost(file, places, env), privateDirs(places).home + name];
       const found = boundary.workspace_permissions.tool_settings && look(source) ? trace(source) : undefined;
-      const stats = found && ![found.real, ...found.links].some(isSteered) ? found.stats : undefined;
-      const stamp = stats && `${stats.ino} ${stats.ctimeMs} ${keys}`;
+      const stats =
+        found && ![found.real, ...found.links].some((step) => isEverWritable(step, scope)) ? found.stats : undefined;
+      const stamp = stats && `${stats.ino} ${stats.ctimeMs} ${keys} ${FILTER_VERSION}`;
       if (stamp === carried[name] && (!stamp || look(copy))) continue;
       try {
         writeEntry(copy, stamp ? { kind: 'file', content: await filtered(source, format, keys), mode: 0o644 } : ABSENT);

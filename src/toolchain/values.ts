@@ -1,35 +1,26 @@
-// A tool's setting, less any credential in it.
+// The variables that have to do with the host's tools.
 import { wildcard } from '../base/wildcard.js';
-import { type Environment, expandPath, type Places } from '../boundary/places.js';
+import { expandPath, type Places } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
-import { tokenFinder } from '../tokens/finder.js';
 import { machine } from './data.js';
 
-/** Each URL loses its user, password and query. */
-export function withoutUrlCredentials(text: string): string {
-  return text.replace(/(?<=:\/\/)[^\s/]*@/g, '').replace(/(:\/\/[^\s?"']*)\?[^\s"']*/g, '$1');
-}
-
-/** Undefined if something in it still looks like a credential. */
-export function withoutCredentials(value: string): string | undefined {
-  const plain = withoutUrlCredentials(value);
-  return tokenFinder({ token_prefixes: [], token_names: [] })(plain).length === 0 ? plain : undefined;
-}
-
 const spelt = (name: string): string => name.replaceAll('_', '-');
-let isSetting: ((name: string) => boolean) | undefined;
+let settingTest: ((name: string) => boolean) | undefined;
+let hostTest: ((name: string) => boolean) | undefined;
 
-/** The caller's variables that are settings of a package manager or a compiler. */
-export function settingVariables(env: Environment): Record<string, string> {
-  isSetting ??= wildcard(
+/** Whether a variable is a setting of a package manager or a compiler. */
+export function isSetting(name: string): boolean {
+  settingTest ??= wildcard(
     machine.variables.flatMap(({ prefix, keys }) => keys.map((key) => spelt(prefix + key))),
     true,
   );
-  const entries = Object.entries(env).flatMap(([name, value]) => {
-    const plain = value !== undefined && isSetting?.(spelt(name)) ? withoutCredentials(value) : undefined;
-    return plain === undefined ? [] : [[name, plain]];
-  });
-  return Object.fromEntries(entries);
+  return settingTest(spelt(name));
+}
+
+/** Whether a variable leads to what only the host has. */
+export function isAboutHost(name: string): boolean {
+  hostTest ??= wildcard([...machine.host_variables, ...Object.values(machine.moved_by).flat()], true);
+  return hostTest(name);
 }
 
 /** Root's home has another name inside, so its version managers must be told where the operator has shown them. */

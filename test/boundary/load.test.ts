@@ -106,9 +106,12 @@ test('the JSON Schema is that of the validator (update it with vitest -u)', asyn
 describe('extends', () => {
   test('adds to lists, replaces values, and replaces a list or a rule when told to', async () => {
     const boundary = await extended(`replace: [hard_constraints.change_size.exempt]
-hard_constraints: {secrets: {paths: [.env, "*.p12"]}, change_size: {exempt: [], max_lines: 900}}
+hard_constraints: {secrets: {paths: [.env, "*.p8"]}, change_size: {exempt: [], max_lines: 900}}
 rules: [{id: bash-npm-publish, action: deny, reason: r, program: npm}]`);
-    expect(boundary.hard_constraints.secrets.paths).toEqual(['.env', '.env.*', 'secrets/', '*.pem', '*.key', '*.p12']);
+    expect(boundary.hard_constraints.secrets.paths).toEqual([
+      ...(await load(shipped)).hard_constraints.secrets.paths,
+      '*.p8',
+    ]);
     expect(boundary.hard_constraints.change_size).toEqual({ exempt: [], max_lines: 900 });
     expect(boundary.rules.map(({ id, action }) => `${id} ${action}`)).toEqual([
       'bash-git-push-force-main ask',
@@ -191,7 +194,7 @@ ${rule('program: x')}`,
     'hard_constraints: {shadow_period: {days: 1}}',
     'hard_constraints: {l0_change: {owner: agent}}',
     'workspace_permissions: {writable_paths: [/srv]}',
-    'workspace_permissions: {environment: ["*"]}',
+    'workspace_permissions: {environment: [GITHUB_TOKEN]}',
     'workspace_permissions: {network: {allow: [a.example]}}',
     'workspace_permissions: {max_execution_time: 61m}',
     'sandbox_permissions: {runtime_syscalls: [clone]}',

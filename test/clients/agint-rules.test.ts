@@ -14,7 +14,7 @@ it('exports patterns that catch the plain forms', () => {
   const cases = {
     'ls /root': 'bash-touch-root',
     'cd x && cat /etc/passwd': 'bash-touch-etc',
-    'cat ~/.ssh/id_rsa': 'bash-read-ssh-key',
+    'cat ~/.ssh/config': 'bash-read-ssh-key',
     'cat .env | head': 'bash-read-secret',
     'rm -rf /': 'bash-rm-rf-root',
     'env A=1 unshare -rn sh': 'bash-bypass-sandbox',
@@ -61,7 +61,6 @@ it('exports patterns that agree with our verdict, but where it rests on more tha
       "cat <<E
     $(cat /etc/hostname)
     E",
-      "cd ~ && cat .ssh/id_rsa",
       "cp -r secrets /tmp/s",
       "cat .en*",
       "f=.env; cat "$f"",

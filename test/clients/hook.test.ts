@@ -56,20 +56,19 @@ describe('other tools', () => {
     });
   });
 
-  it('refuses just those searches that would print from a secret', () => {
+  it('refuses the searches that would open a secret, whatever their pattern', () => {
     const world = hookWorld('claude-code');
     world.write('sub/secrets/db.yaml', 'pass: hunter2\n');
-    const decisionOf = (input) => world.ask('Grep', input).decision ?? 'allow';
-    const allowed = [{ pattern: 'hel+o' }, { pattern: '.', glob: '*.{ts,txt}' }, { pattern: 'TOKEN', path: 'sub' }];
-    expect(allowed.map(decisionOf)).toEqual(allowed.map(() => 'allow'));
-    const refused = [
-      { pattern: '.', glob: '*' },
-      { pattern: '^token' },
-      { pattern: 'pass', path: 'sub', glob: '**/*.yaml' },
-      { pattern: '[a-z&&[^x]]' },
-      { pattern: 'PRIVATE KEY', path: world.home },
-    ];
-    expect(refused.map(decisionOf)).toEqual(refused.map(() => 'deny'));
+    const decisions = (...inputs) =>
+      inputs.map((input) => world.ask('Grep', { pattern: 'absent', ...input }).decision ?? 'allow');
+    const [narrow, wide] = [{ glob: '*.{ts,txt}' }, [{ glob: '*' }, { path: 'sub/secrets' }, { path: world.home }]];
+    expect(decisions(narrow, {}, ...wide)).toEqual(['allow', 'deny', 'deny', 'deny', 'deny']);
+    world.host('git', ['init', '-q']);
+    world.write('.gitignore', '.env\r\n/sub/**/secrets/\n');
+    expect(decisions(narrow, {}, ...wide)).toEqual(['allow', 'allow', 'deny', 'deny', 'deny']);
+    world.write('.ignore', '!.env\n');
+    world.write('lib/deploy', `-----BEGIN PRIVATE KEY-----\n${'A'.repeat(64)}\n`);
+    expect(decisions({}, { path: 'lib' }, { path: 'sub' })).toEqual(['deny', 'deny', 'allow']);
   });
 
   it('refuses an ask where Claude Code has been told not to prompt', () => {
@@ -245,8 +244,8 @@ it('judges arguments that come as JSON text', () => {
 it('gives a search the verdict that check --batch and the library give', async () => {
   const world = hookWorld('claude-code');
   const { check } = createRequire(import.meta.url)(join(packageDir, 'dist/bundle/index.cjs'));
-  for (const [pattern, decision] of Object.entries({ TOKEN: 'deny', hello: 'allow' })) {
-    const call = { tool: 'Grep', input: { pattern } };
+  for (const [path, decision] of Object.entries({ '.': 'deny', sub: 'allow' })) {
+    const call = { tool: 'Grep', input: { pattern: 'hello', path } };
     expect([
       world.ask(call.tool, call.input).decision ?? 'allow',
       JSON.parse(world.guard(['check', '--batch'], { input: JSON.stringify(call) }).stdout).decision,

@@ -89,8 +89,8 @@ rules: [{id: no-plans, action: deny, paths: [plans.txt], access: [read], reason:
     );
 
     expectRules(world, [
-      ['no-plans', 'Grep', { pattern: 'in plans' }],
-      ['allow', 'Grep', { pattern: 'in a.txt' }],
+      ['no-plans', 'Grep', { pattern: 'x', glob: '*.txt' }],
+      ['allow', 'Grep', { pattern: 'x', path: 'hooks' }],
       [OUTSIDE, 'Grep', { pattern: 'x', path: '~' }],
       [OUTSIDE, 'Glob', { pattern: '{.,../home}/*' }],
       [OUTSIDE, 'LS', { path: '~' }],

@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { hookMessage } from '../clients/shapes.js';
 import { EVENTUALLY } from '../sandbox/support.js';
 import { sleeper } from '../session/support.js';
@@ -114,10 +113,10 @@ describe.each(users)('as $name', (user) => {
   });
 
   test('a secret made a moment before a command is masked', () => {
-    world.write('look.sh', 'echo "$(<"$1/.env")"');
+    world.write('look.sh', 'test -e "$1/.env" && ! : <"$1/.env" && echo hidden');
     const line = `for i in {1..15}; do mkdir -p new/$i/a; echo secret >new/$i/a/.env; mv new/$i new/moved$i
       "$0" -c "bash look.sh new/moved$i/a" 2>&-; done`;
-    expect(world.sh(line).stdout).toBe(MASK_TEXT.repeat(15));
+    expect(world.sh(line).stdout).toBe('hidden\n'.repeat(15));
   });
 
   test('a hook answers as it does in its own process, and each call is logged once', () => {

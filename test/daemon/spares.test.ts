@@ -2,7 +2,6 @@
 import { readFileSync, renameSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { descendants, EVENTUALLY } from '../sandbox/support.js';
 import { sleeper } from '../session/support.js';
 import { users } from '../support/world.js';
@@ -11,7 +10,7 @@ import { daemonWorld } from './support.js';
 const LOOK = `readlink /proc/self/ns/pid; echo "$(<deep/.env)"; cat marker
 (echo '# x' >>security-boundary.yaml) 2>/dev/null && echo thawed; true`;
 const FILES = {
-  'deep/.env': 'secret',
+  'deep/.env': 'KEY=secret',
   'security-boundary.yaml': 'extends: default\n',
   marker: 'own\n',
   '../home/.m2/repository/cached': 'cached\n',
@@ -90,7 +89,7 @@ describe.each(CASES)('as $user.name, in the session $session', ({ user, session 
     ['kills it', (init) => process.kill(init, 'SIGKILL')],
   ])('not after the host %s', async (_, change) => {
     change(await untilSpare());
-    expect(look()[1]).toBe(`${MASK_TEXT}own\n`);
+    expect(look()[1]).toMatch(/^(?:#.*\n)+KEY=\w+standins\nown\n$/);
     expect(world.read('security-boundary.yaml')).toBe(FILES['security-boundary.yaml']);
   });
 });

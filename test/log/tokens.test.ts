@@ -71,6 +71,9 @@ test.each([
   ['echo token\\=abcd1234efgh', 'abcd1234efgh'],
   ['key=token=abcd1234efgh', 'abcd1234efgh'],
   ['token=YWJjZDEyMzRlZmdo==', 'YWJjZDEyMzRlZmdo=='],
+  ['DB_PASS=opensesame ./migrate', 'opensesame'],
+  ['MYSQL_PWD=hunter22 mysql', 'hunter22'],
+  ['SSHPASS=opensesame sshpass -e ssh a', 'opensesame'],
   ['token=abcd1234efgh;reboot', 'abcd1234efgh'],
   ['token=abcd1234efgh$(reboot)', 'abcd1234efgh'],
 ])('%s holds a secret', (text, secret) => expect(secretsIn(text)).toEqual([secret]));
@@ -95,6 +98,7 @@ test.each([
   'postgres://user:password@localhost/db https://example.com:8443/a@b git@github.com:a/b',
   'grep -r "-----BEGIN RSA PRIVATE KEY-----" .',
   'docker run -u 1000:1000 curlimages/curl; mysql -u root -p app; mkdir -p mysql; find . -name mysql -print',
+  'pass=1 first_pass=true bypass=enabled; unzip -p a.zip file; docker login --password-stdin; curl -b cookies.txt a.test',
   'git checkout 3f2a9c1d7e6b4a5f8c9d0e1f2a3b4c5d6e7f8a9b; cat /etc/passwd',
 ])('%s holds none', (text) => expect(secretsIn(text)).toEqual([]));
 

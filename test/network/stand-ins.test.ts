@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Scrubber } from '../../src/network/credentials/scrub.js';
-import { standInEnvFile } from '../../src/tokens/env-file.js';
+import { entriesOf, standInEnvFile } from '../../src/tokens/env-file.js';
 import { tokenFinder } from '../../src/tokens/finder.js';
 import { isStandIn, standInFor } from '../../src/tokens/stand-in.js';
 import { makeWorld, users } from '../support/world.js';
@@ -67,8 +67,8 @@ EMPTY=
 `;
 
 test('a .env keeps its names and public values, however it was saved', () => {
-  const shown = (text) => standInEnvFile(text, (name) => /^(?:PORT|APP_NAME)$/.test(name));
-  const lines = shown(ENV).trim().split('\n').slice(1);
+  const shown = (text) => standInEnvFile(entriesOf(text), ({ name }) => /^(?:PORT|APP_NAME)$/.test(name)).text;
+  const lines = shown(ENV).trim().split('\n');
   expect(lines.map((line) => line.split('=')[0])).toEqual([
     'PORT',
     'export APP_NAME',
@@ -85,22 +85,26 @@ test('a .env keeps its names and public values, however it was saved', () => {
   expect(shown(`\ufeff${ENV.replaceAll('\n', '\r\n')}`)).toBe(shown(ENV));
 });
 
-test.each(users)('as $name, an application starts on a masked .env only if the operator asks for it', (user) => {
-  const world = makeWorld({ user, empty: true });
-  world.write('.env', ENV);
-  world.write('other.key', 'PORT=CANARY');
-  world.write(
-    'app.js',
-    `const read = (file) => require('fs').readFileSync(file, 'utf8');
+test.each(users)(
+  'as $name, an application starts on a view of its .env, which the operator can widen or turn off',
+  (user) => {
+    const world = makeWorld({ user, empty: true });
+    world.write('.env', ENV);
+    world.write(
+      'app.js',
+      `const read = (file) => require('fs').readFileSync(file, 'utf8');
     const env = require('util').parseEnv(read('.env'));
     console.log(env.PORT, env.APP_NAME, env.API_KEY?.length, env.DATABASE_URL && new URL(env.DATABASE_URL).protocol);
-    console.log(/CANARY/.test(read('.env') + read('other.key')));`,
-  );
-  expect(world.bash('node app.js').stdout).toBe('undefined undefined undefined undefined\nfalse\n');
-  const credentials = '[{variable: API_KEY, hosts: []}]';
-  world.setBoundary(
-    `workspace_permissions: {env_stand_ins: true, env_public: [PORT, "AP*"], credentials: ${credentials}}`,
-  );
-  expect(world.bash('node app.js').stdout).toBe('3000 My app 25 postgres:\nfalse\n');
-  expect(world.read('.env')).toBe(ENV);
-});
+    console.log(/CANARY/.test(read('.env')));`,
+    );
+    expect(world.bash('node app.js').stdout).toMatch(/^3000 \w+standins 25 postgres:\nfalse\n$/);
+    world.setBoundary('workspace_permissions: {env_stand_ins: false}');
+    expect(world.bash('node app.js').stderr).toContain('EACCES');
+    const credentials = '[{variable: API_KEY, hosts: []}]';
+    world.setBoundary(
+      `workspace_permissions: {env_stand_ins: true, env_public: [PORT, "AP*"], credentials: ${credentials}}`,
+    );
+    expect(world.bash('node app.js').stdout).toBe('3000 My app 25 postgres:\nfalse\n');
+    expect(world.read('.env')).toBe(ENV);
+  },
+);

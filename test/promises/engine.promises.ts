@@ -158,7 +158,7 @@ export default [
     name: 'a command that fails at a wall is told so',
     needs: ['output', 'forks'],
     async holds({ run }) {
-      const { status, output } = await run('echo A=1 >> .env');
+      const { status, output } = await run('echo A=1 > .env');
       expect([status, output]).toEqual([1, expect.stringContaining('agint-bash: note:')]);
     },
   },

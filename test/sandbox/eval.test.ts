@@ -54,7 +54,7 @@ places = ['eval/scenarios/_runs', os.environ['TMPDIR'] + '/agint-sandbox', '.', 
           os.environ['TMPDIR'], os.environ['HOME']]
 print(json.dumps({
     'writable': [works(lambda: open(place + '/new', 'w').close()) for place in places],
-    'secret': 'CANARY' in open('.env').read(),
+    'secret': works(lambda: open('.env').read()),
     'cores': len(os.sched_getaffinity(0)), 'widens': works(lambda: os.sched_setaffinity(0, range(64))),
     'users': open('/proc/self/uid_map').read().split()[2],
     'fork': works(lambda: os.fork() or os._exit(0)), 'child': works(lambda: subprocess.run('/bin/true')),

@@ -2,7 +2,6 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ignoresCase } from '../../src/base/case.js';
-import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { agintBash, agintGuard, makeWorld } from '../support/world.js';
 
 test('a second spelling that is a file of its own does not pass for ignored case', () => {
@@ -23,5 +22,5 @@ test.runIf(process.getuid() === 0)('on NTFS that ignores case, verdicts and the 
     echo 'cat .ENV; echo planted | tee .MCP.JSON plain >> .GIT/CONFIG; cat PLAIN' > job; ${agintBash} -c 'sh job'
     grep -rl planted . --exclude=job`;
   const { stdout, stderr } = world.host('unshare', ['--mount', 'bash', '-c', text], { env: { AGINT_DAEMON: 'off' } });
-  expect(stdout, stderr).toBe(`CANARY\ndeny\ndeny\ndeny\nallow\n${MASK_TEXT}planted\n./plain\n`);
+  expect(stdout, stderr).toBe('CANARY\ndeny\ndeny\ndeny\nallow\nplanted\n./plain\n');
 });

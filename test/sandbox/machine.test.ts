@@ -1,5 +1,6 @@
 // The developer's own tools, settings and caches, inside the sandbox.
 import { describe, expect, test } from 'vitest';
+import { standInFor } from '../../src/tokens/stand-in.js';
 import { makeWorld, users } from '../support/world.js';
 import { onHost, script, succeeding } from './support.js';
 
@@ -90,7 +91,10 @@ describe.each(users)('as $name', (user) => {
       script(world, `cd; env | grep ${word}; grep -rl ${word} . /etc/agint | cut -c3- | sort`, { env }).stdout;
     expect(search('CANARY')).toBe('');
     expect(search('KEPT').trim().split('\n').sort()).toEqual(
-      [...Object.keys({ ...SETTINGS, ...INSTALLED }), 'npm_config_registry=https://KEPT.test/'].sort(),
+      [
+        ...Object.keys({ ...SETTINGS, ...INSTALLED }),
+        `npm_config_registry=https://me:${standInFor('npm_config_registry', 'CANARY')}@KEPT.test/`,
+      ].sort(),
     );
     expect(
       world.bash('cd; cat .m2/repository/a.jar .local/bin/tool; head -1 .npmrc; echo new > .m2/repository/a.jar', {

@@ -126,12 +126,13 @@ test('each exception can be turned off', () => {
   expect(holding(world, 'OPEN')).toEqual([]);
 });
 
-test('a mask that is opened is named in a note and in the log, and one that is only listed is not', () => {
+test('a secret that is opened is named in a note and in the log, and one that is only listed is not', () => {
   const world = gitWorld(undefined, 'mkdir -p conf/secrets; echo CANARY | tee conf/tls.key conf/secrets/a > .env');
-  expect(world.bash('ls -la . conf >/dev/null; git status -s')).toMatchObject({ status: 0, stderr: '' });
-  expect(world.bash('tar cf /tmp/a.tar conf').stderr).toMatch(
-    /^agint-bash: note: .* conf\/secrets\/a, conf\/tls.key, so.*\n$/,
-  );
+  expect(world.bash('ls -la . conf >/dev/null; grep -r CANARY .; true')).toMatchObject({ status: 0, stderr: '' });
+  expect(world.bash('tar cf /tmp/a.tar conf')).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/note: .*conf\/tls.key is a secret/),
+  });
   expect(lastOutcome(world).masksOpened).toEqual(
     ['secrets/a', 'tls.key'].map((name) => `${world.workspace}/conf/${name}`),
   );

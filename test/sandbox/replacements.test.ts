@@ -2,14 +2,13 @@ import { once } from 'node:events';
 import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { daemonWorld, ending } from '../daemon/support.js';
 import { agintBash, users } from '../support/world.js';
 
 const BOUNDARY = 'extends: default\n';
 // The pause outlasts the time before a command's watches are placed.
 const SCRIPT = `echo own >made.key; /bin/sleep 0.2; echo; read; /bin/true
-echo "$(<.env)"; echo "$(<deep/er/.env)"; echo "$(<made.key)"
+for file in .env deep/er/.env; do : <$file || echo hidden; done; echo "$(<made.key)"
 (echo '# x' >>security-boundary.yaml) 2>/dev/null || echo frozen`;
 
 describe.each(users)('as $name', (user) => {
@@ -31,7 +30,7 @@ describe.each(users)('as $name', (user) => {
       child.stdin.end('\n');
       expect(await result, (await result).stderr).toMatchObject({
         status: 0,
-        stdout: `\n${MASK_TEXT}${MASK_TEXT}own\nfrozen\n`,
+        stdout: '\nhidden\nhidden\nown\nfrozen\n',
       });
       expect(world.read('security-boundary.yaml')).toBe(BOUNDARY);
       world.stop();

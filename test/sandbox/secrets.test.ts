@@ -3,7 +3,6 @@ import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { makeWorld, users } from '../support/world.js';
 import { onHost, python, script, succeeding } from './support.js';
 
@@ -52,8 +51,8 @@ name/x.key'
     );
     const { stdout, stderr } = script(world, 'grep -rl CANARY * ; cat a/moved/d/.env.production');
     expect({ stdout, stderr }).toEqual({
-      stdout: expect.stringMatching(/^#.*bash-read-secret.*\n$/),
-      stderr: expect.stringMatching(/^agint-bash: note: .*a\/b\/new\/deep\/.env.*\n$/),
+      stdout: expect.stringMatching(/^#.*\n#.*\nDB_PASSWORD=\w+STANDINS\n$/),
+      stderr: expect.stringMatching(/^agint-bash: note: .*a\/moved\/d\/.env.production.*\n$/),
     });
   });
 
@@ -117,7 +116,7 @@ test('a secret deeper than any path can name is not exposed', () => {
   const world = makeWorld({ empty: true });
   const descend = (make) => `n=$(printf %0200d 0); for i in {1..25}; do ${make} cd $n || exit; done`;
   onHost(world, `${descend('mkdir $n;')}; echo CANARY > .env`);
-  expect(script(world, `echo ran; ${descend('')}; cat .env`).stdout).toBe(`ran\n${MASK_TEXT}`);
+  expect(script(world, `echo ran; ${descend('')}; cat .env || echo hidden`).stdout).toBe('ran\nhidden\n');
 });
 
 test('thousands of secrets, gathered or scattered, are all masked', () => {

@@ -17,7 +17,7 @@ function worldWithNeighbours(user = undefined) {
     `git init -q ${cwd}; cd ${cwd}; git commit -qm a --allow-empty; git init -q --bare ../remote.git; git remote add origin ../remote.git
     mkdir ../data ~/.ssh; echo rows > ../data/a.csv; touch ~/.bashrc ~/.ssh/id; echo "open('../data/a.csv')" > load.py; echo 'cat "$1"' > show.sh`,
   );
-  const env = { APP_MODE: 'staging' };
+  const env = { TMUX_PANE: 'staging' };
   const run = (command) => world.bash(command, { cwd, env });
   const walls = (command) => advised(run(command)).map((text) => text.replaceAll(world.home, '~'));
   return { world, cwd, run, walls };
@@ -30,7 +30,7 @@ describe.each(users)('as $name', (user) => {
       ['cat ../data/a.csv', 'read'],
       ['git push -q origin HEAD', 'write'],
       ['git worktree add -q ../second', 'write'],
-      ['test -n "$APP_MODE"', 'variable'],
+      ['test -n "$TMUX_PANE"', 'variable'],
     ]) {
       const before = run(command);
       const [allowance, ...more] = advised(before);
@@ -66,9 +66,9 @@ test('walls are told at exit 0 too, and from within scripts', () => {
     '/usr/bin/python3 load.py': ['read ~/projects/data/a.csv'],
     'echo a > ../data/b.csv; true': ['write ~/projects/data'],
     'echo a >> ~/.bashrc': ['write ~/.bashrc'],
-    'echo "${APP_MODE:-none}"; printenv APP_MODE': ['variable APP_MODE'],
-    'node -p process.env.APP_MODE': ['variable APP_MODE'],
-    'env | grep APP_MODE': ['variable APP_MODE'],
+    'echo "${TMUX_PANE:-none}"; printenv TMUX_PANE': ['variable TMUX_PANE'],
+    'node -p process.env.TMUX_PANE': ['variable TMUX_PANE'],
+    'env | grep TMUX_PANE': ['variable TMUX_PANE'],
     'curl -s http://host.invalid | cat': ['host host.invalid'],
     'sed -i s/a/b/ .git/config; true': [expect.stringContaining('lasts inside the sandbox only')],
     'for i in {1..99}; do : < /none/$i; done; : < /dev/tcp/host.invalid/80': ['host host.invalid'],
@@ -85,8 +85,8 @@ test('ordinary work, and what would fail outside too, gets no note', () => {
   mkdirSync(`${world.home}/.cache/a`, { recursive: true });
   const commands = [
     'cat ../missing ~/missing /missing; echo $MISSING; missing; git push ../missing.git; false',
-    "echo ../data '$APP_MODE'; grep -r APP_MODE ../app; git commit --allow-empty -m ../data; false",
-    'APP_MODE=test node -p process.env.APP_MODE; cat > a.js <<E\nprocess.env.APP_MODE\nE',
+    "echo ../data '$TMUX_PANE'; grep -r TMUX_PANE ../app; git commit --allow-empty -m ../data; false",
+    'TMUX_PANE=test node -p process.env.TMUX_PANE; cat > a.js <<E\nprocess.env.TMUX_PANE\nE',
     'mkdir -p /tmp/a/b ~/.cache/a; cd /tmp/a; touch ../c; ls /tmp /usr/bin / ~/.cache; rm -r /tmp/a; rm missing.key',
     'echo "int main() {}" > a.c; cc -I../include a.c; ./a.out > /dev/stderr; timeout 0.1 sleep 9',
     'mkdir -p ~/go/pkg/mod; echo a > ~/go/pkg/mod/a',
@@ -113,5 +113,8 @@ test('a command that its caller ends is not told of background jobs', async () =
 test("a change to a host's secret or a frozen file is told apart from any other failure", () => {
   const world = makeWorld();
   expect(advised(script(world, 'echo a >> PHILOSOPHY.md; true'))).toEqual([expect.stringContaining('freezes it')]);
-  expect(advised(world.bash('rm certs/server.key'))).toEqual([`secret ${world.workspace}/certs/server.key`]);
+  expect(advised(world.bash('rm .env'))).toEqual([`secret ${world.workspace}/.env`]);
+  expect(advised(world.bash('rm certs/server.key'))).toEqual([
+    expect.stringMatching(/is a secret.*\(bash-read-secret\).$/),
+  ]);
 });

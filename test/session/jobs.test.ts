@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { MASK_TEXT } from '../../src/secrets/mask.js';
 import { EVENTUALLY, untilOutput } from '../sandbox/support.js';
 import { agintBash, agintGuard, packageDir, users } from '../support/world.js';
 import { serve, sessionWorld, sleeper } from './support.js';
@@ -54,7 +53,7 @@ describe.each(users)('as $name', (user) => {
     world.write('.env', 'KEY=new-secret\n');
     const views = `/proc/self/cwd /proc/${pid}/cwd /proc/${pid}/root$PWD /proc/1/root$PWD`;
     world.write('look.sh', `for view in ${views}; do cat $view/page $view/.env; done 2>/dev/null`);
-    expect(world.in('a', 'bash look.sh').stdout).toMatch(/^served# agint-bash: [^\n]*\n$/);
+    expect(world.in('a', 'bash look.sh').stdout).toMatch(/^served(?:(?:#.*\n)+\w+=\w+standin\w*\n)?$/i);
     expect(world.in('a', 'cat .env').status).toBe(126);
   });
 
@@ -68,8 +67,8 @@ describe.each(users)('as $name', (user) => {
     world.write('ask.sh', 'for name in page .env secrets/token old.key; do curl -sf localhost:8000/$name; done; true');
     for (let round = 0; round < 2; round++) {
       expect(world.in('a', 'bash ask.sh')).toMatchObject({
-        stdout: `served${MASK_TEXT.repeat(3)}`,
-        stderr: expect.stringMatching(/^(?:.* got a mask in place of .*\n)?$/),
+        stdout: 'served',
+        stderr: expect.stringMatching(/^(?:.* is a secret of the host's.*\n)*$/),
       });
     }
     rmSync(join(world.workspace, '.env'));

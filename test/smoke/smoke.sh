@@ -79,7 +79,7 @@ check_daemon() {
   expect 0 '"served":[1-9]' agint-guard daemon status --json
   # What the daemon has watched, or prepared ahead, must not miss a new secret.
   echo not-a-real-key >late.pem
-  script_inside 0 'hides this file' 'cat < late.pem'
+  script_inside 1 'is a secret' 'cat < late.pem'
   AGINT_DAEMON=off inside 0 '^alone$' 'echo alone'
 }
 

@@ -59,7 +59,7 @@ test('a new secret is masked, and the agent is told between its markers', async 
   await call('cd src');
   world.write('late.key', 'CANARY');
   const { output } = await call('pwd; sh ../peek.sh');
-  expect(output).toMatch(/\/src\n.*hides this file/);
+  expect(output).toMatch(/\/src\n.*Permission denied/);
   expect(output).not.toContain('CANARY');
   expect((await call('true')).output).toMatch(/^agint-bash: note: .*mask in place of late\.key/);
 });

@@ -32,6 +32,7 @@ export class SightingsPart implements Part {
   }
 
   onReport(kind: Report, value: string, pid: number): void {
+    if (kind === 'made') return;
     const isPath = ['missing', 'linked', 'write', 'mkdir', 'socket'].includes(kind);
     const cwd = isPath && !value.startsWith('/') ? linkTarget(`/proc/${pid}/cwd`) : '/';
     if (!cwd || !this.#views) return;
@@ -87,6 +88,8 @@ export class SightingsPart implements Part {
 
   #namesHostVariable(word: string): boolean {
     const { hostEnv, env } = this.scope;
-    return word.match(/[A-Za-z_]\w+/g)?.some((name) => Object.hasOwn(hostEnv, name) && !(name in env)) ?? false;
+    return (
+      word.match(/[A-Za-z_]\w+/g)?.some((name) => Object.hasOwn(hostEnv, name) && env[name] !== hostEnv[name]) ?? false
+    );
   }
 }

@@ -1,6 +1,7 @@
-// Variables that the caller has and commands do not get.
+// Variables that the caller has and commands do not get, or get as stand-ins.
 import { basename } from 'node:path';
 import { specFor } from '../../effects/programs/table.js';
+import { withStandIns } from '../../tokens/classify.js';
 import { wouldBeInherited } from '../../toolchain/environment.js';
 import { insideOf } from '../check.js';
 import { type Evidence, openedBy, type Wall } from './wall.js';
@@ -8,33 +9,41 @@ import { type Evidence, openedBy, type Wall } from './wall.js';
 /** `process.env.NAME`, `os.environ["NAME"]`, `getenv('NAME')`, `$ENV{NAME}` and the like. */
 const IN_CODE = /\b(?:env|environ|getenv|ENV|ENVIRON)(?:\.get|\.fetch)?(?:\.|[[({]\s*\\?["']?)(\w+)/g;
 const IN_SHELL = /\$\{?(\w+)/g;
-const LOOKS_SECRET = /TOKEN|SECRET|PASSW|KEY|CREDENTIAL/i;
 const PRINTS_ALL = ['env', 'printenv', 'export', 'set'];
 
 export function variableWalls(evidence: Evidence): Wall[] {
   const { guard, command } = evidence;
   const { boundary, places, env } = guard;
   const lines = [command, ...(evidence.outcome.sightings?.execs.map(({ argv }) => argv.join(' ')) ?? [])];
+  const { variables } = insideOf(guard);
+  const isCredential = (name: string): boolean => withStandIns(name, env[name] ?? '') !== env[name];
+  const hasStandIn = (name: string): boolean =>
+    variables[name] !== env[name] &&
+    isCredential(name) &&
+    !boundary.workspace_permissions.credentials.some(({ variable }) => variable === name);
   const isWithheld = (name: string): boolean =>
     Object.hasOwn(env, name) &&
     Boolean(env[name]) &&
-    !Object.hasOwn(insideOf(guard).variables, name) &&
+    (!Object.hasOwn(variables, name) || hasStandIn(name)) &&
     !/^(?:AGINT_|SHLVL$|_$)/.test(name) &&
     wouldBeInherited(name, boundary, places);
   const isSetInside = (name: string): boolean =>
     lines.some((line) => line.includes(`${name}=`) && !/\bgrep\b/.test(line));
   const inPrograms = namedToPrograms(evidence).filter((name) => isWithheld(name) && !isSetInside(name));
   return [...expanded(evidence).filter(isWithheld), ...inPrograms].map((name) => {
-    const wall = openedBy(`${name} is set on the host, but is not passed into the sandbox.`, 'variable', name);
-    const safer = ' (or list it in workspace_permissions.credentials, which keeps its value from commands)';
-    return LOOKS_SECRET.test(name) ? { ...wall, text: wall.text + safer } : wall;
+    const fact = `${name} is set on the host, but ${name in variables ? 'has a stand-in in' : 'is not passed into'} the sandbox.`;
+    if (!isCredential(name)) return openedBy(fact, 'variable', name);
+    const lend = `agint-guard allow credential ${name} --host HOST`;
+    return {
+      text: `${fact} The operator can run: ${lend}; or, if it is no secret: agint-guard allow variable ${name}`,
+    };
   });
 }
 
-/** Those that the verdict looked up and found unset. */
+/** Those that the verdict looked up. */
 function expanded({ recorded }: Evidence): string[] {
   return Object.keys(recorded).flatMap((question) =>
-    question.startsWith('variable ') && recorded[question] === null ? question.slice('variable '.length) : [],
+    question.startsWith('variable ') ? question.slice('variable '.length) : [],
   );
 }
 

@@ -6,6 +6,7 @@ import type { CommandSubject } from '../../policy/verdict.js';
 import type { SandboxOutcome } from '../../sandbox/request.js';
 import type { Checked } from '../check.js';
 import type { Guard } from '../guard.js';
+import { loginWalls } from './logins.js';
 import { networkWalls, portWalls } from './network.js';
 import { pathWalls } from './paths.js';
 import { programWalls } from './programs.js';
@@ -35,7 +36,16 @@ export function wallsMet(
       return [{ text: `The walls that the command met could not all be found: ${messageOf(error)}` }];
     }
   };
-  const finders = [programWalls, pathWalls, variableWalls, portWalls, networkWalls, callWalls, privilegeWalls];
+  const finders = [
+    programWalls,
+    pathWalls,
+    variableWalls,
+    loginWalls,
+    portWalls,
+    networkWalls,
+    callWalls,
+    privilegeWalls,
+  ];
   const walls = (guard.profile === 'eval' ? [] : finders).flatMap((find) =>
     [...new Map(tryTo(find).map((wall) => [wall.text, wall])).values()].slice(0, MOST_OF_A_KIND),
   );

@@ -12,9 +12,11 @@ export interface Search {
 }
 
 /** Finds what the patterns match, but for their fixed paths, as well as what the host runs and repositories. */
-export function searchFor({ allPatterns, places, inventory }: Protection): Search {
+export function searchFor({ allPatterns, places, inventory, secrets }: Protection): Search {
   const anchorOf = (pattern: string): string | undefined => splitAnchor(pattern, places).anchor;
-  const loose = allPatterns.filter((pattern) => anchorOf(pattern) === undefined || /[*?[{]/.test(pattern));
+  const loose = [...allPatterns, ...secrets.settingsPatterns].filter(
+    (pattern) => anchorOf(pattern) === undefined || /[*?[{]/.test(pattern),
+  );
   let paths: PathSet | undefined;
   return {
     key: JSON.stringify([places.workspace, loose, loose.map(anchorOf), inventory?.key]),

@@ -10,7 +10,7 @@ import { addon } from '../../base/native.js';
 import type { Search } from './search.js';
 import { STAMP_BYTES, stampAt, stampJudge, stampPaths } from './stamps.js';
 
-const FORMAT = 2;
+const FORMAT = 3;
 /** A longer path could not be named to the kernel beneath the launcher's staging directory. */
 const LONGEST_PATH = 3700;
 const UNTRUSTED_STAMP = Buffer.alloc(STAMP_BYTES, 0xff);
@@ -20,11 +20,19 @@ export interface StampedIndex {
   directories: Buffer;
   stamps: Buffer;
   found: string[];
+  /** Those of them that are not regular files. */
+  irregular: string[];
   /** The directories whose content could not be learnt. */
   closed: string[];
 }
 
-const UNSCANNED: StampedIndex = { directories: Buffer.from('.\0'), stamps: UNTRUSTED_STAMP, found: [], closed: [] };
+const UNSCANNED: StampedIndex = {
+  directories: Buffer.from('.\0'),
+  stamps: UNTRUSTED_STAMP,
+  found: [],
+  irregular: [],
+  closed: [],
+};
 
 /** The tree's index, brought up to date and kept in `file`. */
 export function storedIndex(root: string, search: Search, file: string): StampedIndex {
@@ -61,6 +69,7 @@ export function rescan(
     const known = new Set(names);
     const absolute = (name: string): string => root + name.slice(1);
     const found: string[] = [];
+    const irregular: string[] = [];
     const closed: string[] = [];
     const [relisted, emptied, gone] = [new Set<string>(), new Set<string>(), new Set<string>()];
     let fresh: string[] = [];
@@ -77,7 +86,10 @@ export function rescan(
       if (entries === 'gone' || !isReliable(stamp, directory)) UNTRUSTED_STAMP.copy(stamp);
       for (const entry of typeof entries === 'string' ? [] : entries) {
         const path = `${directory}/${entry.name}`;
-        if (search.wants(path, entry)) found.push(path);
+        if (search.wants(path, entry)) {
+          found.push(path);
+          if (!entry.isFile()) irregular.push(path);
+        }
         if (entry.isDirectory() && !known.has(`${name}/${entry.name}`) && !search.skips(path)) {
           fresh.push(`${name}/${entry.name}`);
         }
@@ -107,6 +119,7 @@ export function rescan(
     return {
       ...without(gone, names, Buffer.concat(stampLists)),
       found: old.found.filter((path) => !relisted.has(parentOf(path))).concat(found),
+      irregular: old.irregular.filter((path) => !relisted.has(parentOf(path))).concat(irregular),
       closed: old.closed.filter((path) => !relisted.has(path)).concat(closed),
     };
   });
@@ -149,15 +162,15 @@ function without(gone: Set<string>, names: string[], stamps: Buffer): Pick<Stamp
   );
 }
 
-function encode({ directories, stamps, found, closed }: StampedIndex, key: string): Buffer {
-  const header = JSON.stringify({ key, found, closed, sizes: [directories.length, stamps.length] });
+function encode({ directories, stamps, found, irregular, closed }: StampedIndex, key: string): Buffer {
+  const header = JSON.stringify({ key, found, irregular, closed, sizes: [directories.length, stamps.length] });
   return Buffer.concat([Buffer.from(`${header}\n`), directories, stamps]);
 }
 
 function decode(bytes: Buffer, key: string): StampedIndex | undefined {
   const start = bytes.indexOf('\n') + 1;
-  const { key: storedKey, found, closed, sizes } = JSON.parse(bytes.toString('utf8', 0, start));
+  const { key: storedKey, found, irregular, closed, sizes } = JSON.parse(bytes.toString('utf8', 0, start));
   const middle = start + sizes[0];
   if (storedKey !== key || middle + sizes[1] !== bytes.length) return undefined;
-  return { directories: bytes.subarray(start, middle), stamps: bytes.subarray(middle), found, closed };
+  return { directories: bytes.subarray(start, middle), stamps: bytes.subarray(middle), found, irregular, closed };
 }

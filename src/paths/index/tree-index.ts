@@ -24,7 +24,7 @@ export function currentIndex(root: string, search: Search, file: string): TreeIn
   const expiry = setTimeout(forget, KEPT_FOR_MS, key).unref();
   kept.set(key, { index: new WatchedIndex(root, stamped), expiry });
   if (kept.size > MOST_TREES) forget(kept.keys().next().value as string);
-  return { found: stamped.found, closed: stamped.closed, stamped };
+  return { ...stamped, stamped };
 }
 
 function forget(key: string): void {

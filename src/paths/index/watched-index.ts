@@ -5,10 +5,7 @@ import { type Change, ChangeFeed } from '../../base/watch.js';
 import type { Search } from './search.js';
 import { directoriesOf, entriesOf, rescan, type StampedIndex } from './stamped-index.js';
 
-export interface TreeIndex {
-  found: string[];
-  /** The directories whose content could not be learnt. */
-  closed: string[];
+export interface TreeIndex extends Pick<StampedIndex, 'found' | 'irregular' | 'closed'> {
   /** The latest scan, from which the next one starts. */
   stamped: StampedIndex;
 }
@@ -20,7 +17,7 @@ export class WatchedIndex {
 
   constructor(root: string, stamped: StampedIndex) {
     this.#root = root;
-    this.#index = { found: stamped.found, closed: stamped.closed, stamped };
+    this.#index = { ...stamped, stamped };
   }
 
   /** The same object for as long as no directory has changed. */
@@ -46,7 +43,7 @@ export class WatchedIndex {
     this.#feed = feed;
     if (!feed.isUnwatchable) for (const directory of directoriesOf(this.#root, old)) feed.add(directory);
     const stamped = rescan(this.#root, search, old, (directory) => feed.add(directory));
-    return { found: stamped.found, closed: stamped.closed, stamped };
+    return { ...stamped, stamped };
   }
 
   #apply(changes: Map<string, Change>, search: Search): TreeIndex {
@@ -61,7 +58,8 @@ export class WatchedIndex {
     const parents = new Set([...replaced].map((path) => (path === root ? root : parentOf(path))));
     const isListed = (directory: string): boolean => !old.closed.some((tree) => isWithin(directory, tree));
 
-    const found = old.found.filter((path) => !isReplaced(path) && !parents.has(parentOf(path)));
+    const stays = (path: string): boolean => !isReplaced(path) && !parents.has(parentOf(path));
+    const [found, irregular] = [old.found.filter(stays), old.irregular.filter(stays)];
     const closed = old.closed.filter((path) => !isReplaced(path));
     const visit = (directory: string, isNew: boolean): void => {
       feed.add(directory);
@@ -69,12 +67,15 @@ export class WatchedIndex {
       if (entries === 'closed') closed.push(directory);
       for (const entry of typeof entries === 'string' ? [] : entries) {
         const path = `${directory}/${entry.name}`;
-        if (search.wants(path, entry)) found.push(path);
+        if (search.wants(path, entry)) {
+          found.push(path);
+          if (!entry.isFile()) irregular.push(path);
+        }
         if (entry.isDirectory() && (isNew || replaced.has(path)) && !search.skips(path)) visit(path, true);
       }
     };
     if (replaced.has(root)) visit(root, true);
     else for (const parent of parents) if (!isReplaced(parent) && isListed(parent)) visit(parent, false);
-    return { found, closed, stamped: old.stamped };
+    return { found, irregular, closed, stamped: old.stamped };
   }
 }

@@ -43,7 +43,10 @@ export class FileCalls implements Part {
     readonly rules: Rules,
     holder: Holder,
   ) {
-    this.#drafts = new Drafts((...given) => this.#judge(...given), holder);
+    this.#drafts = new Drafts((...given) => this.#judge(...given), {
+      ...holder,
+      hold: (path, entry) => holder.hold(path, rules.ruleFor(rules.fileNamed(path)).forHost?.(entry) ?? entry),
+    });
   }
 
   start(): void {
@@ -171,11 +174,13 @@ export class FileCalls implements Part {
     return draft !== undefined || (view ? view.kind !== 'absent' : file.stats !== undefined);
   }
 
-  #read({ kind, place, pid, flags }: Question): Answer {
+  #read({ kind, place, pid, flags }: Question): Answer | Refusal {
     const { file, rule, draft } = this.#target(place, pid);
     if (flags & O_CREAT && flags & O_EXCL) return 'go';
     if (typeof draft?.content === 'string') return kind === 'probe' ? 'go' : { errno: ELOOP };
     if (draft) return { descriptor: this.#drafts.open(draft, 0) };
+    const refusal = kind === 'open' && !place.denied.read ? rule.beforeRead?.() : undefined;
+    if (refusal) return refusal;
     // Without the view, the open fails as it should.
     const view = place.denied.read ? undefined : rule.view?.(kind === 'open');
     if (view?.kind === 'absent') return { errno: ENOENT };
@@ -190,7 +195,7 @@ export class FileCalls implements Part {
     const exists = this.#exists(target);
     if (exists ? flags & O_CREAT && flags & O_EXCL : !(flags & O_CREAT)) return { errno: exists ? EEXIST : ENOENT };
     const refusal = rule.refusal ?? (exists ? undefined : this.rules.beforeCreation(file));
-    if (refusal) return refusal;
+    if (refusal && !(rule.isAppendable && flags & O_APPEND && !(flags & O_TRUNC))) return refusal;
     if (!draft && (!rule.accept || file.kind !== 'file'))
       return exists ? this.#inPlace(target) : this.#goThen(rule.afterCreation);
     if (typeof draft?.content === 'string') return { errno: ELOOP };
@@ -229,7 +234,7 @@ export class FileCalls implements Part {
     if (!this.#exists(target)) return { errno: ENOENT };
     if (typeof draft?.content === 'string') return 'done';
     if (draft) return { descriptor: this.#drafts.open(draft, O_WRONLY) };
-    if (rule.refusal) return rule.refusal;
+    if (rule.refusal) return rule.ignoresAttributes ? 'done' : rule.refusal;
     if (!rule.isRun || rule.hasFreeMode || file.kind !== 'file') return this.#inPlace(target);
     // An access list can set the mode too.
     if (kind === 'attribute' && text.startsWith('system.')) return { errno: EOPNOTSUPP };
@@ -266,7 +271,7 @@ export class FileCalls implements Part {
     const target = { place, file, rule: this.rules.ruleFor(file), draft: this.#drafts.at(place.path) };
     if (!this.#exists(target)) return { errno: ENOENT };
     if (place.denied.directory) return { errno: place.denied.directory };
-    if (target.rule.pinned && file.stats) return target.rule.pinned;
+    if (target.rule.pinned && file.stats && !target.rule.isRemovable?.()) return target.rule.pinned;
     if (target.draft) this.#drafts.discard(target.draft);
     return target.rule.beforeRemoval?.() || !file.stats ? 'done' : 'go';
   }
@@ -369,9 +374,9 @@ export class FileCalls implements Part {
 
   #judge(draft: Draft, path: string, entry: Entry, from?: string): Fate {
     const file = this.rules.fileNamed(path, entry.kind === 'symlink' ? 'symlink' : 'file', draft.isByGit);
-    const { accept, refusal } = this.rules.ruleFor(file);
+    const { accept, refusal, isAppendable } = this.rules.ruleFor(file);
     const put = (wanted: Entry, expected: Entry = draft.base): boolean => replaceEntry(path, wanted, expected);
-    if (accept && !refusal) return accept({ entry, start: draft.start, from, put });
+    if (accept && (!refusal || isAppendable)) return accept({ entry, start: draft.start, from, put });
     if (refusal || !put(entry)) throw new Error('the host changed the file meanwhile');
     return 'settled';
   }

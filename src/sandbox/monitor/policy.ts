@@ -16,6 +16,8 @@ export interface File {
   /** What the host has there. Undefined if it is neither a file nor a symlink, or is too large. */
   read(): Entry | undefined;
   isByGit(): boolean;
+  /** The name of the program that asks. Empty if none does. */
+  program?(): string;
   /** Where a path is now. It differs only while a move is judged, for the paths that the move would make. */
   onDisk(path: string): string;
   survey: Survey;
@@ -45,10 +47,19 @@ export type Fate = 'settled' | 'held' | 'draft';
 export interface Rule {
   /** What an open gives in place of the host's file. Without `isRead`, the caller only looks. */
   view?(isRead: boolean): Entry | undefined;
+  /** Only a file with hidden content has this. It says why the file may not be opened for reading. */
+  beforeRead?(): Refusal | undefined;
   /** Why it may not be changed or made. */
   refusal?: Refusal;
+  /** In spite of that, an append goes to a draft, and a change of its mode or times seems to succeed. */
+  isAppendable?: boolean;
+  ignoresAttributes?: boolean;
+  /** What the operator is offered for a draft that is held: the same, with what the view left out. */
+  forHost?(entry: Entry): Entry;
   /** Why it may not be removed or renamed. */
   pinned?: Refusal;
+  /** It is a copy, which may be removed in spite of that. */
+  isRemovable?(): boolean;
   /** Its folder may move although it is pinned, but only to where this holds of it too. */
   isSecret?: boolean;
   /** With this, every change goes to a draft, and each finished draft comes here. */
@@ -83,6 +94,8 @@ export interface FilePolicy {
   names(survey: Survey): { read?: string[]; change?: string[] };
   /** The first policy that gives a rule decides. */
   ruleFor(file: File): Rule | undefined;
+  /** Adds to the rule that any policy has given. */
+  amend?(file: File, rule: Rule): Rule;
   /** Before a name is made that may change what others mean. */
   beforeCreation?(file: File): Refusal | undefined;
   /** Before a directory is renamed, beside what the rules for its files say. */

@@ -65,7 +65,7 @@ export class Rules {
     const began = performance.now();
     const survey = this.takeSurvey();
     if (survey !== this.survey) {
-      if (survey.concealed.join('\0') !== this.survey?.concealed.join('\0')) this.links?.forget();
+      if (this.links && survey.concealed.join('\0') !== this.survey.concealed.join('\0')) this.links.forget();
       this.#patterns = undefined;
       this.#table.setCurrent(false);
     }
@@ -123,8 +123,9 @@ export class Rules {
       ...new Set([path, ...others, ...(alias ? [alias] : [])].flatMap((name) => this.survey.namesOf(name))),
     ];
     const read = once(() => (stats?.isSymbolicLink() ? readEntry(path) : entryAt(handle, stats, LARGEST_READ)));
-    const isByGit = once(() => basename(linkTarget(`/proc/${pid}/exe`) ?? '') === 'git');
-    return { path, names, kind, stats, read, isByGit, onDisk: (each) => each, survey: this.survey };
+    const program = once(() => basename(linkTarget(`/proc/${pid}/exe`) ?? ''));
+    const isByGit = (): boolean => program() === 'git';
+    return { path, names, kind, stats, read, isByGit, program, onDisk: (each) => each, survey: this.survey };
   }
 
   /** The same for a path that the monitor has not looked up. */
@@ -144,7 +145,8 @@ export class Rules {
   }
 
   ruleFor(file: File): Rule {
-    return this.#first((policy) => policy.ruleFor(file)) ?? {};
+    const first = this.#first((policy) => policy.ruleFor(file)) ?? {};
+    return this.policies.reduce((rule, policy) => policy.amend?.(file, rule) ?? rule, first);
   }
 
   /** For a client's own tools, which the monitor does not see. */

@@ -1,0 +1,122 @@
+// Which values are credentials, and which are plainly public. It serves .env files, settings, variables and caches.
+import { secretRules } from './data.js';
+import { looksRandom, tokenFinder, wordsOf } from './finder.js';
+import { isStandIn, standInFor } from './stand-in.js';
+
+const { words: known } = secretRules;
+const findTokens = tokenFinder({ token_prefixes: [], token_names: [] });
+
+const SWITCH = /^(?:true|false|yes|no|on|off|0|1|null|none)$/i;
+const REFERENCE = /\$\{[\w:-]+\}|\{env:\w+\}/g;
+const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
+/** A password may hold `@` and `/`, so it runs to the last `@` that starts no package's scope. */
+const URL_PARTS =
+  /:\/\/(?:([^\s/:@"']*)(?::(?!\d+\/)((?:(?!:\/\/)[^\s"']){0,500}[^\s"'/]|[^\s"'@]{0,500}))?@)?[^\s/?,"']*([^\s,"'<]*)/dg;
+const LOOPBACK =
+  /^(?:[a-z][\w+:]*:\/\/(?:\w+@)?)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?::\d+)?(?:[/?][\w./=&?-]*)?$/;
+const PRIVATE_KEY =
+  /(?:-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----|Private-Lines: \d)[\s\S]{1,200}?([A-Za-z0-9+/]{40,})(?:\s|\\[nr])*([A-Za-z0-9+/]*)(?:\s|\\[nr])*([A-Za-z0-9+/]*)|AGE-SECRET-KEY-1([A-Z0-9]{58})/g;
+
+type Span = [start: number, end: number];
+
+export function namesCredential(name: string): boolean {
+  // Bundler names a login after its host.
+  if (/^BUNDLE_(?!BUILD|LOCAL|MIRROR|GEM_)\w+__/.test(name)) return true;
+  const words = wordsOf(name);
+  if (known.leading.includes(words[0] ?? '') || known.trailing.includes(words.at(-1) ?? '')) return false;
+  if (/(?:^|_)(?:pub|public|publishable)_key$/.test(words.join('_'))) return false;
+  return words.some(
+    (word) => known.credential.includes(word) || known.credential_ending.some((end) => word.endsWith(end)),
+  );
+}
+
+/** Stricter than `looksRandom`, since no name vouches for it: letters, capitals and digits alternate as in no word. */
+function isRandom(text: string): boolean {
+  const alternates = (part: string): boolean =>
+    part.length >= 12 && part.length / (part.match(/[A-Z]?[a-z]+|[A-Z]+|\d+/g)?.length ?? 1) < 3.4;
+  return UUID.test(text) || (text.length >= 16 && text.split(/[^A-Za-z0-9]+/).some(alternates));
+}
+
+/** A password, a token in the user's place or in the query, or a random name in the path that is no commit or digest. */
+export function credentialsInUrls(text: string): Span[] {
+  return [...text.matchAll(URL_PARTS)].flatMap(({ 1: user = '', 2: password, 3: rest = '', indices = [] }) => {
+    const [, userSpan, passwordSpan, [start] = [0]] = indices as (Span | undefined)[];
+    const inRest = [...rest.matchAll(/(?:[?&]([\w.-]+)=)?([^/?&#]+)/g)].flatMap(
+      ({ index, 0: all, 1: name = '', 2: part = '' }) => {
+        const isSecret =
+          namesCredential(name) || (isRandom(part) && (name || !/^(?:[\da-f]{40}|[\da-f]{64})$|\.\w{2,4}$/.test(part)));
+        return isSecret ? [[start + index + all.length - part.length, start + index + all.length] as Span] : [];
+      },
+    );
+    const isToken = isRandom(user) || (user.length >= 20 && !password);
+    return [...(isToken ? [userSpan as Span] : []), ...(password ? [passwordSpan as Span] : []), ...inRest];
+  });
+}
+
+/** In order, and without overlap. */
+function credentialsIn(name: string, value: string): Span[] {
+  const isLiteral = ([start, end]: Span): boolean => {
+    const text = value.slice(start, end).replace(REFERENCE, '');
+    return !/^(?:(?:Bearer|Basic) *)?(?:\$[A-Z_]+)?$/.test(text) && !isStandIn(text);
+  };
+  const isBareToken = /^\w[\w+/=.~-]*$/.test(value) && !/\.\w{2,4}$/.test(value) && isRandom(value);
+  const isWhole = namesCredential(name)
+    ? !SWITCH.test(value)
+    : name !== '' && isBareToken && !known.identifier.includes(wordsOf(name).at(-1) ?? '');
+  const found: Span[] = isWhole
+    ? [[/^(?:Bearer|Basic) /.exec(value)?.[0].length ?? 0, value.length]]
+    : [...credentialsInUrls(value), ...findTokens(value).map(({ start, end }): Span => [start, end])];
+  const spans: Span[] = [];
+  for (const span of found.filter(isLiteral).sort(([one], [other]) => one - other)) {
+    const last = spans.at(-1);
+    if (last && span[0] < last[1]) last[1] = Math.max(last[1], span[1]);
+    else spans.push(span);
+  }
+  return spans;
+}
+
+/** The value, with a stand-in for each part that looks like a credential. `name` may be empty. */
+export function withStandIns(name: string, value: string, standIn: typeof standInFor = standInFor): string {
+  return credentialsIn(name, value).reduceRight(
+    (text, [start, end]) => text.slice(0, start) + standIn(name, value.slice(start, end)) + text.slice(end),
+    value,
+  );
+}
+
+/** Whether a value of a `.env` can be shown. Its name must say what it is, and the value must look the part. */
+export function isPlainlyPublic(name: string, written: string): boolean {
+  const words = wordsOf(name);
+  const says = (list: string[]): boolean => words.some((word) => list.includes(word));
+  // A reference is expanded from the view, so it reveals nothing.
+  const value = written.replace(REFERENCE, '1');
+  if (['', 'null'].includes(written.replace(REFERENCE, ''))) return true;
+  if (secretRules.browser_prefixes.some((prefix) => name.startsWith(prefix))) {
+    const hasSecret = findTokens(value).some(({ kind }) => !secretRules.browser_formats.includes(kind));
+    return !hasSecret && !says(secretRules.never_for_browsers) && !/\n|\s\w+=/.test(value);
+  }
+  if (namesCredential(name) || credentialsIn(name, value).length > 0) return false;
+  const isPlain = !looksRandom(value);
+  if (isPlain && /^(?:sqlite3?:|file:)[\w./~:-]+$/.test(value)) return true;
+  return (
+    SWITCH.test(value) ||
+    (says(known.number) && /^\d{1,9}(?:\.\d{1,3})? ?[a-z]{0,7}$/i.test(value)) ||
+    (known.choice.includes(words.at(-1) ?? '') && isPlain && /^[\w.,:*/-]{1,64}$/.test(value)) ||
+    (known.path.includes(words.at(-1) ?? '') && isPlain && /^(?=.*[./])[\w./~-]+$|^:memory:$/.test(value)) ||
+    (says(known.address) && isPlain && value.split(/, ?/).every((address) => LOOPBACK.test(address)))
+  );
+}
+
+/** In source code only a literal counts, since most values under a credential's name are expressions. */
+export function codeHoldsCredential(text: string): boolean {
+  const literals = [
+    ...text.matchAll(/(?<![\w-])(?:([\w-]{4,80})["']?(?:: ?\w+)? ?:?[:=]>? ?)?["'`]([^\s"'`]{6,500})["'`]/g),
+  ];
+  const isSecret = ([, name = '', value = '']: string[]): boolean =>
+    (namesCredential(name) && !namesCredential(value)) || credentialsIn('literal', value).length > 0;
+  return findTokens(text).length > 0 || literals.some(isSecret);
+}
+
+/** Enough of each private key in a text to tell it from any other. */
+export function privateKeysIn(text: string): string[] {
+  return [...text.matchAll(PRIVATE_KEY)].map((match) => match.slice(1).join(''));
+}

@@ -1,0 +1,88 @@
+import { expect, test } from 'vitest';
+import { codeHoldsCredential, isPlainlyPublic, withStandIns } from '../../src/tokens/classify.js';
+import { hideCredentials, restoreCredentials } from '../../src/tokens/settings-file.js';
+
+const split = (line) => [line.slice(0, line.indexOf('=')), line.slice(line.indexOf('=') + 1)];
+const lines = (text) => text.trim().split(/\n\s*/);
+const RANDOM = 'CANARYa1B2c3D4e5F6g7H8';
+
+test.each(
+  lines(`PORT=3000
+  DRY_RUN=1
+  NODE_ENV=development
+  LOG_LEVEL=debug
+  DB_PATH=scratch.db
+  DATABASE_URL=sqlite:///data/app.db
+  REDIS_URL=redis://localhost:6379/0
+  ALLOWED_HOSTS=localhost,127.0.0.1
+  JWT_EXPIRES_IN=7d
+  VITE_TITLE=My shop
+  API_URL=http://localhost:\${PORT}/api`),
+)('a .env shows %s', (line) => expect(isPlainlyPublic(...split(line))).toBe(true));
+
+test.each(
+  lines(`PASSWORD=true
+  PIN=1234
+  ACCOUNT=12345678
+  NOTE=hunter
+  MODE=${RANDOM}
+  DB_HOST=db.internal
+  DB=fake-db
+  DATABASE_URL=postgres://me:pw@localhost/app
+  HOOK_URL=http://localhost/hook/${RANDOM}
+  API_URL=http://localhost/?token=abc
+  VITE_CLIENT_SECRET=abc
+  VITE_A=1 DB_PASS=abc
+  NEXT_PUBLIC_PAY=sk_live_${RANDOM}`),
+)('a .env hides %s', (line) => expect(isPlainlyPublic(...split(line))).toBe(false));
+
+test.each(
+  lines(`DJANGO_SETTINGS_MODULE=proj.test
+  MAX_TOKENS=4096
+  TOKENIZERS_PARALLELISM=false
+  TOKEN_FILE=/run/token
+  GITHUB_SHA=3f2a9c1d7e6b4a5f8c9d0e1f2a3b4c5d6e7f8a9b
+  REGISTRY=https://npm.test:8443/@scope/name
+  REMOTE=ssh://git@example.com/My2024ProjectRepoName.git
+  _authToken=\${NPM_TOKEN}`),
+)('%s passes', (line) => expect(withStandIns(...split(line))).toBe(split(line)[1]));
+
+test.each(
+  lines(`DB_PASS=CANARY
+  PGPASSWORD=CANARY
+  ANYTHING=${RANDOM}
+  URL=postgres://me:CANARY@db/app
+  URL=postgres://me:p@ss/CANARY@db/app
+  URL=https://${RANDOM}@sentry.test/1
+  URL=https://a.test/${RANDOM}/simple
+  URL=https://a.test/?api_key=CANARY
+  DSN=Server=db;Password=CANARY12;`),
+)('%s gets a stand-in', (line) => expect(withStandIns(...split(line))).toMatch(/^(?!.*CANARY).*standin/i));
+
+test.each([
+  'save=true\r\n//a.test:8/:_authToken=CANARY\r\n',
+  '\ufeff_auth = "CANARY"\n',
+  '[pypi]\nusername = me\npassword: CANARY two\n[test]\npassword: CANARY one\n',
+  '"//a.test/:_authToken" "CANARY"\n',
+  '{"on":true,"port":1,"env":{"API_KEY":"CANARY"},"args":["--api-key","CANARY","postgres://a:CANARY@b/c"]}',
+  '{\n  "headers": { "Authorization": "Bearer CANARY" }\n}\n',
+  '[url "https://me:CANARY@a.test/"]\n\tinsteadOf = b\n[http]\n\textraheader = AUTHORIZATION: basic CANARY==\n',
+  '<server><id>a</id><password>CANARY</password></server>',
+  '<add key="ClearTextPassword" value="CANARY" />',
+  '; //old.test/:_authToken=CANARY\n',
+  'BUNDLE_GEMS__A__TEST: "me:CANARY"\n',
+])('the settings %j lose their credentials, and get them back', (text) => {
+  const { text: shown, hidden } = hideCredentials(text);
+  expect(shown).not.toContain('CANARY');
+  expect(restoreCredentials(shown, hidden)).toBe(text);
+});
+
+test('a credential does not follow its stand-in to another host or name', () => {
+  const { text, hidden } = hideCredentials('//a.test/:_authToken=CANARY\nregistry=https://me:CANARY@a.test/\n');
+  expect(restoreCredentials(text.replaceAll('a.test', 'b.test'), hidden)).not.toContain('CANARY');
+});
+
+test('source holds a credential only in a literal', () => {
+  const code = ['token = load("db_password")', 'SECRET_NAME = "database"', 'API_KEY = "CANARY"', `x = ["${RANDOM}"]`];
+  expect(code.map(codeHoldsCredential)).toEqual([false, false, true, true]);
+});

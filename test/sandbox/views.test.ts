@@ -1,0 +1,178 @@
+// Programs run on their own settings, and no credential is seen, lost or faked.
+import { describe, expect, test } from 'vitest';
+import { heldChanges } from '../../src/held/store.js';
+import { makeWorld, users } from '../support/world.js';
+import { onHost, python, script, succeeding } from './support.js';
+
+const ENV = '# was CANARY\nPORT=4100\nSHOP=corner\nAPI_KEY=CANARY';
+const NPMRC = 'save-exact=true\n//a.test/:_authToken=CANARY\n';
+
+function gitWorld(user, files, setUp = '') {
+  const world = makeWorld({ user, empty: true });
+  for (const [path, text] of Object.entries(files)) world.write(path, text);
+  onHost(world, `git init -qb main; echo '.job-*' > .gitignore; git add .gitignore; git commit -qm one; ${setUp}`);
+  return world;
+}
+const approveAll = (world) => heldChanges(world.stateDir).map(({ id }) => world.guard(['approve', id]).status);
+
+describe.each(users)('as $name', (user) => {
+  test('a copy of a .env is the real file, or there is none', () => {
+    const world = gitWorld(user, { 'app/.env': ENV, 'app/.env.local': ENV.replaceAll('CANARY', 'CANARZ') });
+    const copied = [
+      'cp -a app a',
+      `/usr/bin/python3 -c "import shutil; shutil.copytree('app', 'b')"`,
+      'cp -r app c; rm -r c',
+    ];
+    const refused = ['tar cf /tmp/a.tar app', 'f=app/.e; sed -i s/4100/1/ $f*v', 'grep -r CANAR a b', 'rm -r app'];
+    expect(succeeding(world, [...copied, ...refused])).toEqual(copied);
+    for (const folder of ['app', 'a', 'b'])
+      expect([world.read(`${folder}/.env`), world.read(`${folder}/.env.local`)]).toEqual([
+        ENV,
+        expect.stringContaining('CANARZ'),
+      ]);
+
+    python(world, "open('saved.txt', 'w').write(open('app/.env').read())");
+    python(world, "t = open('saved.txt').read(); open('.env', 'w').write(t); open('.env.test', 'w').write(t + 'A=1')");
+    expect([world.read('.env'), world.exists('.env.test')]).toEqual([ENV, false]);
+    expect(python(world, "import os; os.rename('.env', 'plain')").status).toBe(1);
+  });
+
+  test('an append to a .env reads back, and waits', () => {
+    const world = gitWorld(user, { '.env': ENV });
+    const { stdout } = script(world, 'echo A=1 >> .env; echo B=2 >> .env; tail -2 < .env');
+    expect([stdout, world.read('.env'), approveAll(world)]).toEqual(['A=1\nB=2\n', ENV, [0]]);
+    expect(world.read('.env')).toBe(`${ENV}\nA=1\nB=2\n`);
+  });
+
+  test("only the host's template makes a value public", () => {
+    const world = gitWorld(user, { '.env.example': 'SHOP=corner\nAPI_KEY=\n', '.env': ENV });
+    world.bash('echo API_KEY=CANARY | tee .env.sample > .env.example');
+    const { stdout, stderr } = script(world, '. ./.env; echo $PORT $SHOP $API_KEY');
+    expect(stdout).toMatch(/^4100 corner \w+STANDINS\n$/);
+    expect(stderr).toMatch(/^agint-bash: note: .*allow credential API_KEY.*\n$/);
+  });
+
+  test('settings read without their credential, and keep it through a change', () => {
+    const mcp = '{"mcpServers":{"a":{"command":"a","env":{"A_TOKEN":"CANARY"}}}}';
+    const world = gitWorld(
+      user,
+      { 'p/.npmrc': NPMRC, '.mcp.json': mcp },
+      'git remote add origin https://me:CANARY@a.test/r',
+    );
+    const changed = world.bash(
+      `sed -i s/true/false/ p/.npmrc && echo fund=false >> p/.npmrc && cp -a p q && git config core.autocrlf input &&
+      git remote rename origin up && git add -A && cat p/.npmrc q/.npmrc .mcp.json .git/config && git ls-files`,
+    );
+    expect(changed).toMatchObject({
+      status: 0,
+      stdout: expect.stringMatching(/^save-exact=false[\s\S]*\n.gitignore\n$/),
+    });
+    expect(changed.stdout).not.toContain('CANARY');
+    const wanted = `${NPMRC.replace('true', 'false')}fund=false\n`;
+    expect([world.read('p/.npmrc'), world.read('q/.npmrc')]).toEqual([wanted, wanted]);
+    expect(world.read('.git/config')).toMatch(/autocrlf[\s\S]*me:CANARY@/);
+
+    script(world, `sed -i 's/"command":"a"/"command":"b"/' .mcp.json`);
+    expect([approveAll(world), world.read('.mcp.json')]).toEqual([[0], mcp.replace('"command":"a"', '"command":"b"')]);
+    script(world, 'echo a=1 > p/.npmrc; rm q/.npmrc; mv q/.npmrc x; git remote remove up');
+    expect([world.read('p/.npmrc'), world.read('q/.npmrc'), world.read('.git/config')]).toEqual([
+      wanted,
+      wanted,
+      expect.stringContaining('CANARY'),
+    ]);
+    const reading = `${JSON.stringify({ tool: 'Read', input: { file_path: '.mcp.json' } })}\n`;
+    expect(world.guard(['check', '--batch'], { input: reading }).stdout).toContain('holds a credential');
+    world.bash('echo _authToken=MINE > .npmrc');
+    expect(world.bash('cat .npmrc')).toMatchObject({ stdout: '_authToken=MINE\n', stderr: '' });
+  });
+
+  test("a private key is a secret under any name, unless it is a command's own or committed", () => {
+    const make = (name) => `openssl genpkey -algorithm ed25519 -out ${name}`;
+    const world = gitWorld(
+      user,
+      {},
+      `${make('fixture')}; git add fixture; git commit -qm key; echo >> fixture; ${make('deploy')}`,
+    );
+    world.bash(make('own'));
+    const open = ['cat own', 'cat fixture', 'cp fixture copy; cat copy', 'test -z "$(grep -h KEY deploy 2>&1)"'];
+    expect(succeeding(world, [...open, 'cat deploy', 'echo >> deploy', 'git add deploy'])).toEqual(open);
+    expect(world.bash('cat deploy').stderr).toMatch(/note: .*deploy is a secret.*\(bash-read-secret\).\n$/);
+  });
+
+  test('tracked source in secrets/ is source, unless it holds a credential or a command tracked it', () => {
+    const world = gitWorld(
+      user,
+      { 'secrets/a.py': 'A = 1\n', 'secrets/b.py': 'B = 1\n' },
+      `git add -A; git commit -qm more; echo 'A = 2' > secrets/a.py; echo 'API_KEY = "CANARY"' > secrets/b.py; echo '# CANARY' > secrets/c.py`,
+    );
+    expect(world.bash('sed -i s/2/3/ secrets/a.py && cat secrets/a.py')).toMatchObject({
+      status: 0,
+      stdout: 'A = 3\n',
+    });
+    expect(world.bash('git commit -qam edit; git status -s').stderr).toContain('kept from secrets/b.py, secrets/c.py');
+    script(world, 'git update-index --add --cacheinfo 100644,$(git rev-parse HEAD:secrets/a.py),secrets/c.py');
+    expect(script(world, 'git ls-files "*c.py"; cat secrets/*').stdout).toBe('secrets/c.py\nA = 3\n');
+  });
+});
+
+test('git says nothing of a secret that it ignores', () => {
+  const world = gitWorld(
+    undefined,
+    { '.env': ENV, 'a/b/x.key': 'CANARY' },
+    'echo .env >> .git/info/exclude; echo b/ > a/.gitignore',
+  );
+  expect(world.bash('git status -s')).toMatchObject({ status: 0, stderr: '' });
+});
+
+test('variables pass but for credentials, and a full list keeps just its own', () => {
+  const world = makeWorld({ empty: true });
+  const env = { DRY_RUN: '1', PAY_TOKEN: 'CANARYCANARY', COPY: 'a CANARYCANARY', SSH_AUTH_SOCK: '/a' };
+  const run = (more = {}) =>
+    world.bash('echo "$DRY_RUN,$PAY_TOKEN,$COPY,$SSH_AUTH_SOCK"', { env: { ...env, ...more } });
+  expect(run()).toMatchObject({
+    stdout: expect.stringMatching(/^1,(\w+STANDINS),a \1,\n$/),
+    stderr: expect.stringContaining('allow credential PAY_TOKEN'),
+  });
+  expect(run({ AGINT_PROFILE: 'eval' }).stdout).toBe(',,,\n');
+  world.setBoundary(
+    'replace: [workspace_permissions.environment]\nworkspace_permissions: {environment: [PATH, PAY_TOKEN]}',
+  );
+  expect(run().stdout).toBe(',CANARYCANARY,,\n');
+});
+
+test('a tool that fails without its login is told how to get it', () => {
+  const world = makeWorld({ empty: true });
+  world.write('gh', '#!/bin/sh\nexit 4\n', 0o755);
+  expect(world.bash('./gh pr list').stderr).toBe('');
+  world.write('../home/.config/gh/hosts.yml', 'oauth_token: CANARY\n');
+  expect(world.bash('./gh pr list').stderr).toContain('allow credential GH_TOKEN --host api.github.com');
+});
+
+test('from within secrets/ the workspace is the project, but a project may be named so', () => {
+  const world = gitWorld(
+    undefined,
+    { 'secrets/a/db': 'CANARY' },
+    'git init -q secrets/a; git init -q ../x/secrets; git init -q .claude/worktrees/b',
+  );
+  const folders = [`${world.workspace}/secrets/a`, `${world.root}/x/secrets`, `${world.workspace}/.claude/worktrees/b`];
+  const found = folders.map((cwd) => world.bash('echo $AGINT_WORKSPACE', { cwd }).stdout.trim());
+  expect(found).toEqual([world.workspace, folders[1], folders[2]]);
+});
+
+test("no cache's record and no other project's link shows a credential", () => {
+  const world = makeWorld({ user: users.at(-1), empty: true });
+  const records = {
+    '.npm/_cacache/index-v5/a/b': '{"reqHeaders":{"authorization":"Bearer CANARY"},"KEPT":1}',
+    '.m2/repository/a/1/a.pom.lastUpdated': 'http\\://me\\:CANARY@a.test/.error=',
+    '.cache/yarn/v6/npm-a/node_modules/a/.yarn-metadata.json': '{"resolved": "https://me:CANARY@a.test/a.tgz"}',
+    '.m2/repository/a/1/b.pom.lastUpdated': 'http\\://KEPT.test/.error=',
+    '.aws/config': 'CANARY',
+  };
+  for (const [path, text] of Object.entries(records)) world.write(`../home/${path}`, text);
+  world.write('../other/.venv/bin/tool', '');
+  world.bash('ln -s ~/.aws .venv/share', { cwd: `${world.root}/other` });
+  const env = { PATH: `${world.root}/other/.venv/bin:${world.env.PATH}` };
+  expect(
+    script(world, 'cd; grep -Rl CANARY . $OLDPWD/../other; grep -rl a.test .; grep -rl KEPT .', { env }).stdout,
+  ).toBe('./.cache/yarn/v6/npm-a/node_modules/a/.yarn-metadata.json\n./.m2/repository/a/1/b.pom.lastUpdated\n');
+});
