@@ -7,7 +7,7 @@ import type { Protection } from '../protection.js';
 export interface Search {
   /** Differs whenever the answers below would. */
   key: string;
-  wants(path: string, entry: Dirent): boolean;
+  wants(path: string, entry: Pick<Dirent, 'name' | 'isFile'>): boolean;
   skips(directory: string): boolean;
 }
 

@@ -1,9 +1,13 @@
 // Keeps a tree's index current by watching its directories, at a cost that follows the changes and not the tree's size.
+import { basename } from 'node:path';
+import { look } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
 import { type Change, ChangeFeed } from '../../base/watch.js';
 import type { Search } from './search.js';
 import { directoriesOf, entriesOf, rescan, type StampedIndex } from './stamped-index.js';
+
+const FEW_CHANGES = 16;
 
 export interface TreeIndex extends Pick<StampedIndex, 'found' | 'irregular' | 'closed'> {
   /** The latest scan, from which the next one starts. */
@@ -53,7 +57,15 @@ export class WatchedIndex {
     const replaced = new Set(
       [...changes].flatMap(([path, how]) => (how === 'replaced' || hasOtherAccess(path) ? path : [])),
     );
-    if (replaced.size === 0) return old;
+    // Most changes are to ordinary files, and must not cost a pass over all that was found.
+    const isOrdinary = (path: string): boolean => {
+      const stats = look(path);
+      const wasListed = [old.found, old.closed].some((paths) => paths.some((each) => each.startsWith(path)));
+      return (
+        !wasListed && (!stats || (stats.isFile() && !search.wants(path, { name: basename(path), isFile: () => true })))
+      );
+    };
+    if (replaced.size <= FEW_CHANGES && [...replaced].every(isOrdinary)) return old;
     const isReplaced = (path: string): boolean => replaced.has(path) || (path !== root && isReplaced(parentOf(path)));
     const parents = new Set([...replaced].map((path) => (path === root ? root : parentOf(path))));
     const isListed = (directory: string): boolean => !old.closed.some((tree) => isWithin(directory, tree));

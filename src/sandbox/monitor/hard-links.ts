@@ -31,12 +31,24 @@ class Linked {
   }
 }
 
+/** What an earlier command learnt serves the next, for a while: a folder can be swapped for one with the same names. */
+const learnt = new WeakMap<Survey, Pick<Linked, 'knownAt' | 'names'>>();
+const SHARED_FOR_MS = 10_000;
+
 export class HardLinks {
   readonly #concealed: Linked;
   readonly #writable: Linked;
 
-  constructor(surveyNow: () => Survey, writable: string[]) {
-    this.#concealed = new Linked(() => surveyNow().concealed, 2);
+  #survey: Survey;
+
+  constructor(survey: Survey, surveyNow: () => Survey, writable: string[]) {
+    this.#survey = survey;
+    this.#concealed = new Linked(() => {
+      this.#survey = surveyNow();
+      return this.#survey.concealed;
+    }, 2);
+    const earlier = learnt.get(survey);
+    if (earlier && earlier.knownAt > Date.now() - SHARED_FOR_MS) Object.assign(this.#concealed, earlier);
     this.#writable = new Linked(
       () => [...new Set(writable.flatMap((tree) => (look(tree)?.isDirectory() ? filesBeneath(tree) : tree)))],
       1,
@@ -45,7 +57,9 @@ export class HardLinks {
 
   /** Package managers make all empty files one. */
   concealedNames(stats: Stats): string[] {
-    return stats.size > 0 ? this.#concealed.namesOf(stats) : [];
+    const found = stats.size > 0 ? this.#concealed.namesOf(stats) : [];
+    learnt.set(this.#survey, { knownAt: this.#concealed.knownAt, names: this.#concealed.names });
+    return found;
   }
 
   writableNames(stats: Stats): string[] {

@@ -48,7 +48,7 @@ export class Rules {
   ) {
     this.survey = this.refresh();
     const writable = this.survey.trees.shown.flatMap(({ path, writable }) => (writable ? path : []));
-    this.links = new HardLinks(() => this.refresh(), writable);
+    this.links = new HardLinks(this.survey, () => this.refresh(), writable);
   }
 
   start(): void {
