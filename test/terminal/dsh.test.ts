@@ -61,7 +61,7 @@ test('a new secret is masked, and the agent is told between its markers', async 
   const { output } = await call('pwd; sh ../peek.sh');
   expect(output).toMatch(/\/src\n.*Permission denied/);
   expect(output).not.toContain('CANARY');
-  expect((await call('true')).output).toMatch(/^agint-bash: note: .*mask in place of late\.key/);
+  expect((await call('true')).output).toMatch(/^agint-bash: note: .*late\.key is a secret/);
 });
 
 test('an inherited PROMPT_COMMAND is judged first', async () => {
