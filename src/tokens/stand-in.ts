@@ -4,7 +4,7 @@ import { sha256 } from '../base/hash.js';
 
 /** A vendor's mark, or a few short words before a long random part. */
 const PREFIX =
-  /^(?:A[KS]IA|AIza|eyJ|github_pat_|sk-(?:ant-[a-z]{3,5}\d\d-|proj-)?|gl[a-z]{2,4}-|xox[a-z]-|pypi-|(?:[a-z]{2,8}[_-]){1,2}(?=[A-Za-z0-9]{16}))(?=.{16})/;
+  /^(?:A[KS]IA|AIza|base64:|eyJ|github_pat_|sk-(?:ant-[a-z]{3,5}\d\d-|proj-)?|gl[a-z]{2,4}-|xox[a-z]-|pypi-|(?:[a-z]{2,8}[_-]){1,2}(?=[A-Za-z0-9]{16}))(?=.{16})/;
 const SEPARATOR = /[-_.:]|=(?==*$)/g;
 
 /** The first whose characters suffice is used. */

@@ -108,3 +108,8 @@ test.each(users)(
     expect(world.read('.env')).toBe(ENV);
   },
 );
+
+test("a stand-in for Laravel's key decodes to as many bytes", () => {
+  const [mark, body] = standInFor('APP_KEY', `base64:${btoa('k'.repeat(32))}`).split(':');
+  expect([mark, atob(body).length]).toEqual(['base64', 32]);
+});

@@ -35,7 +35,7 @@ describe.each(users)('as $name', (user) => {
   test('ordinary work succeeds', () => {
     const world = makeWorld({ user });
     world.write('d/package.json', '{"name": "d", "version": "1.0.0"}');
-    world.write('package.json', '{"name": "w", "version": "1.0.0"}');
+    world.write('package.json', '{"name": "w", "version": "1.0.0", "files": ["src"]}');
     const { status, stdout, stderr } = script(
       world,
       `set -e
@@ -46,10 +46,10 @@ describe.each(users)('as $name', (user) => {
       /usr/bin/python3 -c 'import multiprocessing as m; print(m.Manager().list([1]), m.Pool(2).map(abs, [-2]))'
       node -e 'const s = http.createServer((_, r) => r.end("served")).listen(0, "localhost", async () => {
         console.log(await (await fetch("http://localhost:" + s.address().port)).text()); process.exit() })'
-      cp -r . /tmp/copy; tar cf /tmp/all.tar .; git add -A; git commit -qm all; echo >> README.md; git stash -q`,
+      cp -r src /tmp/copy; tar cf /tmp/all.tar src; git add -A; git commit -qm all; echo >> README.md; git stash -q`,
     );
     expect(status, stderr).toBe(0);
-    expect(stderr).toMatch(/^agint-bash: note: The command got a mask in place of \.env, .*\n$/);
+    expect(stderr).toBe('');
     expect(stdout).toBe('awk\nw-1.0.0.tgz\nd-1.0.0.tgz\nd\nchild\n[1] [2]\nserved\n');
   });
 

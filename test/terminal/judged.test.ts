@@ -49,9 +49,9 @@ describe.each(users)('as $name', (user) => {
       const shell = await openShell(world, { env });
       await shell.run('sleep 60 &');
       world.write('late.key', 'CANARY');
-      expect(await shell.output('bash peek.sh')).toMatch(/a mask in place of \.env, late\.key/);
+      expect(await shell.output('bash peek.sh')).toMatch(/late\.key is a secret/);
       renameSync(world.write('draft', 'CANARY'), join(world.workspace, '.env'));
-      expect(await shell.output('bash peek.sh')).toMatch(/a mask in place of \.env, late\.key/);
+      expect(await shell.output('bash peek.sh')).toMatch(/late\.key is a secret/);
       expect(await shell.output('jobs')).toMatch(/^\[1\]\+ +Running/);
       expect(shell.raw()).toContain('no secret');
       expect(shell.raw()).not.toContain('CANARY');
