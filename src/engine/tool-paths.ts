@@ -7,6 +7,7 @@ import { realPath } from '../boundary/places.js';
 import { type ToolUse, toolUse } from '../effects/tool-call.js';
 import { splitToolName, toolTable } from '../effects/tool-names.js';
 import type { Subject, ToolSubject } from '../policy/verdict.js';
+import { secretRules } from '../tokens/data.js';
 import type { Guard } from './guard.js';
 import { type Search, searchedSecret } from './search-reach.js';
 
@@ -74,7 +75,7 @@ function inBaseFolder(guard: Guard, subject: ToolSubject, { entry }: ToolUse, ba
     const others = list(dirname(path)).flatMap(({ name }) => (fits(name) ? join(dirname(path), name) : []));
     return [path, ...others.filter(isLink)];
   });
-  const search = { roots: [base], globs: ['*.md'], pattern: String(input.query ?? '').trim() };
+  const search = { roots: [base], globs: ['*.md'] };
   const files = entry?.searches ? searchedSecret(guard, search) : undefined;
   // A link stands for another file, so it is no page of that folder.
   const base_folder = paths.some(isLink) ? undefined : base;
@@ -88,7 +89,11 @@ function searchOf({ tool, input }: ToolSubject, { entry, values }: ToolUse, clie
     ? toolTable.search_arguments[client ?? '']?.map((name) => [fields[name] || []].flat().map(String))
     : undefined;
   const [roots = [], globs = []] = own ?? [values(toolTable.path_arguments), values(entry?.globs)];
-  return { roots: roots.length > 0 ? roots : ['.'], globs, pattern: fields.pattern };
+  const ignores =
+    own &&
+    secretRules.ignoring_clients.includes(client ?? '') &&
+    !Object.keys(fields).some((name) => /ignore$|filtering/i.test(name));
+  return { roots: roots.length > 0 ? roots : ['.'], globs, ignores };
 }
 
 function readings(path: string, guard: Guard, tool: string, client: string | undefined): string[] {

@@ -17,7 +17,7 @@ export interface Quarantined {
  * that was looked up, if any, and `privilege` is a set-user-ID or set-group-ID file.
  */
 export type Report =
-  'missing' | 'linked' | 'write' | 'mkdir' | 'socket' | 'port' | 'listen' | 'network' | 'privilege' | 'call';
+  'missing' | 'linked' | 'write' | 'mkdir' | 'socket' | 'port' | 'listen' | 'network' | 'privilege' | 'call' | 'made';
 
 export interface Sightings {
   reports: [kind: Report, value: string][];

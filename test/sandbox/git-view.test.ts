@@ -22,8 +22,8 @@ describe.each(users)('as $name', (user) => {
       'git stash -qa 2>/dev/null; git commit -qm x; true': 0,
       'git add -f .env': 128,
       'git hash-object -w .env': 128,
-      'git hash-object -w --stdin < .env': 128,
-      'cp -r conf copy; git add -A': 128,
+      'git hash-object -w --stdin < .env': 1,
+      'cp -r conf copy && git add -A': 1,
     };
     const statuses = Object.keys(routes).map((route) => [
       route,

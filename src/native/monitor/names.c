@@ -10,6 +10,8 @@ enum { LINK_SLOTS = 1 << 16 };
 typedef struct {
   const char *text;
   Use use;
+  // What its first name ends with.
+  char last;
 } Pattern;
 
 static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
@@ -55,7 +57,7 @@ static void load_table(int fd) {
   memset(by_first, 0, sizeof by_first);
   for (const char *word = next_word(hidden_inodes); word < end; word = next_word(word)) {
     if (!by_first[word[1] & 127]) by_first[word[1] & 127] = ++pattern;
-    *pattern++ = (Pattern){word + 1, *word == 'r' ? READING : CHANGING};
+    *pattern++ = (Pattern){word + 1, *word == 'r' ? READING : CHANGING, word[strcspn(word + 1, "/")]};
   }
 }
 
@@ -87,7 +89,9 @@ static bool matches(const char *pattern, const char *path) {
 }
 
 static bool any_matches(int first, const char *path, Use use) {
+  const char last = tolower((unsigned char)strchrnul(path + 1, '/')[-1]);
   for (const Pattern *pattern = by_first[first & 127]; pattern && pattern->text; pattern++) {
+    if (first != '/' && pattern->last != last && pattern->last != '*') continue;
     if (pattern->use <= use && matches(pattern->text, path)) return true;
   }
   return false;

@@ -87,7 +87,10 @@ static int create(const Call *call, const Place *place, int flags, int mode) {
   if (raises_privilege(mode, 0)) return report(call, "privilege", place->path), -EPERM;
   adopt_umask(call);
   if (is_temporary(flags)) return reopen(&(Opening){place->file, flags, mode});
-  return or_errno(openat(place->directory, place->name, flags | O_EXCL | O_NOCTTY | O_CLOEXEC, mode));
+  const int fd = or_errno(openat(place->directory, place->name, flags | O_EXCL | O_NOCTTY | O_CLOEXEC, mode));
+  // A key that a command makes is its own.
+  if (fd >= 0 && place->tree && !strstr(place->path, "/.git/") && !strstr(place->path, "/node_modules/")) report(call, "made", place->path);
+  return fd;
 }
 
 // Whether a descriptor that the caller has already gives all that the open asks for.
@@ -105,6 +108,16 @@ static bool may_open_nameless(const Place *place) {
   return S_ISCHR(place->status.mode) || S_ISDIR(place->status.mode) || is_removed;
 }
 
+// The supervisor decides whether it really is a private key.
+static bool may_hold_key(int fd) {
+  char start[16384];
+  const long length = fd < 0 ? -1 : pread(fd, start, sizeof start, 0);
+  for (const char *at = start; length > 0 && (at = memchr(at, 'V', start + length - at)); at++) {
+    if (start + length - at > 8 && !memcmp(at, "VATE KEY", 8)) return true;
+  }
+  return length > 0 && (!strncmp(start, "PuTTY-", 6) || memmem(start, length < 256 ? length : 256, "AGE-SECRET-KEY-", 15));
+}
+
 static int open_place(const Call *call, Place *place, int flags, int mode) {
   const bool creates = flags & O_CREAT, changes = writes(flags) || (creates && place->file < 0);
   if (creates && place->has_slash && strcmp(place->name, ".") && strcmp(place->name, "..")) return -EISDIR;
@@ -115,7 +128,15 @@ static int open_place(const Call *call, Place *place, int flags, int mode) {
   }
 
   const bool has_content = !S_ISDIR(place->status.mode) && !S_ISLNK(place->status.mode) && !(flags & O_DIRECTORY);
-  if (has_content && (needs_asking(place, changes ? CHANGING : READING) || (changes && may_be_linked_outside(place)))) {
+  bool must_ask = has_content && (needs_asking(place, changes ? CHANGING : READING) || (changes && may_be_linked_outside(place)));
+  if (!must_ask && has_content && place->tree && place->file >= 0 && S_ISREG(place->status.mode) && place->status.size > 64) {
+    const bool is_plain_read = !changes && !(flags & (O_DIRECT | O_ACCMODE));
+    const int fd = is_plain_read ? open_existing(call, place, flags, mode) : reopen(&(Opening){place->file, O_RDONLY | O_NONBLOCK, 0});
+    must_ask = may_hold_key(fd);
+    if (is_plain_read && !must_ask) return fd;
+    if (fd >= 0) close(fd);
+  }
+  if (must_ask) {
     char status[4096];
     const int mask = creates && read_about(call, "status", status) ? field_of(status, "\nUmask:", 8) : 0;
     const int answer = ask(call, (Question){"open", place, .flags = flags, .mode = mode & ~mask & 0777});
