@@ -1,7 +1,5 @@
-import * as crypto from 'node:crypto';
-
-export const nodeCrypto = (): typeof crypto => crypto;
+import { createHash } from 'node:crypto';
 
 export function sha256(data: string | Uint8Array): string {
-  return crypto.createHash('sha256').update(data).digest('hex');
+  return createHash('sha256').update(data).digest('hex');
 }

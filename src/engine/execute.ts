@@ -12,10 +12,10 @@ import type { Guard } from './guard.js';
 import { prepareJournal } from './journaling.js';
 import { type Judgement, judge } from './judge.js';
 import { advisoryMessage, encodingHint, outcomeMessage, refusalMessage } from './messages.js';
+import { notesOn } from './notes/notes.js';
 import { exitCodeOf, outcomeLogger } from './outcome.js';
 import type { Request, Runner } from './request.js';
 import { collectLoans } from './shared-tmp.js';
-import { wallsMet } from './walls/walls.js';
 
 export interface Result extends Judgement {
   /** What `$?` would be. */
@@ -55,7 +55,7 @@ export async function execute(guard: Guard, request: Request, runner: Runner = i
     logOutcome({ status: null, signal: null, programs: [], execCount: 0, error: messageOf(error) });
     throw error;
   }
-  const { message, lacked } = wallsMet(guard, subject, checked, outcome);
+  const { message, lacked } = notesOn(guard, subject, checked, outcome);
   logOutcome({
     ...outcome,
     lacked: [...(outcome.lacked ?? []), ...lacked],

@@ -22,6 +22,7 @@ import type { Furnishings, OwnSandbox, SandboxRequest } from '../sandbox/request
 import { findBubblewrap } from '../sandbox/requirements.js';
 import { startSandbox } from '../sandbox/start.js';
 import { Committed } from '../secrets/committed.js';
+import { keptFromGit } from '../secrets/kept-from-git.js';
 import { SecretFiles } from '../secrets/policy.js';
 import { machine } from '../toolchain/data.js';
 import { installedPart } from '../toolchain/installed.js';
@@ -29,8 +30,8 @@ import { cacheArguments, hostCaches, overlayPart } from '../toolchain/overlays.j
 import { programTrees } from '../toolchain/programs.js';
 import { namedInEtc, systemArguments, systemPart } from '../toolchain/system.js';
 import { recorderFor } from './journaling.js';
-import { savedInPrivateHome, scaffoldOf } from './walls/private-home.js';
-import { SightingsPart } from './walls/sightings.js';
+import { savedInPrivateHome, scaffoldOf } from './notes/private-home.js';
+import { SightingsPart } from './notes/sightings.js';
 
 type HostScope = Scope & { hostEnv: Environment };
 
@@ -64,7 +65,7 @@ export function lookAtHost({ boundary, places, profile, readOnly, hostEnv }: Hos
 
 /** The policies for these trees, strictest first, with those of them that have something to say after a command. */
 export function fileRules(
-  { boundary, places, hostEnv }: HostScope,
+  { boundary, places, profile, hostEnv }: HostScope,
   trees: Trees,
 ): { rules: Rules; secrets: SecretFiles; committed: Committed; git?: GitFiles } {
   const protection = Protection.of(boundary, withCaseOf(trees, places));
@@ -73,7 +74,10 @@ export function fileRules(
   const committed = new Committed(new Memo(`${workspaceStateDir(places)}/memo.json`), () =>
     findBubblewrap(hostEnv, [places.workspace, ...writable]),
   );
-  const [secrets, frozen] = [new SecretFiles(boundary, protection, committed), new FrozenFiles(protection)];
+  const [secrets, frozen] = [
+    new SecretFiles({ boundary, profile, hostEnv }, protection, committed),
+    new FrozenFiles(protection),
+  ];
   const git = inventory && new GitFiles(places);
   const hostRun = inventory && git ? [git, new HostRunFiles(protection, inventory)] : [];
   const rules = new Rules([secrets.closed, frozen, ...hostRun, secrets.open, frozen.kept], () =>
@@ -114,6 +118,7 @@ function furnish(request: SandboxRequest): Furnishings {
       const parts = [
         ...[files, secrets, ...(git ? [git] : [])],
         gitPart(request, userGit, rules.survey),
+        keptFromGit(rules, secrets, committed),
         new Shadows(request, files, committed, secrets),
         savedInPrivateHome(request),
         new SightingsPart(request),

@@ -1,10 +1,11 @@
 // The sandbox's own versions of git's settings, hooks and rebase steps. They last from one of a workspace's commands to
 // the next, and are known by the inode of their folder, so that they follow a repository and end with it.
 
-import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, rmSync } from 'node:fs';
 import { ABSENT, type Entry } from '../base/entry.js';
-import { UNWRITABLE, unless, unlessMissing } from '../base/expected.js';
+import { UNWRITABLE, unless } from '../base/expected.js';
 import { writePrivateFile } from '../base/files.js';
+import { readJson } from '../base/json-file.js';
 import { list, look } from '../base/look.js';
 import { fsPath, parentOf } from '../base/names.js';
 import { shellWord } from '../base/quote.js';
@@ -32,10 +33,9 @@ export class PrivateFiles {
   }
 
   get(path: string): PrivateFile | undefined {
-    const file = this.#fileOf(path);
-    const text = look(file) && unlessMissing(() => readFileSync(file, 'utf8'));
-    if (!text) return undefined;
-    const { content, mode = 0o644, base, removed }: Stored = JSON.parse(text);
+    const stored = readJson<Stored>(this.#fileOf(path));
+    if (!stored) return undefined;
+    const { content, mode = 0o644, base, removed } = stored;
     const entry =
       typeof content === 'string'
         ? { kind: 'file' as const, content: Buffer.from(content, 'base64'), mode }

@@ -1,7 +1,8 @@
 // The versions that a file has had in the history of some commits. Commands can write the objects, so each counts only
 // if its bytes have the hash that its parent gave.
+
+import { createHash } from 'node:crypto';
 import type { Entry } from '../base/entry.js';
-import { nodeCrypto } from '../base/hash.js';
 import { fromBytes, toBytes } from '../base/names.js';
 import { systemProfiles } from '../base/programs.js';
 import { SYSTEM_TREES } from '../boundary/places.js';
@@ -82,10 +83,7 @@ function readObjects(
   for (let at = 0, end = stdout.indexOf('\n'); end !== -1; end = stdout.indexOf('\n', at)) {
     const [, type, size] = stdout.toString('latin1', at, end).split(' ');
     const content = stdout.subarray(end + 1, end + 1 + Number(size ?? 0));
-    found.set(
-      `${type} ${nodeCrypto().createHash(format).update(`${type} ${size}\0`).update(content).digest('hex')}`,
-      content,
-    );
+    found.set(`${type} ${createHash(format).update(`${type} ${size}\0`).update(content).digest('hex')}`, content);
     at = end + 1 + (size === undefined ? 0 : content.length + 1);
   }
   return found;

@@ -34,7 +34,7 @@ export class ShadowFiles {
   prepare(): void {
     if (look(`${this.directory}/filter`)?.size === FILTER_BYTES) return;
     mkdirSync(this.directory, { recursive: true, mode: 0o700 });
-    this.replace('filter', '', FILTER_BYTES);
+    this.replace('filter', '\0'.repeat(FILTER_BYTES));
   }
 
   names(): string[] {

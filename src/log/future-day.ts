@@ -2,8 +2,7 @@
 import { existsSync, readFileSync, unlinkSync } from 'node:fs';
 import { unless, unlessMissing } from '../base/expected.js';
 import { syncDirectory, writeDurably } from './durable.js';
-import { archiveFile, dayFile, listDays, logDirectory, unorderedMarker } from './layout.js';
-import type { Position } from './lines.js';
+import { archiveFile, dayFile, listDays, logDirectory, type Position, unorderedMarker } from './layout.js';
 
 const DAY_MS = 86_400_000;
 /** A clock that differs by less catches up soon. */

@@ -1,4 +1,4 @@
-// What the state directory keeps for each workspace: its private home and /tmp, snapshots, indexes and history.
+// What the state directory keeps for each workspace: its private home and /tmp, indexes and undo's store.
 import { chmodSync, existsSync, rmdirSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { unlessMalformed } from '../base/expected.js';
@@ -21,7 +21,7 @@ export interface StoredWorkspace {
   bytes: number;
 }
 
-/** Each holds a directory for every workspace, under the same name. The second has the snapshots. */
+/** Each holds a directory for every workspace, under the same name. The second has undo's store. */
 const PARENTS = ['workspaces', 'history'];
 const MEMBER = Buffer.from('"workspace":"');
 

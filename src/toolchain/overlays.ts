@@ -1,8 +1,12 @@
 // Folders of the user's home that a command can read and write over: what it writes stays in the private home.
 
-import { look, trace } from '../base/look.js';
+import { ABSENT, writeEntry } from '../base/entry.js';
+import { UNWRITABLE, unless } from '../base/expected.js';
+import { list, look, trace } from '../base/look.js';
 import { isWithin } from '../base/paths.js';
+import { Reuse } from '../base/reuse.js';
 import { type Environment, expandPath, isTooWide } from '../boundary/places.js';
+import { privateDirs } from '../boundary/private-dirs.js';
 import { type Scope, type Trees, treeOf } from '../paths/trees.js';
 import type { Part } from '../sandbox/part.js';
 import { STAGE, type Step } from '../sandbox/steps.js';
@@ -10,6 +14,8 @@ import { WORK_FOLDER } from '../sandbox/work-folder.js';
 import { machine } from './data.js';
 import { onHost } from './moved.js';
 import { screenOf } from './screens.js';
+
+const outdated = new Reuse<string[]>();
 
 export interface Cache {
   path: string;
@@ -85,5 +91,26 @@ export function overlayPart(
       ...(caches[number]?.screen ? [`${STAGE}/screens/${number}`] : []),
     ],
   );
-  return { steps };
+  const immutable = machine.immutable_caches.map((path) => expandPath(path, places));
+  const lowers = [...caches, ...prefixes.map((path) => ({ path, real: path }))].filter(
+    ({ path }) => !immutable.includes(path),
+  );
+  const stale = lowers.flatMap(({ path, real }) => {
+    const upper = privateDirs(places).home + path.slice(hostHome.length);
+    return outdated.get([upper, real], () => (trace(upper).real === upper ? olderThanHosts(upper, real) : []));
+  });
+  for (const path of stale) unless(UNWRITABLE, () => writeEntry(path, ABSENT));
+  // A spare sandbox has mounted the old ones, and fits no layout with this step.
+  return { steps: stale.length > 0 ? [...steps, ['directory', '/tmp']] : steps };
+}
+
+/** What commands wrote or removed in the private layer, and the host has written since. */
+function olderThanHosts(upper: string, lower: string): string[] {
+  return list(upper).flatMap((entry) => {
+    const [own, hosts] = [`${upper}/${entry.name}`, look(`${lower}/${entry.name}`)];
+    if (!hosts) return [];
+    if (entry.isDirectory()) return hosts.isDirectory() ? olderThanHosts(own, `${lower}/${entry.name}`) : [];
+    // A new link to a file is no new version.
+    return Math.min(Math.max(hosts.mtimeMs, hosts.birthtimeMs), hosts.ctimeMs) > (look(own)?.ctimeMs ?? 0) ? own : [];
+  });
 }

@@ -2,18 +2,22 @@
 // own changes last until the user's file changes, and each installation's to where installed.ts mounts them from.
 
 import { ABSENT, writeEntry } from '../base/entry.js';
+import { UNWRITABLE, unless } from '../base/expected.js';
 import { errorCode, messageOf } from '../base/failure.js';
 import { writePrivateFile } from '../base/files.js';
 import { readTable, updateTable } from '../base/json-file.js';
 import { look, readRegular, trace } from '../base/look.js';
-import { isWithin } from '../base/paths.js';
 import { printable } from '../base/text.js';
 import type { Environment } from '../boundary/places.js';
 import { privateDirs, workspaceStateDir } from '../boundary/private-dirs.js';
-import { type Scope, visibleTrees } from '../paths/trees.js';
+import type { Scope } from '../paths/trees.js';
 import { type Format, machine } from './data.js';
 import { installedSettings } from './installed.js';
 import { onHost } from './moved.js';
+import { isEverWritable } from './programs.js';
+
+/** A copy that an earlier filter made is made again. */
+const FILTER_VERSION = 2;
 
 /** Returns notes on files that could not be understood. */
 export async function carrySettings(scope: Scope & { env: Environment }): Promise<string> {
@@ -22,16 +26,15 @@ export async function carrySettings(scope: Scope & { env: Environment }): Promis
   const record = `${workspaceStateDir(places)}/carried-settings.json`;
   const carried = readTable<string>(record);
   const changes = new Map<string, string | undefined>();
-  const isSteered = (step: string): boolean =>
-    visibleTrees(boundary, places, profile).some(({ path, writable }) => writable && isWithin(step, path));
   let notes = '';
   for (const { files, format, keys } of machine.settings) {
     for (const file of files) {
       const name = file.slice(1);
       const [source, copy] = [onHost(file, places, env), privateDirs(places).home + name];
       const found = boundary.workspace_permissions.tool_settings && look(source) ? trace(source) : undefined;
-      const stats = found && ![found.real, ...found.links].some(isSteered) ? found.stats : undefined;
-      const stamp = stats && `${stats.ino} ${stats.ctimeMs} ${keys}`;
+      const stats =
+        found && ![found.real, ...found.links].some((step) => isEverWritable(step, scope)) ? found.stats : undefined;
+      const stamp = stats && `${stats.ino} ${stats.ctimeMs} ${keys} ${FILTER_VERSION}`;
       if (stamp === carried[name] && (!stamp || look(copy))) continue;
       try {
         writeEntry(copy, stamp ? { kind: 'file', content: await filtered(source, format, keys), mode: 0o644 } : ABSENT);
@@ -42,6 +45,12 @@ export async function carrySettings(scope: Scope & { env: Environment }): Promis
     }
   }
   updateTable(record, changes);
+
+  for (const [file, text] of Object.entries(machine.same_disk_files)) {
+    const copy = privateDirs(places).home + file.slice(1);
+    if (look(copy) || look(places.workspace)?.dev !== look(places.hostHome)?.dev) continue;
+    unless(UNWRITABLE, () => writeEntry(copy, { kind: 'file', content: Buffer.from(text), mode: 0o644 }));
+  }
 
   for (const { path, format, keys, copy } of installedSettings(scope, env)) {
     const target = `${workspaceStateDir(places)}/${copy}`;

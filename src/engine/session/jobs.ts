@@ -1,7 +1,9 @@
 // The sandboxes of a session's finished commands in which processes still run.
 import type { LimitName } from '../../sandbox/limits/limits.js';
 import type { OwnSandbox } from '../../sandbox/request.js';
+import type { Guard } from '../guard.js';
 import { settlementMessage } from '../messages.js';
+import { serverNotes } from '../notes/network.js';
 
 export interface Reporter {
   tell(text: string): void;
@@ -18,7 +20,10 @@ interface Job {
 export class Jobs {
   readonly #jobs = new Map<OwnSandbox, Job>();
 
-  constructor(private readonly session: Reporter) {}
+  constructor(
+    private readonly session: Reporter,
+    private readonly guard: () => Guard,
+  ) {}
 
   get size(): number {
     return this.#jobs.size;
@@ -43,8 +48,10 @@ export class Jobs {
     for (const [sandbox, job] of this.#jobs) {
       if (job.activity === sandbox.activity()) continue;
       job.activity = sandbox.activity();
-      const { quarantined, notes } = sandbox.settle();
-      this.session.tell(settlementMessage({ quarantined, notes }));
+      const outcome = sandbox.settle();
+      const { quarantined } = outcome;
+      const servers = serverNotes({ guard: this.guard(), outcome }).map(({ text }) => text);
+      this.session.tell(settlementMessage({ quarantined, notes: [...outcome.notes, ...servers] }));
       if (quarantined.length > 0) this.session.log('quarantine', { of: job.of, quarantined });
     }
   }

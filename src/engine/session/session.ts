@@ -62,10 +62,13 @@ export class Session {
   readonly #commands = new Map<Promise<Started>, Promise<unknown>>();
   readonly #foreground = new Set<Voice>();
   readonly #notices: PendingNotices;
-  readonly #jobs = new Jobs({
-    tell: (text) => this.#tell(text),
-    log: (event, details) => this.#logOrTell(event, details),
-  });
+  readonly #jobs = new Jobs(
+    {
+      tell: (text) => this.#tell(text),
+      log: (event, details) => this.#logOrTell(event, details),
+    },
+    () => this.guard,
+  );
   readonly #network: SandboxNetwork;
   readonly #spares: Spares;
   #idleTimer: NodeJS.Timeout | undefined;

@@ -12,7 +12,7 @@ import { operatorName, printLines, sizeInWords } from './log-common.js';
 export function register(program: Command): void {
   program
     .command('workspaces')
-    .description('list what is stored for each workspace: private folders, snapshots and caches')
+    .description('list what is stored for each workspace: private folders, undo and caches')
     .option('--clean', 'remove it, and the allowances, for the workspaces that are gone; the log stays')
     .option('--json', 'print JSON Lines')
     .action(async ({ clean, json }: { clean?: boolean; json?: boolean }) => {
@@ -26,7 +26,7 @@ export function register(program: Command): void {
       await printLines((clean ? gone : all).map(json ? jsonLine : describe));
       const total = `${sizeInWords(gone.reduce((sum, { bytes }) => sum + bytes, 0))} of ${counted(gone.length, 'vanished workspace')}`;
       if (clean) console.error(`Removed ${total}.`);
-      else if (gone.length > 0) console.error(`--clean would remove ${total}, snapshots included.`);
+      else if (gone.length > 0) console.error(`--clean would remove ${total}, undo's history included.`);
     });
 }
 

@@ -1,9 +1,10 @@
 // Reading and writing beside a running command, which may swap any name in its directories for a link.
 
+import { randomBytes } from 'node:crypto';
 import { closeSync, constants, fstatSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { UNREACHABLE, unless } from '../../base/expected.js';
-import { nodeCrypto, sha256 } from '../../base/hash.js';
+import { sha256 } from '../../base/hash.js';
 import { look, withDescriptor } from '../../base/look.js';
 import { fromBytes, fsPath, parentOf, toBytes } from '../../base/names.js';
 import { pause } from '../../base/time.js';
@@ -15,7 +16,7 @@ const [LOCK_TRIES, LOCK_PAUSE_MS] = [50, 10];
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
 
 function uniqueName(): string {
-  return nodeCrypto().randomBytes(8).toString('hex');
+  return randomBytes(8).toString('hex');
 }
 
 /** The text of a regular file that the path itself is. */

@@ -1,5 +1,5 @@
 // Reads and marks git's index, as gitformat-index(5) describes it.
-import { nodeCrypto } from '../../base/hash.js';
+import { createHash } from 'node:crypto';
 import { list, look, readRegular } from '../../base/look.js';
 import { fromBytes, parentOf, toBytes } from '../../base/names.js';
 import { keyOf, type Setting } from './config.js';
@@ -62,9 +62,7 @@ export function markUnchanged(
     changed.push(path);
   });
   if (changed.length === 0) return [];
-  const checksum = nodeCrypto()
-    .createHash(hashLength === 32 ? 'sha256' : 'sha1')
-    .update(index.subarray(0, -hashLength));
+  const checksum = createHash(hashLength === 32 ? 'sha256' : 'sha1').update(index.subarray(0, -hashLength));
   checksum.digest().copy(index, index.length - hashLength);
   return changed;
 }

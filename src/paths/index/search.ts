@@ -7,14 +7,16 @@ import type { Protection } from '../protection.js';
 export interface Search {
   /** Differs whenever the answers below would. */
   key: string;
-  wants(path: string, entry: Dirent): boolean;
+  wants(path: string, entry: Pick<Dirent, 'name' | 'isFile'>): boolean;
   skips(directory: string): boolean;
 }
 
 /** Finds what the patterns match, but for their fixed paths, as well as what the host runs and repositories. */
-export function searchFor({ allPatterns, places, inventory }: Protection): Search {
+export function searchFor({ allPatterns, places, inventory, secrets }: Protection): Search {
   const anchorOf = (pattern: string): string | undefined => splitAnchor(pattern, places).anchor;
-  const loose = allPatterns.filter((pattern) => anchorOf(pattern) === undefined || /[*?[{]/.test(pattern));
+  const loose = [...allPatterns, ...secrets.settingsPatterns].filter(
+    (pattern) => anchorOf(pattern) === undefined || /[*?[{]/.test(pattern),
+  );
   let paths: PathSet | undefined;
   return {
     key: JSON.stringify([places.workspace, loose, loose.map(anchorOf), inventory?.key]),

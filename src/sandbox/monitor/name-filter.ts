@@ -1,6 +1,6 @@
 // The last names of the files that may have a view or a draft, as src/native/name-filter.h reads them. A workspace's
 // sandboxes share one. A name that is marked in vain costs only a question.
-import { constants, ftruncateSync, mkdirSync, writeSync } from 'node:fs';
+import { constants, mkdirSync, writeSync } from 'node:fs';
 import { look, withDescriptor } from '../../base/look.js';
 import { toBytes } from '../../base/names.js';
 import type { Places } from '../../boundary/places.js';
@@ -34,7 +34,8 @@ export function markNames(places: Places, paths: readonly string[]): void {
   if (isMade && paths.length === 0) return;
   if (!isMade) mkdirSync(directory, { recursive: true, mode: 0o700 });
   withDescriptor(`${directory}/names`, constants.O_WRONLY | constants.O_CREAT, (filter) => {
-    if (!isMade) ftruncateSync(filter, FILTER_BYTES);
+    // Reading a hole of a mapped file kills the reader if its file system is in memory and full.
+    if (!isMade) writeSync(filter, Buffer.alloc(FILTER_BYTES));
     for (const name of new Set(paths.map((path) => path.slice(path.lastIndexOf('/') + 1)))) {
       writeSync(filter, '1', Number(hashOfName(name) % BigInt(FILTER_BYTES)));
     }

@@ -1,7 +1,7 @@
-import data from '../../../rules/walls.yaml';
+import data from '../../../rules/notes.yaml';
 import { shellWord } from '../../base/quote.js';
 import type { Allowance } from '../../boundary/allowances.js';
-import type { Report } from '../../sandbox/part.js';
+import type { Report, Settlement } from '../../sandbox/part.js';
 import type { SandboxOutcome } from '../../sandbox/request.js';
 import type { Checked } from '../check.js';
 import type { Guard } from '../guard.js';
@@ -16,17 +16,17 @@ export interface Evidence extends Checked {
   failed: boolean;
 }
 
-export interface Wall {
+export interface Note {
   text: string;
   /** What `agint-guard allow` could give. */
   lacked?: Omit<Allowance, 'workspace'>;
 }
 
-export function openedBy(fact: string, kind: Allowance['kind'], value: Allowance['value']): Wall {
+export function openedBy(fact: string, kind: Allowance['kind'], value: Allowance['value']): Note {
   const text = `${fact} The operator can run: agint-guard allow ${kind} ${shellWord(String(value))}`;
   return { text, lacked: { kind, value } };
 }
 
-export function reported({ outcome }: Evidence, kind: Report): string[] {
+export function reported({ outcome }: { outcome: Settlement }, kind: Report): string[] {
   return outcome.sightings?.reports.flatMap(([each, value]) => (each === kind ? value : [])) ?? [];
 }

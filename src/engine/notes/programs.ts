@@ -9,9 +9,9 @@ import { workspaceStateDir } from '../../boundary/private-dirs.js';
 import { specFor } from '../../effects/programs/table.js';
 import { isSystemPath } from '../../toolchain/programs.js';
 import { HostFiles } from './host-files.js';
-import { type Evidence, openedBy, type Wall } from './wall.js';
+import { type Evidence, type Note, openedBy } from './note.js';
 
-export function programWalls({ guard, scene, outcome, command }: Evidence): Wall[] {
+export function programNotes({ guard, scene, outcome, command }: Evidence): Note[] {
   const { places, env } = guard;
   const folders = (env.PATH ?? '').split(':').filter(isAbsolute);
   const names = scene.runs.flatMap(({ program, argv }) =>

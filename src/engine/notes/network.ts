@@ -5,10 +5,12 @@ import { wildcard } from '../../base/wildcard.js';
 import { listed } from '../../base/wording.js';
 import { canonicalHost, isListed, isLoopbackHost, parseAllowlist } from '../../boundary/allowlist.js';
 import { workspaceStateDir } from '../../boundary/private-dirs.js';
+import type { Settlement } from '../../sandbox/part.js';
 import { listeners } from '../../sandbox/port-holders.js';
-import { type Evidence, known, openedBy, reported, type Wall } from './wall.js';
+import type { Guard } from '../guard.js';
+import { type Evidence, known, type Note, openedBy, reported } from './note.js';
 
-export function portWalls(evidence: Evidence): Wall[] {
+export function portNotes(evidence: Evidence): Note[] {
   const { ports, host_ports } = evidence.guard.boundary.workspace_permissions;
   const served = reported(evidence, 'listen').map(Number);
   const own = [...ports, ...host_ports, ...served];
@@ -21,12 +23,15 @@ export function portWalls(evidence: Evidence): Wall[] {
     .map((port) =>
       openedBy(`The host listens on port ${port}, but the sandbox has a localhost of its own.`, 'port', port),
     );
-  const unreachable = served.filter((port) => !ports.includes(port) && !host_ports.includes(port));
-  return [...serverWalls(evidence, unreachable), ...toHost];
+  return [...serverNotes(evidence), ...toHost];
 }
 
 /** Said once for each workspace and port, since most servers are a test's and nobody wants to open them. */
-function serverWalls({ guard }: Evidence, ports: number[]): Wall[] {
+export function serverNotes({ guard, outcome }: { guard: Guard; outcome: Settlement }): Note[] {
+  const { ports: declared, host_ports } = guard.boundary.workspace_permissions;
+  const ports = reported({ outcome }, 'listen')
+    .map(Number)
+    .filter((port) => ![...declared, ...host_ports].includes(port));
   if (ports.length === 0) return [];
   const file = `${workspaceStateDir(guard.places)}/noted-ports.json`;
   const noted = readTable<true>(file);
@@ -39,7 +44,7 @@ function serverWalls({ guard }: Evidence, ports: number[]): Wall[] {
   return [{ text }];
 }
 
-export function networkWalls(evidence: Evidence): Wall[] {
+export function networkNotes(evidence: Evidence): Note[] {
   const { guard, outcome, scene, failed } = evidence;
   if (reported(evidence, 'network').length === 0) return [];
   const { network } = guard.boundary.workspace_permissions;
@@ -60,7 +65,7 @@ export function networkWalls(evidence: Evidence): Wall[] {
   return [{ text }];
 }
 
-function pastTheProxy(evidence: Evidence, allow: string[]): Wall {
+function pastTheProxy(evidence: Evidence, allow: string[]): Note {
   const [host] = hostsOf(evidence);
   const text =
     `A program tried to reach ${host ?? 'another host'} directly. ` +

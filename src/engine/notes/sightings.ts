@@ -1,7 +1,7 @@
 // A command's failed file and network calls, and the execs that name what only the host has. They only lead to notes.
 
 import { posix } from 'node:path';
-import data from '../../../rules/walls.yaml';
+import data from '../../../rules/notes.yaml';
 import { linkTarget, look } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
@@ -32,6 +32,7 @@ export class SightingsPart implements Part {
   }
 
   onReport(kind: Report, value: string, pid: number): void {
+    if (kind === 'made') return;
     const isPath = ['missing', 'linked', 'write', 'mkdir', 'socket'].includes(kind);
     const cwd = isPath && !value.startsWith('/') ? linkTarget(`/proc/${pid}/cwd`) : '/';
     if (!cwd || !this.#views) return;
@@ -87,6 +88,8 @@ export class SightingsPart implements Part {
 
   #namesHostVariable(word: string): boolean {
     const { hostEnv, env } = this.scope;
-    return word.match(/[A-Za-z_]\w+/g)?.some((name) => Object.hasOwn(hostEnv, name) && !(name in env)) ?? false;
+    return (
+      word.match(/[A-Za-z_]\w+/g)?.some((name) => Object.hasOwn(hostEnv, name) && env[name] !== hostEnv[name]) ?? false
+    );
   }
 }

@@ -1,4 +1,4 @@
-# What the notes on the sandbox's walls need to know about programs. See docs/tools.md.
+# What the notes need to know about programs. See docs/tools.md.
 
 # These show what a directory holds, so one that the sandbox has only in part gives them a wrong answer.
 listers: [ls, dir, vdir, tree, find, fd, fdfind, du, eza, exa, rg, grep, ag]

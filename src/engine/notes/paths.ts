@@ -12,7 +12,7 @@ import { execFiles } from '../../effects/exec.js';
 import { type Scene, type TouchedFile, touchedFiles } from '../../policy/scene.js';
 import { isSystemPath } from '../../toolchain/programs.js';
 import { HostFiles } from './host-files.js';
-import { type Evidence, known, openedBy, reported, type Wall } from './wall.js';
+import { type Evidence, known, type Note, openedBy, reported } from './note.js';
 
 const MOST_LOOKED_AT = 200;
 /** The sandbox has these of its own. */
@@ -25,7 +25,7 @@ interface Use {
   isUnnamed?: boolean;
 }
 
-export function pathWalls(evidence: Evidence): Wall[] {
+export function pathNotes(evidence: Evidence): Note[] {
   const { workspace } = evidence.guard.places;
   const mayBeWalled = ({ path, use }: Use): boolean => {
     if (isWithin(path, workspace) || OWN.test(path)) return false;
@@ -41,20 +41,20 @@ export function pathWalls(evidence: Evidence): Wall[] {
 
   const files = new HostFiles(evidence.guard);
   const isTold = (path: string): boolean => !files.isOutOfBounds(path) && !files.isOutOfBounds(trace(path).real);
-  const walls = new Map<string, Wall>();
+  const notes = new Map<string, Note>();
   const isRelated = (path: string): boolean =>
-    [...walls.keys()].some((told) => isWithin(path, told) || isWithin(told, path));
+    [...notes.keys()].some((told) => isWithin(path, told) || isWithin(told, path));
   // What may be written may be read, and the command's own words say best what it wanted.
   const rank = ({ use, isUnnamed }: Use): number => (isUnnamed ? 3 : ['write', 'read', 'list'].indexOf(use));
   for (const use of uses.sort((a, b) => rank(a) - rank(b))) {
     const find = { read: lacking, list: partlyShown, write: unwritable }[use.use];
-    const wall = isTold(use.path) && !isRelated(use.path) && find(use, files, evidence);
-    if (wall) walls.set(use.path, wall);
+    const note = isTold(use.path) && !isRelated(use.path) && find(use, files, evidence);
+    if (note) notes.set(use.path, note);
   }
   const live = sockets.filter((path) => isTold(path) && files.keeps(path) !== 'private' && isLiveSocket(path));
   const advice = 'If its server has a TCP port too, the operator can run: agint-guard allow port PORT';
   return [
-    ...walls.values(),
+    ...notes.values(),
     ...live.map((path) => ({ text: `${path} is a socket of the host's, which no command can reach. ${advice}` })),
   ];
 }
@@ -110,7 +110,7 @@ function changes({ access }: FileEffect): boolean {
   return access === 'write' || access === 'remove';
 }
 
-function lacking({ path }: Use, files: HostFiles, { guard }: Evidence): Wall | undefined {
+function lacking({ path }: Use, files: HostFiles, { guard }: Evidence): Note | undefined {
   const { real, stats } = trace(path);
   if (!stats || stats.isSocket() || files.has(path)) return undefined;
   const fact = `${path} exists on the host, but not in the sandbox.`;
@@ -123,7 +123,7 @@ function lacking({ path }: Use, files: HostFiles, { guard }: Evidence): Wall | u
 
 const NAME_A_FOLDER = 'For a folder in it, the operator can run: agint-guard allow read FOLDER';
 
-function partlyShown(use: Use, files: HostFiles, evidence: Evidence): Wall | undefined {
+function partlyShown(use: Use, files: HostFiles, evidence: Evidence): Note | undefined {
   const { path } = use;
   if (!files.has(path)) return lacking(use, files, evidence);
   const { workspace, hostHome } = evidence.guard.places;
@@ -137,7 +137,7 @@ function partlyShown(use: Use, files: HostFiles, evidence: Evidence): Wall | und
   return { text: `The host has more in ${path} than the sandbox shows. ${NAME_A_FOLDER}` };
 }
 
-function unwritable({ path, isUnnamed }: Use, files: HostFiles, evidence: Evidence): Wall | undefined {
+function unwritable({ path, isUnnamed }: Use, files: HostFiles, evidence: Evidence): Note | undefined {
   const { hostHome } = evidence.guard.places;
   const place = files.keeps(path);
   if (place === 'host' || isWithin(path, '/dev') || isWithin(path, '/sys')) return undefined;
@@ -154,7 +154,7 @@ function unwritable({ path, isUnnamed }: Use, files: HostFiles, evidence: Eviden
   let [existing, firstNew] = [path, path];
   while (!look(existing)) [existing, firstNew] = [parentOf(existing), existing];
   const isWritableOutside = unless(UNWRITABLE, () => accessSync(existing, constants.W_OK) ?? true);
-  // An overlay takes writes to a prefix in the home, so there only a failed call shows a wall.
+  // An overlay takes writes to a prefix in the home, so there only a failed call shows that it is read-only.
   const wasRefused = ['mkdir', 'write'].some((kind) =>
     reported(evidence, kind as 'write').some((each) => isWithin(each, path) || isWithin(path, each)),
   );

@@ -1,0 +1,78 @@
+// The notes on what a command reached for that the host has and the sandbox does not.
+import { messageOf } from '../../base/failure.js';
+import { printable } from '../../base/text.js';
+import { listed } from '../../base/wording.js';
+import type { CommandSubject } from '../../policy/verdict.js';
+import type { Report } from '../../sandbox/part.js';
+import type { SandboxOutcome } from '../../sandbox/request.js';
+import type { Checked } from '../check.js';
+import type { Guard } from '../guard.js';
+import { loginNotes } from './logins.js';
+import { networkNotes, portNotes } from './network.js';
+import { type Evidence, type Note, reported } from './note.js';
+import { pathNotes } from './paths.js';
+import { programNotes } from './programs.js';
+import { variableNotes } from './variables.js';
+
+const MOST_OF_A_KIND = 3;
+/** In a longer script, the later programs and files get a note only if a call of theirs was seen to fail. */
+const MOST_EFFECTS = 5000;
+const LONGEST_NOTE = 1000;
+const FIXED: Partial<Record<Report, (path: string) => string>> = {
+  privilege: (path) =>
+    `${path} may not be set-user-ID or set-group-ID: another user could run it with this user's rights.`,
+  '32-bit': (path) => `${path} is a 32-bit program, whose system calls the sandbox cannot judge. It was killed.`,
+  locked: () =>
+    'A change failed, because another command of this tree was suspended in the middle of one. Continue or kill that.',
+};
+const TRACING = ['ptrace', 'process_vm_readv'];
+
+export function notesOn(
+  guard: Guard,
+  { command }: CommandSubject,
+  checked: Checked,
+  outcome: SandboxOutcome,
+): { message: string; lacked: NonNullable<Note['lacked']>[] } {
+  const { runs, files } = checked.scene;
+  const scene = { ...checked.scene, runs: runs.slice(0, MOST_EFFECTS), files: files.slice(0, MOST_EFFECTS) };
+  const evidence = { ...checked, scene, guard, command, outcome, failed: outcome.status !== 0 };
+  // The command has run, so its record and its status must stand.
+  const tryTo = (find: (evidence: Evidence) => Note[]): Note[] => {
+    try {
+      return find(evidence);
+    } catch (error) {
+      return [{ text: `The notes on this command could not all be found: ${messageOf(error)}` }];
+    }
+  };
+  const finders = [programNotes, pathNotes, variableNotes, loginNotes, portNotes, networkNotes, callNotes, fixedNotes];
+  const notes = (guard.profile === 'eval' ? [] : finders).flatMap((find) =>
+    [...new Map(tryTo(find).map((note) => [note.text, note])).values()].slice(0, MOST_OF_A_KIND),
+  );
+  return {
+    message: notes.map(({ text }) => `agint-bash: note: ${printable(text, LONGEST_NOTE)}\n`).join(''),
+    lacked: notes.flatMap(({ lacked }) => lacked ?? []),
+  };
+}
+
+function callNotes(evidence: Evidence): Note[] {
+  const { guard, failed } = evidence;
+  const refused = reported(evidence, 'call');
+  const notes: Note[] = [];
+  if (refused.some((call) => TRACING.includes(call)) && !guard.boundary.workspace_permissions.debugging) {
+    notes.push({ text: 'The sandbox refused ptrace. The operator can set workspace_permissions.debugging to true.' });
+  }
+  // Programs try for a namespace in passing, and go on without.
+  const others = failed ? refused.filter((call) => !TRACING.includes(call)) : [];
+  if (others.length > 0) {
+    notes.push({
+      text: `The sandbox refuses ${listed([...new Set(others)])}, and no setting allows it. The operator must run this outside.`,
+    });
+  }
+  return notes;
+}
+
+function fixedNotes(evidence: Evidence): Note[] {
+  return Object.entries(FIXED).flatMap(([kind, say]) =>
+    reported(evidence, kind as Report).map((path) => ({ text: say(path) })),
+  );
+}
