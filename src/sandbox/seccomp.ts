@@ -39,7 +39,7 @@ const [O_PATH, O_DIRECTORY] = [0o10000000, { x64: 0o200000, arm64: 0o40000 }];
 const ALWAYS_HELD = `execve execveat creat truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat
   unlink unlinkat rmdir rename renameat renameat2 chmod fchmod fchmodat fchmodat2 chown lchown fchown fchownat
   utime utimes setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr
-  connect bind listen sendmsg sendmmsg`.split(/\s+/);
+  umask connect bind listen sendmsg sendmmsg`.split(/\s+/);
 
 const verdict = (value: number): Block => [[RETURN, 0, 0, value]];
 const failWith = (errno: number): Block => verdict(0x50000 + errno);

@@ -41,12 +41,16 @@ bool read_proc(int directory, const char *name, char text[4096]) { return read_w
 static _Thread_local struct {
   unsigned pid;
   int directory, thread;
+  // Its umask, as of this many calls to change one.
+  bool has_mask;
+  unsigned mask, umask_calls;
 } last = {0, -1, -1};
 
 void forget_caller(void) {
   if (last.directory >= 0) close(last.directory);
   if (last.thread >= 0) close(last.thread);
   last.directory = last.thread = -1;
+  last.has_mask = false;
 }
 
 static void turn_to(const Call *call) {
@@ -80,9 +84,23 @@ pid_t process_of(const Call *call) {
   return field_of(status, "\nTgid:", 10);
 }
 
-void adopt_umask(const Call *call) {
+static _Atomic unsigned umask_calls;
+
+long note_umask(void) {
+  umask_calls++;
+  return CONTINUE;
+}
+
+mode_t umask_of(const Call *call) {
   char status[4096];
-  umask(read_about(call, "status", status) ? field_of(status, "\nUmask:", 8) : 0777);
+  const unsigned calls = umask_calls;
+  turn_to(call);
+  if (last.has_mask && last.umask_calls == calls) return last.mask;
+  if (!read_about(call, "status", status)) return 0777;
+  // Another thread's call to change it may be under way.
+  last.has_mask = field_of(status, "\nThreads:", 10) == 1;
+  last.umask_calls = calls;
+  return last.mask = field_of(status, "\nUmask:", 8);
 }
 
 int copy_descriptor(const Call *call, int number) {

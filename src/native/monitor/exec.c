@@ -42,6 +42,7 @@ long forward_exec(const Call *call, int start, uint64_t address, uint64_t argume
   int error = is_descriptor ? resolve_descriptor(open_start(call, start), &place) : resolve(call, start, path, FOLLOW, &place);
   if (error || place.file < 0) return error ?: place.file;
   if (!S_ISREG(place.status.mode) || !(place.status.mode & 0111)) return -EACCES;
+  await_hand_overs();
   if (is_32_bit(&place)) report(call, "32-bit", place.path);
 
   const int directory = open_start(call, AT_FDCWD);

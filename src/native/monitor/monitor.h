@@ -59,7 +59,9 @@ unsigned long long field_of(const char *text, const char *key, int base);
 pid_t process_of(const Call *call);
 // Closes the handles that this thread keeps on its last caller.
 void forget_caller(void);
-void adopt_umask(const Call *call);
+mode_t umask_of(const Call *call);
+static inline void adopt_umask(const Call *call) { umask(umask_of(call)); }
+long note_umask(void);
 // CAP_SYS_PTRACE lets us read callers that are not dumpable. It must be off whenever we act for one on another.
 void use_ptrace(bool is_on);
 
@@ -225,6 +227,8 @@ void forget_kept_name(Place *place);
 // open.c, entries.c, attributes.c, sockets.c and exec.c
 
 long open_file(const Call *call, int start, uint64_t path, int flags, int mode);
+// Returns once we hold no file open for writing that a caller already has: until then it could not be run.
+void await_hand_overs(void);
 bool raises_privilege(mode_t mode, mode_t before);
 
 long create_directory(const Call *call, int start, uint64_t path, mode_t mode);

@@ -16,14 +16,22 @@ bool raises_privilege(mode_t mode, mode_t before) {
   return !S_ISDIR(before) && ((mode & S_ISUID) || sets_group) && (mode & 07777) != (before & 07777);
 }
 
-// Takes over `fd`. While we have a file open for writing it cannot be run, and a FIFO does not end. So unless the file
-// is only read, the caller goes on only when our descriptor is closed.
-static long hand_over(const Call *call, int fd, int flags, bool is_only_read) {
+static _Atomic int writable_hand_overs;
+
+void await_hand_overs(void) {
+  for (int tries = 0; writable_hand_overs > 0 && tries < 10000; tries++) usleep(20);
+}
+
+// Takes over `fd`. While we have it open, a FIFO does not end and a draft is not finished. So unless it `is_plain`, the
+// caller goes on only when our descriptor is closed.
+static long hand_over(const Call *call, int fd, int flags, bool is_plain) {
   if (fd < 0) return fd;
-  struct seccomp_notif_addfd added = {call->id, is_only_read ? SEND_WITH_DESCRIPTOR : 0, fd, 0, flags & O_CLOEXEC};
+  struct seccomp_notif_addfd added = {call->id, is_plain ? SEND_WITH_DESCRIPTOR : 0, fd, 0, flags & O_CLOEXEC};
+  if (writes(flags)) writable_hand_overs++;
   const long result = or_errno(ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &added));
   close(fd);
-  return result >= 0 && is_only_read ? ANSWERED : result;
+  if (writes(flags)) writable_hand_overs--;
+  return result >= 0 && is_plain ? ANSWERED : result;
 }
 
 typedef struct {
@@ -141,8 +149,7 @@ static int open_place(const Call *call, Place *place, int flags, int mode) {
     if (fd >= 0) close(fd);
   }
   if (must_ask) {
-    char status[4096];
-    const int mask = creates && read_about(call, "status", status) ? field_of(status, "\nUmask:", 8) : 0;
+    const int mask = creates ? umask_of(call) : 0;
     const int answer = ask(call, (Question){"open", place, .flags = flags, .mode = mode & ~mask & 0777});
     if (answer == LOOK_AGAIN) look_again(place);
     else if (answer != GO_ON) return answer;
@@ -185,7 +192,8 @@ long open_file(const Call *call, int start, uint64_t address, int flags, int mod
   }
   unlock_trees(call);
   report_failure(call, fd, &place, "write");
-  const bool is_only_read = !writes(flags) && !S_ISFIFO(place.status.mode) && !S_ISCHR(place.status.mode);
+  const bool may_be_draft = writes(flags) && must_lock_alone;
+  const bool is_plain = !may_be_draft && !S_ISFIFO(place.status.mode) && !S_ISCHR(place.status.mode);
   release_place(&place);
-  return hand_over(call, fd, flags, is_only_read);
+  return hand_over(call, fd, flags, is_plain);
 }
