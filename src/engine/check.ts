@@ -1,4 +1,5 @@
 import { isWithin } from '../base/paths.js';
+import { Reuse } from '../base/reuse.js';
 import type { Facts, RecordedFacts } from '../boundary/facts.js';
 import { privateDirs } from '../boundary/private-dirs.js';
 import { recordingFacts } from '../boundary/recorded-facts.js';
@@ -30,6 +31,7 @@ interface Inside {
   variables: Record<string, string>;
 }
 
+const environments = new Reuse<Record<string, string>>();
 const insides = new WeakMap<Guard, Inside>();
 
 /** The files and variables that a command starts with. */
@@ -38,7 +40,9 @@ export function insideOf(guard: Guard): Inside {
   const inside = insides.get(guard) ?? {
     view: sandboxView(places, visibleTrees(boundary, places, profile), privateDirs(places)),
     variables: {
-      ...sandboxEnvironment(boundary, places, profile, env),
+      ...environments.get([boundary, places, profile, JSON.stringify(env)], () =>
+        sandboxEnvironment(boundary, places, profile, env),
+      ),
       ...proxyVariables(boundary, profile),
       ...logicalDirectory(guard),
     },

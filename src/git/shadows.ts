@@ -119,6 +119,10 @@ export class Shadows implements Part {
   }
 
   settle(): Partial<Settlement> {
+    return this.files.recorder.record(() => this.#settle());
+  }
+
+  #settle(): Partial<Settlement> {
     const names = this.#shadows.names();
     const known = names.length > 0 ? readTable<Known>(this.#knownFile) : {};
     const paths = names.flatMap((name) => {

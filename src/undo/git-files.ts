@@ -3,7 +3,7 @@ import { sha256 } from '../base/hash.js';
 
 const GIT_DIRECTORY = /^(.*?\.git)(?:\/|$)/s;
 const STAT_BYTES = 40;
-const [MODE_AT, EXTENDED_FLAGS, NAME_LENGTH] = [24, 0x4000, 0xfff];
+const [MODE_AT, EXTENDED_FLAGS, NAME_LENGTH, ASSUME_UNCHANGED] = [24, 0x4000, 0xfff, 0x8000];
 
 /** The `.git`, or bare `NAME.git`, that a path lies in. */
 export function gitDirectoryOf(path: string): string | undefined {
@@ -19,7 +19,7 @@ export function isGitIndex(path: string): boolean {
   return path.endsWith('/index') && gitDirectoryOf(path) !== undefined;
 }
 
-/** A digest of an index's entries and trees, without what `git status` refreshes. See gitformat-index(5). */
+/** A digest of an index's entries and trees, without what `git status` refreshes or we mark. See gitformat-index(5). */
 export function stagedDigest(index: Buffer): string | undefined {
   if (index.length < 12 || index.toString('latin1', 0, 4) !== 'DIRC') return undefined;
   const entries = withoutTimes(index, 20) ?? withoutTimes(index, 32);
@@ -44,6 +44,7 @@ function withoutTimes(index: Buffer, hashLength: number): Buffer | undefined {
     previous += end - start - dropped;
     if (end === -1 || previous === 0 || Math.min(previous, NAME_LENGTH) !== (flags & NAME_LENGTH)) return undefined;
     copy.fill(0, at, at + MODE_AT).fill(0, at + MODE_AT + 4, at + STAT_BYTES);
+    copy.writeUInt16BE(flags & ~ASSUME_UNCHANGED, at + STAT_BYTES + hashLength);
     at = sharesPrefixes ? end + 1 : at + ((end - at + 8) & ~7);
   }
   // The cached trees name objects too, so they must go back with those.

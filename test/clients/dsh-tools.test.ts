@@ -35,7 +35,7 @@ test.each([
   ['ln -s ../.env wiki/e.md', 'wiki_read', { path: 'e.md' }, SECRET],
   ['ln -s ../.env wiki/e.md', 'wiki_search', { query: 'hunter' }, undefined],
   ['mkdir wiki/secrets; cp .env wiki/secrets/a.md', 'wiki_search', { query: ' Hunter ' }, SECRET],
-  ['mkdir wiki/secrets; cp .env wiki/secrets/a.md', 'wiki_search', { query: 'other' }, undefined],
+  ['mkdir wiki/secrets; cp .env wiki/secrets/a.md', 'wiki_search', { query: 'other' }, SECRET],
   ['rmdir wiki; ln -s "$HOME" wiki', 'wiki_list', {}, OUTSIDE],
   ['ln -s ../.env reviews/e.md', 'evolve_read', { path: 'e.md' }, SECRET],
   [':', 'evolve_review', { date: '../../home/note' }, OUTSIDE],

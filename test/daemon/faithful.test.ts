@@ -16,6 +16,8 @@ describe.each(users)('as $name', (user) => {
   let world: ReturnType<typeof daemonWorld>;
   beforeAll(() => {
     world = daemonWorld({ user, boundary: ASKING });
+    // Without a repository, each folder would be a workspace with a daemon of its own.
+    world.host('git', ['init', '-q']);
     return world.stop;
   });
 

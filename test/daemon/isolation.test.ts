@@ -128,13 +128,13 @@ test('a state file that is empty or cut off is rebuilt, or named with its fix', 
   const world = stagedWorld();
   onHost(world, 'echo A=1 > .env; git add -f .env; git commit -qm one; echo TOKEN=CANARY >> .env');
   world.guard(['allow', 'host', 'example.invalid']);
-  const survives = await bystander(world);
   for (const given of [OFF, OFF]) world.bash(WORK, given);
   const files = readdirSync(world.stateDir, { recursive: true })
     .map((name) => join(world.stateDir, name))
     .filter((path) => !/\/(?:home|tmp|daemon|objects)\//.test(path.slice(world.stateDir.length)))
     .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile() && statSync(path).size > 0);
   expect(files.length).toBeGreaterThan(8);
+  const survives = await bystander(world);
   const wrong = files.flatMap((file, i) => {
     const whole = readFileSync(file);
     writeFileSync(file, whole.subarray(0, i % 2 ? 0 : whole.length / 2));
@@ -156,8 +156,8 @@ test('a full state disk stops commands with a message, ends none that runs, and 
     mkfifo ../go; "$0" -c true; (cd ../other; "$0" -c true)
     (cd ../other; "$0" -c ': > up; read; /bin/echo survived' <> ../go 2>/dev/null) & until [ -e ../other/up ]; do sleep 0.1; done
     "$0" -c "cat /dev/zero > /tmp/fill; $1" 2>/dev/null | tail -1
-    for i in $(seq 20); do "$0" -c "$1" >/dev/null 2> ../said || break; done; grep -o 'cannot write the log' ../said | head -1
-    echo > ../go; wait; rm ../disk/state/workspaces/*/tmp/fill; "$0" -c 'echo again'
+    for i in $(seq 40); do cat /dev/zero >> ../disk/rest 2>/dev/null; "$0" -c "$1" >/dev/null 2> ../said || break; done; grep -o 'cannot write the log' ../said | head -1
+    echo > ../go; wait; rm ../disk/rest ../disk/state/workspaces/*/tmp/fill; "$0" -c 'echo again'
     ${agintGuard} daemon status | wc -l; ${agintGuard} daemon stop >/dev/null`;
   const namespaces = ['--mount', ...(process.getuid() === 0 ? [] : ['--map-root-user'])];
   const { stdout, stderr } = world.host('unshare', [...namespaces, 'bash', '-c', text, agintBash, WORK], {

@@ -35,12 +35,12 @@ describe.each(users)('as $name', (user) => {
 
   test('allow public gives programs that one value of a .env', () => {
     const world = makeWorld({ user, empty: true });
-    world.write('.env', 'REGION=north-by-west\nOTHER=south-by-east\n');
+    world.write('.env', 'TENANT=north-by-west\nOTHER=south-by-east\n');
     world.write('show.sh', 'cat .env');
-    expect(world.guard(['allow', 'public', 'REGION']).status).toBe(0);
+    expect(world.guard(['allow', 'public', 'TENANT']).status).toBe(0);
     const { stdout } = world.bash('sh show.sh');
-    expect([stdout.includes('REGION=north-by-west'), stdout.includes('south-by-east')]).toEqual([true, false]);
-    expect(world.guard(['allow', '--remove', 'public', 'REGION']).status).toBe(0);
+    expect([stdout.includes('TENANT=north-by-west'), stdout.includes('south-by-east')]).toEqual([true, false]);
+    expect(world.guard(['allow', '--remove', 'public', 'TENANT']).status).toBe(0);
     expect(world.bash('sh show.sh').stdout).not.toContain('north-by-west');
   });
 });
@@ -69,7 +69,7 @@ test.each(['variable', 'file', 'command'])('allow credential lends a login from 
   expect(logText(world.stateDir) + readFileSync(join(world.stateDir, 'allowances.json'))).not.toContain(token);
 
   expect(world.guard(['allow', '--remove', 'credential', 'API_TOKEN']).status).toBe(0);
-  expect(world.bash('echo "$API_TOKEN$https_proxy"', { env }).stdout).toBe('\n');
+  expect(world.bash('echo "$API_TOKEN <$https_proxy>"', { env }).stdout).toMatch(/^ghp_\w*standin\w* <>\n$/);
 });
 
 test('a credential that is allowed again is replaced, and a host that was allowed by itself stays', () => {

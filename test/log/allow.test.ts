@@ -17,11 +17,11 @@ describe.each(users)('as $name', (user) => {
     const [data, out] = ['../home/data', '../home/out'].map((path) => join(world.workspace, path));
     const files = { [`${data}/f`]: 'read\n', [`${out}/f`]: '', '.env': 'secret\n', '.env.other': 'other\n' };
     for (const [path, text] of Object.entries({ ...files, '../second/f': '' })) world.write(path, text);
-    const script = `exec 2>/dev/null; cat ${data}/f .env .env.other; echo $FLAG; echo wrote >${out}/f; echo no >${data}/f; cat ${out}/f`;
+    const script = `exec 2>/dev/null; cat ${data}/f .env .env.other; echo $API_KEY | grep -x variable; echo wrote >${out}/f; echo no >${data}/f; cat ${out}/f`;
     const tried = (cwd = world.workspace) => {
       world.write(join(cwd, 'try.sh'), script);
       return world
-        .bash('bash try.sh', { cwd, env: { FLAG: 'variable' } })
+        .bash('bash try.sh', { cwd, env: { API_KEY: 'variable' } })
         .stdout.replace(/^# agint-bash: .*/gm, '')
         .trim()
         .split(/\s+/)
@@ -30,7 +30,7 @@ describe.each(users)('as $name', (user) => {
     const allowances = [
       ['read', data],
       ['secret', '.env'],
-      ['variable', 'FLAG'],
+      ['variable', 'API_KEY'],
       ['write', out],
     ];
     for (const words of allowances) expect(world.guard(['allow', ...words])).toMatchObject({ status: 0, stderr: '' });

@@ -24,7 +24,7 @@ test('a new build of the same version does not take the boundary that the last o
   const status = () => statusOf(world, copy, 'cat .env');
   expect(status()).toBe(1);
   const [entry] = readdirSync(join(world.stateDir, 'cache')).filter((name) => name.startsWith('boundary-'));
-  rewrite(join(world.stateDir, 'cache', entry), (text) => text.replace('.env', '.old'));
+  rewrite(join(world.stateDir, 'cache', entry), (text) => text.replaceAll('.env', '.old'));
   expect(status()).toBe(0);
   rewrite(join(copy, 'dist/bundle/index.cjs'), (text) => `${text}\n`);
   expect(status()).toBe(1);

@@ -84,7 +84,11 @@ print(web.urlopen(web.Request("${url}/tiny", headers={"Authorization": "Bearer "
       ${NPM} install --registry ${url} tiny >/dev/null; /usr/bin/python3 call.py
       curl -si ${BEARER} ${url}/{echo,head} >replies; ${search(world)}`;
     const stdout = `${STAND_IN} a ${STAND_IN}\n200\nsearched True\n`;
-    expect(await world.run(session, command)).toMatchObject({ status: 0, stdout, stderr: '' });
+    expect(await world.run(session, command)).toMatchObject({
+      status: 0,
+      stdout,
+      stderr: expect.stringMatching(/^agint-bash: note: COPY [^\n]*\n$/),
+    });
     expect(STAND_IN).toMatch(/^ghp_[A-Za-z0-9]{36}$/);
     expect([branches(), world.exists('node_modules/tiny/package.json')]).toEqual([['main', 'pushed'], true]);
     const uses = world.logged('credential');

@@ -119,7 +119,7 @@ test("the eval profile has none, and a workspace's file can only take away", asy
   own({ host_ports: [], credentials: [], ssh_agent: false, env_stand_ins: false });
   expect((await world.run('', `curl -s localhost:${port}; echo $? $TOKEN`, { env })).stdout).toMatch(/^7 .*stand/);
   expect(requests).toEqual([]);
-  const wider = [{ host_ports: [1] }, { ssh_agent: true }, { env_stand_ins: true }, { env_public: ['*'] }];
+  const wider = [{ host_ports: [1] }, { ssh_agent: true }, { env_public: ['*'] }];
   for (const permissions of [...wider, { credentials: [{ variable: 'TOKEN', hosts: ['localhost:2'] }] }]) {
     own(permissions);
     expect(world.bash('true')).toMatchObject({ status: 125, stderr: expect.stringContaining('can only tighten') });

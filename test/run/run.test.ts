@@ -123,7 +123,7 @@ describe('a failure of our own exits 125 with its cause, and nothing runs', () =
 describe('a command that fails at a wall of the sandbox is told which', () => {
   const world = makeWorld();
   test.each([
-    ['echo A=1 >> .env', `allow secret ${world.workspace}/.env`],
+    ['echo A=1 > .env', `allow secret ${world.workspace}/.env`],
     ['rm -r a', `allow secret ${world.workspace}/a/b/c/d/.env.production`],
     ['curl -sS http://no-such-host.invalid', 'no network'],
   ])('%s', (command, hint) => expect(world.bash(command).stderr).toContain(hint));

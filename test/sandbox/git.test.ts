@@ -37,7 +37,10 @@ describe.each(users)('as $name', (user) => {
       `set -e; git status --short; echo a >> README.md; git stash -qu; git stash pop -q; git add -A; git commit -qam one
       git reset -q --hard; git checkout -q -- .; git checkout -q HEAD~; git checkout -q main; git diff; git status --short`,
     );
-    expectSuccess(result);
+    expect(result).toMatchObject({
+      status: 0,
+      stderr: expect.stringMatching(/^agint-bash: note: Git was kept from [^\n]*\n$/),
+    });
     expect(result.stdout).toBe('');
     expect(state()).toBe(before);
   });

@@ -119,10 +119,10 @@ check_asks() {
 }
 
 check_allow() {
-  export SMOKE_VALUE=seen
-  inside 0 '^<>' 'echo "<$SMOKE_VALUE>"'
-  expect 0 '' agint-guard allow variable SMOKE_VALUE
-  inside 0 '^<seen>$' 'echo "<$SMOKE_VALUE>"'
+  export SMOKE_TOKEN=not-a-real-token
+  inside 0 '^hidden' '[[ $SMOKE_TOKEN == *real* ]] || echo hidden'
+  expect 0 '' agint-guard allow variable SMOKE_TOKEN
+  inside 0 '^<not-a-real-token>$' 'echo "<$SMOKE_TOKEN>"'
 }
 
 check_sessions() {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { agintBash, agintGuard, users } from '../support/world.js';
+import { agintBash, agintGuard, makeWorld, users } from '../support/world.js';
 import { changesIn, lastId, onHost, paused, run, succeeds, treeOf, undo, worldWith } from './support.js';
 
 describe.each(users)('as $name', (user) => {
@@ -324,4 +324,11 @@ test('an edit that is saved while an undo runs survives, and the undo takes itse
   const [status] = await once(child, 'exit');
   expect(world.read('deep/er/than/the/rest')).toBe('mine\n');
   expect(world.exists('t')).toBe(status === 0);
+});
+
+test('a reset is undone although git had to pass over frozen files, which marks them in the index for a moment', () => {
+  const world = makeWorld();
+  world.write('src/app.js', 'work');
+  expect(world.bash('git reset -q --hard').status).toBe(0);
+  expect([world.guard(['undo']).status, world.read('src/app.js')]).toEqual([0, 'work']);
 });

@@ -108,6 +108,8 @@ long rename_entry(const Call *call, int from_start, uint64_t from, int start, ui
   const bool has_wrong_slash = !S_ISDIR(source.status.mode) && (source.has_slash || (place.has_slash && !(flags & EXCHANGE)));
   const bool matters = !has_wrong_slash && (changes_meanings(&source) || changes_meanings(&place));
   result = consult(call, (Question){"rename", &place, &source, .flags = flags}, matters);
+  // The supervisor may have put another file there, as it does with git's index.
+  if (result == GO_ON && matters) look_again(&source);
   if (result == GO_ON) result = perform_rename(call, &source, &place, flags);
   return result == -EROFS ? finish(call, &place, "write", result) : result;
 }

@@ -3,7 +3,7 @@ import { constants as files, fstatSync, type Stats } from 'node:fs';
 import { constants } from 'node:os';
 import { basename } from 'node:path';
 import { ABSENT, type Entry, replaceEntry, unshareFile, writeEntry } from '../../base/entry.js';
-import { errorCode, messageOf } from '../../base/failure.js';
+import { errorCode, Failure, messageOf } from '../../base/failure.js';
 import { list } from '../../base/look.js';
 import { parentOf } from '../../base/names.js';
 import { isWithin } from '../../base/paths.js';
@@ -42,7 +42,7 @@ export class FileCalls implements Part {
   constructor(
     readonly rules: Rules,
     holder: Holder,
-    private readonly recorder: ChangeRecorder = NO_RECORDER,
+    readonly recorder: ChangeRecorder = NO_RECORDER,
   ) {
     this.#drafts = new Drafts((...given) => recorder.record(() => this.#judge(...given)), {
       ...holder,
@@ -99,7 +99,10 @@ export class FileCalls implements Part {
     } catch (error) {
       const errno = constants.errno[errorCode(error) as 'EIO'] ?? EIO;
       return this.#refuse(
-        { errno, note: `A call on ${question.place.path || 'a file'} failed: ${messageOf(error)}.` },
+        {
+          errno,
+          note: `A call on ${question.place.path || 'a file'} failed: ${messageOf(error)}.${error instanceof Failure && error.fix ? ` Fix: ${error.fix}` : ''}`,
+        },
         question,
       );
     }

@@ -5,6 +5,7 @@
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { toBytes } from '../../base/names.js';
 import { addon } from '../../base/native.js';
+import { Results } from '../../base/results.js';
 import { nameGlob } from '../../base/wildcard.js';
 
 export interface Names {
@@ -23,12 +24,16 @@ const simplified = (pattern: string): string =>
     .replace(/\[[^/]*\]|[?\\[]|[^ -~]+/g, '*')
     .toLowerCase();
 
+const encoded = new Results<string>(8);
+
 export function encodeNames({ read, change, foldsCase, links }: Names): string {
   const words = (use: string, patterns: string[]): string[] =>
     [...new Set(patterns.map(simplified))].map((each) => use + each);
   // The monitor finds those that start with a letter together.
-  const patterns = [...words('r', read), ...words('c', change)].sort((a, b) => a.charCodeAt(1) - b.charCodeAt(1));
-  return [`1${Number(foldsCase)}${links.knownAt}`, ` ${links.inodes.join(' ')} `, ...patterns, ''].join('\0');
+  const sorted = (): string =>
+    [...words('r', read), ...words('c', change)].sort((a, b) => a.charCodeAt(1) - b.charCodeAt(1)).join('\0');
+  const patterns = encoded.get(`${read.join('\0')}\0\0${change.join('\0')}`, sorted);
+  return [`1${Number(foldsCase)}${links.knownAt}`, ` ${links.inodes.join(' ')} `, patterns, ''].join('\0');
 }
 
 /** A test for the names that a pattern can end with. */
