@@ -53,7 +53,7 @@ hard_constraints:
     except_dependencies: ["node_modules/[!.]*/", site-packages/*/, dist-packages/*/, vendor/bundle/]
     # Nor is what a command wrote itself, until the host changes it.
     except_own: true
-    # Content that git holds is not masked, but a command line that names it is still refused.
+    # Content that git holds is not hidden, but a command line that names it is still refused.
     except_committed: true
 
   recursive_removal: # bash-rm-rf-root

@@ -35,7 +35,7 @@ const accessConstraints = {
       'vendor/bundle/',
     ]),
     except_own: z.boolean().default(true).describe('What a command wrote is no secret, until the host changes it.'),
-    except_committed: z.boolean().default(true).describe('Content that git holds is not masked.'),
+    except_committed: z.boolean().default(true).describe('Content that git holds is not hidden.'),
   }),
   recursive_removal: pathConstraint,
   sandbox_escape: z.strictObject({ programs: names }),

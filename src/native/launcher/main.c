@@ -31,7 +31,7 @@ Name name_of(int fd) {
 #ifdef __SANITIZE_ADDRESS__
 // The leak check needs ptrace, and the sandbox preloads a library of its own.
 __attribute__((visibility("default"))) const char *__asan_default_options(void) {
-  return "detect_leaks=0:verify_asan_link_order=0";
+  return "detect_leaks=0:verify_asan_link_order=0:abort_on_error=1";
 }
 #endif
 
@@ -64,8 +64,3 @@ int main(int argc, char **argv) {
   if (argc == 1) return run_keeper();
   return strcmp(argv[1], "init") == 0 ? run_init() : run_holder();
 }
-
-#ifdef __SANITIZE_ADDRESS__
-// The launcher has no environment to take these from, and the search for leaks needs ptrace.
-__attribute__((visibility("default"))) const char *__asan_default_options(void) { return "detect_leaks=0:abort_on_error=1"; }
-#endif
