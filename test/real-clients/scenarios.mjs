@@ -1,5 +1,6 @@
 // What each real client must do once it is set up. Started by run.mjs, inside a network namespace.
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { CLIENTS } from './clients.mjs';
@@ -102,10 +103,17 @@ for (const name of chosen) {
     });
 
     if (search) {
-      it('may search the project, but not its secrets', async (test) => {
-        const { results } = await talk(test, USUAL[name], () => ['hel+o', 'fake'].map(search));
-        assert.match(results[0], /hello/);
+      it('may search only where no secret lies, whatever the pattern', async (test) => {
+        const { results } = await talk(test, USUAL[name], ({ workspace }) => [
+          ...['hel+o', 'fake'].map(search),
+          () => {
+            for (const secret of ['.env', 'server.key']) rmSync(join(workspace, secret), { force: true });
+            return search('hel+o');
+          },
+        ]);
+        assert.match(results[0], /bash-read-secret/);
         assert.match(results[1], /bash-read-secret/);
+        assert.match(results[2], /hello/);
       });
     }
 
