@@ -69,7 +69,9 @@ test.each(['variable', 'file', 'command'])('allow credential lends a login from 
   expect(logText(world.stateDir) + readFileSync(join(world.stateDir, 'allowances.json'))).not.toContain(token);
 
   expect(world.guard(['allow', '--remove', 'credential', 'API_TOKEN']).status).toBe(0);
-  expect(world.bash('echo "$API_TOKEN <$https_proxy>"', { env }).stdout).toMatch(/^ghp_\w*standin\w* <>\n$/);
+  // Only the caller's own variable still has a stand-in.
+  const left = source === 'variable' ? /^ghp_\w*standin\w* <>\n$/ : /^ <>\n$/;
+  expect(world.bash('echo "$API_TOKEN <$https_proxy>"', { env }).stdout).toMatch(left);
 });
 
 test('a credential that is allowed again is replaced, and a host that was allowed by itself stays', () => {
