@@ -35,9 +35,9 @@ export class SightingsPart implements Part {
     if (kind === 'made') return;
     const isPath = ['missing', 'linked', 'write', 'mkdir', 'socket'].includes(kind);
     const cwd = isPath && !value.startsWith('/') ? linkTarget(`/proc/${pid}/cwd`) : '/';
-    if (!cwd || !this.#views) return;
+    if (!cwd) return;
     const path = isPath ? posix.resolve(cwd, value) : value;
-    if (kind === 'linked') this.#report('missing', this.#firstLacked(path, this.#views));
+    if (kind === 'linked') this.#report('missing', path);
     // Programs look for their settings in passing.
     else if (
       kind !== 'missing' ||
@@ -72,11 +72,6 @@ export class SightingsPart implements Part {
     const same = this.#seen.reports.filter(([other]) => other === kind);
     if (same.length >= MOST_KEPT || same.some(([, other]) => other === value)) return;
     if (kind !== 'missing' || look(value)) this.#seen.reports.push([kind, value]);
-  }
-
-  /** What a symlink leads to is wanted, whichever file in it was looked for. */
-  #firstLacked(path: string, views: Views): string {
-    return path === '/' || look(insidePath(views, parentOf(path))) ? path : this.#firstLacked(parentOf(path), views);
   }
 
   #namesLackedPath(word: string, cwd: string, views: Views): boolean {

@@ -127,12 +127,25 @@ static bool is_tried_in_passing(const char *path) {
   return false;
 }
 
+// What a symlink leads to is wanted, whichever file in it was looked for. The sandbox may be gone when the report is read.
+static void report_first_missing(const Call *call, const char *path) {
+  char wanted[PATH_MAX];
+  snprintf(wanted, sizeof wanted, "%s", path);
+  for (char *slash; (slash = strrchr(wanted, '/')) != wanted;) {
+    *slash = 0;
+    if (access(wanted, F_OK) < 0) continue;
+    *slash = '/';
+    break;
+  }
+  report(call, "linked", wanted);
+}
+
 // `kind` is what to call it if the place is read-only.
 void report_failure(const Call *call, long result, const Place *place, const char *kind) {
   const char *path = place->path;
   if (*path != '/') return;
   if (result == -EROFS) report(call, kind, path);
   if (result != -ENOENT || (tree_of(path) && !strstr(path, "/../"))) return;
-  if (place->is_through_link) report(call, "linked", path);
+  if (place->is_through_link) report_first_missing(call, path);
   else if (!is_tried_in_passing(path)) report(call, "missing", path);
 }
