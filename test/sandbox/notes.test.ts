@@ -56,6 +56,12 @@ describe.each(users)('as $name', (user) => {
   });
 });
 
+test('a link that leads to a neighbour gets a note that names the neighbour, however soon the command ends', () => {
+  const { world, cwd, walls } = worldWithNeighbours();
+  onHost(world, `ln -s ../data ${cwd}/linked; echo 'read -r row < linked/a.csv' > ${cwd}/read.sh`);
+  for (let round = 0; round < 5; round++) expect(walls('sh read.sh')).toEqual(['read ~/projects/data']);
+});
+
 test('walls are told at exit 0 too, and from within scripts', () => {
   const { walls } = worldWithNeighbours();
   const expected = {
