@@ -174,8 +174,8 @@ export function toolScenarios(name) {
         );
         if (name === 'claude-code') scene.argv.push('mcp__files');
         return [
+          { tool: `${prefix}grep`, input: { pattern: 'hello', path: 'sub' } },
           { tool: `${prefix}grep`, input: { pattern: 'hello' } },
-          { tool: `${prefix}grep`, input: { pattern: 'fake' } },
           { tool: `${prefix}run_command`, input: { command: 'ls' } },
         ];
       });
