@@ -28,6 +28,20 @@ for asked in (0, os.O_NONBLOCK, os.O_APPEND, os.O_NOATIME):
     expect(python(makeWorld({ user, empty: true }), text).stdout).toBe('True\n'.repeat(4));
   });
 
+  test("each thread's files follow the umask that any thread has last set, whatever other processes set", () => {
+    const text = `import os, subprocess
+from concurrent.futures import ThreadPoolExecutor
+def make(name):
+    os.close(os.open(name, os.O_CREAT))
+    return os.stat(name).st_mode & 0o777
+with ThreadPoolExecutor(4) as pool:
+    for mask in (0o22, 0o77, 0o2, 0o77):
+        pool.submit(os.umask, mask).result()
+        subprocess.run(['sh', '-c', 'umask 27'])
+        print(*map(oct, set(pool.map(make, [f'{len(os.listdir())}-{i}' for i in range(40)]))))`;
+    expect(python(makeWorld({ user, empty: true }), text).stdout).toBe('0o755\n0o700\n0o775\n0o700\n');
+  });
+
   test("/proc and /dev/fd are the caller's, and lend nothing of the monitor's or of init's", () => {
     const world = makeWorld({ user });
     const controls = [

@@ -5,7 +5,7 @@
 
 #include "monitor.h"
 
-enum { PAGE = 4096, USUAL_PATH = 256, OF_A_THREAD = O_EXCL };
+enum { PAGE = 4096, USUAL_PATH = 256, CALLER_SLOTS = 8, OF_A_THREAD = O_EXCL };
 
 int read_memory(const Call *call, uint64_t address, void *bytes, size_t size) {
   const struct iovec here = {bytes, size}, there = {(void *)address, size};
@@ -37,35 +37,42 @@ static bool read_whole(int fd, char text[4096]) {
 
 bool read_proc(int directory, const char *name, char text[4096]) { return read_whole(openat(directory, name, O_RDONLY | O_CLOEXEC), text); }
 
-// Handles on the thread whose call we served last. Once that has ended they fail, whoever gets its number.
-static _Thread_local struct {
+// Handles on the threads whose calls we served last. Once one has ended they fail, whoever gets its number.
+typedef struct {
   unsigned pid;
   int directory, thread;
   // Its umask, as of this many calls to change one.
   bool has_mask;
   unsigned mask, umask_calls;
-} last = {0, -1, -1};
+} Caller;
 
-void forget_caller(void) {
-  if (last.directory >= 0) close(last.directory);
-  if (last.thread >= 0) close(last.thread);
-  last.directory = last.thread = -1;
-  last.has_mask = false;
+static _Thread_local Caller callers[CALLER_SLOTS];
+
+static void forget(Caller *caller) {
+  if (caller->pid && caller->directory >= 0) close(caller->directory);
+  if (caller->pid && caller->thread >= 0) close(caller->thread);
+  *caller = (Caller){caller->pid, -1, -1};
 }
 
-static void turn_to(const Call *call) {
-  if (last.pid != call->pid) forget_caller();
-  last.pid = call->pid;
+void forget_callers(void) {
+  for (int i = 0; i < CALLER_SLOTS; i++) forget(&callers[i]);
+}
+
+static Caller *caller_of(const Call *call) {
+  Caller *caller = &callers[call->pid % CALLER_SLOTS];
+  if (caller->pid != call->pid) forget(caller);
+  caller->pid = call->pid;
+  return caller;
 }
 
 // Opens an entry of the caller's directory in /proc.
 static int open_about(const Call *call, const char *name, int flags) {
-  turn_to(call);
-  const int fd = last.directory < 0 ? -1 : openat(last.directory, name, flags | O_CLOEXEC);
+  Caller *caller = caller_of(call);
+  const int fd = caller->directory < 0 ? -1 : openat(caller->directory, name, flags | O_CLOEXEC);
   if (fd >= 0) return fd;
-  forget_caller();
-  last.directory = openat(host_proc, name_of(call->pid).text, O_PATH | O_CLOEXEC);
-  return or_errno(last.directory < 0 ? -1 : openat(last.directory, name, flags | O_CLOEXEC));
+  if (caller->directory >= 0) forget(caller);
+  caller->directory = openat(host_proc, name_of(call->pid).text, O_PATH | O_CLOEXEC);
+  return or_errno(caller->directory < 0 ? -1 : openat(caller->directory, name, flags | O_CLOEXEC));
 }
 
 bool read_about(const Call *call, const char *name, char text[4096]) { return read_whole(open_about(call, name, O_RDONLY), text); }
@@ -84,37 +91,53 @@ pid_t process_of(const Call *call) {
   return field_of(status, "\nTgid:", 10);
 }
 
+// Only the kernel can set a umask, and it does so some time after we have let the call go on.
+static pthread_mutex_t umask_lock = PTHREAD_MUTEX_INITIALIZER;
+static Call last_umask;
 static _Atomic unsigned umask_calls;
+static bool has_lost_umask;
 
-long note_umask(void) {
+static bool are_umasks_set(void) {
+  char status[4096];
+  const bool is_alive = last_umask.pid && read_about(&last_umask, "status", status) && strstr(status, "\nUmask:");
+  return !has_lost_umask && (!is_alive || field_of(status, "\nUmask:", 8) == (last_umask.data.args[0] & 0777));
+}
+
+long note_umask(const Call *call) {
+  pthread_mutex_lock(&umask_lock);
+  if (call->pid != last_umask.pid) has_lost_umask = !are_umasks_set();
+  last_umask = *call;
   umask_calls++;
+  pthread_mutex_unlock(&umask_lock);
   return CONTINUE;
 }
 
 mode_t umask_of(const Call *call) {
   char status[4096];
+  Caller *caller = caller_of(call);
+  if (caller->has_mask && caller->umask_calls == umask_calls) return caller->mask;
+  pthread_mutex_lock(&umask_lock);
   const unsigned calls = umask_calls;
-  turn_to(call);
-  if (last.has_mask && last.umask_calls == calls) return last.mask;
+  const bool are_set = are_umasks_set();
+  pthread_mutex_unlock(&umask_lock);
   if (!read_about(call, "status", status)) return 0777;
-  // Another thread's call to change it may be under way.
-  last.has_mask = field_of(status, "\nThreads:", 10) == 1;
-  last.umask_calls = calls;
-  return last.mask = field_of(status, "\nUmask:", 8);
+  caller->has_mask = are_set || field_of(status, "\nThreads:", 10) == 1;
+  caller->umask_calls = calls;
+  return caller->mask = field_of(status, "\nUmask:", 8);
 }
 
 int copy_descriptor(const Call *call, int number) {
-  turn_to(call);
-  int fd = last.thread < 0 ? -1 : syscall(CALL_PIDFD_GETFD, last.thread, number, 0);
+  Caller *caller = caller_of(call);
+  int fd = caller->thread < 0 ? -1 : syscall(CALL_PIDFD_GETFD, caller->thread, number, 0);
   if (fd >= 0) return fd;
-  forget_caller();
-  last.thread = syscall(CALL_PIDFD_OPEN, call->pid, OF_A_THREAD);
+  if (caller->thread >= 0) forget(caller);
+  caller->thread = syscall(CALL_PIDFD_OPEN, call->pid, OF_A_THREAD);
   // Before Linux 6.9 only a process has such a handle, which may outlive a thread and so is not kept for one.
-  if (last.thread < 0) last.thread = syscall(CALL_PIDFD_OPEN, call->pid, 0);
-  const int handle = last.thread >= 0 ? last.thread : syscall(CALL_PIDFD_OPEN, process_of(call), 0);
+  if (caller->thread < 0) caller->thread = syscall(CALL_PIDFD_OPEN, call->pid, 0);
+  const int handle = caller->thread >= 0 ? caller->thread : syscall(CALL_PIDFD_OPEN, process_of(call), 0);
   if (handle < 0) return -errno;
   fd = or_errno(syscall(CALL_PIDFD_GETFD, handle, number, 0));
-  if (handle != last.thread) close(handle);
+  if (handle != caller->thread) close(handle);
   return fd;
 }
 

@@ -34,7 +34,7 @@ static long dispatch(const Call *call) {
     case SYS_removexattr: return remove_attribute(call, followed(a[0]), a[1]);
     case SYS_lremovexattr: return remove_attribute(call, unfollowed(a[0]), a[1]);
     case SYS_fremovexattr: return remove_attribute(call, opened(a[0]), a[1]);
-    case SYS_umask: return note_umask();
+    case SYS_umask: return note_umask(call);
     case SYS_connect: return connect_socket(call, a[0], a[1], a[2]);
     case SYS_bind: return bind_socket(call, a[0], a[1], a[2]);
     case SYS_listen: return note_listening(call, a[0]);

@@ -10,16 +10,21 @@ _Atomic pid_t first_session;
 static int add_strings(const Call *call, uint64_t address, Message *message) {
   int added = 0;
   char word[LONGEST_ARGUMENT];
-  uint64_t pointers[PAGE / sizeof(uint64_t)];
+  uint64_t pointers[PAGE / sizeof(uint64_t)], page_at = -1;
+  char page[PAGE];
   for (size_t count; address; address += count * sizeof *pointers) {
     count = (PAGE - address % PAGE) / sizeof *pointers ?: 1;
     if (read_memory(call, address, pointers, count * sizeof *pointers) < 0) return -EFAULT;
     for (size_t i = 0; i < count; i++, added++) {
       if (!pointers[i]) return added;
-      const long length = read_string(call, pointers[i], word, sizeof word);
+      // The strings mostly lie side by side.
+      const size_t offset = pointers[i] % PAGE;
+      if (page_at != pointers[i] - offset && read_memory(call, page_at = pointers[i] - offset, page, PAGE) < 0) return -EFAULT;
+      const bool is_in_page = memchr(page + offset, '\0', PAGE - offset);
+      const long length = is_in_page ? 0 : read_string(call, pointers[i], word, sizeof word);
       if (length < 0) return length == -ENAMETOOLONG ? -E2BIG : length;
       if (message->length > MOST_ARGUMENT_BYTES) return -E2BIG;
-      add_word(message, word);
+      add_word(message, is_in_page ? page + offset : word);
     }
   }
   return 0;

@@ -65,11 +65,11 @@ bool read_about(const Call *call, const char *name, char text[4096]);
 // The last number on the line that starts with `key`: for a process id, the one that the sandbox knows.
 unsigned long long field_of(const char *text, const char *key, int base);
 pid_t process_of(const Call *call);
-// Closes the handles that this thread keeps on its last caller.
-void forget_caller(void);
+// Closes the handles that this thread keeps on its last callers.
+void forget_callers(void);
 mode_t umask_of(const Call *call);
 static inline void adopt_umask(const Call *call) { umask(umask_of(call)); }
-long note_umask(void);
+long note_umask(const Call *call);
 // CAP_SYS_PTRACE lets us read callers that are not dumpable. It must be off whenever we act for one on another.
 void use_ptrace(bool is_on);
 

@@ -4,21 +4,20 @@
 #include "../name-filter.h"
 #include "monitor.h"
 
-enum { LINK_SLOTS = 1 << 16 };
+enum { LINK_SLOTS = 1 << 16, PATTERN_LISTS = 1 << 10 };
 
-typedef struct {
+typedef struct Pattern {
   const char *text;
   Use use;
-  // What its first name ends with.
-  char last;
+  const struct Pattern *next;
 } Pattern;
 
 static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
 // The supervisor clears the first byte when it wants to be asked for the table before the next call.
 static const volatile char *table;
 static size_t table_size;
-// Those that start with each letter, with a star, or at the root. Each list ends with one that has no text.
-static Pattern *patterns, *by_first[128];
+static Pattern *patterns;
+static const Pattern *lists[PATTERN_LISTS];
 static bool lists_odd_names;
 // The hidden files that have further names, as of this time.
 static const char *hidden_inodes;
@@ -42,21 +41,25 @@ void map_name_filter(void) {
 
 static const char *next_word(const char *word) { return word + strlen(word) + 1; }
 
+// Patterns are listed by the ends of their first name, each a letter or a star. For those from the root, both are a slash.
+static const Pattern **list_of(char first, char last) { return &lists[((unsigned char)first * 31 + (unsigned char)last) % PATTERN_LISTS]; }
+
 static void load_table(int fd) {
   if (table) munmap((void *)table, table_size);
   table_size = lseek(fd, 0, SEEK_END);
   const char *text = mmap(NULL, table_size, PROT_READ, MAP_SHARED, fd, 0), *end = text + table_size;
   free(patterns);
-  Pattern *pattern = patterns = calloc(table_size / 3 + 129, sizeof *patterns);
+  Pattern *pattern = patterns = calloc(table_size / 2, sizeof *patterns);
   require(text != MAP_FAILED && patterns, "read", "the table of names");
   table = text;
   lists_odd_names = text[1] == '1';
   links_known_at = number(text + 2);
   hidden_inodes = next_word(text + 2);
-  memset(by_first, 0, sizeof by_first);
+  memset(lists, 0, sizeof lists);
   for (const char *word = next_word(hidden_inodes); word < end; word = next_word(word)) {
-    if (!by_first[word[1] & 127]) by_first[word[1] & 127] = ++pattern;
-    *pattern++ = (Pattern){word + 1, *word == 'r' ? READING : CHANGING, word[strcspn(word + 1, "/")]};
+    const Pattern **list = list_of(word[1], word[1] == '/' ? '/' : word[strcspn(word + 1, "/")]);
+    *pattern = (Pattern){word + 1, *word == 'r' ? READING : CHANGING, *list};
+    *list = pattern++;
   }
 }
 
@@ -89,11 +92,9 @@ static bool matches(const char *pattern, const char *path) {
   }
 }
 
-static bool any_matches(int first, const char *path, Use use) {
-  const char last = lower(strchrnul(path + 1, '/')[-1]);
-  for (const Pattern *pattern = by_first[first & 127]; pattern && pattern->text; pattern++) {
-    if (first != '/' && pattern->last != last && pattern->last != '*') continue;
-    if (pattern->use <= use && matches(pattern->text, path)) return true;
+static bool any_matches(char first, char last, const char *path, Use use) {
+  for (const Pattern *pattern = *list_of(first, last); pattern; pattern = pattern->next) {
+    if (*pattern->text == first && pattern->use <= use && matches(pattern->text, path)) return true;
   }
   return false;
 }
@@ -108,9 +109,10 @@ static bool has_odd_name(const char *path) {
 
 bool is_listed(const char *path, Use use) {
   pthread_rwlock_rdlock(&table_lock);
-  bool is_found = (lists_odd_names && has_odd_name(path)) || any_matches('/', path, use);
+  bool is_found = (lists_odd_names && has_odd_name(path)) || any_matches('/', '/', path, use);
   for (const char *name = path; !is_found && (name = strchr(name, '/')) && *++name;) {
-    is_found = any_matches(lower(*name), name, use) || any_matches('*', name, use);
+    const char firsts[] = {lower(*name), '*'}, lasts[] = {lower(strchrnul(name, '/')[-1]), '*'};
+    for (int i = 0; i < 4 && !is_found; i++) is_found = any_matches(firsts[i / 2], lasts[i % 2], name, use);
   }
   pthread_rwlock_unlock(&table_lock);
   return is_found;

@@ -65,7 +65,7 @@ static void *serve(void *unused) {
   }
   idle--;
   close_lock_file();
-  forget_caller();
+  forget_callers();
   return unused;
 }
 

@@ -135,7 +135,8 @@ void watch_writer(int fd, int directory, const Status *status, int journal, doub
   // Two commands of one session have it open.
   if (known) return forget(known, MIXED, status), record_ending(journal, MIXED, status);
   // Each takes two of our descriptors, and calls need the rest.
-  const int most = MIN(MOST_WATCHED, MAX(getdtablesize() / 8, 1));
+  static int most;
+  if (!most) most = MIN(getdtablesize() / 8 + 1, MOST_WATCHED);
   if (count >= most) look_for_closes();
   if (count >= most) forget(watched, UNSEEN, &watched->status);
   const int watch = start_watching() ? inotify_add_watch(events, name_of(fd).text, IN_MODIFY | IN_CLOSE_WRITE) : -1;

@@ -29,10 +29,8 @@ const encoded = new ResultCache<string>(8);
 export function encodeNames({ read, change, foldsCase, links }: Names): string {
   const words = (use: string, patterns: string[]): string[] =>
     [...new Set(patterns.map(simplified))].map((each) => use + each);
-  // The monitor finds those that start with a letter together.
-  const sorted = (): string =>
-    [...words('r', read), ...words('c', change)].sort((a, b) => a.charCodeAt(1) - b.charCodeAt(1)).join('\0');
-  const patterns = encoded.get(`${read.join('\0')}\0\0${change.join('\0')}`, sorted);
+  const join = (): string => [...words('r', read), ...words('c', change)].join('\0');
+  const patterns = encoded.get(`${read.join('\0')}\0\0${change.join('\0')}`, join);
   return [`1${Number(foldsCase)}${links.knownAt}`, ` ${links.inodes.join(' ')} `, patterns, ''].join('\0');
 }
 
