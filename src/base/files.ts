@@ -11,6 +11,7 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
+  readSync,
   renameSync,
   type Stats,
   statSync,
@@ -113,6 +114,16 @@ export function readRegular(path: string, limit: number = MEBIBYTE): Buffer | un
       ? withDescriptor(path, constants.O_RDONLY | constants.O_NONBLOCK, read)
       : undefined,
   );
+}
+
+/** Shorter than `length` only at the end of the file. */
+export function readAt(descriptor: number, position: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(length, fstatSync(descriptor).size - position)));
+  let filled = 0;
+  for (let count = 1; count > 0 && filled < bytes.length; filled += count) {
+    count = readSync(descriptor, bytes, filled, bytes.length - filled, position + filled);
+  }
+  return bytes.subarray(0, filled);
 }
 
 export function readText(path: string): string | undefined {

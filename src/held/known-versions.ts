@@ -147,17 +147,16 @@ function firstTips({ protection: { places } }: Survey): string[] {
 function inHistory(survey: Survey, names: string[]): string[] {
   const { workspace } = survey.protection.places;
   const file = tableOf(survey.protection.places);
-  const table = new Map(Object.entries(readTable<string[]>(file)));
-  const [tips = [], missing] = [table.get(TIPS), names.filter((name) => !table.has(name))];
+  const [table, news] = [readTable<string[]>(file), new Map<string, string[]>()];
+  const [tips = [], missing] = [table[TIPS], names.filter((name) => !table[name])];
   if (tips.length > 0 && missing.length > 0) {
     const commonDir = ownCommonDir(workspace);
     const edges = readText(`${commonDir}/shallow`)?.match(/^[\da-f]+$/gm) ?? [];
     const writable = survey.trees.shown.flatMap((tree) => (tree.writable ? tree.path : []));
     const bubblewrap = findBubblewrap(process.env, [workspace, ...writable]);
     const found = versionsIn({ objects: trace(`${commonDir}/objects`).real, tips, edges }, missing, bubblewrap);
-    const news = new Map([...(found ?? [])].map(([name, entries]) => [name, entries.map(versionOf)]));
+    for (const [name, entries] of found ?? []) news.set(name, entries.map(versionOf));
     save(file, news);
-    for (const [name, versions] of news) table.set(name, versions);
   }
-  return names.flatMap((name) => table.get(name) ?? []);
+  return names.flatMap((name) => news.get(name) ?? table[name] ?? []);
 }

@@ -1,9 +1,10 @@
 // An archived day is a gzip file that unpacks to the day's exact bytes. Each block is a gzip member of its own, so that
 // reading can start anywhere. A last, empty member carries the signed seal as its comment.
+
 import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
-import { constants, fstatSync, readSync, writeFileSync } from 'node:fs';
+import { constants, fstatSync, writeFileSync } from 'node:fs';
 import { unlessMalformed } from '../base/errors.js';
-import { withDescriptor } from '../base/files.js';
+import { readAt, withDescriptor } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { FORMAT, type Link } from './format.js';
 import { signature } from './head.js';
@@ -124,9 +125,4 @@ export function readUnpacked(descriptor: number, seal: Seal, offset: number): Bu
 
 function blockOffset({ blocks }: Seal, index: number): number {
   return blocks.slice(0, index).reduce((sum, [length]) => sum + length, 0);
-}
-
-export function readAt(descriptor: number, offset: number, length: number): Buffer {
-  const buffer = Buffer.allocUnsafe(length);
-  return buffer.subarray(0, readSync(descriptor, buffer, 0, length, offset));
 }

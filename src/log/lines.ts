@@ -1,7 +1,9 @@
 // Reads the log's lines, from plain and archived days alike.
+
 import { closeSync, existsSync, openSync, statSync } from 'node:fs';
 import { unlessMissing } from '../base/errors.js';
-import { DamagedArchive, readAt, readSeal, readUnpacked, type Seal, sealOf } from './archive-file.js';
+import { readAt } from '../base/files.js';
+import { DamagedArchive, readSeal, readUnpacked, type Seal, sealOf } from './archive-file.js';
 import { archiveFile, dayFile, listDays, type Position } from './layout.js';
 
 export interface Line {

@@ -1,6 +1,8 @@
 // Files with a secret's name whose content an agent wrote. Each is no secret for as long as it has that content.
+
 import type { Stats } from 'node:fs';
 import { digestOf, type Entry, readEntry } from '../base/entry.js';
+import { UNWRITABLE, unless } from '../base/errors.js';
 import { filesBeneath, tryLstat } from '../base/files.js';
 import { readTable, type Table, updateTable } from '../base/json-file.js';
 import type { Places } from '../boundary/places.js';
@@ -10,17 +12,10 @@ const LARGEST_OWN_FILE = 64 * 2 ** 20;
 
 interface Known {
   hash: string;
-  /** By this it is known after its folder has moved. */
+  /** The table has it under this too, so that it is known after its folder has moved. */
   inode?: number | undefined;
   /** Only git has written it, so it is a committed secret: open, but not to be named. */
   byGit: boolean;
-}
-
-interface Loaded {
-  /** Another command may add to the file at any time. */
-  stamp: string;
-  byPath: Table<Known>;
-  byInode: Map<number | undefined, Known>;
 }
 
 export interface Written extends Pick<Known, 'byGit'> {
@@ -38,9 +33,10 @@ function hashOf(entry: Entry | undefined, stats: Stats | undefined): string | un
     : entry && digestOf(entry);
 }
 
+const migrated = new WeakSet<Table<Known>>();
+
 export class OwnFiles {
   readonly #file: string;
-  #known: Loaded | undefined;
 
   constructor(
     places: Places,
@@ -57,9 +53,9 @@ export class OwnFiles {
   ): boolean {
     if (stats?.isDirectory()) return filesBeneath(path).every((file) => this.has(file));
     if (!stats) return false;
-    const { byPath, byInode } = this.#read();
+    const table = this.#read();
     // Content alone would not do: writing many guesses would show which of them a secret holds.
-    const hashes = [byPath[path], byInode.get(stats.ino)].flatMap((known) =>
+    const hashes = [table[path], table[stats.ino]].flatMap((known) =>
       known && (this.countsGit || !known.byGit) ? known.hash : [],
     );
     return hashes.length > 0 && hashes.includes(hashOf(read(), stats) ?? '');
@@ -67,21 +63,23 @@ export class OwnFiles {
 
   /** The caller must have evidence that the agent wrote, or is about to write, these very bytes. */
   add(files: Written[]): void {
-    const { byPath } = this.#read();
-    const changes = files.map(({ path, entry, stats, byGit }): [string, Known | undefined] => {
-      const hash = hashOf(entry, stats);
-      return [path, hash ? { hash, inode: stats?.ino, byGit: byGit && (byPath[path]?.byGit ?? true) } : undefined];
-    });
-    updateTable(this.#file, new Map(changes));
-    this.#known = undefined;
+    const [table, changes] = [this.#read(), new Map<string, Known | undefined>()];
+    for (const { path, entry, stats, byGit } of files) {
+      const [hash, earlier] = [hashOf(entry, stats), table[path]];
+      const known = hash ? { hash, inode: stats?.ino, byGit: byGit && (earlier?.byGit ?? true) } : undefined;
+      if (earlier?.inode && table[earlier.inode]?.hash === earlier.hash) changes.set(String(earlier.inode), undefined);
+      if (stats) changes.set(String(stats.ino), known);
+      changes.set(path, known);
+    }
+    updateTable(this.#file, changes);
   }
 
-  #read(): Loaded {
-    const { ino, ctimeMs, size } = tryLstat(this.#file) ?? {};
-    const stamp = `${ino} ${ctimeMs} ${size}`;
-    if (this.#known?.stamp === stamp) return this.#known;
-    const byPath = readTable<Known>(this.#file);
-    this.#known = { stamp, byPath, byInode: new Map(Object.values(byPath).map((known) => [known.inode, known])) };
-    return this.#known;
+  /** Release 0.2.0 stored each by its path alone. */
+  #read(): Table<Known> {
+    const table = readTable<Known>(this.#file);
+    const lacking = migrated.has(table) ? [] : Object.values(table).filter(({ inode }) => inode && !table[inode]);
+    unless(UNWRITABLE, () => updateTable(this.#file, new Map(lacking.map((known) => [String(known.inode), known]))));
+    migrated.add(table);
+    return lacking.length > 0 ? readTable(this.#file) : table;
   }
 }

@@ -1,39 +1,14 @@
-// Reading, appending to and copying the store's files.
-import { constants, fchmodSync, fstatSync, ftruncateSync, linkSync, readSync, writeSync } from 'node:fs';
-import { UNWRITABLE, unless, unlessMalformed } from '../base/errors.js';
-import { tryLstat, withDescriptor } from '../base/files.js';
+// Writing, linking and copying the store's files.
+import { constants, fchmodSync, fstatSync, ftruncateSync, linkSync, writeSync } from 'node:fs';
+import { UNWRITABLE, unless } from '../base/errors.js';
+import { readAt, tryLstat, withDescriptor } from '../base/files.js';
 import { fsPath } from '../base/names.js';
 
 const { O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
 const [STRETCH, PAGE] = [2 ** 20, 4096];
 
-/** Shorter than `length` only at the end of the file. */
-export function readAt(descriptor: number, position: number, length: number): Buffer {
-  const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(length, fstatSync(descriptor).size - position)));
-  let filled = 0;
-  for (let count = 1; count > 0 && filled < bytes.length; filled += count) {
-    count = readSync(descriptor, bytes, filled, bytes.length - filled, position + filled);
-  }
-  return bytes.subarray(0, filled);
-}
-
 export function writeAt(descriptor: number, position: number, bytes: Buffer): void {
   for (let done = 0; done < bytes.length; ) done += writeSync(descriptor, bytes, done, undefined, position + done);
-}
-
-/** It starts with the line break, which closes whatever a writer that died has left. */
-export function toLine(value: unknown): string {
-  return `\n${JSON.stringify(value)}`;
-}
-
-/** Passes over torn lines. */
-export function* fromLines<T>(bytes: Buffer): Generator<T> {
-  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
-    end = bytes.indexOf(10, start);
-    if (end === -1) end = bytes.length;
-    const value = end > start ? unlessMalformed(() => JSON.parse(bytes.toString('utf8', start, end))) : undefined;
-    if (value !== undefined) yield value;
-  }
 }
 
 /** Links a file that has only one name. False if it has more, or cannot be linked there. */

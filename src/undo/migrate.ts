@@ -2,11 +2,11 @@
 import { appendFileSync, constants, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { inflateRawSync } from 'node:zlib';
 import { Failure, unless, unlessMalformed, unlessMissing } from '../base/errors.js';
-import { tryLstat, withDescriptor } from '../base/files.js';
+import { readAt, tryLstat, withDescriptor } from '../base/files.js';
+import { fromLines } from '../base/json-lines.js';
 import { isWithin } from '../base/paths.js';
 import { stagedDigest } from '../paths/git/index-file.js';
 import { elapsedTime } from './clock.js';
-import { fromLines, readAt } from './files.js';
 import { removeFormatOne } from './prune.js';
 import { encode, HEADER_BYTES, type JournalRecord } from './records.js';
 import { chunkId, type State } from './state.js';

@@ -1,11 +1,10 @@
 // What a path is at one moment.
 import { type BigIntStats, constants, lstatSync } from 'node:fs';
 import { unlessUnreachable } from '../base/errors.js';
-import { linkTarget, withDescriptor } from '../base/files.js';
+import { linkTarget, readAt, withDescriptor } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { fsPath } from '../base/names.js';
 import { stagedDigest } from '../paths/git/index-file.js';
-import { readAt } from './files.js';
 import { isGitIndex } from './git-files.js';
 
 const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY, S_IFDIR, S_IFLNK, S_IFMT, S_IFREG, S_IFSOCK } = constants;

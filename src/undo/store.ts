@@ -1,16 +1,16 @@
 // One workspace's history, in the state directory. docs/undo.md describes the files.
 
-import { appendFileSync, constants, fstatSync, mkdirSync, renameSync, statSync } from 'node:fs';
-import { Failure, unless, unlessMalformed, unlessMissing } from '../base/errors.js';
+import { appendFileSync, constants, mkdirSync, renameSync, statSync } from 'node:fs';
+import { Failure, unless, unlessMalformed } from '../base/errors.js';
 import { list, readText, tryLstat, withDescriptor, writePrivateFile } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
+import { LineReader, toLine } from '../base/json-lines.js';
 import { lockFile } from '../base/lock.js';
 import { fsPath } from '../base/names.js';
 import { addon } from '../base/native.js';
 import { parentOf } from '../base/paths.js';
 import { ResultCache } from '../base/result-cache.js';
 import type { Places } from '../boundary/places.js';
-import { fromLines, readAt, toLine } from './files.js';
 
 const FORMAT = 2;
 
@@ -72,15 +72,22 @@ export function readAbout(directory: string): About | undefined {
   return unlessMalformed(() => JSON.parse(readText(`${directory}/about`) ?? ''));
 }
 
+function amendSteps(steps: Map<string, UndoStep>, line: UndoStep): void {
+  const known = steps.get(line.id);
+  if ((known?.isRunning && line.time) || line.isDropped) steps.delete(line.id);
+  if (!line.isDropped) steps.set(line.id, { ...known, ...line });
+}
+
 export class Store {
   readonly directory: string;
-  #read = { identity: '', size: 0, steps: new Map<string, UndoStep>() };
+  readonly #list: LineReader<Map<string, UndoStep>, UndoStep>;
 
   private constructor(
     readonly stateDir: string,
     readonly workspace: string,
   ) {
     this.directory = directoryOf(stateDir, workspace);
+    this.#list = new LineReader(`${this.directory}/list`, () => new Map(), amendSteps);
   }
 
   static of({ stateDir, workspace }: Pick<Places, 'stateDir' | 'workspace'>): Store {
@@ -114,23 +121,7 @@ export class Store {
 
   /** In the order in which their authors ended. */
   steps(): UndoStep[] {
-    const read = (descriptor: number): UndoStep[] => {
-      const { ino, birthtimeMs, size } = fstatSync(descriptor);
-      const identity = `${ino} ${birthtimeMs}`;
-      if (this.#read.identity !== identity || size < this.#read.size)
-        this.#read = { identity, size: 0, steps: new Map() };
-      const { steps } = this.#read;
-      const bytes = readAt(descriptor, this.#read.size, size - this.#read.size);
-      for (const line of fromLines<UndoStep>(bytes)) {
-        const known = steps.get(line.id);
-        if ((known?.isRunning && line.time) || line.isDropped) steps.delete(line.id);
-        if (!line.isDropped) steps.set(line.id, { ...known, ...line });
-      }
-      // The last line may not be whole yet.
-      this.#read.size += Math.max(0, bytes.lastIndexOf(10));
-      return [...steps.values()];
-    };
-    return unlessMissing(() => withDescriptor(`${this.directory}/list`, constants.O_RDONLY, read)) ?? [];
+    return [...(this.#list.read()?.values() ?? [])];
   }
 
   note(line: Partial<UndoStep> & { id: string }): void {
