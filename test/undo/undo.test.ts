@@ -85,6 +85,16 @@ describe.each(users)('as $name', (user) => {
     undo(world);
     expect(world.read('a')).toBe('old\n');
   });
+
+  test('a file that O_TMPFILE made is undone although it was written after it got its name', () => {
+    const world = worldWith({}, { user });
+    const text = `import os; f = os.open('.', os.O_TMPFILE | os.O_WRONLY); here = os.open('.', 0)
+os.link(f'/proc/self/fd/{f}', 'a', src_dir_fd=here, follow_symlinks=True); os.write(f, b'later')`;
+    run(world, `python3 -c "${text}"`);
+    expect(world.read('a')).toBe('later');
+    undo(world);
+    expect(Object.keys(treeOf(world.workspace))).toEqual(['']);
+  });
 });
 
 test('later work is never overwritten unasked, and --force saves it first', () => {

@@ -141,7 +141,9 @@ long link_entry(const Call *call, int from_start, uint64_t from, int start, uint
   if (result == GO_ON && source.file < 0) return source.file;
   if (result == GO_ON && (result = can_succeed ? begin_change(call, &place, MAKING) : 0) == 0) {
     record_source(&source, &place, NULL);
-    result = end_change(&place, CHANGED, or_errno(linkat(AT_FDCWD, name_of(source.file).text, place.directory, spelt(&place), AT_SYMLINK_FOLLOW)));
+    result = or_errno(linkat(AT_FDCWD, name_of(source.file).text, place.directory, spelt(&place), AT_SYMLINK_FOLLOW));
+    // A file that O_TMPFILE made is still open, and its writer may go on.
+    end_change(&place, source.status.links ? CHANGED : OPENED, result ?: source.file);
     if (result == 0) note_link(&source.status);
   }
   return result == -EROFS ? finish(call, &place, "write", result) : result;
