@@ -82,7 +82,7 @@ export class Hooks {
     for (const [path, { before, survey, link }] of this.#changed) {
       const [now, name, folder] = [this.#view(path), basename(path), parentOf(path)];
       const isOwn = isLasting(path, survey) && gitRules.hooks.includes(name);
-      if (isOwn && now?.kind !== 'file') dropChanges(this.places, (change) => change.path === path);
+      if (isOwn && now?.kind !== 'file') dropChanges(this.places, path);
       if (!now || isSameEntry(now, before)) continue;
       if (isOwn && now.kind === 'file') hooks.push({ path, proposed: link ?? now });
       else if (before.kind !== 'absent' || !isCopy(path, `hooks/${name}`, survey, (each) => this.#view(each)))

@@ -89,10 +89,7 @@ export class GitSettings {
       ];
       const isOwn = parentOf(path) === ownCommonDir(this.places.workspace);
       if (isOwn && [...news.keys()].some((name) => INSTALLS_HOOKS.test(name))) {
-        dropChanges(
-          this.places,
-          (change) => change.path === path && INSTALLS_HOOKS.test(change.settings?.[0]?.[0] ?? ''),
-        );
+        dropChanges(this.places, path, (change) => INSTALLS_HOOKS.test(change.settings?.[0]?.[0] ?? ''));
         const settings = [...inside].filter(([name]) => INSTALLS_HOOKS.test(name));
         if (settings.length > 0) hooks.push(proposal(path, settings));
       }

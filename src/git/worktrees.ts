@@ -43,7 +43,10 @@ export function otherWorktreeRule({ path, survey, kind }: File): FileRule | unde
   const isRefList = (gitDir: string): boolean => REF_LISTS.some((name) => path === `${gitDir}/${name}`);
   if (worktrees.some(({ gitDir, commonDir }) => isRefList(gitDir) || isRefList(commonDir))) {
     return {
-      pinned: refusalIfMoved(worktrees, path),
+      // Only a removal needs this, and it parses the list twice.
+      get pinned() {
+        return refusalIfMoved(worktrees, path);
+      },
       accept({ entry, put }) {
         const refusal = refusalIfMoved(worktrees, path, entry);
         if (refusal) throw Object.assign(new Error(refusal.note.slice(0, -1)), { code: 'EROFS' });
@@ -54,7 +57,7 @@ export function otherWorktreeRule({ path, survey, kind }: File): FileRule | unde
   }
   for (const worktree of worktrees) {
     const [{ gitDir, commonDir }, refusal] = [worktree, refusalFor(worktree)];
-    const branch = path.includes('/refs/heads/') ? targetOf(gitDir, 'HEAD') : undefined;
+    const branch = path.includes('/refs/heads/') && !path.endsWith('.lock') ? targetOf(gitDir, 'HEAD') : undefined;
     // `gc` removes a branch's file once it has packed it.
     const isReplacement =
       kind !== 'directory' && path.startsWith(`${commonDir}/${REPLACEMENTS}/`) && !TEMPORARY.test(path);

@@ -22,7 +22,7 @@ export function holdChange(places: Places, wanted: Wanted): Quarantined {
   const [{ stateDir, workspace }, { path, group }] = [places, wanted];
   const { id, keptAt } = hold(stateDir, { workspace, folder: tryLstat(parentOf(path)) && parentOf(path), ...wanted });
   const namesIn = ({ settings }: Wanted): string => String(settings?.map(([name]) => name));
-  dropChanges(places, (other) => other.path === path && other.id !== id && namesIn(other) === namesIn(wanted));
+  dropChanges(places, path, (other) => other.id !== id && namesIn(other) === namesIn(wanted));
   const held = { path, keptAt, change: group ?? id };
   try {
     unless(UNWRITABLE, () => appendRecord(stateDir, { type: 'held-back', workspace, quarantined: [held] }));
@@ -39,12 +39,13 @@ export function holdTogether(places: Places, all: Wanted[]): Quarantined[] {
   return all.map((wanted) => holdChange(places, { ...wanted, group }));
 }
 
-/** What may be the operator's own work is left to them. */
+/** Without a path, those that have lapsed. What may be the operator's own work is left to them. */
 export function dropChanges(
   { stateDir, workspace }: Places,
-  isDone: (change: HeldChange) => boolean = hasLapsed,
+  path?: string,
+  isDone: (change: HeldChange) => boolean = path ? () => true : hasLapsed,
 ): void {
-  for (const change of storedChanges(stateDir))
+  for (const change of storedChanges(stateDir, path))
     if (change.workspace === workspace && !change.inDoubt && isDone(change)) dropHeld(stateDir, change.id);
 }
 

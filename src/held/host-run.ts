@@ -102,7 +102,7 @@ export class HostRunFiles implements FilePolicy {
           scriptsNamedIn(this.inventory, this.protection.places, name, textOf(entry)),
         );
         if (entry.kind === 'symlink' || scripts.length > 0) surveyAgainAround(path);
-        dropChanges(this.protection.places, (change) => change.path === path);
+        dropChanges(this.protection.places, path);
         return 'settled';
       },
     };

@@ -3,6 +3,7 @@
 
 import { readFileSync, rmSync } from 'node:fs';
 import { basename } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import { ABSENT, digestOf, type Entry, isSameEntry, readEntry, textOf, writeEntry } from '../base/entry.js';
 import { Failure, unlessMalformed, unlessMissing } from '../base/errors.js';
 import { filesBeneath, list, tryLstat, writePrivateFile } from '../base/files.js';
@@ -80,8 +81,17 @@ export function heldChanges(stateDir: string): HeldChange[] {
   });
 }
 
-export function storedChanges(stateDir: string): HeldChange[] {
-  return list(heldDirectory(stateDir)).flatMap(({ name }) => read(`${heldDirectory(stateDir)}/${name}`) ?? []);
+/** A change's id follows from its path, so it never names another. */
+const pathsById = new LRUCache<string, string>({ max: 10_000 });
+
+/** All of them, or those to one path. */
+export function storedChanges(stateDir: string, path?: string): HeldChange[] {
+  return list(heldDirectory(stateDir)).flatMap(({ name }) => {
+    const mayFit = (other: string | undefined): boolean => !path || !other || other === path;
+    const change = mayFit(pathsById.get(name)) ? read(`${heldDirectory(stateDir)}/${name}`) : undefined;
+    if (change) pathsById.set(name, change.path);
+    return change && mayFit(change.path) ? change : [];
+  });
 }
 
 export function isHeld(stateDir: string, id: string): boolean {

@@ -1,7 +1,7 @@
 // What a path's own name cannot tell: the symlinks that give it a protected name, and the settings that name it.
 
 import { FileCache } from '../base/file-cache.js';
-import { filesBeneath, trace, tryLstat } from '../base/files.js';
+import { filesBeneath, type Trace, trace, tryLstat } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { isWithin } from '../base/paths.js';
 import type { Environment } from '../boundary/places.js';
@@ -55,7 +55,7 @@ export class Survey {
     this.movedSecrets = new MovedSecrets(places);
     const fixed = protection.allPaths.fixedPaths().filter((path) => treeOf(trees.shown, path));
     for (const name of [...irregular, ...fixed]) {
-      const { real, links } = trace(name, treeOf(trees.shown, name)?.path);
+      const { real, links } = this.#trace(name);
       if (links.length > 0)
         this.aliases.push(
           ...[...links, real].flatMap((each) => (each === name ? [] : [[name, each] as [string, string]])),
@@ -72,7 +72,7 @@ export class Survey {
     for (const name of irregular) regular.delete(name);
     this.concealed = tops.flatMap((name) => {
       if (regular.has(name)) return name;
-      const { real, stats } = trace(name, treeOf(trees.shown, name)?.path);
+      const { real, stats } = this.#trace(name);
       const isPassedOver = trees.shown.some(({ path }) => isWithin(path, real)) || tryLstat(`${real}/pyvenv.cfg`);
       return stats?.isDirectory() ? (isPassedOver ? [] : filesBeneath(real)) : stats ? real : [];
     });
@@ -103,6 +103,10 @@ export class Survey {
     return this.named.filter((named) => isWithin(path, named.path));
   }
 
+  #trace(path: string): Trace {
+    return trace(path, treeOf(this.trees.shown, path)?.path);
+  }
+
   #addGitFiles(): void {
     const { workspace } = this.protection.places;
     const { run, ofWorktrees } = workspaceGitFiles(workspace, this.user);
@@ -111,7 +115,7 @@ export class Survey {
     for (const repository of this.repositories) {
       const { configs, installedHooks, named } = inventoryOf(repository, this.user);
       this.reachedRepositories.push(repository.gitDir, ...localRemotesOf(repository));
-      const isPlain = (path: string): boolean => trace(path).real === path;
+      const isPlain = (path: string): boolean => this.#trace(path).real === path;
       this.hookFolders.push(...installedHooks.filter(isPlain));
       const owner = { folder: repository.workTree, repository: repository.commonDir, isLasting: false };
       for (const path of [...named, ...[...configs, ...installedHooks].filter((each) => !isPlain(each))])
@@ -120,7 +124,7 @@ export class Survey {
   }
 
   #name(path: string, owner: Omit<Named, 'path'>): void {
-    const { real, links } = trace(path);
+    const { real, links } = this.#trace(path);
     for (const each of [...links, real]) if (this.isWritable(each)) this.named.push({ path: each, ...owner });
   }
 }

@@ -1,5 +1,5 @@
 import { FileCache } from '../base/file-cache.js';
-import { trace } from '../base/files.js';
+import { list, trace } from '../base/files.js';
 import { parentOf } from '../base/paths.js';
 import { nameOfObject, readObjects } from '../paths/git/objects.js';
 import { repositoryAt } from '../paths/git/repository.js';
@@ -9,7 +9,7 @@ import type { Survey } from '../paths/survey.js';
 import { treeOf } from '../paths/trees.js';
 import type { File } from '../sandbox/monitor/policy.js';
 
-const LARGEST_FILE = 16 * 2 ** 20;
+const [LARGEST_FILE, USUAL_KEY] = [16 * 2 ** 20, 2 ** 14];
 
 const trackedLists = new FileCache<Map<string, Tracked>>();
 
@@ -65,7 +65,8 @@ export class Committed {
     const { oid } = tracked;
     if (nameOfObject('blob', content, oid) !== oid) return false;
     // An index entry is no proof: in a partial clone, or a forged index, it names an object that is not there.
-    const isStored = (): boolean => this.#stored(tracked, survey) !== undefined;
+    const isStored = (): boolean =>
+      this.#stored(tracked, survey, () => [...this.tracked(survey).values()]) !== undefined;
     if (!this.memo.about(path, oid, isStored, 'git')) return false;
     this.memo.save();
     this.#opened.set(path, content);
@@ -75,20 +76,25 @@ export class Committed {
   /** What git holds under a file's name. Empty if it holds nothing that a command could read. */
   textOf({ path, survey }: File): string {
     const workTrees = survey.repositories.map(({ workTree }) => workTree);
-    const tracked = trackedAmong([path], workTrees).get(path);
-    return (tracked && this.#stored(tracked, survey)?.toString('latin1')) ?? '';
+    // Test keys come by the folder.
+    const names = (): string[] =>
+      list(parentOf(path)).flatMap((entry) => (entry.isFile() ? `${parentOf(path)}/${entry.name}` : []));
+    const near = trackedLists.get([survey, parentOf(path)], () => trackedAmong(names(), workTrees));
+    const [tracked, beside] = [
+      near.get(path),
+      (): Tracked[] => [...near.values()].filter(({ size }) => size <= USUAL_KEY),
+    ];
+    return (tracked && this.#stored(tracked, survey, beside)?.toString('latin1')) ?? '';
   }
 
   #read: { objects: string; input: string[]; found: Map<string, Buffer> | undefined } | undefined;
 
-  /** All of one repository's secrets are read at once, since git is slow to start. */
-  #stored({ objects: named, oid }: Tracked, survey: Survey): Buffer | undefined {
+  /** Those that are likely to be wanted `next` are read with it, since git is slow to start. */
+  #stored({ objects: named, oid }: Tracked, survey: Survey, next: () => Tracked[]): Buffer | undefined {
     const objects = trace(named).real;
     if (!treeOf(survey.trees.shown, objects)) return undefined;
     if (this.#read?.objects !== objects || !this.#read.input.includes(oid)) {
-      const others = [...this.tracked(survey).values()].filter(
-        (file) => file.objects === named && file.size <= LARGEST_FILE,
-      );
+      const others = next().filter((file) => file.objects === named && file.size <= LARGEST_FILE);
       const input = [...new Set([oid, ...others.map((file) => file.oid)])];
       this.#read = {
         objects,

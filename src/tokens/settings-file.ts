@@ -1,5 +1,6 @@
 // The credentials in a file of settings. INI, JSON, YAML, TOML and XML are alike enough for one scanner, and so a file
 // keeps its layout and comments, and need not be valid.
+import { ResultCache } from '../base/result-cache.js';
 import { namesCredential, withStandIns } from './classify.js';
 import type { standInFor } from './stand-in.js';
 
@@ -62,16 +63,32 @@ function mapValues(text: string, change: (name: string, value: string) => string
   return result + text.slice(copied);
 }
 
+interface Hidden {
+  text: string;
+  hidden: HiddenValue[];
+}
+
+/** Every git reads a repository's settings several times, and they may name thousands of branches. */
+const scans = new ResultCache<Hidden>(8);
+
 export function hideCredentials(
   text: string,
   isKnown: (real: string) => boolean = () => false,
   standIn?: typeof standInFor,
-): { text: string; hidden: HiddenValue[] } {
+): Hidden {
+  const usual = scans.get(text, () => scan(text, withStandIns));
+  const shownFor = (name: string, real: string): string => {
+    const shown = withStandIns(name, real, standIn);
+    return shown === real || isKnown(real) ? real : shown;
+  };
+  return usual.hidden.every(({ name, real, shown }) => shown === shownFor(name, real)) ? usual : scan(text, shownFor);
+}
+
+function scan(text: string, shownFor: (name: string, real: string) => string): Hidden {
   const hidden: HiddenValue[] = [];
   const hide = (name: string, real: string): string => {
-    const shown = withStandIns(name, real, standIn);
-    if (shown === real || isKnown(real)) return real;
-    hidden.push({ name, real, shown });
+    const shown = shownFor(name, real);
+    if (shown !== real) hidden.push({ name, real, shown });
     return shown;
   };
   return { text: mapValues(text, hide), hidden };

@@ -115,9 +115,8 @@ export class Drafts {
     }
   }
 
-  storeHeld(leastAgeMs = 0): void {
-    for (const draft of this.#drafts.values())
-      if (performance.now() - draft.changedAt >= leastAgeMs) this.#orTell(draft, () => this.#store(draft));
+  storeHeld(isDue = (_: Draft): boolean => true): void {
+    for (const draft of this.#drafts.values()) if (isDue(draft)) this.#orTell(draft, () => this.#store(draft));
   }
 
   /** After a command. The next one starts from the host's files, but for those that a job is still writing. */
@@ -200,7 +199,7 @@ export class Drafts {
     this.#timer = setTimeout(() => {
       this.#timer = undefined;
       this.sync();
-      this.storeHeld(HOLD_AFTER_MS);
+      this.storeHeld(({ stored, changedAt }) => !stored && performance.now() - changedAt >= HOLD_AFTER_MS);
       if ([...this.#drafts.values()].some(({ fate, stored }) => !fate || (fate === 'held' && !stored)))
         this.#lookAfter(Math.min(2 * delay, LAST_LOOK_MS));
     }, delay).unref();

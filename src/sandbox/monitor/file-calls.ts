@@ -379,7 +379,8 @@ export class FileCalls implements Part {
         throw Object.assign(new Error('the host has just made it'), { code: 'EEXIST' });
       rule.afterCreation?.();
     }
-    markNames(file.survey.protection.places, [file.path]);
+    // Any other draft lands at once, and a mark would cost a question for each later look at the file.
+    if (isOpened || rule.isRun || rule.view || rule.placeholder) markNames(file.survey.protection.places, [file.path]);
     return this.#drafts.begin(file.path, entry, about);
   }
 

@@ -18,9 +18,12 @@ class Linked {
     private readonly fewest: number,
   ) {}
 
-  namesOf({ ino, dev, ctimeMs }: Stats): string[] {
+  namesOf({ ino, dev, nlink, ctimeMs }: Stats): string[] {
     const isThere = (path: string): boolean => tryLstat(path)?.ino === ino && tryLstat(path)?.dev === dev;
-    if (!(this.names.get(ino) ?? []).every(isThere)) this.#find(Date.now());
+    const known = this.names.get(ino) ?? [];
+    const left = known.filter(isThere);
+    if (left.length >= nlink) return left;
+    if (left.length < known.length) this.#find(Date.now());
     else if (ctimeMs >= this.knownAt) this.#find(ctimeMs);
     return (this.names.get(ino) ?? []).filter(isThere);
   }
