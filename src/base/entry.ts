@@ -19,7 +19,7 @@ import {
 } from 'node:fs';
 import { basename } from 'node:path';
 import { errorCode, UNREACHABLE, unless, unlessMissing, unlessUnreachable } from './errors.js';
-import { linkTarget, O_PATH, tryLstat, withDescriptor } from './files.js';
+import { linkTarget, O_PATH, tryLstat, untracked, withDescriptor } from './files.js';
 import { sha256 } from './hash.js';
 import { fromBytes, fsPath, toBytes } from './names.js';
 import { addon } from './native.js';
@@ -84,9 +84,8 @@ export function isSameEntry(one: Entry | undefined, other: Entry): boolean {
 /** Undefined for anything else, and for a file that is too large or unreadable. */
 export function readEntry(path: string, limit: number = LARGEST_ENTRY): Entry | undefined {
   if (!tryLstat(path)) return ABSENT;
-  return unlessUnreachable(() =>
-    inDirectory(parentOf(path), (parent) => readNamed(`${parent}/${basename(path)}`, limit)),
-  );
+  const read = (parent: string): Entry | undefined => readNamed(`${parent}/${basename(path)}`, limit);
+  return untracked(() => unlessUnreachable(() => inDirectory(parentOf(path), read)));
 }
 
 function readNamed(name: string, limit: number): Entry | undefined {

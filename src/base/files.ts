@@ -42,6 +42,17 @@ export function trackAccesses<T>(compute: () => T, seen: Accesses = new Map()): 
   }
 }
 
+/** For the work on a name in /proc/self/fd, once the path that it stands for has been noted. */
+export function untracked<T>(action: () => T): T {
+  const outer = accesses;
+  accesses = undefined;
+  try {
+    return action();
+  } finally {
+    accesses = outer;
+  }
+}
+
 function record(path: string, stats: Stats | undefined, isRead: boolean): void {
   const first = accesses?.get(path);
   accesses?.set(path, first ? { stats: first.stats, isRead: first.isRead || isRead } : { stats, isRead });

@@ -1,15 +1,17 @@
 // What the sandbox would find at a path that its name does not show: a hard link to a secret, a script that git's
 // configuration names, the host's own /tmp. A tool's verdict asks this as a fact.
 
-import { readRegular, readText, trace, tryLstat } from '../base/files.js';
+import { readRegular, readText, tryLstat } from '../base/files.js';
 import { addonIfBuilt } from '../base/native.js';
 import { isWithin } from '../base/paths.js';
 import type { Facts } from '../boundary/facts.js';
+import type { Places } from '../boundary/places.js';
 import { isTooWide } from '../boundary/places.js';
 import { isValidHead } from '../paths/git/repository.js';
 import { editChangesWhatRuns } from '../paths/host-run/edits.js';
 import { namedScripts } from '../paths/host-run/named-scripts.js';
 import { Protection } from '../paths/protection.js';
+import type { Survey } from '../paths/survey.js';
 import { findTrees } from '../paths/trees.js';
 import type { ToolSubject } from '../policy/verdict.js';
 import type { FileRules } from '../sandbox/monitor/rules.js';
@@ -55,7 +57,7 @@ export function toolObstacles(
       return 'which decides what git does on the host';
     }
     rules ??= rulesForTools(guard);
-    if (changes && wouldPlant(protection, rules?.survey.found ?? [], path, call.input)) {
+    if (changes && wouldPlant(protection, rules?.survey, path, call.input)) {
       return 'which could then make the host run something (edit-host-executed)';
     }
     const rule = rules?.ruleOf(path, changes) ?? {};
@@ -68,7 +70,7 @@ export function toolObstacles(
 /** Whether a tool's change of a real path would plant something: by its content, or by a name that a hook or link gives it. */
 function wouldPlant(
   { inventory, places }: Protection,
-  paths: readonly string[],
+  survey: Survey | undefined,
   path: string,
   input: unknown,
 ): boolean {
@@ -77,14 +79,9 @@ function wouldPlant(
   // No monitor sees a tool, so it may not make a git directory of a folder whose `config` it has written.
   if (/\/HEAD$/i.test(path) && editChangesWhatRuns(asHead, readText(path) ?? '', input)) return true;
   const isMove = NAMES_A_SOURCE.test(JSON.stringify(input));
-  const scripts = namedScripts(inventory, places, paths);
+  const scripts = survey?.scripts ?? namedScripts(inventory, places, []);
   if (scripts.some((script) => (isMove ? isWithin(script.path, path) : script.path === path))) return true;
-  const links = paths.filter((name) => inventory.mayLeadToListed(name) && tryLstat(name)?.isSymbolicLink());
-  const aliases = links.flatMap((link) => {
-    const { real } = trace(link);
-    return isWithin(path, real) ? link + path.slice(real.length) : [];
-  });
-  return [path, ...aliases].some((name) => {
+  return (survey?.namesOf(path) ?? [path]).some((name) => {
     const kind = inventory.kindOf(name);
     // A whole folder could be moved to `.claude`.
     if (!kind) return inventory.mayLeadToListed(name) && isMove;
@@ -97,11 +94,15 @@ function mayHoldCredential(path: string, { secrets }: Protection): boolean {
   return isSettings || privateKeysIn(readRegular(path)?.toString('latin1') ?? '').length > 0;
 }
 
+/** What is derived from places is kept by their identity. */
+const toolPlaces = new WeakMap<Places, Places>();
+
 /** The rules that a sandbox would have, if it could write all that tools can. Nothing where no command can run. */
 export function rulesForTools({ boundary, places: given, profile, env }: Guard): FileRules | undefined {
   if (process.platform !== 'linux' || !addonIfBuilt() || isTooWide(given.workspace, given.hostHome)) return undefined;
   const { read = [], edit = [], write = [] } = given.clientPaths ?? {};
-  const places = { ...given, clientPaths: { read, edit: [], write: [...write, ...edit] } };
+  const places = toolPlaces.get(given) ?? { ...given, clientPaths: { read, edit: [], write: [...write, ...edit] } };
+  toolPlaces.set(given, places);
   const scope = { boundary, places, profile, hostEnv: env };
   return fileRules(scope, findTrees(scope)).rules;
 }

@@ -3,6 +3,7 @@
 // operator, keeps the host's git from taking it for an edit, and ends stale shadows.
 
 import { ABSENT, digestOf, type Entry, isSameEntry, readEntry, writeEntry } from '../base/entry.js';
+import { FileCache } from '../base/file-cache.js';
 import { linkTarget, tryLstat } from '../base/files.js';
 import { readTable, type Table, updateTable } from '../base/json-file.js';
 import { isWithin, parentOf } from '../base/paths.js';
@@ -30,6 +31,8 @@ import type { SecretFiles } from '../secrets/policy.js';
 const INSIDE = '/etc/agint/shadows';
 const AS_THE_INDEX_HAS_IT = 'filter=agint-masked -text -ident -working-tree-encoding';
 const [GITLINK, SYMLINK] = [0o160000, 0o120000];
+
+const trackedSecrets = new FileCache<{ masked: Map<string, Tracked>; opened: [path: string, oid: string][] }>();
 
 /** What the host knew of a shadow when it last looked. */
 interface Known {
@@ -159,7 +162,11 @@ export class Shadows implements Part {
     const [shadows, { survey }] = [this.#shadows, this.files.rules];
     observeVersions(survey);
     shadows.prepare();
-    const masked = new Map([...this.committed.tracked(survey)].filter(([path]) => this.#isHidden(path)));
+    const { masked, opened } = trackedSecrets.get([survey], () => ({
+      masked: new Map([...this.committed.tracked(survey)].filter(([path]) => this.#isHidden(path))),
+      opened: [...this.committed.opened],
+    }));
+    for (const [path, oid] of opened) this.committed.opened.set(path, oid);
     const all = Object.values(shadows.table());
     const indexed = indexEntries(all.filter(({ maskedIn }) => !maskedIn));
     const isCurrent = (known: Known): boolean => {

@@ -10,7 +10,7 @@ import { type UserConfig, userConfig } from './git/config-files.js';
 import { inventoryOf, workspaceGitFiles } from './git/inventory.js';
 import { type Repository, repositoriesAmong } from './git/repository.js';
 import { localRemotesOf } from './git/sharing.js';
-import { namedScripts } from './host-run/named-scripts.js';
+import { type NamedScript, namedScripts } from './host-run/named-scripts.js';
 import { searchFor } from './index/search.js';
 import { currentIndex, type Index } from './index/tree-index.js';
 import { MovedSecrets } from './moved-secrets.js';
@@ -32,6 +32,8 @@ export class Survey {
   /** Each protected name that leads elsewhere, with where it leads and with each symlink on the way. */
   readonly aliases: [name: string, real: string][] = [];
   readonly named: Named[] = [];
+  /** The scripts that clients' settings name, in any tree. */
+  readonly scripts: NamedScript[] = [];
   /** Git's files that say which worktree is which, and what the others have checked out. */
   readonly otherWorktrees: string[] = [];
   /** Folders of hooks that tools install and git does not track. */
@@ -78,7 +80,8 @@ export class Survey {
     });
     this.repositories = repositoriesAmong(found.filter((path) => treeOf(trees.shown, path)));
     if (!inventory) return;
-    for (const { path, by, folder } of namedScripts(inventory, places, found)) {
+    this.scripts = namedScripts(inventory, places, found);
+    for (const { path, by, folder } of this.scripts) {
       this.#name(path, {
         folder,
         isLasting: !treeOf(trees.shown, by) || (by.endsWith('.json') && inventory.isFrozen(by)),

@@ -41,8 +41,8 @@ export function trackedAmong(paths: string[], workTrees: string[]): Map<string, 
 
 /** Knows the files whose raw bytes are those of the object that the index names, which a command can read anyway. */
 export class Committed {
-  /** A file that was open to a command stays so while the command changes the index. */
-  readonly #opened = new Map<string, Buffer>();
+  /** A file that was open to a command stays so while the command changes the index. Each has its object's name. */
+  readonly opened = new Map<string, string>();
 
   constructor(
     private readonly memo: Memo,
@@ -56,20 +56,18 @@ export class Committed {
   }
 
   holds({ path, survey, read }: File): boolean {
-    const known = this.#opened.get(path);
-    const tracked = known ? undefined : this.tracked(survey).get(path);
-    const entry = (known || tracked) && read();
-    if (entry?.kind !== 'file' || entry.content.length > LARGEST_FILE) return false;
-    const { content } = entry;
-    if (!tracked) return known?.equals(content) === true;
-    const { oid } = tracked;
-    if (nameOfObject('blob', content, oid) !== oid) return false;
+    const tracked = this.opened.has(path) ? undefined : this.tracked(survey).get(path);
+    const oid = this.opened.get(path) ?? tracked?.oid;
+    const entry = oid ? read() : undefined;
+    if (!oid || entry?.kind !== 'file' || entry.content.length > LARGEST_FILE) return false;
+    if (nameOfObject('blob', entry.content, oid) !== oid) return false;
+    if (!tracked) return true;
     // An index entry is no proof: in a partial clone, or a forged index, it names an object that is not there.
     const isStored = (): boolean =>
       this.#stored(tracked, survey, () => [...this.tracked(survey).values()]) !== undefined;
     if (!this.memo.about(path, oid, isStored, 'git')) return false;
     this.memo.save();
-    this.#opened.set(path, content);
+    this.opened.set(path, oid);
     return true;
   }
 

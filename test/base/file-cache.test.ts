@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { afterEach, expect, test, vi } from 'vitest';
+import { readEntry, textOf } from '../../src/base/entry.js';
 import { FileCache } from '../../src/base/file-cache.js';
 import { list, readText, trace, tryLstat } from '../../src/base/files.js';
 import { scratchDir } from '../support/world.js';
@@ -62,4 +63,18 @@ test('a file that was changed within a tick of the clock is read again', () => {
   const { compute, get } = setUp();
   expect(get()).not.toBe(get());
   expect(compute).toHaveBeenCalledTimes(2);
+});
+
+test('what was read without following links is kept too, until the file changes', () => {
+  const [cwd, cache] = [scratchDir(), new FileCache()];
+  const compute = vi.fn(() => textOf(readEntry(`${cwd}/file`)));
+  const after = (script) => {
+    execFileSync('sh', ['-ec', `${script}; sleep .05`], { cwd });
+    return [cache.get([], compute), compute.mock.calls.length];
+  };
+  expect(['echo a > file', 'touch other', 'echo b > file'].map(after)).toEqual([
+    ['a\n', 1],
+    ['a\n', 1],
+    ['b\n', 2],
+  ]);
 });

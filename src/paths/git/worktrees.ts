@@ -11,12 +11,14 @@ const found = new FileCache<Repository[]>();
 
 /** A command can forge the pointer to a worktree, but not the one back. */
 export function linkedWorktrees(commonDir: string): Repository[] {
-  return list(`${commonDir}/worktrees`).flatMap(({ name }) => {
-    const gitDir = `${commonDir}/worktrees/${name}`;
-    const gitFile = pointer(`${gitDir}/gitdir`);
-    const isReal = gitFile?.endsWith('/.git') && repositoryAt(parentOf(gitFile))?.gitDir === gitDir;
-    return gitFile && isReal ? { workTree: parentOf(gitFile), gitDir, commonDir } : [];
-  });
+  return found.get(['linked', commonDir], () =>
+    list(`${commonDir}/worktrees`).flatMap(({ name }) => {
+      const gitDir = `${commonDir}/worktrees/${name}`;
+      const gitFile = pointer(`${gitDir}/gitdir`);
+      const isReal = gitFile?.endsWith('/.git') && repositoryAt(parentOf(gitFile))?.gitDir === gitDir;
+      return gitFile && isReal ? { workTree: parentOf(gitFile), gitDir, commonDir } : [];
+    }),
+  );
 }
 
 /** The git directory that all worktrees of the workspace's repository share. It may not exist yet. */
