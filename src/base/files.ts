@@ -42,7 +42,7 @@ export function trackAccesses<T>(compute: () => T, seen: Accesses = new Map()): 
   }
 }
 
-/** For the work on a name in /proc/self/fd, once the path that it stands for has been noted. */
+/** For a look at files that the result does not depend on, or whose real path has been noted already. */
 export function untracked<T>(action: () => T): T {
   const outer = accesses;
   accesses = undefined;

@@ -69,19 +69,20 @@ interface Hidden {
 }
 
 /** Every git reads a repository's settings several times, and they may name thousands of branches. */
-const scans = new ResultCache<Hidden>(8);
+const scans = new ResultCache<Hidden>(128);
+const LONGEST_KEPT = 2 ** 18;
 
 export function hideCredentials(
   text: string,
   isKnown: (real: string) => boolean = () => false,
   standIn?: typeof standInFor,
 ): Hidden {
-  const usual = scans.get(text, () => scan(text, withStandIns));
+  const usual = text.length > LONGEST_KEPT ? undefined : scans.get(text, () => scan(text, withStandIns));
   const shownFor = (name: string, real: string): string => {
     const shown = withStandIns(name, real, standIn);
     return shown === real || isKnown(real) ? real : shown;
   };
-  return usual.hidden.every(({ name, real, shown }) => shown === shownFor(name, real)) ? usual : scan(text, shownFor);
+  return usual?.hidden.every(({ name, real, shown }) => shown === shownFor(name, real)) ? usual : scan(text, shownFor);
 }
 
 function scan(text: string, shownFor: (name: string, real: string) => string): Hidden {

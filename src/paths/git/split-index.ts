@@ -1,10 +1,11 @@
 // With core.splitIndex, an index holds only its differences from a shared one. This joins the two, as git reads them.
-import { list, readRegular } from '../../base/files.js';
+import { list, readRegular, untracked } from '../../base/files.js';
 import { EXTENDED_FLAGS, type IndexEntry, LARGEST_INDEX, NAME_LENGTH, parseIndex } from './index-file.js';
 
 /** Anything else is returned as it is. The result's checksum is zero, which git takes for none. */
 export function joinedIndex(bytes: Buffer, gitDir: string): Buffer {
-  const mayBeSplit = list(gitDir).some(({ name }) => name.startsWith('sharedindex.'));
+  // The listing only saves parsing, and changes with each lock that git takes.
+  const mayBeSplit = untracked(() => list(gitDir)).some(({ name }) => name.startsWith('sharedindex.'));
   const index = mayBeSplit ? parseIndex(bytes, () => true) : undefined;
   const link = index?.staged.find((part) => part.toString('latin1', 0, 4) === 'link');
   if (!index || !link) return bytes;
