@@ -42,6 +42,19 @@ with ThreadPoolExecutor(4) as pool:
     expect(python(makeWorld({ user, empty: true }), text).stdout).toBe('0o755\n0o700\n0o775\n0o700\n');
   });
 
+  test("the monitor's second thread does not start in the directory of the call that the first is serving", () => {
+    const world = makeWorld({ user, empty: true });
+    // A long path takes long to name, which made this fail in one run of three.
+    const text = `import os
+os.system('mkdir -p ' + 'd/' * 900); os.chdir('d/' * 900)
+for i in range(4):
+    if os.fork(): continue
+    for j in range(20): os.close(os.open(str(i), os.O_CREAT))
+    os._exit(0)
+print(sum(os.wait()[1] for i in range(4)))`;
+    for (let run = 0; run < 8; run++) expect(python(world, text)).toMatchObject({ stdout: '0\n', stderr: '' });
+  });
+
   test("/proc and /dev/fd are the caller's, and lend nothing of the monitor's or of init's", () => {
     const world = makeWorld({ user });
     const controls = [

@@ -40,7 +40,7 @@ int run_monitor(int link, int user_namespace) {
   require(setns(user_namespace, CLONE_NEWUSER) == 0 || errno == EINVAL, "enter", "the sandbox's namespaces");
   use_ptrace(true);
   if (send_message(link, "go", NULL, 0) < 0 || !take_listener(link)) return 0; // the sandbox has gone
-  start_thread();
+  start_serving();
   watch_waits(supervisor, link);
   finish_watching();
   _exit(0);

@@ -30,7 +30,9 @@ static inline long or_errno(long result) { return result < 0 ? -errno : result; 
 
 // threads.c
 
-void start_thread(void);
+void start_serving(void);
+// Each thread that uses a descriptor by its name calls this first.
+void begin_thread(void);
 // For a call that may block for as long as another process likes. `attempt` is given up, with EINTR or as a call to be
 // restarted, when the caller dies or gets a signal.
 long wait_for(const Call *call, long (*attempt)(void *), void *argument);

@@ -39,12 +39,17 @@ static void answer(const Call *call, long result) {
   while (ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response) < 0 && errno == EINTR) continue;
 }
 
+// Until now it has shared its directory and umask with the thread that started it, which may be in any directory.
+void begin_thread(void) {
+  bind_to_core(-1);
+  require(unshare(CLONE_FS) == 0 && fchdir(own_descriptors) == 0, "prepare", "a thread of the monitor");
+}
+
 static bool add_thread(void);
 
 static void *serve(void *unused) {
   const int number = started++;
-  if (number > 0) bind_to_core(-1);
-  require(unshare(CLONE_FS) == 0, "give a umask to", "a thread of the monitor");
+  begin_thread();
   for (;;) {
     Call call = {0};
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0) {
@@ -86,7 +91,7 @@ static bool add_thread(void) {
 
 static void do_nothing(int signal) { (void)signal; }
 
-void start_thread(void) {
+void start_serving(void) {
   wanted = MIN(MAX(count_cores(), 2), MOST_THREADS);
   doorbell = eventfd(0, EFD_CLOEXEC);
   sigaction(SIGUSR1, &(struct sigaction){.sa_handler = do_nothing}, NULL);

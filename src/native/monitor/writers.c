@@ -92,7 +92,7 @@ static bool look_for_closes(void) {
 }
 
 static void *await_events(void *unused) {
-  bind_to_core(-1);
+  begin_thread();
   for (bool is_awaited = false;; usleep(PAUSE_US)) {
     if (!is_awaited) poll(&(struct pollfd){events, POLLIN, 0}, 1, -1);
     pthread_mutex_lock(&journal_lock);
