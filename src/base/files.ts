@@ -1,5 +1,6 @@
 // File access. In a tree that commands can write, anything may be missing, unreadable, a link or a FIFO.
 import {
+  chmodSync,
   closeSync,
   constants,
   type Dirent,
@@ -13,6 +14,8 @@ import {
   readlinkSync,
   readSync,
   renameSync,
+  rmdirSync,
+  rmSync,
   type Stats,
   statSync,
   writeFileSync,
@@ -85,6 +88,10 @@ export function tryLstat(path: string): Stats | undefined {
   const stats = unlessUnreachable(() => lstatSync(fsPath(path), { throwIfNoEntry: false }));
   record(path, stats, false);
   return stats;
+}
+
+export function fileKind(stats: Stats): 'file' | 'directory' | 'symlink' | 'other' {
+  return stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : stats.isSymbolicLink() ? 'symlink' : 'other';
 }
 
 export function linkTarget(path: string): string | undefined {
@@ -163,6 +170,15 @@ export function writePrivateFile(path: string, content: string | Uint8Array, { f
   const temporary = `${path}.${process.pid}.tmp`;
   writeFileSync(temporary, content, { mode: 0o600, flush });
   renameSync(temporary, path);
+}
+
+/** Some tools, such as Go's module cache, leave directories that even their owner may not write. No link is followed. */
+export function removeTree(path: string): void {
+  const stats = tryLstat(path);
+  if (!stats?.isDirectory()) return void rmSync(fsPath(path), { force: true });
+  if ((stats.mode & 0o700) !== 0o700) chmodSync(fsPath(path), 0o700);
+  for (const { name } of list(path)) removeTree(`${path}/${name}`);
+  rmdirSync(fsPath(path));
 }
 
 export function closeAll(descriptors: readonly number[]): void {

@@ -5,7 +5,7 @@ import { type Client, mapStrings, TRAITS } from './client.js';
 
 export type Fields = Record<string, unknown>;
 
-export interface ToolCall {
+export interface HookToolCall {
   tool: string;
   input: unknown;
   cwd: string | undefined;
@@ -24,7 +24,7 @@ export type HookAnswer =
 
 const FIX = 'give it the JSON of one pre-tool message on standard input';
 
-export function parseToolCall(text: string): ToolCall {
+export function parseToolCall(text: string): HookToolCall {
   let message: Fields;
   try {
     message = Object(JSON.parse(text));

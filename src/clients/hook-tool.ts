@@ -21,7 +21,7 @@ import { noteSearch } from '../paths/searches.js';
 import type { Subject } from '../policy/verdict.js';
 import { type Client, TRAITS } from './client.js';
 import type { ClientProcess } from './conversation.js';
-import type { HookAnswer, ToolCall } from './hook-messages.js';
+import type { HookAnswer, HookToolCall } from './hook-messages.js';
 import { isShellSilent } from './hook-shell.js';
 import { bashOnPath, type RouteFiles } from './route.js';
 
@@ -30,7 +30,7 @@ export const ASK_DOCTOR = 'the operator runs `agint-guard doctor`, which says ho
 const SEARCH_ADVICE = "  For a search: narrow its path or file pattern, or use the shell's grep, which skips secrets.";
 
 /** A call, with all that is settled before it is looked at. */
-export interface HookCall extends ToolCall {
+export interface HookCall extends HookToolCall {
   client: Client;
   caller: ClientProcess;
   guard: Guard;

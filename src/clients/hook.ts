@@ -15,7 +15,7 @@ import { ROUTE_RULE } from '../policy/verdict.js';
 import { type Client, TRAITS } from './client.js';
 import { clientPaths, clientProcess, conversationId, readConversation, saveConversation } from './conversation.js';
 import { answerCommand } from './hook-command.js';
-import { type Fields, formatAnswer, type HookAnswer, parseToolCall, type ToolCall } from './hook-messages.js';
+import { type Fields, formatAnswer, type HookAnswer, type HookToolCall, parseToolCall } from './hook-messages.js';
 import { answerTool, type HookCall, RouteRefusal } from './hook-tool.js';
 import { readRoute, requireNoPlantedVariable, routeEnvironment, routeFiles, workspaceFor } from './route.js';
 
@@ -37,7 +37,7 @@ export async function answerMessage(
   hook: Hook,
   text: string,
 ): Promise<{ stdout: string; stderr: string; status: number }> {
-  let call: ToolCall | undefined;
+  let call: HookToolCall | undefined;
   let answer: HookAnswer = { action: 'deny', reason: TRIAL_EVENT };
   try {
     call = parseToolCall(text);
@@ -54,7 +54,7 @@ export async function answerMessage(
   return { stdout, stderr: `${answer.reason}\n`, status: EXIT_USAGE };
 }
 
-async function answerCall(hook: Hook, given: ToolCall): Promise<HookAnswer> {
+async function answerCall(hook: Hook, given: HookToolCall): Promise<HookAnswer> {
   const { client } = hook;
   const { shellTools, directoryArgument = '' } = TRAITS[client];
   const { command, ws, [directoryArgument]: directory }: Fields = Object(given.input);
@@ -85,7 +85,7 @@ async function answerCall(hook: Hook, given: ToolCall): Promise<HookAnswer> {
  * The workspace follows from where the person started the client, never from the directory of a call.
  * `uncoveredStart` is that place, if the route does not cover it.
  */
-async function openCall(hook: Hook, call: ToolCall, cwd: string): Promise<HookCall & { uncoveredStart?: string }> {
+async function openCall(hook: Hook, call: HookToolCall, cwd: string): Promise<HookCall & { uncoveredStart?: string }> {
   const { client, routeDirectory, cwd: here } = hook;
   const files = routeDirectory === undefined ? undefined : routeFiles(routeDirectory);
   const route = files && readRoute(files.directory);
@@ -108,7 +108,11 @@ async function openCall(hook: Hook, call: ToolCall, cwd: string): Promise<HookCa
 }
 
 /** With no boundary or no message there is no decision, so this has a record of its own. Returns what to report. */
-function logFailure({ client, routeDirectory, env, cwd }: Hook, call: ToolCall | undefined, error: unknown): unknown {
+function logFailure(
+  { client, routeDirectory, env, cwd }: Hook,
+  call: HookToolCall | undefined,
+  error: unknown,
+): unknown {
   // A parser's message quotes the input, which may hold a token.
   const cause = call ? messageOf(error) : 'the hook message cannot be read';
   const entry = { type: 'refusal', client, tool: call?.tool, cwd, error: cause };

@@ -28,7 +28,7 @@ export class Declined extends Error {}
 export const OTHER_WORKSPACE = 'other workspace';
 
 /** The daemon, as the code that serves one caller sees it. */
-export interface Host {
+export interface DaemonState {
   stateDir: string;
   workspace: string;
   sessions: Sessions;
@@ -55,7 +55,7 @@ export class Connection {
   #onReply: ((reply: Reply) => void) | undefined;
 
   constructor(
-    readonly host: Host,
+    readonly daemon: DaemonState,
     socket: number,
     onClose: () => void,
   ) {
@@ -108,18 +108,18 @@ export class Connection {
 
   /** A caller starts the launcher itself if the sandbox would otherwise lack its terminal, or get other limits. */
   servicesFor(guard: Guard, stdio: StreamSpec[]): DaemonServices {
-    const { host, traits } = this;
+    const { daemon, traits } = this;
     // The kernel lets a process into a session's cgroup only from near by.
     const isShutOut = (): boolean =>
-      traits?.cgroup !== host.traits.cgroup && Object.keys(cgroupParents(guard.env).directories).length > 0;
-    const hasOwnLimits = traits?.resources !== host.traits.resources;
+      traits?.cgroup !== daemon.traits.cgroup && Object.keys(cgroupParents(guard.env).directories).length > 0;
+    const hasOwnLimits = traits?.resources !== daemon.traits.resources;
     const startsItself = joinsSession(guard)
       ? hasOwnLimits && !isShutOut()
       : hasOwnLimits || terminalAmong(stdio) !== undefined;
     const spawn = (descriptors: number[]): boolean => this.channel.send({ type: 'spawn' }, descriptors);
     return {
-      sessions: host.sessions,
-      spares: host.spares,
+      sessions: daemon.sessions,
+      spares: daemon.spares,
       starter: startsItself ? { pid: this.pid, spawn } : undefined,
     };
   }

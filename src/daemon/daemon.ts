@@ -16,7 +16,7 @@ import { Sessions } from '../engine/session/sessions.js';
 import { unmarkEdited } from '../git/shadows.js';
 import { Spares } from '../sandbox/spares.js';
 import { UsageError } from '../shell/invocation.js';
-import { Connection, Declined, type Host, OTHER_WORKSPACE } from './connection.js';
+import { Connection, type DaemonState, Declined, OTHER_WORKSPACE } from './connection.js';
 import { serveNativeCaller } from './native-caller.js';
 import { serveNodeCaller } from './node-caller.js';
 
@@ -31,7 +31,7 @@ const RELEASE_FILES = [
   process.execPath,
 ];
 
-export class Daemon implements Host {
+export class Daemon implements DaemonState {
   readonly sessions = new Sessions(() => this.#exitIfDone());
   readonly spares = new Spares();
   readonly traits = traitsOf('self') as Traits;

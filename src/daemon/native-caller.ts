@@ -42,7 +42,7 @@ export async function serveNativeCaller(
   const parent = connection.traits?.parent ?? 0;
   const line = program === 'client-shell' ? throughLauncher(given, parent) : given;
   if (namesOwnPaths(line.env)) throw new Declined('a setting holds a relative path');
-  if (stateDirOf(line.env) !== connection.host.stateDir) throw new Declined('other state directory');
+  if (stateDirOf(line.env) !== connection.daemon.stateDir) throw new Declined('other state directory');
   return exitWith(
     await (program === 'agint-guard' ? serveHook(connection, line, parent) : serveCommand(connection, line, umask)),
   );
@@ -60,7 +60,7 @@ async function serveCommand(
   if (mode === 'help' || mode === 'version') throw new Declined('not a command');
   // The caller answers while the boundary is read.
   const [[input, output, errors], guard] = await Promise.all([connection.streams(), openGuard({ cwd, env })]);
-  if (guard.places.workspace !== connection.host.workspace) throw new Declined(OTHER_WORKSPACE);
+  if (guard.places.workspace !== connection.daemon.workspace) throw new Declined(OTHER_WORKSPACE);
   const script = mode === 'script' ? plainScript(guard, args[operand] ?? '') : undefined;
   if (mode === 'script' && !script) throw new Declined('not a plain file');
   if (rawArgs.reduce((sum, { length }) => sum + length, script?.stats.size ?? 0) > LONGEST_TEXT)

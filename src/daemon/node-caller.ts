@@ -47,7 +47,7 @@ export async function serveNodeCaller(
     connection.release();
     answerCalls(connection, shell);
     onStart(shell);
-    return { type: 'finished', result: { outcome: await shell.finished, tally: shell.tally() } };
+    return { type: 'finished', result: await shell.finished };
   } catch (error) {
     return { type: 'failed', problem: messageOf(error), fix: error instanceof Failure ? error.fix : undefined };
   }
@@ -55,11 +55,13 @@ export async function serveNodeCaller(
 
 function answerCalls(connection: Connection, shell: Confined): void {
   const perform = async (call: ShellCall): Promise<unknown> => {
+    if (call.method === 'begin') {
+      shell.beginCommand(withPolicies(call.guard), { ...call.origin, notify: connection.say });
+      return true;
+    }
     // The shell prints its prompt next, which must follow the command's output.
-    if (call.method === 'settle') await (shell as Confined & SessionCommand).flush();
-    if (call.method !== 'attribute') return shell[call.method]();
-    shell.attribute(withPolicies(call.guard), { ...call.origin, notify: connection.say });
-    return true;
+    await (shell as Confined & SessionCommand).flush();
+    return shell.settle();
   };
   connection.onMessage = async (message, [pipe]) => {
     if (message.type !== 'call' || pipe === undefined) return;

@@ -2,7 +2,7 @@
 
 import { Failure } from '../base/errors.js';
 import { networkSettings } from '../network/settings.js';
-import type { RunningSandbox, SandboxOutcome, SandboxRequest } from '../sandbox/request.js';
+import type { RunningSandbox, SandboxRequest } from '../sandbox/request.js';
 import { carrySettings } from '../toolchain/settings.js';
 import { insideOf } from './check.js';
 import type { Guard } from './guard.js';
@@ -12,7 +12,6 @@ import type { Permit, Request } from './request.js';
 import type { Sessions } from './session/sessions.js';
 import { execSupervisor, type ParentCommand } from './supervise.js';
 
-const MOST_PROGRAMS = 64;
 /** These have bash itself run other text, where the verdict could have missed a fork. Null could be any of them. */
 const RUN_OTHER_TEXT = ['source', '.', 'eval', 'trap', null];
 
@@ -25,14 +24,9 @@ export interface DaemonServices extends Pick<SandboxRequest, 'starter' | 'spares
   sessions?: Sessions;
 }
 
-export type Tally = Pick<SandboxOutcome, 'programs' | 'execCount'>;
-
-/** These two are for the interactive shell, whose one sandbox serves many commands. */
-export interface Confined extends RunningSandbox {
-  /** From now on, execs are judged as this command's. */
-  attribute(guard: Guard, origin: ParentCommand): void;
-  /** The execs since then. */
-  tally(): Tally;
+export interface Confined extends Omit<RunningSandbox, 'renew'> {
+  /** For the interactive shell, whose one sandbox serves many commands. From now on, what happens is this command's. */
+  beginCommand(guard: Guard, origin: ParentCommand): void;
 }
 
 export function inNewSandbox(
@@ -64,47 +58,38 @@ export async function startConfined(
   const env = { ...insideOf(guard).variables, ...options.env };
   // Once a session's command has returned, what its jobs cause is told to the session.
   const target = { notify: origin.notify };
-  const { superviseExec, commands, ...execs } = supervision(guard, origin, target);
-  const request: SandboxRequest = {
-    ...{ boundary, places, profile, cwd, readOnly, hostEnv, superviseExec, commands },
-    ...{ ...options, ...services, env },
-  };
-  const record = origin.permit?.judgement.record;
-  if (joinsSession(guard)) {
-    if (!sessions) throw new Failure('only the daemon can run the commands of a session');
-    return { ...(await sessions.start(guard, request, record, target)), ...execs };
-  }
-  if (!networkSettings(boundary, profile)) return { ...(await startWithParts(request)), ...execs };
-  const { startWithNetwork } = await import('./session/network.js');
-  return { ...(await startWithNetwork(request, record, origin.notify)), ...execs };
-}
-
-function supervision(
-  guard: Guard,
-  origin: ParentCommand,
-  target: Pick<ParentCommand, 'notify'>,
-): Pick<Confined, 'attribute' | 'tally'> & Pick<SandboxRequest, 'superviseExec' | 'commands'> {
   const notify = (message: string): void => target.notify(message);
   let judgeExec = execSupervisor(guard, { ...origin, notify });
-  let ran = { programs: new Set<string>(), execCount: 0 };
   const commands = commandOrigins(guard, origin, false);
-  return {
-    commands,
-    superviseExec(exec, cwd, pid, environ) {
-      const count = (refusal: string | undefined): string | undefined => {
-        if (refusal === undefined) ran.execCount++;
-        if (refusal === undefined && ran.programs.size < MOST_PROGRAMS) ran.programs.add(exec.executable);
-        return refusal;
-      };
-      const verdict = judgeExec(exec, cwd, pid, environ);
-      return verdict instanceof Promise ? verdict.then(count) : count(verdict);
-    },
-    attribute(newGuard, newOrigin) {
-      commands.push(...commandOrigins(newGuard, newOrigin, true));
-      target.notify = newOrigin.notify;
-      judgeExec = execSupervisor(newGuard, { ...newOrigin, notify });
-      ran = { programs: new Set(), execCount: 0 };
-    },
-    tally: () => ({ ...ran, programs: [...ran.programs] }),
+  const request: SandboxRequest = {
+    ...{ boundary, places, profile, cwd, readOnly, hostEnv, commands },
+    ...{ ...options, ...services, env },
+    superviseExec: (...exec) => judgeExec(...exec),
   };
+  const sandbox = await start(guard, request, origin.permit?.judgement.record, target, sessions);
+  return {
+    ...sandbox,
+    beginCommand(nextGuard, next) {
+      sandbox.renew();
+      commands.push(...commandOrigins(nextGuard, next, true));
+      target.notify = next.notify;
+      judgeExec = execSupervisor(nextGuard, { ...next, notify });
+    },
+  };
+}
+
+async function start(
+  guard: Guard,
+  request: SandboxRequest,
+  record: string | undefined,
+  target: Pick<ParentCommand, 'notify'>,
+  sessions: Sessions | undefined,
+): Promise<RunningSandbox> {
+  if (joinsSession(guard)) {
+    if (!sessions) throw new Failure('only the daemon can run the commands of a session');
+    return sessions.start(guard, request, record, target);
+  }
+  if (!networkSettings(guard.boundary, guard.profile)) return startWithParts(request);
+  const { startWithNetwork } = await import('./session/network.js');
+  return startWithNetwork(request, record, target.notify);
 }

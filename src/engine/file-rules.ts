@@ -1,21 +1,21 @@
 // The host's trees and tools that a sandbox shows, and the policies that guard their files.
+
 import { ignoresCase } from '../base/case.js';
 import { FileCache } from '../base/file-cache.js';
 import { mountPointOf, mountsAround } from '../base/file-systems.js';
 import type { Environment, Places } from '../boundary/places.js';
-import { workspaceStateDir } from '../boundary/private-dirs.js';
 import { type HostGitSettings, hostGitSettings } from '../git/host-settings.js';
 import { GitFiles } from '../git/policy.js';
 import { FrozenFiles } from '../held/frozen.js';
 import { HostRunFiles } from '../held/host-run.js';
 import { gitEnvironment } from '../paths/git/config-files.js';
-import { Memo } from '../paths/index/memo.js';
 import { Protection } from '../paths/protection.js';
 import { survey } from '../paths/survey.js';
 import { findTrees, type SandboxScope, type Trees } from '../paths/trees.js';
 import { FileRules } from '../sandbox/monitor/rules.js';
 import { findBubblewrap } from '../sandbox/requirements.js';
 import { Committed } from '../secrets/committed.js';
+import { KnownValues } from '../secrets/known.js';
 import { SecretFiles } from '../secrets/policy.js';
 import { machine } from '../toolchain/data.js';
 import { programTrees } from '../toolchain/programs.js';
@@ -60,7 +60,7 @@ export function fileRules(
   const protection = Protection.of(boundary, withCaseOf(trees, places));
   const { inventory } = protection;
   const writable = trees.shown.flatMap((tree) => (tree.writable ? tree.path : []));
-  const committed = new Committed(new Memo(`${workspaceStateDir(places)}/memo.json`), () =>
+  const committed = new Committed(new KnownValues(places), () =>
     findBubblewrap(hostEnv, [places.workspace, ...writable]),
   );
   const [secrets, frozen] = [

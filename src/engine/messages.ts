@@ -58,7 +58,7 @@ export function outcomeMessage(outcome: RunOutcome, profile: Profile): string {
   return settlementMessage(outcome) + endingMessage(outcome, profile);
 }
 
-export function settlementMessage({ quarantined, notes }: Settlement): string {
+export function settlementMessage({ quarantined, notes }: Pick<Settlement, 'quarantined' | 'notes'>): string {
   const lines = quarantined.slice(0, MOST_HELD_SHOWN).map(({ path, change }) => {
     const fate = `The change is held back. To apply it, the operator runs: agint-guard approve ${change}`;
     return `${printable(`agint-bash: edit-host-executed: the host would act on ${path}. ${fate}`)}\n`;

@@ -3,6 +3,7 @@ import { Shadows } from '../git/shadows.js';
 import { holderFor } from '../held/holder.js';
 import { FailedCallsPart } from '../notes/failed-calls.js';
 import { savedInPrivateHome, scaffoldOf } from '../notes/private-home.js';
+import { execTally } from '../sandbox/exec-tally.js';
 import { FileCalls } from '../sandbox/monitor/file-calls.js';
 import type { OwnSandbox, SandboxContents, SandboxRequest } from '../sandbox/request.js';
 import { requireLinux } from '../sandbox/requirements.js';
@@ -34,6 +35,7 @@ function contentsOf(request: SandboxRequest): SandboxContents {
         gitPart(request, userGit, rules.survey),
         keptFromGit(rules, secrets, committed),
         new Shadows(request, files, committed, secrets),
+        execTally(),
         savedInPrivateHome(request),
         new FailedCallsPart(request),
         systemPart(request),

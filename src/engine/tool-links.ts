@@ -9,6 +9,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { EXCHANGE } from '../base/entry.js';
 import { unlessMalformed, unlessMissing } from '../base/errors.js';
 import { filesBeneath, linkTarget, trace, tryLstat, withDescriptor } from '../base/files.js';
+import { toLine } from '../base/json-lines.js';
 import { addon, addonIfBuilt } from '../base/native.js';
 import { isWithin, resolveSymlinks } from '../base/paths.js';
 import { type Environment, type Places, realPath, SYSTEM_TREES } from '../boundary/places.js';
@@ -52,7 +53,7 @@ function save(places: Places, reservations: Reservation[]): void {
   const files = filesInUse(places);
   for (const old of filesBeneath(dirname(files[1]))) if (old < files[0]) rmSync(old, { force: true });
   mkdirSync(dirname(files[1]), { recursive: true, mode: 0o700 });
-  appendFileSync(files[1], reservations.map((each) => `\n${JSON.stringify(each)}`).join(''), { mode: 0o600 });
+  appendFileSync(files[1], reservations.map(toLine).join(''), { mode: 0o600 });
 }
 
 /** Those in force that a new name at this path bears on. An installer makes thousands, so few lines are parsed. */

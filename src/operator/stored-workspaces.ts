@@ -1,9 +1,8 @@
 // What the state directory keeps for each workspace: its private home and /tmp, indexes and undo's store.
-import { chmodSync, existsSync, rmdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { errorCode } from '../base/errors.js';
 import { filesBeneath, list, tryLstat } from '../base/files.js';
-import { fsPath } from '../base/names.js';
 import { parentOf } from '../base/paths.js';
 import { readAllowances } from '../boundary/allowances.js';
 import { workspaceStateDir } from '../boundary/private-dirs.js';
@@ -71,13 +70,4 @@ function mayBeUnmounted(path: string): boolean {
     /^\/(?:mnt|Volumes|(?:run\/)?media(?:\/[^/]+)?)$/.test(path) ||
     (tryLstat(path)?.isDirectory() === true && list(path).length === 0)
   );
-}
-
-/** Some tools, such as Go's module cache, leave directories that even their owner may not write. No link is followed. */
-export function removeTree(path: string): void {
-  const stats = tryLstat(path);
-  if (!stats?.isDirectory()) return void rmSync(fsPath(path), { force: true });
-  if ((stats.mode & 0o700) !== 0o700) chmodSync(fsPath(path), 0o700);
-  for (const { name } of list(path)) removeTree(`${path}/${name}`);
-  rmdirSync(fsPath(path));
 }

@@ -40,8 +40,7 @@ export function liveFacts(places: Places, view: PathView, shell: StartingShell):
     remembered(kinds, path, () => {
       if (path === view.link?.[0]) return 'symlink';
       const stats = host.tryLstat(view.onHost(path));
-      if (!stats) return null;
-      return stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : stats.isSymbolicLink() ? 'symlink' : 'other';
+      return stats ? host.fileKind(stats) : null;
     });
 
   const list = (directory: string): Dirent[] =>

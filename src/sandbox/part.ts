@@ -40,6 +40,9 @@ export interface FailedCalls {
 
 /** What was found, and done, after a command. */
 export interface Settlement {
+  /** The distinct programs that ran, up to a bound, and the number of execs in all. */
+  programs: string[];
+  execCount: number;
   /** The changes that wait for the operator. */
   quarantined: Quarantined[];
   /** Sentences for stderr: where the sandbox made the command differ from plain bash. */
@@ -76,7 +79,9 @@ export interface Part {
 export function joinSettlements(all: Partial<Settlement>[]): Settlement {
   // A draft that git has staged is held as a shadow too.
   const held = all.flatMap(({ quarantined = [] }) => quarantined);
+  const { programs = [], execCount = 0 } = all.findLast((each) => each.programs) ?? {};
   return {
+    ...{ programs, execCount },
     quarantined: [...new Map(held.map((each) => [each.keptAt, each])).values()],
     masksOpened: all.flatMap(({ masksOpened = [] }) => masksOpened),
     failedCalls: all.find(({ failedCalls }) => failedCalls)?.failedCalls,

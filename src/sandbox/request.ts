@@ -76,9 +76,6 @@ export interface SandboxOutcome extends Settlement {
   signal: NodeJS.Signals | null;
   /** The limit that struck, and its value as the boundary spells it. */
   limit?: { name: LimitName; value: string };
-  /** The distinct programs that ran, up to a bound, and the number of execs in all. */
-  programs: string[];
-  execCount: number;
   /** How many processes were still running when bash ended. Outside a session, they were ended with it. */
   leftBehind: number;
 }

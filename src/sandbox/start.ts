@@ -131,7 +131,6 @@ class Run {
     return {
       ...describeStatus(struck && !ending?.status ? KILLED : (ending?.status ?? KILLED)),
       ...(struck && { limit: { name: struck, value: limits.spelt[struck] } }),
-      ...(this.#supervisor?.summary() ?? { programs: [], execCount: 0 }),
       leftBehind: ending?.leftBehind ?? 0,
       ...this.#settle(isLast),
     };

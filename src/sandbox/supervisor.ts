@@ -19,18 +19,15 @@ import {
   withMessage,
 } from './monitor/protocol.js';
 import type { Part, Report } from './part.js';
-import type { SandboxOutcome, SandboxRequest } from './request.js';
+import type { SandboxRequest } from './request.js';
 import { architecture } from './seccomp.js';
 
 const [LET_IT_RUN, RETURN_ZERO] = [-1, 0];
-const MOST_PROGRAMS = 64;
 /** A job may keep them coming. */
 const MOST_DRAINED = 1000;
-const LONGEST_PROGRAM = 256;
 const ENV = ['/usr/bin/env', '/bin/env'];
 
 export interface Supervisor {
-  summary(): Pick<SandboxOutcome, 'programs' | 'execCount'>;
   reachedOpenFiles(): boolean;
   messageCount(): number;
   /** Takes the messages that are still waiting. */
@@ -49,8 +46,7 @@ export function supervise(
   const sessionSockets = request.enclosure?.session?.sockets;
   const sockets = sessionSockets ?? new OwnSockets();
   let [listener, messageCount] = [-1, 0];
-  const programs = new Set<string>();
-  let execCount = 0;
+  let hasRunProgram = false;
   let bashStarted = false;
   let forkedInPlace = false;
   let reachedOpenFiles = false;
@@ -87,7 +83,7 @@ export function supervise(
   const onExec = (call: Extract<Message, { kind: 'exec' }>): void => {
     const { executable, argv, cwd, pid } = call;
     // `env` only passes control on, as in `#!/usr/bin/env python3`.
-    const isSecondProgram = request.profile === 'eval' && execCount > 0 && !ENV.includes(programOf(pid));
+    const isSecondProgram = request.profile === 'eval' && hasRunProgram && !ENV.includes(programOf(pid));
     const forks = isSecondProgram ? 'a second program' : undefined;
     consult(call, { executable, argv, forks }, cwd, () => {
       const [refusal] = parts.flatMap(
@@ -96,15 +92,14 @@ export function supervise(
       if (refusal) return refuse(call, `agint-bash: ${printable(refusal)}\n`);
       if (!stopped) for (const part of parts) part.beforeExec?.({ executable, argv }, cwd, pid);
       answer(call, LET_IT_RUN);
-      execCount++;
-      if (programs.size < MOST_PROGRAMS) programs.add(executable.slice(0, LONGEST_PROGRAM));
+      hasRunProgram = true;
     });
   };
 
   // Bash forks for its last program if that is redirected, or in a script. The verdict has made sure that nothing
   // follows it, so bash is told that it is the child, and goes on to become the program.
   const onFork = (call: HeldCall): void => {
-    if (forkedInPlace || execCount > 0 || !request.program.isSeenWhole) {
+    if (forkedInPlace || hasRunProgram || !request.program.isSeenWhole) {
       const executable = programOf(call.pid);
       consult(call, { executable, argv: [executable], forks: 'a child process' }, request.cwd);
     } else answer(call, RETURN_ZERO);
@@ -186,7 +181,6 @@ export function supervise(
     if (!sessionSockets) sockets.close();
   }
   return {
-    summary: () => ({ programs: [...programs], execCount }),
     reachedOpenFiles: () => reachedOpenFiles,
     messageCount: () => messageCount,
     drain() {

@@ -1,8 +1,5 @@
-// The kernel empties an overlay's work folder when it mounts it, so each sandbox has its own. A layout names it by a
-// placeholder, so that a spare sandbox's can equal the next command's.
-import { chmodSync, rmSync } from 'node:fs';
-import { unless, unlessUnreachable } from '../base/errors.js';
-import { list } from '../base/files.js';
+import { UNREACHABLE, unless } from '../base/errors.js';
+import { list, removeTree } from '../base/files.js';
 import { STAGE, type Step } from './steps.js';
 
 export const WORK_FOLDER: string = `${STAGE}/private/overlays/OWN`;
@@ -29,19 +26,9 @@ export class WorkFolder {
   remove(): void {
     const parent = `${this.privateDir}/overlays`;
     for (const { name } of this.#isUsed ? list(parent) : []) {
+      // A spare that is being discarded may still be making folders there.
       if (name === this.#name || Date.now() - Number.parseInt(name, 10) > STALE_AFTER_MS)
-        removeTree(`${parent}/${name}`);
+        unless(['ENOTEMPTY', ...UNREACHABLE], () => removeTree(`${parent}/${name}`));
     }
   }
-}
-
-/** The kernel makes its folders with no permissions. */
-function removeTree(path: string): void {
-  const open = (folder: string): void => {
-    chmodSync(folder, 0o700);
-    for (const entry of list(folder)) if (entry.isDirectory()) open(`${folder}/${entry.name}`);
-  };
-  unlessUnreachable(() => open(path));
-  // A spare that is being discarded may still be making them.
-  unless(['ENOTEMPTY', 'EACCES'], () => rmSync(path, { recursive: true, force: true }));
 }

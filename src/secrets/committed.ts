@@ -1,13 +1,14 @@
+import { UNWRITABLE, unless } from '../base/errors.js';
 import { FileCache } from '../base/file-cache.js';
 import { list, trace } from '../base/files.js';
 import { parentOf } from '../base/paths.js';
 import { nameOfObject, readObjects } from '../paths/git/objects.js';
 import { repositoryAt } from '../paths/git/repository.js';
 import { type TrackedFile, trackedFiles } from '../paths/git/tracked.js';
-import type { Memo } from '../paths/index/memo.js';
 import type { Survey } from '../paths/survey.js';
 import { treeOf } from '../paths/trees.js';
 import type { File } from '../sandbox/monitor/policy.js';
+import type { KnownValues } from './known.js';
 
 const [LARGEST_FILE, USUAL_KEY] = [16 * 2 ** 20, 2 ** 14];
 
@@ -45,7 +46,7 @@ export class Committed {
   readonly opened = new Map<string, string>();
 
   constructor(
-    private readonly memo: Memo,
+    private readonly known: KnownValues,
     private readonly bubblewrap: () => string,
   ) {}
 
@@ -63,10 +64,11 @@ export class Committed {
     if (nameOfObject('blob', entry.content, oid) !== oid) return false;
     if (!tracked) return true;
     // An index entry is no proof: in a partial clone, or a forged index, it names an object that is not there.
-    const isStored = (): boolean =>
-      this.#stored(tracked, survey, () => [...this.tracked(survey).values()]) !== undefined;
-    if (!this.memo.about(path, oid, isStored, 'git')) return false;
-    this.memo.save();
+    // No key that a command makes known has a blank in it.
+    if (!this.known.test()(`blob ${oid}`)) {
+      if (!this.#stored(tracked, survey, () => [...this.tracked(survey).values()])) return false;
+      unless(UNWRITABLE, () => this.known.add([`blob ${oid}`]));
+    }
     this.opened.set(path, oid);
     return true;
   }

@@ -1,12 +1,10 @@
 // What a program reads in place of a `.env`: every name, the plainly public values, and stand-ins.
 import { basename } from 'node:path';
-import { readEntry } from '../base/entry.js';
 import { readText, tryLstat } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { parentOf } from '../base/paths.js';
 import { wildcard } from '../base/wildcard.js';
 import { workspaceStateDir } from '../boundary/private-dirs.js';
-import type { Survey } from '../paths/survey.js';
 import type { SandboxScope } from '../paths/trees.js';
 import type { File } from '../sandbox/monitor/policy.js';
 import { isPlainlyPublic } from '../tokens/classify.js';
@@ -17,12 +15,6 @@ import { MASK_TEXT } from './mask.js';
 import type { View } from './readings.js';
 
 const LARGEST_ENV_FILE = 2 ** 20;
-
-/** A file that no call has named. */
-export function fileAt(path: string, survey: Survey): File {
-  const [names, stats, read] = [survey.namesOf(path), tryLstat(path), () => readEntry(path)];
-  return { path, names, kind: 'file', stats, read, isByGit: () => false, onDisk: (each) => each, survey };
-}
 
 export const hasEnvName = ({ names }: Pick<File, 'names'>): boolean => names.some((name) => isEnvFile(basename(name)));
 

@@ -5,7 +5,7 @@ import { isWithin, parentOf } from '../base/paths.js';
 import { listed } from '../base/text.js';
 import { keyOf } from '../paths/git/config.js';
 import { pathFrom } from '../paths/git/config-files.js';
-import { repositoryAt } from '../paths/git/repository.js';
+import { repositoryAround, repositoryAt } from '../paths/git/repository.js';
 import { ignoreTest } from '../paths/ignored.js';
 import type { Survey } from '../paths/survey.js';
 import type { FileRules } from '../sandbox/monitor/rules.js';
@@ -39,7 +39,7 @@ export function keptFromGit(rules: FileRules, secrets: SecretFiles, committed: C
       folders.add(argv[1] === '-C' ? pathFrom(cwd, argv[2] ?? '', '') : cwd);
     },
     settle() {
-      const workTrees = new Set([...folders].flatMap((folder) => workTreeAround(folder) ?? []));
+      const workTrees = new Set([...folders].flatMap((folder) => repositoryAround(`${folder}/.git`)?.workTree ?? []));
       folders.clear();
       const kept = [...workTrees].flatMap(keptIn);
       const names = listed(kept.slice(0, MOST_NAMED)) + (kept.length > MOST_NAMED ? ' and more' : '');
@@ -47,10 +47,6 @@ export function keptFromGit(rules: FileRules, secrets: SecretFiles, committed: C
       return { notes: kept.length > 0 ? [note] : [] };
     },
   };
-}
-
-function workTreeAround(folder: string): string | undefined {
-  return repositoryAt(folder) ? folder : folder === '/' ? undefined : workTreeAround(parentOf(folder));
 }
 
 function notIgnored({ concealed, user, repositories }: Survey, workTree: string): string[] {

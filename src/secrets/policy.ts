@@ -17,7 +17,7 @@ import { isSourceName, TrackedSource } from '../paths/tracked-source.js';
 import { type SandboxScope, treeOf } from '../paths/trees.js';
 import { markNames } from '../sandbox/monitor/name-filter.js';
 import type { Fate, File, FilePolicy, FileRule, Finished, Refusal } from '../sandbox/monitor/policy.js';
-import { surveyAgainAround } from '../sandbox/monitor/rules.js';
+import { fileNamed, surveyAgainAround } from '../sandbox/monitor/rules.js';
 import type { Part, Settlement } from '../sandbox/part.js';
 import { secretRules } from '../tokens/data.js';
 import { isEnvFile } from '../tokens/env-file.js';
@@ -25,7 +25,7 @@ import { holdsStandIn } from '../tokens/stand-in.js';
 import { archiveRefusal, isArchive, removeIfHoldsView } from './archives.js';
 import type { Committed } from './committed.js';
 import { Copies } from './copies.js';
-import { EnvViews, fileAt, hasEnvName } from './env-views.js';
+import { EnvViews, hasEnvName } from './env-views.js';
 import { KnownValues } from './known.js';
 import { EMPTY_FILE, holdInstead, MASK_TEXT } from './mask.js';
 import { keysIn, PrivateKeys } from './private-keys.js';
@@ -205,7 +205,7 @@ export class SecretFiles implements Part {
   #learnFromTemplate(template: File): void {
     const folder = parentOf(template.path);
     for (const { name } of isEnvFile(basename(template.path)) ? list(folder) : []) {
-      const file = isEnvFile(name) ? fileAt(`${folder}/${name}`, template.survey) : undefined;
+      const file = isEnvFile(name) ? fileNamed(`${folder}/${name}`, template.survey) : undefined;
       if (file && this.hasSecretName(file) && !this.#isOpen(file)) this.#views.of(file);
     }
   }
@@ -229,7 +229,7 @@ export class SecretFiles implements Part {
   #originalOf(content: Buffer, survey: Survey): { path: string; real: FileEntry } | undefined {
     const read = this.#readings.originalOf('env', content);
     for (const path of read ? [] : survey.concealed) {
-      const view = this.#views.of(fileAt(path, survey));
+      const view = this.#views.of(fileNamed(path, survey));
       if (view?.entry.content.equals(content)) return { path, real: view.real };
     }
     return read;

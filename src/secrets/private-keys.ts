@@ -8,9 +8,9 @@ import { reliabilityTest, type Stamp, stampsOf } from '../base/stamps.js';
 import type { Places } from '../boundary/places.js';
 import type { Secrets } from '../paths/secrets.js';
 import type { File, Move, Refusal } from '../sandbox/monitor/policy.js';
+import { fileNamed } from '../sandbox/monitor/rules.js';
 import { privateKeysIn } from '../tokens/private-keys.js';
 import type { Committed } from './committed.js';
-import { fileAt } from './env-views.js';
 import { KnownValues } from './known.js';
 
 const LARGEST_KEY_FILE = 2 ** 20;
@@ -79,7 +79,7 @@ export class PrivateKeys {
     const changesAt = (suffix: string): boolean => isExempt(from + suffix) !== isExempt(to + suffix);
     if (!this.secrets.isOn || !['', ...list(from).map(({ name }) => `/${name}`)].some(changesAt)) return undefined;
     for (const path of filesBeneath(from).filter((each) => changesAt(each.slice(from.length)))) {
-      const file = fileAt(path, survey);
+      const file = fileNamed(path, survey);
       if (isExempt(path)) this.known.add(keysIn(file));
       else if (this.holdsUnknown(file)) {
         const note = `${from} cannot be moved to ${to}, where ${path} would not be a secret (bash-read-secret).`;

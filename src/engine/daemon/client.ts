@@ -11,7 +11,7 @@ import { joinSettlements } from '../../sandbox/part.js';
 import type { RunningCommand, SandboxOutcome, StreamSpec } from '../../sandbox/request.js';
 import { requireLinux } from '../../sandbox/requirements.js';
 import { terminalAmong } from '../../sandbox/streams.js';
-import type { Confined, SandboxOptions, Tally } from '../confine.js';
+import type { Confined, SandboxOptions } from '../confine.js';
 import type { Result } from '../execute.js';
 import { type Guard, withoutPolicies } from '../guard.js';
 import type { Request } from '../request.js';
@@ -61,8 +61,7 @@ export async function startShellInDaemon(
   const shell = { ...rest, extraNumbers: Object.keys(extraDescriptors).map(Number) };
   const started = deferred<ToDaemon>();
   let { notify } = origin;
-  let lastTally: Tally = { programs: [], execCount: 0 };
-  const finished = invoke<{ outcome: SandboxOutcome; tally: Tally }>(
+  const finished = invoke<SandboxOutcome>(
     guard,
     { program: 'shell', protocol: PROTOCOL, guard: withoutPolicies(guard), shell, client: origin.client },
     {
@@ -70,10 +69,7 @@ export async function startShellInDaemon(
       notify: (text) => notify(text),
       onStarted: started.resolve,
     },
-  ).then(({ outcome, tally }) => {
-    lastTally = tally;
-    return outcome;
-  });
+  );
   finished.catch(started.reject);
   const channel = await started.promise;
   const signal = signalBy(channel);
@@ -82,11 +78,9 @@ export async function startShellInDaemon(
     finished,
     stop: () => signal('SIGKILL'),
     settle: () => call(channel, { method: 'settle' }) ?? joinSettlements([]),
-    renew: () => void call(channel, { method: 'renew' }),
-    tally: () => call(channel, { method: 'tally' }) ?? lastTally,
-    attribute(next, { notify: nextNotify, ...plain }) {
+    beginCommand(next, { notify: nextNotify, ...plain }) {
       notify = nextNotify;
-      if (!call(channel, { method: 'attribute', guard: withoutPolicies(next), origin: plain })) signal('SIGKILL');
+      if (!call(channel, { method: 'begin', guard: withoutPolicies(next), origin: plain })) signal('SIGKILL');
     },
   };
 }

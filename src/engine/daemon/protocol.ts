@@ -8,7 +8,7 @@ import type { SessionInfo } from '../session/session.js';
 import type { ParentCommand } from '../supervise.js';
 
 /** Raised when a message changes, since a program that uses the library may be older than the daemon. */
-export const PROTOCOL = 3;
+export const PROTOCOL = 4;
 
 export type PlainRequest = Omit<Request, 'source' | 'stdio' | 'notify' | 'confirm' | 'onStart' | 'signal'> & {
   source: { from: Request['source']['from']; base64: string };
@@ -32,8 +32,7 @@ export type Order = { type: 'status' } | { type: 'stop' } | { type: 'stop-sessio
 
 /** The interactive shell's calls on its lasting sandbox. Each comes with a pipe for the answer. */
 export type ShellCall =
-  | { method: 'renew' | 'settle' | 'tally' }
-  | { method: 'attribute'; guard: PlainGuard; origin: Omit<ParentCommand, 'notify'> };
+  { method: 'settle' } | { method: 'begin'; guard: PlainGuard; origin: Omit<ParentCommand, 'notify'> };
 
 export type CallerMessage =
   | Invoke

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { filesBeneath } from '../../base/files.js';
+import { filesBeneath, removeTree } from '../../base/files.js';
 import { counted, printable } from '../../base/text.js';
 import { readAllowances } from '../../boundary/allowances.js';
 import { stateDirOf } from '../../boundary/places.js';
@@ -7,7 +7,7 @@ import { appendRecord } from '../../log/append.js';
 import { jsonLine } from '../../log/format.js';
 import { changeAllowance } from '../allow/store.js';
 import { operatorName, printLines, sizeInWords } from '../output.js';
-import { removeTree, type StoredWorkspace, storedWorkspaces } from '../stored-workspaces.js';
+import { type StoredWorkspace, storedWorkspaces } from '../stored-workspaces.js';
 
 export function register(program: Command): void {
   program

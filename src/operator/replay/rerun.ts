@@ -3,6 +3,7 @@ import { cpSync, existsSync, lstatSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { Failure } from '../../base/errors.js';
+import { removeTree } from '../../base/files.js';
 import { isWithin } from '../../base/paths.js';
 import { escapeRegExp } from '../../base/text.js';
 import {
@@ -20,7 +21,6 @@ import type { DecisionEntry, LogRecord } from '../../log/entries.js';
 import { readRecords } from '../../log/read.js';
 import { endingOf } from '../../log/view/describe.js';
 import type { CommandSubject } from '../../policy/verdict.js';
-import { removeTree } from '../stored-workspaces.js';
 import { selector } from '../view/filter.js';
 import { type Row, rowsOf, startsCommand } from '../view/rows.js';
 

@@ -2,7 +2,7 @@
 import { constants as files, fstatSync, type Stats } from 'node:fs';
 import { constants } from 'node:os';
 import { basename } from 'node:path';
-import { ABSENT, type Entry, replaceEntry, unshareFile, writeEntry } from '../../base/entry.js';
+import { ABSENT, type Entry, EXCHANGE, NO_REPLACE, replaceEntry, unshareFile, writeEntry } from '../../base/entry.js';
 import { errorCode, Failure, messageOf } from '../../base/errors.js';
 import { list } from '../../base/files.js';
 import { isWithin, parentOf } from '../../base/paths.js';
@@ -19,7 +19,6 @@ import { type FileRules, kindOf } from './rules.js';
 const { EACCES, EEXIST, EFBIG, EINVAL, EIO, EISDIR, ELOOP, ENOENT, ENOTDIR, EOPNOTSUPP, EPERM, EXDEV } =
   constants.errno;
 const { O_APPEND, O_CREAT, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY } = files;
-const [NO_REPLACE, EXCHANGE] = [1, 2];
 const MOST_NOTES = 5;
 
 /** A name, with its rule and with what the sandbox has there. */

@@ -1,4 +1,5 @@
 // The files in memory that a command gets in place of the host's.
+
 import {
   closeSync,
   constants,
@@ -10,6 +11,7 @@ import {
   type Stats,
   writeFileSync,
 } from 'node:fs';
+import { LRUCache } from 'lru-cache';
 import type { FileEntry } from '../../base/entry.js';
 import { sha256 } from '../../base/hash.js';
 import { addon } from '../../base/native.js';
@@ -56,7 +58,7 @@ export function entryIn(descriptor: number): FileEntry {
 
 /** `cp` looks at a file and then opens it, and wants the same inode. So the latest views are kept. */
 export class ViewFiles {
-  readonly #kept = new Map<string, number>();
+  readonly #kept = new LRUCache<string, number>({ max: MOST_VIEWS, dispose: (descriptor) => closeSync(descriptor) });
 
   /** `stats` are those of the host's file, if there is one. */
   open(path: string, { content, mode, times }: FileEntry, stats: Stats | undefined): number {
@@ -67,16 +69,12 @@ export class ViewFiles {
       fchmodSync(descriptor, mode);
       if (times) futimesSync(descriptor, ...times);
       else if (stats) futimesSync(descriptor, stats.atime, stats.mtime);
+      this.#kept.set(key, descriptor);
     }
-    this.#kept.delete(key);
-    this.#kept.set(key, descriptor);
-    for (const [oldest, old] of this.#kept)
-      if (this.#kept.size > MOST_VIEWS && this.#kept.delete(oldest)) closeSync(old);
     return reopen(descriptor);
   }
 
   close(): void {
-    for (const descriptor of this.#kept.values()) closeSync(descriptor);
     this.#kept.clear();
   }
 }

@@ -1,8 +1,8 @@
 // Finds the rule for a path, by the policies and by the latest survey, and keeps the monitor's table up to date.
 import type { Stats } from 'node:fs';
 import { basename } from 'node:path';
-import { type Entry, entryAt, readEntry } from '../../base/entry.js';
-import { linkTarget, tryLstat } from '../../base/files.js';
+import { entryAt, readEntry } from '../../base/entry.js';
+import { fileKind, linkTarget, tryLstat } from '../../base/files.js';
 import { isWithin } from '../../base/paths.js';
 import type { Survey } from '../../paths/survey.js';
 import { HardLinks } from './hard-links.js';
@@ -25,14 +25,15 @@ export function surveyAgainAround(path: string): void {
   for (const rules of running) if (rules.survey.trees.roots.some((root) => isWithin(path, root))) rules.expire();
 }
 
+/** A missing file is about to be a regular one. */
 export function kindOf(stats: Stats | undefined): File['kind'] {
-  return !stats || stats.isFile()
-    ? 'file'
-    : stats.isDirectory()
-      ? 'directory'
-      : stats.isSymbolicLink()
-        ? 'symlink'
-        : 'other';
+  return stats ? fileKind(stats) : 'file';
+}
+
+/** For a path that the monitor has not looked up. */
+export function fileNamed(path: string, survey: Survey): File {
+  const [names, stats, read] = [survey.namesOf(path), tryLstat(path), once(() => readEntry(path, LARGEST_READ))];
+  return { path, names, kind: kindOf(stats), stats, read, isByGit: () => false, onDisk: (each) => each, survey };
 }
 
 export class FileRules {
@@ -134,20 +135,8 @@ export class FileRules {
     return { path, names, kind, stats, read, isByGit, program, pid, onDisk: (each) => each, survey: this.survey };
   }
 
-  /** The same for a path that the monitor has not looked up. */
   fileNamed(path: string, kind?: File['kind'], isByGit = false): File {
-    const [stats, { survey }] = [tryLstat(path), this];
-    const read = once((): Entry | undefined => readEntry(path, LARGEST_READ));
-    return {
-      path,
-      names: survey.namesOf(path),
-      kind: kind ?? kindOf(stats),
-      stats,
-      read,
-      isByGit: () => isByGit,
-      onDisk: (each) => each,
-      survey,
-    };
+    return { ...fileNamed(path, this.survey), ...(kind && { kind }), isByGit: () => isByGit };
   }
 
   ruleFor(file: File): FileRule {

@@ -175,9 +175,8 @@ class Shell {
     const runner: Runner = async (guard, { client, shell, notify }, permit) => {
       hasStarted = true;
       if (!marked) this.io.say(notices);
-      bash.sandbox.renew();
       // The latest command also answers for the execs of jobs, and of what bash runs at its prompt.
-      bash.sandbox.attribute(guard, { permit, client, shell, notify });
+      bash.sandbox.beginCommand(guard, { permit, client, shell, notify });
       return { ...bash.sandbox, finished: this.#run(guard, marked?.withNotice(notices) ?? command) };
     };
     const request: Request = {
@@ -219,10 +218,10 @@ class Shell {
     try {
       // A person who is typing into an editor has not hung.
       await this.io.forwardKeys(bash.run(text), bash, () => this.#hasPerson && timer.refresh());
-      return { status: bash.state.status, signal: null, leftBehind: 0, ...sandbox.settle(), ...sandbox.tally() };
+      return { status: bash.state.status, signal: null, leftBehind: 0, ...sandbox.settle() };
     } catch (error) {
       if (!(error instanceof BashEnded)) throw error;
-      return { ...error.outcome, ...(limit && { limit }), leftBehind: 0, ...sandbox.tally() };
+      return { ...error.outcome, ...(limit && { limit }), leftBehind: 0 };
     } finally {
       clearTimeout(timer);
     }
