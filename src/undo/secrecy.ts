@@ -1,5 +1,7 @@
 // Which kept content must not be shown, which paths must not be written by an undo, and which files commands wrote.
+
 import { constants } from 'node:fs';
+import { LRUCache } from 'lru-cache';
 import { filesBeneath, readRegular, tryLstat, withDescriptor } from '../base/files.js';
 import { addon } from '../base/native.js';
 import type { Places } from '../boundary/places.js';
@@ -39,11 +41,15 @@ function hidingOf(survey: Survey, path: string, state?: State): Hiding {
   return survey.protection.secrets.settingsKind(survey.namesOf(path)) && 'credentials';
 }
 
+/** The versions that no journal has. No command can open such a key for writing, so none will. */
+const foreign = new LRUCache<string, true>({ max: 10_000 });
+
 /** Whether a journal says that a command has this file open for writing, or closed it as it is now. */
 export function wasWrittenByCommand(places: Places, { path, stats }: File): boolean {
   const [store, now, inode] = [Store.of(places), stateAt(path), String(stats?.ino)];
-  if (!now || inodeOf(now) !== inode) return false;
-  return store.steps().some(({ id }) => {
+  const key = `${store.directory} ${now?.version}`;
+  if (!now || inodeOf(now) !== inode || foreign.has(key)) return false;
+  const writer = store.steps().findLast(({ id }) => {
     const journal = `${store.stepDirectory(id)}/journal`;
     if (!readRegular(journal, Number.POSITIVE_INFINITY)?.includes(` ${inode}-`)) return false;
     const records = readRecords(store.stepDirectory(id), store.workspace);
@@ -55,6 +61,8 @@ export function wasWrittenByCommand(places: Places, { path, stats }: File): bool
     if (kind === 'opened') return !withDescriptor(journal, constants.O_RDONLY, addon().tryLockFile);
     return state?.version === now.version && records[at + 1]?.[0] !== 'mixed';
   });
+  if (!writer) foreign.set(key, true);
+  return writer !== undefined;
 }
 
 export class Secrecy {
