@@ -1,3 +1,5 @@
+// The kernel empties an overlay's work folder when it mounts it, so each sandbox has its own. A layout names it by a
+// placeholder, so that a spare sandbox's can equal the next command's.
 import { UNREACHABLE, unless } from '../base/errors.js';
 import { list, removeTree } from '../base/files.js';
 import { STAGE, type Step } from './steps.js';
