@@ -234,13 +234,13 @@ workspace_permissions:
   max_session_time: 8h
   ask_wait: 0s # how long an ask waits for an answer from `agint-guard watch` or `approve`
 
-# Snapshots of the workspace, for `agint-guard changes` and `undo`.
+# The journal of changes, for `agint-guard changes` and `undo`.
 undo:
   snapshots: on # or required, which refuses what could not be undone, or off
   keep_for: 7d
   store_size: 4GiB
   largest_file: 100MB
-  # These directories are not saved, nor is a new one that holds a marker.
+  # A full store first drops these directories' content, and that of any that holds a marker.
   rebuildable: [node_modules, ./target, .venv, __pycache__, .tox, .gradle, .next, .turbo]
   rebuildable_markers: [pyvenv.cfg, CACHEDIR.TAG]
 

@@ -202,7 +202,7 @@ const undo = z.strictObject({
   largest_file: size.default('100MB'),
   rebuildable: paths
     .default(['node_modules', './target', '.venv', '__pycache__', '.tox', '.gradle', '.next', '.turbo'])
-    .describe('Directories that are not saved.'),
+    .describe('Directories whose content a full store drops first.'),
   rebuildable_markers: names
     .default(['pyvenv.cfg', 'CACHEDIR.TAG'])
     .describe('A new directory that holds one of these files is not saved either.'),

@@ -29,7 +29,7 @@ const CANNOT_KEEP: Omit<RuleMatch, 'evidence'> = {
   code: 'DESTROY_WITHOUT_UNDO',
   action: 'ask',
   reason: 'The file cannot be kept for undo, since the store has no room for it or cannot be written.',
-  advice: 'Ask the operator to approve this, or to make room.',
+  advice: 'Ask the operator to approve this, to make room, or to list its directory in undo.rebuildable.',
 };
 
 const isOn = ({ boundary }: Pick<SandboxScope, 'boundary'>): boolean =>
@@ -104,7 +104,7 @@ export function commandOrigins(
     const request = requestDigest(stateDir, { command: CANNOT_KEEP.id, arguments: [path] }, guard.cwd, guard.profile);
     const approval = takeApproval(stateDir, request, [CANNOT_KEEP.id]);
     const evidence = [
-      { start: 0, end: 0, words: path, resolved: `destroys ${path}, and any other file that cannot be kept` },
+      { start: 0, end: 0, words: path, resolved: `may destroy ${path}, and any other file that cannot be kept` },
     ];
     const verdict = { decision: 'ask' as const, rules: [{ ...CANNOT_KEEP, evidence }] };
     const checked = { ...check(guard, subject, shell), verdict };

@@ -74,7 +74,11 @@ export function showChanges(guard: Guard, selection: Selection, format: 'text' |
       const leftOut = ({ left }: PathChange): Reason | undefined => {
         const { from, to, before, after } = left ?? {};
         const isNeeded = before && isFile(before) && sizeOf(before) > 0 && !hasSameContent(before, after);
-        return left && isNeeded && !contents.find(before, act, [from, to]) ? lossOf(left, settings) : undefined;
+        if (!left || !isNeeded || contents.find(before, act, [from, to]) || contents.sourceOf(before, act, to))
+          return undefined;
+        const loss = lossOf(left, settings);
+        // Later steps may have extended it further, which only an undo of those too can tell.
+        return loss === 'extended' ? undefined : loss;
       };
       if (format === 'json')
         return asText(
@@ -137,9 +141,9 @@ function contentsFor(store: Store, acts: Act[]): Contents {
   return new Contents(store, steps.slice(steps.findIndex(({ id }) => id === acts[0]?.id)));
 }
 
-function lossOf({ from = '', before, after }: Change, { isRebuildable, largestFile }: UndoSettings): Reason {
-  if (isRebuildable(from)) return 'rebuildable';
-  return before && after && sizeOf(before) > largestFile ? 'large' : 'full';
+function lossOf({ from = '', before, after }: Change, { isRebuildable }: UndoSettings): Reason {
+  if (before?.prefixOf && after?.version.startsWith(before.prefixOf)) return 'extended';
+  return isRebuildable(from) ? 'rebuildable' : 'full';
 }
 
 function planFor(
@@ -198,7 +202,7 @@ function carryOut(
 function sourceDirectories(store: Store, acts: Act[], { writes }: Plan): Set<string> {
   return new Set([
     ...acts.map(({ id }) => store.stepDirectory(id)),
-    ...writes.flatMap(({ source }) => (source ? parentOf(source) : [])),
+    ...writes.flatMap(({ source }) => (source && !source.deltas ? parentOf(source.file) : [])),
   ]);
 }
 

@@ -34,8 +34,8 @@ const CLONE_FILES = 0x400;
 const UNCHANGED = 0xffffffff;
 /** O_WRONLY, O_RDWR, O_CREAT and O_TRUNC. */
 const OPENS_TO_WRITE = 0o1103;
-/** FALLOC_FL_PUNCH_HOLE, FALLOC_FL_COLLAPSE_RANGE and FALLOC_FL_ZERO_RANGE. */
-const DISCARDS_CONTENT = 0x1a;
+/** FALLOC_FL_PUNCH_HOLE, _COLLAPSE_RANGE, _ZERO_RANGE, _INSERT_RANGE and _WRITE_ZEROES. */
+const DISCARDS_CONTENT = 0xba;
 const [O_PATH, O_DIRECTORY] = [0o10000000, { x64: 0o200000, arm64: 0o40000 }];
 /** The monitor has a case for each in src/native/monitor/calls.c. */
 const ALWAYS_HELD = `execve execveat creat truncate ftruncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat

@@ -1,5 +1,6 @@
 // Finds the content that a state had, and tells whether two states have the same.
 import { list, tryLstat } from '../base/files.js';
+import { ON, type Source } from './deltas.js';
 import { isGitIndex } from './git-files.js';
 import { readRecords } from './records.js';
 import { digestAt, hasSameContent, isFile, type State, sizeOf, stateAt } from './state.js';
@@ -8,6 +9,8 @@ import type { Store, UndoStep } from './store.js';
 export class Contents {
   #originals: Map<string, string> | undefined;
   #kept: Map<string, string> | undefined;
+  /** For each version that is not kept whole, the later one that it rests on. */
+  readonly #bases = new Map<string, { base: string; delta?: string }>();
 
   /** `later` are the steps from the first chosen one on. They are read only if the chosen ones leave a question open. */
   constructor(
@@ -24,6 +27,28 @@ export class Contents {
     const inTree = paths.find((path) => path !== undefined && this.areSame(stateAt(path), state, path, () => path));
     const kept = inTree ?? this.#allKept().get(this.#originalOf(state.version));
     return inTree || isWhole(kept) ? kept : undefined;
+  }
+
+  /**
+   * The same, but also of content that rests on a later version. The file at `path` may have that one. Ask about a later
+   * step's states first.
+   */
+  sourceOf(state: State, step: UndoStep, path: string | undefined): Source | undefined {
+    const whole = this.find(state, step);
+    if (whole) return { file: whole };
+    if (state.prefixOf) this.#bases.set(this.#originalOf(state.version), { base: state.prefixOf });
+    const deltas: string[] = [];
+    const passed = new Set<string>();
+    for (let version = this.#originalOf(state.version); !passed.has(version); ) {
+      passed.add(version);
+      const { base, delta } = this.#bases.get(version) ?? {};
+      if (!base) break;
+      if (delta) deltas.unshift(delta);
+      const file = this.find({ ...state, version: base, text: '', digest: undefined }, step, [path]);
+      if (file) return { file, deltas };
+      version = this.#originalOf(base);
+    }
+    return undefined;
   }
 
   /** `locate` gives a file with the first one's content. `path` is the name that both are for. */
@@ -57,12 +82,15 @@ export class Contents {
   }
 
   #allKept(): Map<string, string> {
-    this.#kept ??= new Map(
-      this.later.flatMap(({ id }) => {
-        const directory = this.store.stepDirectory(id);
-        return list(directory).map(({ name }) => [this.#originalOf(name), `${directory}/${name}`] as const);
-      }),
-    );
+    if (this.#kept) return this.#kept;
+    this.#kept = new Map();
+    for (const directory of this.later.map(({ id }) => this.store.stepDirectory(id))) {
+      for (const { name } of list(directory)) {
+        const [version = '', base] = name.split(ON);
+        if (base) this.#bases.set(this.#originalOf(version), { base, delta: `${directory}/${name}` });
+        else this.#kept.set(this.#originalOf(version), `${directory}/${name}`);
+      }
+    }
     return this.#kept;
   }
 }

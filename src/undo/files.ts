@@ -5,7 +5,8 @@ import { readAt, tryLstat, withDescriptor } from '../base/files.js';
 import { fsPath } from '../base/names.js';
 
 const { O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
-const [STRETCH, PAGE] = [2 ** 20, 4096];
+export const STRETCH: number = 2 ** 20;
+export const PAGE = 4096;
 
 export function writeAt(descriptor: number, position: number, bytes: Buffer): void {
   for (let done = 0; done < bytes.length; ) done += writeSync(descriptor, bytes, done, undefined, position + done);
@@ -17,11 +18,12 @@ export function linkSole(source: string, destination: string): boolean {
   return tryLstat(source)?.nlink === 1 && unless([...UNWRITABLE, 'EXDEV', 'ENOTSUP'], link) === true;
 }
 
-/** Makes a new file. A sparse one stays sparse. */
-export function copyFile(source: string, destination: string): void {
+/** Makes a new file, of the source's first `length` bytes. A sparse one stays sparse. */
+export function copyFile(source: string, destination: string, length?: number): void {
   const copy = (from: number, to: number): void => {
-    const { size, blocks } = fstatSync(from);
-    const hole = blocks * 512 < size ? Buffer.alloc(PAGE) : undefined;
+    const stats = fstatSync(from);
+    const size = length ?? stats.size;
+    const hole = stats.blocks * 512 < stats.size ? Buffer.alloc(PAGE) : undefined;
     for (let at = 0; at < size; at += STRETCH) {
       const bytes = readAt(from, at, STRETCH);
       if (!hole) writeAt(to, at, bytes);

@@ -10,7 +10,7 @@ const [MOST_NAMED, MOST_FILES] = [20, 1000];
 
 export const REASONS: Record<Reason, string> = {
   rebuildable: 'it can be rebuilt, and was not kept (undo.rebuildable)',
-  large: 'it was changed in place, and is too large to be copied (undo.largest_file)',
+  extended: 'it was only added to, so it was not copied (undo.largest_file), and it has changed since',
   full: 'the store had no room for it (undo.store_size), or has lost it',
   special: 'a pipe or a device is not kept',
   'moved secret': 'it holds a secret, which commands could read there (--force moves it)',

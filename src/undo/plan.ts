@@ -4,18 +4,19 @@ import { list, readRegular, tryLstat } from '../base/files.js';
 import { parentOf } from '../base/paths.js';
 import { withAccess } from './access.js';
 import type { Contents } from './contents.js';
+import type { Source } from './deltas.js';
 import { gitDirectoryOf, isGitIndex, isGitObject } from './git-files.js';
 import type { Act } from './select.js';
-import { type Change, isDirectory, isFile, isSocket, isSymlink, pathOf, type State, sizeOf, stateAt } from './state.js';
+import { type Change, isDirectory, isFile, isSymlink, pathOf, type State, sizeOf, stateAt } from './state.js';
 import { changeOf, type Node, Tree } from './tree.js';
 
 /** Why a path stays as it is. */
-export type Reason = 'rebuildable' | 'large' | 'full' | 'special' | 'moved secret' | 'protected' | 'not empty';
+export type Reason = 'rebuildable' | 'extended' | 'full' | 'special' | 'moved secret' | 'protected' | 'not empty';
 
 /** From what is there now to what is to be. */
 export interface Write extends Change {
-  /** The file in the store that has the content, if that changes. */
-  source?: string | undefined;
+  /** Where the content is, if that changes. */
+  source?: Source | undefined;
 }
 
 export interface Plan {
@@ -44,7 +45,7 @@ class Planner {
   readonly #tree = new Tree((path) => withAccess(parentOf(path), () => stateAt(path)));
   readonly #conflicts = new Set<string>();
   readonly #kept = new Map<string, Reason>();
-  readonly #sources = new Map<State, string | undefined>();
+  readonly #sources = new Map<State, Source | undefined>();
   #isInUse: (gitDirectory: string) => boolean = () => true;
 
   constructor(
@@ -93,12 +94,12 @@ class Planner {
     if (before && !isAsLeft && !isMoved && this.#holds(node, before)) return false;
 
     const needsContent = before && isFile(before) && sizeOf(before) > 0 && !(node && this.#hasContent(node, before));
-    const source = needsContent ? this.contents.find(before, act) : undefined;
+    const source = needsContent ? this.contents.sourceOf(before, act, node?.origin?.path) : undefined;
     if (before) this.#sources.set(before, source);
     const isSpecial = before && !node && !isFile(before) && !isDirectory(before) && !isSymlink(before);
     const loss = isSpecial ? 'special' : needsContent && !source ? this.options.loss(change) : undefined;
-    // What was only renamed is not in the store, so whoever changed it later has the only copy.
-    if (isMoved && !isAsLeft) this.#conflicts.add(path);
+    // What was only renamed or extended is not in the store, so whoever changed it later has the only copy.
+    if ((isMoved && !isAsLeft) || (before?.prefixOf && (!isAsLeft || isMixed))) this.#conflicts.add(path);
     const reason = this.options.objection(change) ?? loss;
     if (reason) this.#kept.set(from ?? path, reason);
     else if (!isAsLeft || isMixed) this.#conflicts.add(to ?? path);
@@ -112,8 +113,9 @@ class Planner {
   }
 
   #hasContent(node: Node, state: State): boolean {
+    const { file, deltas } = this.#sources.get(node.state as State) ?? {};
     const locate = (): string | undefined =>
-      node.state === node.before ? node.origin?.path : this.#sources.get(node.state as State);
+      node.state === node.before ? node.origin?.path : deltas ? undefined : file;
     return this.contents.areSame(node.state, state, node.path, locate);
   }
 
@@ -126,7 +128,7 @@ class Planner {
 
   /** A directory stays while anything in it does. */
   #remove(node: Node): void {
-    const staying = this.#childrenOf(node).filter(({ state }) => !isSocket(state));
+    const staying = this.#childrenOf(node);
     const { path } = node;
     if (staying.length === 0) this.#tree.remove(node);
     else if (!gitDirectoryOf(path) && !staying.some((child) => this.#kept.has(child.path)))

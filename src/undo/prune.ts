@@ -4,9 +4,10 @@ import { unlessMalformed } from '../base/errors.js';
 import { list, readText, tryLstat } from '../base/files.js';
 import { parentOf } from '../base/paths.js';
 import { elapsedTime } from './clock.js';
+import { shrink } from './deltas.js';
 import { readRecords, replay } from './records.js';
 import type { UndoSettings } from './settings.js';
-import type { Change } from './state.js';
+import { type Change, inodeOf, keptVersionOf } from './state.js';
 import { readAbout, type Store, type UndoStep } from './store.js';
 
 const DAY_MS = 86_400_000;
@@ -27,12 +28,49 @@ export function roomFor(store: Store, { storeSize }: UndoSettings): number {
   return Math.min(storeSize, diskOf(store).free / 2);
 }
 
-/** Drops rebuildable content, and then the oldest steps. With `sparesLatest`, the last one that matters stays. */
+/** Frees what loses nothing, then rebuildable content, then the oldest steps. With `sparesLatest`, the last one that matters stays. */
 export function prune(store: Store, settings: UndoSettings, sparesLatest: boolean): void {
   store.withTurn(false, () => {
+    dropSpares(store);
+    shrinkCopies(store, settings);
     makeRoom(store, settings, sparesLatest);
     expire(store, settings);
   });
+}
+
+function dropSpares(store: Store): void {
+  store.withSpares((directory) => {
+    const since = tryLstat(directory)?.mtimeMs;
+    if (since === undefined) return;
+    const bytes = list(directory).reduce(
+      (sum, { name }) => sum + (tryLstat(`${directory}/${name}`)?.blocks ?? 0) * 512,
+      0,
+    );
+    if (Date.now() - since > DAY_MS || bytes + total(store.steps(), 'bytes') > diskOf(store).free)
+      rmSync(directory, { recursive: true, force: true });
+  });
+}
+
+/** A delta rests on a later step's copy, since those are dropped later. */
+function shrinkCopies(store: Store, { storeSize, largestFile }: UndoSettings): void {
+  const steps = store.steps();
+  const bytes = total(steps, 'bytes');
+  let excess = bytes - Math.min(storeSize, (bytes + diskOf(store).free) / 2);
+  const earlier = new Map<string, { step: UndoStep; version: string }>();
+  for (const later of steps.filter(({ isOpen }) => !isOpen && excess > 0)) {
+    for (const base of Object.keys(later.copies ?? {})) {
+      const inode = inodeOf({ version: base });
+      const { step, version = '' } = earlier.get(inode) ?? {};
+      earlier.set(inode, { step: later, version: base });
+      if (!step || excess <= 0) continue;
+      const { [version]: whole = 0, ...copies } = step.copies ?? {};
+      const file = `${store.stepDirectory(step.id)}/${version}`;
+      const size = shrink(file, `${store.stepDirectory(later.id)}/${base}`, base, whole / 2) ?? whole;
+      const large = (step.large ?? 0) - (size < whole && whole > largestFile ? whole : 0);
+      excess -= whole - size;
+      store.note(Object.assign(step, { copies, bytes: (step.bytes ?? 0) - whole + size, large: Math.max(0, large) }));
+    }
+  }
 }
 
 function makeRoom(store: Store, settings: UndoSettings, sparesLatest: boolean): void {
@@ -49,7 +87,7 @@ function makeRoom(store: Store, settings: UndoSettings, sparesLatest: boolean): 
     const directory = store.stepDirectory(step.id);
     let freed = 0;
     for (const change of replay(readRecords(directory, store.workspace)).tree.changes()) {
-      const kept = `${directory}/${change.before?.version}`;
+      const kept = `${directory}/${change.before && keptVersionOf(change.before)}`;
       if (!change.before || !goes(change) || !tryLstat(kept)) continue;
       rmSync(kept);
       freed += change.before.bytes;

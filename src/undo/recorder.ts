@@ -129,7 +129,7 @@ export class Recorder implements Part, ChangeRecorder {
     const journal = this.#journalOf(this.#pid);
     const before = stateAt(name);
     if (!journal) return change();
-    journal.add([['before', path, before]]);
+    journal.add([['empty', path, before]]);
     // A copy, since it may not be replaced after all, and may have a writer.
     if (!journal.keep(name, before, false) && !this.#goesUnkept(path, true, this.#pid))
       throw Object.assign(new Error('it could not be kept for undo'), { code: 'EPERM' });

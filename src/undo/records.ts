@@ -11,8 +11,12 @@ export const HEADER_BYTES = 32;
 export type RecordKind =
   /** Where the workspace was. It may have been renamed since. */
   | 'workspace'
-  /** The path has this state, and is about to change; to be emptied, removed or renamed over. `seen` promises nothing. */
+  /**
+   * The path has this state, and is about to change; to be added to, and no copy is kept; or to be written in a way that
+   * may empty it, removed or renamed over. `seen` promises nothing.
+   */
   | 'before'
+  | 'extend'
   | 'empty'
   | 'remove'
   | 'replace'
@@ -49,7 +53,7 @@ export interface Replay {
   pending: JournalRecord | undefined;
 }
 
-const ANNOUNCING: RecordKind[] = ['before', 'empty', 'remove', 'replace', 'put', 'move', 'swap'];
+const ANNOUNCING: RecordKind[] = ['before', 'extend', 'empty', 'remove', 'replace', 'put', 'move', 'swap'];
 
 export function encode(records: JournalRecord[]): Buffer {
   const lines = records.map(([kind, path, state, text = state?.text ?? '']) => {
@@ -108,6 +112,10 @@ class Replayer {
   readonly #unkept = new Set<Node>();
   /** The latest file to have been seen. */
   #seen: Node | undefined;
+  /** By inode: the version that a file had before it was extended, or false once it may have been overwritten. */
+  readonly #extended = new Map<string, string | false>();
+  /** For each such version, the last one that is known to start with it. */
+  readonly #prefixes = new Map<string, string>();
 
   constructor(records: JournalRecord[]) {
     const digests = new Map<string, string | undefined>();
@@ -115,11 +123,14 @@ class Replayer {
       const [kind, , state, text] = record;
       if (kind === 'digest') digests.set(state?.version as string, text);
       else this.#take(record);
+      if (state && kind !== 'digest' && kind !== 'hidden' && kind !== 'mixed') this.#follow(kind, state);
       if (ANNOUNCING.includes(kind)) this.result.pending = record;
       else if (kind === 'after' || kind === 'opened' || kind === 'failed') this.result.pending = undefined;
     }
-    for (const { before, state } of digests.size > 0 ? this.#tree.nodes : []) {
+    const prefixes = this.#prefixes;
+    for (const { before, state } of digests.size + prefixes.size > 0 ? this.#tree.nodes : []) {
       for (const each of [before, state]) if (each) each.digest = digests.get(each.version);
+      if (before) before.prefixOf = prefixes.get(before.version);
     }
     for (const node of this.result.open) {
       if (!node.parent) this.result.open.delete(node);
@@ -130,7 +141,7 @@ class Replayer {
 
   #take([kind, path, state, text = '']: JournalRecord): void {
     const tree = this.#tree;
-    if (kind === 'before' || kind === 'seen') this.#see(path, state, false);
+    if (kind === 'before' || kind === 'extend' || kind === 'seen') this.#see(path, state, false);
     else if (kind === 'remove') tree.remove(this.#see(path, state, true) as Node);
     else if (kind === 'replace' || kind === 'empty') this.#see(path, state, true);
     else if (kind === 'renamed') Object.assign(tree.get(path) ?? {}, { before: state });
@@ -141,6 +152,16 @@ class Replayer {
     else if (kind === 'hidden' && state) this.result.hiddenInodes.add(inodeOf(state));
     else if (kind === 'closed' && state) this.#close(state);
     else if (kind === 'after' || kind === 'opened' || kind === 'put') this.#set(path, state, kind === 'opened');
+  }
+
+  #follow(kind: RecordKind, state: State): void {
+    if (this.#extended.size === 0 && kind !== 'extend' && kind !== 'empty') return;
+    const inode = inodeOf(state);
+    const names = kind === 'extend' && this.#extended.get(inode) !== false ? this.#namesOf(state) : [];
+    for (const { before } of names) if (before && inodeOf(before) === inode) this.#extended.set(inode, before.version);
+    const first = this.#extended.get(inode);
+    if (first) this.#prefixes.set(first, state.version);
+    if (kind === 'empty' || (first && (kind === 'remove' || kind === 'replace'))) this.#extended.set(inode, false);
   }
 
   #see(path: string, state: State | undefined, isLast: boolean): Node | undefined {

@@ -12,19 +12,21 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { changeName, EXCHANGE, NO_REPLACE, renameWith, TEMPORARY } from '../base/entry.js';
-import { errorCode, unless, unlessUnreachable } from '../base/errors.js';
+import { errorCode, Failure, unless, unlessUnreachable } from '../base/errors.js';
 import { list, O_PATH, tryLstat, withDescriptor } from '../base/files.js';
 import { fsPath, toBytes } from '../base/names.js';
 import { addon } from '../base/native.js';
 import { isWithin, parentOf } from '../base/paths.js';
 import { pause } from '../base/time.js';
 import { withAccess } from './access.js';
+import { rebuild } from './deltas.js';
 import { copyFile, linkSole } from './files.js';
 import type { StepJournal } from './journal.js';
 import type { Plan, Write } from './plan.js';
+import { diskOf } from './prune.js';
 import type { JournalRecord } from './records.js';
 import { SPARE_NAME } from './seal.js';
-import { hasSameContent, isDirectory, isFile, isSame, isSymlink, type State, stateAt } from './state.js';
+import { hasSameContent, isDirectory, isFile, isSame, isSymlink, type State, sizeOf, stateAt } from './state.js';
 
 const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
 /** How long an undo waits in all for others to finish writing the files that it takes away. */
@@ -52,7 +54,7 @@ class Restorer {
   ) {}
 
   run(): void {
-    const { writes } = this.plan;
+    const writes = this.plan.writes.map((write, index) => this.#withWholeSource(write, index));
     const leaving = writes.filter(({ from, to, isMoved }) => from && (!to || isMoved));
     const arriving = writes
       .filter(({ to }) => to)
@@ -79,6 +81,17 @@ class Restorer {
       const isOnlyMode = isDirectory(after) || hasSameContent(before, after);
       if (after && isOnlyMode && after.mode !== before?.mode) this.#setMode(to, after.mode);
     }
+  }
+
+  /** This comes before any change, since the source may be a file that is about to move. */
+  #withWholeSource(write: Write, index: number): Write {
+    const { source, after, to } = write;
+    if (!source?.deltas || !after) return write;
+    if (after.bytes > diskOf(this.journal.store).free)
+      throw new Failure(`there is no room to rebuild ${to}`, 'make room, or choose other files with --path');
+    const file = `${this.journal.directory}/rebuilt-${index}`;
+    rebuild(source, sizeOf(after), file);
+    return { ...write, source: { file } };
   }
 
   /** `act` gets a name that no link leads elsewhere from, and a spare one beside it. */
@@ -134,7 +147,6 @@ class Restorer {
 
   /** One that has been given a file meanwhile stays. */
   #removeDirectory(name: string): boolean {
-    for (const entry of list(name)) if (entry.isSocket()) rmSync(fsPath(`${name}/${entry.name}`));
     return unless(['ENOTEMPTY'], () => rmdirSync(fsPath(name)) ?? true) ?? false;
   }
 
@@ -184,7 +196,7 @@ class Restorer {
       rmSync(spare, { force: true });
       try {
         if (!this.#mayDestroy(path, name, before)) return;
-        this.#make(spare, target, source);
+        this.#make(spare, target, source?.file);
         const made = { ...(stateAt(spare) as State), text: isFile(target) ? target.version : target.text };
         this.#announce(path, [['put', path, made]], () => {
           if (!renameWith(spare, name, before ? EXCHANGE : NO_REPLACE) || !before || this.#isAsPlanned(spare, before))

@@ -1,6 +1,6 @@
 // Ends a step: settles what its journal leaves open, drops what it need not keep, and lists it.
 
-import { readdirSync, renameSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { TEMPORARY } from '../base/entry.js';
 import { unlessUnreachable } from '../base/errors.js';
 import { tryLstat } from '../base/files.js';
@@ -8,6 +8,7 @@ import { fsPath } from '../base/names.js';
 import { parentOf } from '../base/paths.js';
 import { FINE_TICK_MS } from '../base/time.js';
 import { elapsedTime } from './clock.js';
+import { ON } from './deltas.js';
 import { isGitIndex } from './git-files.js';
 import { StepJournal } from './journal.js';
 import { destinationOf, type JournalRecord, type Replay, readRecords, replay } from './records.js';
@@ -19,6 +20,7 @@ import {
   inodeOf,
   isFile,
   isSame,
+  keptVersionOf,
   pathOf,
   type State,
   sizeOf,
@@ -59,22 +61,30 @@ export function seal(
 
   const changes = replayed.tree.changes();
   const sizes = { bytes: 0, rebuildable: 0, large: 0 };
+  const copies: Record<string, number> = {};
   for (const { from = '', before, after } of changes) {
-    if (!before || hasSameContent(before, after) || !names.delete(before.version)) continue;
+    if (!before || hasSameContent(before, after) || !names.delete(keptVersionOf(before))) continue;
     sizes.bytes += before.bytes;
-    if (settings.isRebuildable(from)) sizes.rebuildable += before.bytes;
+    const isRebuildable = settings.isRebuildable(from);
+    if (isRebuildable) sizes.rebuildable += before.bytes;
     else if (before.bytes > settings.largestFile) sizes.large += before.bytes;
+    // A smaller one must stay whole, to be compared with a digest.
+    const isSameFile = after && inodeOf(before) === inodeOf(after) && !before.prefixOf;
+    if (isSameFile && !isRebuildable && before.bytes > MOST_DIGESTED_BYTES && sizeOf(before) <= settings.storeSize)
+      copies[before.version] = before.bytes;
   }
-  if (!isOpen)
+  if (!isOpen) {
+    setAside(journal, replayed, names);
     for (const name of names)
-      if (name !== 'journal' && (ending !== 'paused' || name !== 'partial'))
+      if (name !== 'journal' && !name.includes(ON) && (ending !== 'paused' || !name.startsWith('partial')))
         rmSync(`${directory}/${name}`, { force: true });
+  }
   const made = changes.flatMap(({ before, after }) =>
     !before && after && after.bytes >= LARGE_BYTES ? after.version : [],
   );
   store.note({
     ...{ id: journal.id, isRunning: false, isOpen, elapsed: elapsedTime(store.stateDir) },
-    ...{ ...sizes, made: made.slice(0, MOST_DIGESTS), matters: changes.some(settings.matters), ...facts },
+    ...{ ...sizes, copies, made: made.slice(0, MOST_DIGESTS), matters: changes.some(settings.matters), ...facts },
   });
   return { changes, isOpen };
 }
@@ -93,7 +103,22 @@ export function sealAbandoned(store: Store, settings: UndoSettings): void {
   }
 }
 
-const isInPlace = (record: JournalRecord | undefined): boolean => record?.[0] === 'before' || record?.[0] === 'empty';
+/** A database is opened for writing even to be read. The copy of a large one waits for the next command that does so. */
+function setAside({ directory, store, settings }: StepJournal, { tree }: Replay, names: Set<string>): void {
+  const unchanged = tree.nodes.flatMap(({ parent, before, state }) =>
+    parent && before && before.bytes > settings.largestFile && before.version === state?.version ? before.version : [],
+  );
+  const spares = unchanged.filter((version) => names.delete(version));
+  if (spares.length === 0) return;
+  store.withSpares((spare) => {
+    rmSync(spare, { recursive: true, force: true });
+    mkdirSync(spare, 0o700);
+    for (const version of spares) renameSync(`${directory}/${version}`, `${spare}/${version}`);
+  });
+}
+
+const isInPlace = (record: JournalRecord | undefined): boolean =>
+  ['before', 'extend', 'empty'].includes(record?.[0] ?? '');
 
 /** A writer that was killed may not have made the last change that it announced. */
 function settlePending({ pending }: Replay, ending: StepEnding): JournalRecord[] {

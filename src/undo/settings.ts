@@ -6,7 +6,7 @@ import { PathSet } from '../boundary/path-set.js';
 import type { Places } from '../boundary/places.js';
 import type { Boundary } from '../boundary/schema.js';
 import { bytes, milliseconds } from '../boundary/units.js';
-import { type Change, pathOf } from './state.js';
+import { type Change, isSocket, pathOf } from './state.js';
 
 const { caches, outputs } = table as { caches: string[]; outputs: string[] };
 
@@ -50,6 +50,7 @@ export function settingsOf({ undo }: Boundary, places: Places): UndoSettings {
     isRebuildable: (path) => inRebuildable(parentOf(path)),
     matters(change) {
       const path = pathOf(change);
+      if (isSocket(change.after) && !change.before) return false;
       if (change.before) return !inCache(parentOf(change.from as string)) && !caches.includes(basename(path));
       return !inCache(path) && !(inOutput(path) && inRebuildable(path));
     },

@@ -22,6 +22,8 @@ export interface State {
   /** A symlink's text. For a file that an undo restored, the version that it restored. */
   text: string;
   digest?: string;
+  /** Its content was not kept, since it is the start of this later version's. */
+  prefixOf?: string | undefined;
 }
 
 /** One file or directory, from where and what it was to where and what it is. Paths are absolute. */
@@ -41,8 +43,9 @@ export const isFile = (state: State | undefined): boolean => isOfKind(state, S_I
 export const isDirectory = (state: State | undefined): boolean => isOfKind(state, S_IFDIR);
 export const isSymlink = (state: State | undefined): boolean => isOfKind(state, S_IFLNK);
 export const isSocket = (state: State | undefined): boolean => isOfKind(state, S_IFSOCK);
-export const inodeOf = ({ version }: State): string => version.slice(0, version.indexOf('-'));
+export const inodeOf = ({ version }: Pick<State, 'version'>): string => version.slice(0, version.indexOf('-'));
 export const sizeOf = ({ version }: State): number => Number(version.split('-')[1]);
+export const keptVersionOf = ({ prefixOf, version }: State): string => prefixOf ?? version;
 export const pathOf = ({ from, to }: Change): string => (to ?? from) as string;
 
 export function statsAt(path: string): BigIntStats | undefined {
@@ -63,7 +66,7 @@ export function stateAt(path: string, stats: BigIntStats | undefined = statsAt(p
 export function hasSameContent(one: State | undefined, other: State | undefined): boolean {
   if (!one || !other) return one === other;
   if ((one.mode ^ other.mode) & S_IFMT) return false;
-  if (!isFile(one)) return one.text === other.text;
+  if (!isFile(one) && !isSocket(one)) return one.text === other.text;
   if (one.digest && other.digest) return one.digest === other.digest;
   return (one.text || one.version) === (other.text || other.version) || one.version === other.version;
 }

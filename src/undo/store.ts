@@ -38,6 +38,8 @@ export interface UndoStep extends Author {
   bytes?: number;
   rebuildable?: number;
   large?: number;
+  /** What each copy takes that could be kept as a delta, by its version. */
+  copies?: Record<string, number>;
   /** The versions of the large files that it added. */
   made?: string[];
   /** Release 0.2.0 also recorded what changed while no command ran. */
@@ -139,6 +141,11 @@ export class Store {
       if (waits) lockFile(descriptor);
       return waits || addon().tryLockFile(descriptor) ? work() : undefined;
     });
+  }
+
+  /** `use` gets the directory of the copies that no step needs. A monitor may take one at any moment. */
+  withSpares(use: (directory: string) => void): void {
+    this.#locked(() => use(`${this.directory}/spare`));
   }
 
   #locked(work: () => void): void {

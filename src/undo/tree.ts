@@ -57,7 +57,7 @@ export class Tree {
   make(path: string, state: State): Node {
     const [parent, name] = this.#placeOf(path, true) as [Node, string];
     let node = parent.natives?.get(name);
-    if (!node || node.parent || isDirectory(node.before) !== isDirectory(state)) {
+    if (!node || node.parent || isDirectory(node.before) !== isDirectory(state) || isSocket(node.before)) {
       node = new Node(parent, name);
       this.nodes.push(node);
     }
@@ -86,15 +86,15 @@ export class Tree {
     return made;
   }
 
+  /** A socket that was removed is no loss, since its server makes it anew. */
   changes(): Change[] {
-    return this.changedNodes().map(changeOf);
+    return this.changedNodes()
+      .map(changeOf)
+      .filter(({ before, after }) => after || !isSocket(before));
   }
 
   changedNodes(): Node[] {
-    return this.nodes.filter((node) => {
-      const after = node.parent && node.state;
-      return !isSocket(node.before ?? after) && (node.isMoved || !isSame(node.before, after));
-    });
+    return this.nodes.filter((node) => node.isMoved || !isSame(node.before, node.parent && node.state));
   }
 
   #adopt(parent: Node, name: string, path: string, state: State | undefined): Node {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 import { appendRecord } from '../../src/log/append.js';
 import { listDays } from '../../src/log/layout.js';
@@ -9,6 +10,7 @@ import { Store } from '../../src/undo/store.js';
 import { agintBash, agintGuard, makeWorld, scratchDir } from '../support/world.js';
 import { changesIn, lastId, onHost, run, succeeds, treeOf, undo, worldWith } from './support.js';
 
+const scale = Number(process.env.FUZZ_SCALE ?? 1);
 const DAY_MS = 86_400_000;
 /** Bytes that resemble those of no other seed. */
 const noise = (seed, length) => createHash('shake256', { outputLength: length }).update(`${seed}`).digest();
@@ -49,22 +51,109 @@ test('a removed file of any size returns, and a sparse one stays sparse', () => 
   for (const name of ['removed', 'changed']) expect(statSync(join(world.workspace, name)).blocks).toBeLessThan(100);
 });
 
-test.each(['truncate -s 0', 'shred -n 1 -u', 'fallocate -p -l 200000', 'dd if=/dev/zero count=1 conv=notrunc of='])(
-  'a large file that `%s` destroys in place returns, or is asked about if there is no room',
-  (command) => {
-    for (const size of ['1MB', '16KB']) {
-      const world = worldWith(
-        { large: noise(1, 200_000) },
-        { boundary: `undo: {store_size: ${size}, largest_file: 1KB}` },
-      );
-      const before = treeOf(world.workspace);
-      const { status, stderr } = world.bash(`${command}${command.endsWith('=') ? '' : ' '}large`);
-      expect([status, stderr.includes('destroy-without-undo')]).toEqual(size === '1MB' ? [0, false] : [1, true]);
-      if (status === 0) undo(world);
-      expect(treeOf(world.workspace)).toEqual(before);
+test.each([
+  'truncate -s 0',
+  'shred -n 1 -u',
+  'fallocate -p -l 200000',
+  'dd if=/dev/zero count=1 conv=notrunc of=',
+  'echo row 1<>',
+])('a large file that `%s` destroys in place returns, or is asked about if there is no room', (command) => {
+  for (const size of ['1MB', '16KB']) {
+    const world = worldWith(
+      { large: noise(1, 200_000) },
+      { boundary: `undo: {store_size: ${size}, largest_file: 1KB}` },
+    );
+    const before = treeOf(world.workspace);
+    const { status, stderr } = world.bash(`${command}${command.endsWith('=') ? '' : ' '}large`);
+    expect([status, stderr.includes('destroy-without-undo')]).toEqual(size === '1MB' ? [0, false] : [1, true]);
+    if (status === 0) undo(world);
+    expect(treeOf(world.workspace)).toEqual(before);
+  }
+});
+
+const MB = 10 ** 6;
+const LARGE = { boundary: 'undo: {store_size: 25MB, largest_file: 100KB}' };
+const overwrite = (page) => `echo ${page} | dd bs=4096 seek=${page} conv=notrunc status=none 1<> large`;
+
+test.each([
+  'echo more >> large',
+  'for i in 1 2 3; do echo $i >> large; done; chmod 600 large; mv large moved; echo 4 >> moved',
+  'exec 3>> large; echo 1 >&3; chmod 600 large; echo 2 >&3',
+  `perl -e 'truncate "large", 3e7; utime 1, 1, "large"'`,
+])('`%s` is undone and redone with no copy, even of a file above the size of the store', (command) => {
+  const world = worldWith({ large: noise(1, 26 * MB) }, LARGE);
+  const before = treeOf(world.workspace);
+  run(world, command);
+  const after = treeOf(world.workspace);
+  expect(kilobytesIn(world)).toBeLessThan(100);
+  expect(succeeds(world.guard(['changes', '--json']))).not.toContain('left_out');
+  undo(world);
+  expect(treeOf(world.workspace)).toEqual(before);
+  undo(world, lastId(world, 'undo'));
+  expect(treeOf(world.workspace)).toEqual(after);
+});
+
+test('any series of changes to a large file is undone, one by one or at once', () => {
+  const step = fc.constantFrom(
+    'echo $RANDOM >> large',
+    overwrite(3),
+    overwrite(2700),
+    'truncate -s -5000 large',
+    'touch large',
+    'ln large other; echo $RANDOM >> other; rm other',
+    ': <> large',
+    'mv large away; echo $RANDOM >> away; mv away large',
+    'cp large copy; mv copy large',
+    'rm large; seq $RANDOM 1400000 > large',
+  );
+  const series = fc.array(fc.array(step, { minLength: 1, maxLength: 3 }), { minLength: 4, maxLength: 7 });
+  for (const [round, commands] of fc.sample(series, { seed: 27, numRuns: 6 * scale, unbiased: true }).entries()) {
+    const world = worldWith({ large: noise(1, 9 * MB) }, LARGE);
+    const moments = commands.map((parts, index) => {
+      const moment = { tree: treeOf(world.workspace), since: new Date().toISOString() };
+      run(world, `${parts.join('; ')}; echo > ${index}`);
+      return moment;
+    });
+    for (const { tree, since } of round % 2 ? moments.toReversed() : [moments[2], moments[0]]) {
+      const { stderr } = world.guard(['undo', '--since', since]);
+      expect([stderr, treeOf(world.workspace)], commands.join('\n')).toEqual(['', tree]);
     }
-  },
-);
+  }
+}, 600_000);
+
+test("undoing an append to a large file does not cut off the host's", () => {
+  const world = worldWith({ large: noise(1, 200_000) }, LARGE);
+  run(world, 'echo more >> large');
+  onHost(world, 'echo mine >> large');
+  const edited = treeOf(world.workspace);
+  expect(world.guard(['undo'])).toMatchObject({ status: 1, stderr: expect.stringContaining('later work') });
+  expect(world.guard(['undo', '--force']).stdout).toContain('Left as it is: large: it was only added to');
+  expect(treeOf(world.workspace)).toEqual(edited);
+});
+
+test('many writes to a large database push no earlier step out of the store', () => {
+  const world = worldWith({ large: noise(1, 9 * MB), draft: 'work' }, LARGE);
+  const before = treeOf(world.workspace);
+  run(world, 'rm draft');
+  for (let page = 0; page < 8; page++) run(world, overwrite(100 * page));
+  expect(kilobytesIn(world)).toBeLessThan(25_000);
+  expect(succeeds(world.guard(['changes', '--json', '--since', '1h']))).not.toContain('left_out');
+  undo(world, '--since', '1h');
+  expect(treeOf(world.workspace)).toEqual(before);
+});
+
+test('a large database that is only read is copied once, and that copy serves the first write', () => {
+  const world = worldWith({ large: noise(1, 200_000) }, LARGE);
+  const before = treeOf(world.workspace);
+  const copies = () => onHost(world, `find ${storeOf(world)} -size +100k -printf '%i\\n'`);
+  run(world, ': <> large');
+  const first = copies();
+  run(world, ': <> large');
+  run(world, overwrite(1));
+  expect([first, copies()]).toEqual([expect.stringMatching(/^\d+\n$/), first]);
+  undo(world);
+  expect(treeOf(world.workspace)).toEqual(before);
+});
 
 test('a copy that a power cut has cut short is not restored', () => {
   const world = worldWith({ a: 'old text', b: 'old text' });

@@ -439,3 +439,14 @@ test('a reset is undone although git had to pass over frozen files, which marks 
   expect(world.bash('git reset -q --hard').status).toBe(0);
   expect([world.guard(['undo']).status, world.read('src/app.js')]).toEqual([0, 'work']);
 });
+
+test("a command's socket goes and the host's stays, and a socket alone is not worth an undo", () => {
+  const bind = (path) => `node -e 'net.createServer().listen("${path}", process.abort)' 2>/dev/null || test -S ${path}`;
+  const world = worldWith({ a: 'work' });
+  onHost(world, `ulimit -c 0; ${bind('old')}`);
+  run(world, `rm a old; echo > old; mkdir d e; ${bind('d/s')}; ${bind('s')}`);
+  onHost(world, `ulimit -c 0; ${bind('e/mine')}`);
+  run(world, bind('later'));
+  undo(world);
+  expect(Object.keys(treeOf(world.workspace)).sort()).toEqual(['', '/a', '/e', '/e/mine', '/later']);
+});

@@ -79,12 +79,12 @@ long change_length(const Call *call, Subject subject, off_t length) {
   PLACE(place);
   const int result = prepare(call, subject, (Question){"open", .flags = O_WRONLY}, &place);
   if (result == 0 && exceeds_limit(call, &place, length)) return -EFBIG;
-  const Change change = (uint64_t)length < place.status.size ? EMPTYING : WRITING;
+  const Change change = (uint64_t)length < place.status.size ? WRITING : EXTENDING;
   return finish(call, &place, result ?: JOURNALED(call, &place, change, REWRITTEN, or_errno(truncate(name_of(place.file).text, length))));
 }
 
 // With a mode, this is fallocate, and otherwise ftruncate. The descriptor was judged when it was opened, but a large file
-// has not been kept for undo yet.
+// that was opened to append has not been kept for undo yet.
 long discard_content(const Call *call, int number, int mode, off_t from, off_t length) {
   PLACE(place);
   const int fd = copy_descriptor(call, number);
@@ -95,7 +95,7 @@ long discard_content(const Call *call, int number, int mode, off_t from, off_t l
   if (is_written && !mode && exceeds_limit(call, &place, from)) return -EFBIG;
   const bool discards = is_written && (uint64_t)from < place.status.size;
   if (discards) forget_kept_name(&place);
-  const int result = discards ? begin_change(call, &place, EMPTYING) : 0;
+  const int result = discards ? begin_change(call, &place, WRITING) : 0;
   return result ?: end_change(&place, REWRITTEN, or_errno(mode ? fallocate(fd, mode, from, length) : ftruncate(fd, from)));
 }
 
@@ -112,7 +112,7 @@ long change_times(const Call *call, Subject subject, uint64_t address, TimeUnit 
   PLACE(place);
   int result = prepare(call, subject, (Question){.kind = "touch"}, &place);
   // The journal knows a file's content by its time.
-  if (result == 0 && S_ISREG(place.status.mode)) result = begin_change(call, &place, WRITING);
+  if (result == 0 && S_ISREG(place.status.mode)) result = begin_change(call, &place, EXTENDING);
   return finish(call, &place, result ?: end_change(&place, REWRITTEN, or_errno(utimensat(AT_FDCWD, name_of(place.file).text, address ? times : NULL, 0))));
 }
 

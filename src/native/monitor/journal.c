@@ -95,17 +95,33 @@ static int find_journal(const Call *call) {
   return 0;
 }
 
-static bool destroys(Change change) { return change == REMOVING || change == REPLACING || change == EMPTYING; }
+static double bytes_of(const Status *status) { return MIN(status->blocks * 512, status->size); }
+static bool is_large(const Status *status) { return bytes_of(status) > header->largest_copy; }
+static bool has_room_for(const Status *status) { return copied + bytes_of(status) <= header->room; }
+
+// Copying a large file takes long, and must not hold up other commands. The call then starts again, and finds the copy.
+static int copy_ahead(const Call *call, const Place *place) {
+  const int directory = fcntl(store, F_DUPFD_CLOEXEC, 0);
+  copied += bytes_of(&place->status);
+  pthread_mutex_unlock(&journal_lock);
+  unlock_trees(call);
+  keep_by_copy(directory, place, true); // if it fails, the next try says so
+  close(directory);
+  pthread_mutex_lock(&journal_lock);
+  return START_AGAIN;
+}
 
 static bool keep(const Place *place, Change change) {
   const Status *status = &place->status;
   if (is_own(status)) return true;
   if ((change == REMOVING || change == REPLACING) && keep_by_link(store, place)) return linked = version_of(status), true;
-  if (faccessat(store, version_of(status).text, F_OK, 0) == 0) return true;
-  const double size = MIN(status->blocks * 512, status->size);
-  const bool has_room = copied + size <= header->room && (destroys(change) || size <= header->largest_copy);
+  if (keep_as_known(store, status, is_large(status))) return true;
+  const bool has_room = has_room_for(status);
   if (!keep_by_copy(store, place, has_room)) return false;
-  if (has_room) copied += size;
+  if (has_room) copied += bytes_of(status);
+  Status now;
+  const bool is_torn = status_of(place->file, "", &now) == 0 && strcmp(version_of(&now).text, version_of(status).text) != 0;
+  if (is_torn && !is_watched(status, false)) record_ending(journal, MIXED, status);
   return true;
 }
 
@@ -116,18 +132,25 @@ static bool is_denied(const Place *place, Change change) {
 }
 
 static int record(const Call *call, const Place *place, Change change) {
-  static const char *const KINDS[] = {[REMOVING] = "remove", [REPLACING] = "replace", [EMPTYING] = "empty",
-                                      [WRITING] = "before",  [MAKING] = "before",     [MARKING] = "before"};
-  const bool has_content = S_ISREG(place->status.mode) && place->status.size > 0 && change != MAKING && change != MARKING;
-  const bool is_written_again = (change == WRITING || change == EMPTYING) && place->status.links == 1;
-  if ((is_repeated = header && is_written_again && is_watched(&place->status, false) && is_own(&place->status))) return is_kept = true, 0;
-  look_for_close(&place->status);
-  const bool is_recorded = header && describe(KINDS[change], place, place->file, &place->status);
+  static const char *const KINDS[] = {[REMOVING] = "remove", [REPLACING] = "replace", [WRITING] = "empty",
+                                      [EXTENDING] = "empty", [MAKING] = "before",     [MARKING] = "before"};
+  const Status *status = &place->status;
+  const bool has_content = S_ISREG(status->mode) && status->size > 0 && change != MAKING && change != MARKING;
+  const bool is_written_again = (change == WRITING || change == EXTENDING) && status->links == 1;
+  if ((is_repeated = header && is_written_again && is_watched(status, false) && is_own(status))) return is_kept = true, 0;
+  look_for_close(status);
+  const bool needs_keeping = header && has_content && !is_own(status);
+  // Its old content will still be there, as the start of the new.
+  if (needs_keeping && change == EXTENDING && (is_large(status) || !has_room_for(status)) && describe("extend", place, place->file, status))
+    return is_kept = false, 0;
+  const bool takes_long = needs_keeping && change == WRITING && is_large(status) && has_room_for(status) && !is_denied(place, change);
+  if (takes_long && is_lock_shared && !keep_as_known(store, status, true)) return copy_ahead(call, place);
+  const bool is_recorded = header && describe(KINDS[change], place, place->file, status);
   is_kept = is_recorded && (!has_content || keep(place, change));
   // Copying takes time. If the caller was killed meanwhile, its step may have been ended.
   if (has_content && !*linked.text && ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) < 0) return -ESRCH;
   if (is_kept || (has_content && is_denied(place, change))) return 0;
-  const int answer = ask(call, (Question){"unkept", place, .flags = has_content && destroys(change)});
+  const int answer = ask(call, (Question){"unkept", place, .flags = has_content && change != EXTENDING});
   if (is_recorded) add_record(journal, answer == GO_ON ? "unkept" : "failed", place->path, &(Status){0}, "");
   return answer == GO_ON ? 0 : answer;
 }

@@ -48,6 +48,13 @@ bool keep_by_link(int store, const Place *place) {
   return false;
 }
 
+bool keep_as_known(int store, const Status *status, bool may_have_spare) {
+  const Version name = version_of(status);
+  char spare[sizeof name + 16];
+  snprintf(spare, sizeof spare, "../../spare/%s", name.text);
+  return faccessat(store, name.text, F_OK, 0) == 0 || (may_have_spare && renameat(store, spare, store, name.text) == 0);
+}
+
 // Holes stay holes.
 static bool copy_data(int from, int to) {
   const off_t size = lseek(from, 0, SEEK_END);
@@ -73,15 +80,16 @@ static int open_to_read(const Place *place) {
 }
 
 bool keep_by_copy(int store, const Place *place, bool has_room) {
-  static const char PARTIAL[] = "partial";
+  char partial[32];
+  snprintf(partial, sizeof partial, "partial-%ld", syscall(SYS_gettid));
   const int from = open_to_read(place);
   if (from < 0) return false;
-  const int to = openat(store, PARTIAL, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  const int to = openat(store, partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
   // The umask is some caller's.
   bool is_kept = to >= 0 && fchmod(to, 0600) == 0;
   is_kept = is_kept && (ioctl(to, CLONE_FILE, from) == 0 || (errno = 0, has_room && copy_data(from, to)));
-  is_kept = is_kept && renameat(store, PARTIAL, store, version_of(&place->status).text) == 0;
-  if (!is_kept) unlinkat(store, PARTIAL, 0);
+  is_kept = is_kept && renameat(store, partial, store, version_of(&place->status).text) == 0;
+  if (!is_kept) unlinkat(store, partial, 0);
   if (to >= 0) close(to);
   close(from);
   return is_kept;

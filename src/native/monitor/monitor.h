@@ -216,6 +216,8 @@ Version version_of(const Status *status);
 // Call it before leaving the host's mount namespace.
 void open_host_trees(void);
 bool keep_by_link(int store, const Place *place);
+// Whether the store has the content, or has taken it from the spare copies of earlier steps.
+bool keep_as_known(int store, const Status *status, bool may_have_spare);
 // Without room, only a reflink is tried.
 bool keep_by_copy(int store, const Place *place, bool has_room);
 // If the store has this very file, gives it a copy instead.
@@ -223,8 +225,8 @@ void unshare_kept(int store, Place *place);
 
 // journal.c
 
-// Marking changes the mode or the owner.
-typedef enum { MAKING, WRITING, EMPTYING, MARKING, REMOVING, REPLACING } Change;
+// Extending leaves the bytes that a file has as they are. Marking changes the mode or the owner.
+typedef enum { MAKING, EXTENDING, WRITING, MARKING, REMOVING, REPLACING } Change;
 // With OPENED, the call's result is a descriptor for writing. With REWRITTEN, the file has a new length or time.
 typedef enum { AS_RECORDED, CHANGED, REWRITTEN, OPENED } Outcome;
 

@@ -80,9 +80,9 @@ static int open_existing(const Call *call, const Place *place, int flags, int mo
   const bool is_plain = !(flags & O_DIRECTORY) && !((flags & O_CREAT) && (flags & O_EXCL));
   if (S_ISCHR(status->mode) && status->device_major == TTY_MAJOR && status->device_minor == 0 && is_plain) return open_terminal(call, flags);
   const bool changes = S_ISREG(status->mode) && writes(flags) && is_plain;
-  // As shred and dd do. Touch opens without blocking, and a database for reading too.
-  const bool overwrites = (flags & O_TRUNC) || (flags & (O_ACCMODE | O_APPEND | O_NONBLOCK)) == O_WRONLY;
-  const int error = changes ? begin_change(call, place, overwrites ? EMPTYING : WRITING) : 0;
+  // What is open for reading too can be mapped, and so written anywhere.
+  const bool appends = (flags & (O_ACCMODE | O_APPEND | O_TRUNC)) == (O_WRONLY | O_APPEND);
+  const int error = changes ? begin_change(call, place, appends ? EXTENDING : WRITING) : 0;
   if (error) return error;
   // The kernel drops these bits on a write, but not on one through a mapping.
   if (changes && place->tree && raises_privilege(status->mode, 0)) {

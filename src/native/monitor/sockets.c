@@ -127,8 +127,10 @@ long bind_socket(const Call *call, int number, uint64_t from, socklen_t length) 
   CLOSING const int start = place.is_through_proc ? dup(place.directory) : open_start(call, AT_FDCWD);
   if (place.is_through_proc) memmove(address.local.sun_path, place.name, strlen(place.name) + 1);
   adopt_umask(call);
+  if ((result = begin_change(call, &place, MAKING))) return result;
   result = *address.local.sun_path == '/' || fchdir(start) == 0 ? or_errno(bind(socket, &address.any, length)) : -errno;
   require(fchdir(own_descriptors) == 0, "return to", "the monitor's directory");
+  end_change(&place, CHANGED, result);
   look_again(&place);
   if (result == 0 && place.tree && S_ISSOCK(place.status.mode)) ask(call, (Question){.kind = "bound", &place});
   return result;
