@@ -168,7 +168,7 @@ function carryOut(
   plan: Plan,
   { paths }: Selection,
   { force, fromShell }: UndoOptions,
-): { id?: string; changedMeanwhile?: string } {
+): { id?: string; changedMeanwhile?: ChangedMeanwhile } {
   const { stateDir, workspace } = places;
   const undoes = acts.map(({ id }) => id);
   const entry = {
@@ -188,7 +188,7 @@ function carryOut(
     isBroken = false;
     return { id };
   } catch (error) {
-    if (error instanceof ChangedMeanwhile) return { id, changedMeanwhile: error.path };
+    if (error instanceof ChangedMeanwhile) return { id, changedMeanwhile: error };
     throw error;
   } finally {
     // An act of which only some paths went back is not undone, but an earlier try at that is.
@@ -207,12 +207,17 @@ function sourceDirectories(store: Store, acts: Act[], { writes }: Plan): Set<str
 }
 
 /** An undo is whole or nothing, so one that meets an edit half-way puts back what it has written. */
-function takeBackHalf(history: History, id: string, path: string, fromShell: boolean | undefined): UndoReply {
+function takeBackHalf(
+  history: History,
+  id: string,
+  { path, isOpen }: ChangedMeanwhile,
+  fromShell: boolean | undefined,
+): UndoReply {
   const acts = select(history.store, history.settings, { id });
   const plan = planFor(history, acts, {}, { force: true });
   const isWhole =
     plan.conflicts.length === 0 && !carryOut(history, acts, plan, {}, { force: true, fromShell }).changedMeanwhile;
-  if (isWhole) return refusal(history.store, [path], fromShell);
+  if (isWhole) return refusal(history.store, [path], fromShell, isOpen);
   const remarks = `The undo stopped half-way, because ${printable(path)} and other files were edited meanwhile. Run it again.\n`;
   return { output: '', remarks, status: 1 };
 }
@@ -296,14 +301,17 @@ function shortened(lines: string[]): string[] {
     : lines;
 }
 
-function refusal({ workspace }: Store, conflicts: string[], fromShell = false): UndoReply {
+function refusal({ workspace }: Store, conflicts: string[], fromShell = false, isOpen = false): UndoReply {
+  const cause = isOpen
+    ? 'a program has this open for writing, and must be stopped first'
+    : 'it would overwrite later work';
   const fix = fromShell
     ? 'The operator can use `agint-guard undo --force`.'
     : 'Narrow it with --path, or add --force: what that overwrites is saved first.';
   const names = shortened(conflicts.map((path) => `  ${printable(nameIn(workspace, path))}`));
   return {
     output: '',
-    remarks: asText(['Nothing was undone, because it would overwrite later work:', ...names, fix]),
+    remarks: asText([`Nothing was undone, because ${cause}:`, ...names, fix]),
     status: 1,
   };
 }

@@ -12,12 +12,10 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { changeName, EXCHANGE, NO_REPLACE, renameWith, TEMPORARY } from '../base/entry.js';
-import { errorCode, Failure, unless, unlessUnreachable } from '../base/errors.js';
+import { errorCode, Failure, unless } from '../base/errors.js';
 import { list, O_PATH, tryLstat, withDescriptor } from '../base/files.js';
 import { fsPath, toBytes } from '../base/names.js';
-import { addon } from '../base/native.js';
 import { isWithin, parentOf } from '../base/paths.js';
-import { pause } from '../base/time.js';
 import { withAccess } from './access.js';
 import { rebuild } from './deltas.js';
 import { copyFile, linkSole } from './files.js';
@@ -27,14 +25,19 @@ import { diskOf } from './prune.js';
 import type { JournalRecord } from './records.js';
 import { SPARE_NAME } from './seal.js';
 import { hasSameContent, isDirectory, isFile, isSame, isSymlink, type State, sizeOf, stateAt } from './state.js';
+import { writerTest } from './writers.js';
 
-const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
+const { O_NOFOLLOW } = constants;
 /** How long an undo waits in all for others to finish writing the files that it takes away. */
 const PATIENCE_MS = 500;
 
 /** Someone has changed a path since the plan was made. It is as they left it. */
 export class ChangedMeanwhile extends Error {
-  constructor(readonly path: string) {
+  constructor(
+    readonly path: string,
+    /** It has a writer, whose later writes would go to a file that has lost its name. */
+    readonly isOpen: boolean = false,
+  ) {
     super(`${path} was changed meanwhile`);
   }
 }
@@ -45,7 +48,7 @@ export function restore(journal: StepJournal, plan: Plan, force: boolean): void 
 }
 
 class Restorer {
-  #patience = PATIENCE_MS;
+  readonly #hasWriter = writerTest(PATIENCE_MS);
 
   constructor(
     private readonly journal: StepJournal,
@@ -122,14 +125,12 @@ class Restorer {
     return mayGo;
   }
 
-  /** Whether what has just lost its name is what was planned for. Whoever has it open may be about to write. */
-  #isAsPlanned(spare: string, state: State): boolean {
-    const isWritten = (): boolean =>
-      unlessUnreachable(() =>
-        withDescriptor(spare, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, (file) => !addon().hasNoWriter(file)),
-      ) ?? false;
-    for (; isFile(state) && this.#patience > 0 && isWritten(); this.#patience -= 5) pause(5);
-    return isSame(stateAt(spare), state);
+  /** Why what has just lost its name must get it back. Whoever has it open may be about to write. */
+  #objection(path: string, spare: string, state: State): ChangedMeanwhile | undefined {
+    const isOpen = isFile(state) && this.#hasWriter(spare);
+    if (!isSame(stateAt(spare), state)) return new ChangedMeanwhile(path);
+    const matters = isOpen && !this.force && !this.journal.settings.isRebuildable(path);
+    return matters ? new ChangedMeanwhile(path, true) : undefined;
   }
 
   #remove(path: string, state: State): void {
@@ -138,9 +139,10 @@ class Restorer {
         if (isDirectory(state)) return this.#removeDirectory(name);
         if (!this.#mayDestroy(path, name, state)) return false;
         renameSync(fsPath(name), spare);
-        if (this.#isAsPlanned(spare, state)) return rmSync(spare);
+        const objection = this.#objection(path, spare, state);
+        if (!objection) return rmSync(spare);
         giveBack(spare, name);
-        throw new ChangedMeanwhile(path);
+        throw objection;
       }),
     );
   }
@@ -199,11 +201,12 @@ class Restorer {
         this.#make(spare, target, source?.file);
         const made = { ...(stateAt(spare) as State), text: isFile(target) ? target.version : target.text };
         this.#announce(path, [['put', path, made]], () => {
-          if (!renameWith(spare, name, before ? EXCHANGE : NO_REPLACE) || !before || this.#isAsPlanned(spare, before))
-            return;
+          const isExchanged = renameWith(spare, name, before ? EXCHANGE : NO_REPLACE) && before;
+          const objection = isExchanged && this.#objection(path, spare, before);
+          if (!objection) return;
           renameWith(spare, name, EXCHANGE);
           if (!isSame(stateAt(spare), made)) giveBack(spare, name);
-          throw new ChangedMeanwhile(path);
+          throw objection;
         });
       } catch (error) {
         this.journal.add([['failed', path]]);

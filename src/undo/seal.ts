@@ -27,12 +27,15 @@ import {
   stateAt,
 } from './state.js';
 import type { Store, UndoStep } from './store.js';
+import { writerTest } from './writers.js';
 
 /** Where an undo prepares a file, and where the one that it replaces comes out. */
 export const SPARE_NAME: string = `${TEMPORARY}undo`;
 /** A digest lets a file count as unchanged although its time is not. A command waits for these, so they are few. */
 const [MOST_DIGESTS, MOST_DIGESTED_BYTES] = [200, 8 * 2 ** 20];
 const LARGE_BYTES = 2 ** 20;
+/** The monitor closes its own descriptor just after it has handed a file over. */
+const MONITOR_CLOSES_MS = 50;
 
 /** Its writers have just ended; they may still run; or they ended unseen, at some time. */
 export type StepEnding = 'ended' | 'paused' | 'abandoned';
@@ -136,11 +139,14 @@ function settlePending({ pending }: Replay, ending: StepEnding): JournalRecord[]
 
 /** Changes the model as the records that it returns would. */
 function closeFiles({ open }: Replay, ending: StepEnding): JournalRecord[] {
+  // The command's processes have gone, so a writer is someone else, who may have written at any time.
+  const hasWriter = writerTest(MONITOR_CLOSES_MS);
   return [...open].flatMap((node): JournalRecord[] => {
     const [now, opened] = [stateAt(node.path), node.state as State];
     if (!now || inodeOf(now) !== inodeOf(opened)) return [];
     node.state = { ...now, mode: opened.mode };
-    node.isMixed ||= ending === 'abandoned' && sizeOf(now) > 0 && `${now.version}-open` !== opened.version;
+    const hasChanged = `${now.version}-open` !== opened.version;
+    node.isMixed ||= hasChanged && (ending === 'abandoned' ? sizeOf(now) > 0 : hasWriter(node.path));
     return [['closed', '', now], ...(node.isMixed ? [['mixed', node.path] as JournalRecord] : [])];
   });
 }

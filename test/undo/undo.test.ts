@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { appendFileSync, readdirSync } from 'node:fs';
+import { appendFileSync, closeSync, openSync, readdirSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { agintBash, agintGuard, makeWorld, users } from '../support/world.js';
@@ -266,6 +266,31 @@ test.each(users)("an edit of a file that a command has open is not taken for the
       expect(world.read('a')).toMatch(edit ? /mine/ : /^old\n$/);
     }
   }
+});
+
+test("what a server of the host's writes while a command has the file open is not taken for the command's", async () => {
+  const world = worldWith({ log: 'old\n' });
+  const server = openSync(`${world.workspace}/log`, 'a');
+  const { release } = await paused(world, 'exec 3>>log', 'echo agent >&3');
+  writeSync(server, 'mine\n');
+  await release();
+  closeSync(server);
+  expect(world.guard(['undo'])).toMatchObject({ status: 1, stderr: expect.stringContaining('later work') });
+  expect(world.read('log')).toBe('old\nmine\nagent\n');
+});
+
+test.each(['changed', 'added'])('a %s file is not taken from a server that has it open, unless by force', (name) => {
+  const world = worldWith({ a: 'old\n', changed: 'old\n' });
+  const before = treeOf(world.workspace);
+  run(world, 'echo agent | tee a changed added');
+  const [after, path] = [treeOf(world.workspace), `${world.workspace}/${name}`];
+  const server = openSync(path, 'r+');
+  const { ino } = statSync(path);
+  expect(world.guard(['undo'])).toMatchObject({ status: 1, stderr: expect.stringContaining('open for writing') });
+  expect([treeOf(world.workspace), statSync(path)]).toMatchObject([after, { ino, nlink: 1 }]);
+  undo(world, '--force');
+  closeSync(server);
+  expect(treeOf(world.workspace)).toEqual(before);
 });
 
 test("an edit in the instant after a command's close is not taken for the command's", async () => {
