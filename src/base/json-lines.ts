@@ -40,12 +40,11 @@ export class LineReader<State, Line> {
 
   #readFrom(descriptor: number): State {
     const { ino, ctimeMs, size } = fstatSync(descriptor);
-    const known = this.#known?.inode === ino ? this.#known : undefined;
+    const known = this.#known?.inode === ino && this.#known.lastAt > 0 ? this.#known : undefined;
     const from = known?.lastAt ?? 0;
     const bytes = readAt(descriptor, from, size - from);
     this.#known = undefined;
-    if (known && (from === 0 || !known.last.equals(bytes.subarray(0, known.last.length))))
-      return this.#readFrom(descriptor);
+    if (known && !known.last.equals(bytes.subarray(0, known.last.length))) return this.#readFrom(descriptor);
     const state = known?.state ?? this.start(bytes);
     for (const line of fromLines<Line>(bytes)) this.add(state, line);
     const end = Math.max(0, bytes.lastIndexOf(10));

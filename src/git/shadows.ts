@@ -10,7 +10,7 @@ import { isWithin, parentOf } from '../base/paths.js';
 import { listed } from '../base/text.js';
 import type { Places } from '../boundary/places.js';
 import type { WorkspacePlaces } from '../boundary/private-dirs.js';
-import { dropChanges, holdChange, moveChanges } from '../held/holder.js';
+import { dropLapsed, holdChange, moveChanges } from '../held/holder.js';
 import { mark, objectsIn, updateMarks, withoutMarks } from '../held/index-marks.js';
 import { observeVersions } from '../held/known-versions.js';
 import { ShadowFiles, shadowName } from '../held/shadow-files.js';
@@ -226,7 +226,7 @@ export class Shadows implements Part {
     }
     shadows.save(changed);
     shadows.end(ended);
-    dropChanges(this.#places);
+    dropLapsed(this.#places);
     const note = `Git has finished, but ${listed(masks)} stayed as the host has it, being secret. Only the operator can change it.`;
     return {
       quarantined: this.#held.splice(0).filter(({ change }) => isHeld(this.#places.stateDir, change)),

@@ -39,11 +39,15 @@ export function holdTogether(places: Places, all: Wanted[]): Quarantined[] {
   return all.map((wanted) => holdChange(places, { ...wanted, group }));
 }
 
-/** Without a path, those that have lapsed. What may be the operator's own work is left to them. */
+export function dropLapsed(places: Places): void {
+  dropChanges(places, undefined, hasLapsed);
+}
+
+/** Without a path, of any. What may be the operator's own work is left to them. */
 export function dropChanges(
   { stateDir, workspace }: Places,
-  path?: string,
-  isDone: (change: HeldChange) => boolean = path ? () => true : hasLapsed,
+  path: string | undefined,
+  isDone: (change: HeldChange) => boolean = () => true,
 ): void {
   for (const change of storedChanges(stateDir, path))
     if (change.workspace === workspace && !change.inDoubt && isDone(change)) dropHeld(stateDir, change.id);

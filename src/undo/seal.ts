@@ -108,10 +108,9 @@ export function sealAbandoned(store: Store, settings: UndoSettings): void {
 
 /** A database is opened for writing even to be read. The copy of a large one waits for the next command that does so. */
 function setAside({ directory, store, settings }: StepJournal, { tree }: Replay, names: Set<string>): void {
-  const unchanged = tree.nodes.flatMap(({ parent, before, state }) =>
-    parent && before && before.bytes > settings.largestFile && before.version === state?.version ? before.version : [],
+  const spares = tree.nodes.flatMap(({ parent, state }) =>
+    parent && state && state.bytes > settings.largestFile && names.delete(state.version) ? state.version : [],
   );
-  const spares = unchanged.filter((version) => names.delete(version));
   if (spares.length === 0) return;
   store.withSpares((spare) => {
     rmSync(spare, { recursive: true, force: true });

@@ -7,7 +7,7 @@ import { appendRecord } from '../../src/log/append.js';
 import { listDays } from '../../src/log/layout.js';
 import { verifyLog } from '../../src/log/verify.js';
 import { Store } from '../../src/undo/store.js';
-import { agintBash, agintGuard, makeWorld, scratchDir } from '../support/world.js';
+import { agintBash, agintGuard, makeWorld, scratchDir, users } from '../support/world.js';
 import { changesIn, lastId, onHost, run, succeeds, treeOf, undo, worldWith } from './support.js';
 
 const scale = Number(process.env.FUZZ_SCALE ?? 1);
@@ -131,8 +131,8 @@ test("undoing an append to a large file does not cut off the host's", () => {
   expect(treeOf(world.workspace)).toEqual(edited);
 });
 
-test('many writes to a large database push no earlier step out of the store', () => {
-  const world = worldWith({ large: noise(1, 9 * MB), draft: 'work' }, LARGE);
+test.each(users)('many writes to a large database push no earlier step out of the store, as $name', (user) => {
+  const world = worldWith({ large: noise(1, 9 * MB), draft: 'work' }, { ...LARGE, user });
   const before = treeOf(world.workspace);
   run(world, 'rm draft');
   for (let page = 0; page < 8; page++) run(world, overwrite(100 * page));
