@@ -59,6 +59,7 @@ export interface Addon {
   scratchFile(): number;
   /** Whether no process can write to this file without opening it. Undefined if the kernel will not tell. */
   hasNoWriter(descriptor: number): boolean | undefined;
+  tryReflink(from: number, to: number): boolean;
   /** renameat2(2), with NUL-ended paths. */
   renameWith(from: Uint8Array, to: Uint8Array, flags: number): undefined;
   /** A file in memory that holds these bytes and can never change. */

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define CLONE_FILE _IOW(0x94, 9, int)
+
 // These numbers are the same on every architecture.
 enum { CALL_PIDFD_OPEN = 434, CALL_CLOSE_RANGE = 436, CALL_OPENAT2 = 437, CALL_PIDFD_GETFD = 438, CALL_FACCESSAT2 = 439 };
 enum { WITHOUT_SYMLINKS = 0x04 };

@@ -1,8 +1,9 @@
 // Writing, linking and copying the store's files.
-import { constants, fchmodSync, fstatSync, ftruncateSync, linkSync, writeSync } from 'node:fs';
+import { constants, fchmodSync, fstatSync, ftruncateSync, linkSync, statfsSync, writeSync } from 'node:fs';
 import { UNWRITABLE, unless } from '../base/errors.js';
 import { readAt, tryLstat, withDescriptor } from '../base/files.js';
 import { fsPath } from '../base/names.js';
+import { addon } from '../base/native.js';
 
 const { O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
 export const STRETCH: number = 2 ** 20;
@@ -18,26 +19,31 @@ export function linkSole(source: string, destination: string): boolean {
   return tryLstat(source)?.nlink === 1 && unless([...UNWRITABLE, 'EXDEV', 'ENOTSUP'], link) === true;
 }
 
-/** Makes a new file, of the source's first `length` bytes. A sparse one stays sparse. */
+/** Makes a new file, of the source's first `length` bytes: a reflink if it can. A sparse one stays sparse. */
 export function copyFile(source: string, destination: string, length?: number): void {
-  const copy = (from: number, to: number): void => {
-    const stats = fstatSync(from);
-    const size = length ?? stats.size;
-    const hole = stats.blocks * 512 < stats.size ? Buffer.alloc(PAGE) : undefined;
-    for (let at = 0; at < size; at += STRETCH) {
-      const bytes = readAt(from, at, STRETCH);
-      if (!hole) writeAt(to, at, bytes);
-      for (let start = 0; hole && start < bytes.length; start += PAGE) {
-        const page = bytes.subarray(start, start + PAGE);
-        if (!page.equals(hole)) writeAt(to, at + start, page);
-      }
-    }
-    ftruncateSync(to, size);
-  };
   withDescriptor(source, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, (from) =>
     withDescriptor(destination, O_WRONLY | O_CREAT | O_EXCL, (to) => {
+      const size = length ?? fstatSync(from).size;
       fchmodSync(to, 0o600);
-      copy(from, to);
+      if (!addon().tryReflink(from, to)) copyData(from, to, size);
+      ftruncateSync(to, size);
     }),
   );
+}
+
+function copyData(from: number, to: number, length: number): void {
+  const { size, blocks } = fstatSync(from);
+  const disk = statfsSync(`/proc/self/fd/${to}`);
+  // Trying would leave other programs with a full disk for a while. Some file systems tell no size.
+  if (disk.blocks > 0 && Math.min(length, blocks * 512) > disk.bfree * disk.bsize)
+    throw Object.assign(new Error('the disk has no room for a copy'), { code: 'ENOSPC' });
+  const hole = blocks * 512 < size ? Buffer.alloc(PAGE) : undefined;
+  for (let at = 0; at < length; at += STRETCH) {
+    const bytes = readAt(from, at, STRETCH);
+    if (!hole) writeAt(to, at, bytes);
+    for (let start = 0; hole && start < bytes.length; start += PAGE) {
+      const page = bytes.subarray(start, start + PAGE);
+      if (!page.equals(hole)) writeAt(to, at + start, page);
+    }
+  }
 }

@@ -21,7 +21,6 @@ import { rebuild } from './deltas.js';
 import { copyFile, linkSole } from './files.js';
 import type { StepJournal } from './journal.js';
 import type { Plan, Write } from './plan.js';
-import { diskOf } from './prune.js';
 import type { JournalRecord } from './records.js';
 import { SPARE_NAME } from './seal.js';
 import { hasSameContent, isDirectory, isFile, isSame, isSymlink, type State, sizeOf, stateAt } from './state.js';
@@ -90,10 +89,9 @@ class Restorer {
   #withWholeSource(write: Write, index: number): Write {
     const { source, after, to } = write;
     if (!source?.deltas || !after) return write;
-    if (after.bytes > diskOf(this.journal.store).free)
-      throw new Failure(`there is no room to rebuild ${to}`, 'make room, or choose other files with --path');
     const file = `${this.journal.directory}/rebuilt-${index}`;
-    rebuild(source, sizeOf(after), file);
+    if (!unless(['ENOSPC', 'EDQUOT'], () => rebuild(source, sizeOf(after), file) ?? true))
+      throw new Failure(`there is no room to rebuild ${to}`, 'make room, or choose other files with --path');
     return { ...write, source: { file } };
   }
 

@@ -13,8 +13,8 @@ export function writerTest(patienceMs: number): (file: string) => boolean {
   let left = patienceMs;
   const hasWriter = (file: string): boolean =>
     unlessUnreachable(() =>
-      withDescriptor(file, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, (descriptor) => !addon().hasNoWriter(descriptor)),
-    ) === true;
+      withDescriptor(file, O_RDONLY | O_NONBLOCK | O_NOFOLLOW, (descriptor) => addon().hasNoWriter(descriptor)),
+    ) === false;
   return (file) => {
     for (; hasWriter(file); left -= PAUSE_MS) {
       if (left <= 0) return true;

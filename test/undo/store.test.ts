@@ -210,6 +210,14 @@ test('after a command has filled the disk, rm makes room and undo works', () => 
   expect(succeeds(withSmallDisk(makeWorld({ empty: true, daemon: 'off' }), script))).toBe('work\n');
 });
 
+test('an append that there is no room to undo stops the whole undo, until there is', () => {
+  const script = `mkdir $D/w; cd $D/w; head -c 7000000 /dev/urandom | tee ../ballast > log; old=$(cksum log)
+    $AB -c 'echo more >> log; echo > new'; $AG undo 2>&1 || ls; rm ../ballast; $AG undo >&2; ls; test "$old" = "$(cksum log)"`;
+  expect(succeeds(withSmallDisk(makeWorld({ empty: true, daemon: 'off' }), script))).toMatch(
+    /no room to rebuild .*log\n.*\nlog\nnew\nlog\n$/,
+  );
+});
+
 test('a store on another disk copies what fits, and asks about the rest', () => {
   const world = worldWith({ small: 'work\n', large: noise(1, 12 * 2 ** 20) }, { daemon: 'off' });
   const { stderr } = withSmallDisk(world, `$AB -c 'rm small large' || true; $AG undo`);

@@ -1,5 +1,14 @@
 import { once } from 'node:events';
-import { appendFileSync, closeSync, openSync, readdirSync, statSync, writeSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  closeSync,
+  openSync,
+  readdirSync,
+  statSync,
+  writeFileSync,
+  writeSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { agintBash, agintGuard, makeWorld, users } from '../support/world.js';
@@ -291,6 +300,15 @@ test.each(['changed', 'added'])('a %s file is not taken from a server that has i
   undo(world, '--force');
   closeSync(server);
   expect(treeOf(world.workspace)).toEqual(before);
+});
+
+test.each(users)("another user's file, of which the kernel does not tell the writers, is undone by $name", (user) => {
+  const world = worldWith({}, { user });
+  writeFileSync(`${world.workspace}/a`, 'old');
+  chmodSync(`${world.workspace}/a`, 0o666);
+  run(world, 'echo new > a');
+  undo(world);
+  expect(world.read('a')).toBe('old');
 });
 
 test("an edit in the instant after a command's close is not taken for the command's", async () => {

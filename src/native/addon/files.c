@@ -1,7 +1,8 @@
-// Locks, leases, files in memory and renames.
+// Locks, leases, files in memory, reflinks and renames.
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/un.h>
 
@@ -60,6 +61,11 @@ FUNCTION(hasNoWriter) {
   const bool granted = fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0;
   if (granted) fcntl(fd, F_SETLEASE, F_UNLCK);
   return granted || errno == EAGAIN ? from_bool(env, granted) : NULL;
+}
+
+FUNCTION(tryReflink) {
+  ARGUMENTS(2);
+  return from_bool(env, ioctl(to_int(env, arguments[1]), CLONE_FILE, to_int(env, arguments[0])) == 0);
 }
 
 FUNCTION(renameWith) {

@@ -4,8 +4,6 @@
 
 #include "monitor.h"
 
-#define CLONE_FILE _IOW(0x94, 9, int)
-
 // A link cannot cross mounts, so it is made from the host's own mount of the tree.
 typedef struct {
   const char *path;
