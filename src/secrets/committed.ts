@@ -1,9 +1,9 @@
 import { UNWRITABLE, unless } from '../base/errors.js';
 import { FileCache } from '../base/file-cache.js';
 import { list, trace } from '../base/files.js';
-import { parentOf } from '../base/paths.js';
+import { isWithin, parentOf } from '../base/paths.js';
 import { nameOfObject, readObjects } from '../paths/git/objects.js';
-import { repositoryAt } from '../paths/git/repository.js';
+import { type Repository, repositoryAt } from '../paths/git/repository.js';
 import { type TrackedFile, trackedFiles } from '../paths/git/tracked.js';
 import type { Survey } from '../paths/survey.js';
 import { treeOf } from '../paths/trees.js';
@@ -13,6 +13,7 @@ import type { KnownValues } from './known.js';
 const [LARGEST_FILE, USUAL_KEY] = [16 * 2 ** 20, 2 ** 14];
 
 const trackedLists = new FileCache<Map<string, Tracked>>();
+const indexedNames = new FileCache<Map<string, string>>();
 
 export interface Tracked extends TrackedFile {
   workTree: string;
@@ -40,10 +41,20 @@ export function trackedAmong(paths: string[], workTrees: string[]): Map<string, 
   return tracked;
 }
 
+/** By absolute path. */
+function objectNamesIn(repository: Repository): Map<string, string> {
+  return indexedNames.get(
+    [repository],
+    () => new Map(trackedFiles(repository).map(({ path, oid }) => [`${repository.workTree}/${path}`, oid])),
+  );
+}
+
 /** Knows the files whose raw bytes are those of the object that the index names, which a command can read anyway. */
 export class Committed {
   /** A file that was open to a command stays so while the command changes the index. Each has its object's name. */
   readonly opened = new Map<string, string>();
+
+  readonly #removed = new Map<string, Map<string, string>>();
 
   constructor(
     private readonly known: KnownValues,
@@ -71,6 +82,20 @@ export class Committed {
     }
     this.opened.set(path, oid);
     return true;
+  }
+
+  /** Call it before a removal. A clone's index may go before its files do. */
+  rememberIndex({ path, survey }: File): void {
+    for (const repository of survey.repositories)
+      if (path === `${repository.gitDir}/index`) this.#removed.set(repository.workTree, objectNamesIn(repository));
+  }
+
+  /** No proof that a command could read it, but enough to remove it: a clone's objects may go before its files do. */
+  isIndexed({ path, survey, read }: File): boolean {
+    const around = survey.repositories.filter(({ workTree }) => isWithin(path, workTree));
+    const oids = [...around.map(objectNamesIn), ...this.#removed.values()].flatMap((names) => names.get(path) ?? []);
+    const entry = read();
+    return entry?.kind === 'file' && oids.some((oid) => nameOfObject('blob', entry.content, oid) === oid);
   }
 
   /** What git holds under a file's name. Empty if it holds nothing that a command could read. */

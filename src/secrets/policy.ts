@@ -64,7 +64,7 @@ export class SecretFiles implements Part {
   readonly closed: FilePolicy = {
     names: (survey) => this.#names(survey),
     ruleFor: (file) => this.#closedRule(file),
-    amend: (file, rule) => this.#settings.amend(file, rule),
+    amend: (file, rule) => this.#rememberingIndex(file, this.#settings.amend(file, rule)),
     beforeCreation: (file) => this.#beforeCreation(file),
     beforeMove: (move) => this.#keys.beforeMove(move),
   };
@@ -162,8 +162,19 @@ export class SecretFiles implements Part {
       pinned: refusal(EBUSY, 'changed or removed'),
       isSecret: true,
       ignoresAttributes: hasEnvName(file) && this.#copies.originalOf(path) !== undefined,
-      isRemovable: () => isSameEntry(this.#copies.originalOf(path), file.read() ?? ABSENT),
+      isRemovable: () =>
+        isSameEntry(this.#copies.originalOf(path), file.read() ?? ABSENT) ||
+        (!hasSecretName && this.protection.secrets.exceptsCommitted && this.committed.isIndexed(file)),
     };
+  }
+
+  #rememberingIndex(file: File, rule: FileRule): FileRule {
+    if (basename(file.path) !== 'index') return rule;
+    const beforeRemoval = (): boolean => {
+      this.committed.rememberIndex(file);
+      return rule.beforeRemoval?.() ?? false;
+    };
+    return { ...rule, beforeRemoval };
   }
 
   /** Git gets the mask, by which it leaves the file out. A search finds nothing in what has no view. */

@@ -206,6 +206,14 @@ for folder in 'app', 'p', 'plain':
     expect(world.bash('cat deploy').stderr).toMatch(/note: .*deploy is a secret.*\(bash-read-secret\).\n$/);
   });
 
+  test.each(['objects', 'index', 'HEAD'])("a clone's committed key is removed after its %s, and no other", (first) => {
+    const make = (name) => `openssl genpkey -algorithm ed25519 -out c/${name}`;
+    const keys = `git init -q c; ${make('fixture')}; ${make('replaced')}; git -C c add -A; git -C c commit -qm keys`;
+    const world = gitWorld(user, {}, `${keys}; ${make('replaced')}; ${make('deploy')}`);
+    world.bash(`rm -rf c/.git/${first}; rm -rf c/.git; rm -rf c`);
+    expect(['fixture', 'replaced', 'deploy'].map((name) => world.exists(`c/${name}`))).toEqual([false, true, true]);
+  });
+
   test("the host's private key stays as it is, and hidden, whatever a command does to its name", () => {
     const make = (name) => `openssl genpkey -algorithm ed25519 -out ${name}`;
     const setUp = `mkdir -p k node_modules/a; ${['k/deploy', 'node_modules/a/fixture'].map(make).join(';')}`;

@@ -15,14 +15,14 @@ export interface TrackedFile {
   oid: string;
 }
 
-/** The tracked files at or beneath these paths, which begin at the top of the work tree. */
-export function trackedFiles({ gitDir }: Repository, paths: string[]): TrackedFile[] {
+/** All tracked files, or those at or beneath these paths, which begin at the top of the work tree. */
+export function trackedFiles({ gitDir }: Repository, paths?: string[]): TrackedFile[] {
   if (!tryLstat(`${gitDir}/index`)) return [];
-  const wanted = new Set(paths.map((path) => `/${toBytes(path).toString('latin1')}`));
+  const wanted = new Set(paths?.map((path) => `/${toBytes(path).toString('latin1')}`));
   const isWanted = (name: string): boolean => name !== '/' && (wanted.has(name) || isWanted(parentOf(name)));
   const isPlain = (name: string): boolean => !/(?:^|\/)\.{0,2}(?:\/|$)/.test(name);
   const bytes = readRegular(`${gitDir}/index`, LARGEST_INDEX) ?? Buffer.of();
-  const index = parseIndex(joinedIndex(bytes, gitDir), (name) => isWanted(`/${name}`) && isPlain(name));
+  const index = parseIndex(joinedIndex(bytes, gitDir), (name) => (!paths || isWanted(`/${name}`)) && isPlain(name));
   const files = (index?.entries ?? []).map(({ name, record }) => ({
     path: fromBytes(Buffer.from(name, 'latin1')),
     mode: record.readUInt32BE(AT.mode),

@@ -61,7 +61,7 @@ export interface FileRule {
   forHost?(entry: Entry): Entry;
   /** Why it may not be removed or renamed. */
   pinned?: Refusal;
-  /** It is a copy, which may be removed in spite of that. */
+  /** It is a copy, or git's, and may be removed in spite of that. */
   isRemovable?(): boolean;
   /** Its folder may move although it is pinned, but only to where this holds of it too. */
   isSecret?: boolean;
