@@ -31,6 +31,7 @@ export class FailedCallsPart implements Part {
   }
 
   onReport(kind: Report, value: string, pid: number): void {
+    if (kind === 'private') return;
     const isPath = ['missing', 'linked', 'write', 'mkdir', 'socket'].includes(kind);
     const cwd = isPath && !value.startsWith('/') ? linkTarget(`/proc/${pid}/cwd`) : '/';
     if (!cwd) return;

@@ -1,4 +1,5 @@
 // Work that is saved in the private home seems to be in the user's, and is not. The note says where it is.
+import { basename } from 'node:path';
 import { list, tryLstat } from '../base/files.js';
 import { isWithin, parentOf } from '../base/paths.js';
 import { listed } from '../base/text.js';
@@ -14,11 +15,17 @@ const CLOCK_TICK_MS = 10;
 export function savedInPrivateHome({ places, profile }: SandboxScope): Part {
   if (profile === 'eval') return {};
   const { home, tmp } = privateDirs(places);
-  const { dshHome, hostHome } = places;
+  const { dshHome, hostHome, sandboxHome } = places;
   // dsh's home is a dot-folder, but what a command saves there, as an installer does, is meant for the real dsh.
-  const privateDshHome = isWithin(dshHome, hostHome)
-    ? home + dshHome.slice(hostHome.length)
-    : isWithin(dshHome, '/tmp') && tmp + dshHome.slice('/tmp'.length);
+  const dsh = isWithin(dshHome, hostHome)
+    ? { inside: sandboxHome + dshHome.slice(hostHome.length), copy: home + dshHome.slice(hostHome.length) }
+    : isWithin(dshHome, '/tmp') && { inside: dshHome, copy: tmp + dshHome.slice('/tmp'.length) };
+  /** Other commands share the home, so only what the monitor has told of is looked at. */
+  const changed = new Set<string>();
+  const newFilesIn = (root: string, inside: string, isRemarked: (name: string) => boolean): string[] =>
+    [...changed]
+      .filter((path) => parentOf(path) === inside && isRemarked(basename(path)))
+      .flatMap((path) => newFiles(root, `/${basename(path)}`));
   const told = new Map<string, number>();
   let since = Date.now();
   const newFiles = (root: string, top: string): string[] => {
@@ -37,13 +44,17 @@ export function savedInPrivateHome({ places, profile }: SandboxScope): Part {
     return found;
   };
   return {
+    steps: [sandboxHome, ...(dsh ? [dsh.inside] : [])].map((directory) => ['private', directory]),
+    onReport(kind, path) {
+      if (kind === 'private') changed.add(path);
+    },
     start() {
       since = Date.now();
     },
     settle() {
-      const forDsh = privateDshHome ? newFiles(privateDshHome, '').length : 0;
-      const notes = forDsh > 0 ? [dshHomeNote(dshHome, `${privateDshHome}`)] : [];
-      const files = list(home).flatMap(({ name }) => (name.startsWith('.') ? [] : newFiles(home, `/${name}`)));
+      const isForDsh = dsh && newFilesIn(dsh.copy, dsh.inside, () => true).length > 0;
+      const notes = isForDsh ? [dshHomeNote(dshHome, dsh.copy)] : [];
+      const files = newFilesIn(home, sandboxHome, (name) => !name.startsWith('.'));
       if (files.length === 0) return { notes };
       const note =
         `${listed(

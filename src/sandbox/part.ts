@@ -15,7 +15,8 @@ export interface Quarantined {
 
 /**
  * What the monitor tells of a failed call. `linked` is a missing path that a symlink led to, `network` has the name
- * that was looked up, if any, and `privilege` is a set-user-ID or set-group-ID file.
+ * that was looked up, if any, and `privilege` is a set-user-ID or set-group-ID file. `private` did not fail:
+ * something was changed at or beneath that name of the private home.
  */
 export type Report =
   | 'missing'
@@ -27,6 +28,7 @@ export type Report =
   | 'listen'
   | 'network'
   | 'privilege'
+  | 'private'
   | 'call'
   | '32-bit'
   | 'locked'

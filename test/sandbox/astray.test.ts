@@ -1,6 +1,8 @@
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { makeWorld, users } from '../support/world.js';
+import { paused } from '../undo/support.js';
 import { onHost } from './support.js';
 
 describe.each(users)('as $name', (user) => {
@@ -30,6 +32,15 @@ describe.each(users)('as $name', (user) => {
     expect(stderr).toMatch(/^agint-bash: note: ~\/Documents\/report.txt went into .*\n$/);
     expect(world.read(/see (\S+)\./.exec(stderr)[1])).toBe('mine\n');
     expect(world.bash('cat ~/Documents/report.txt').stderr).toBe('');
+  });
+
+  test('that note does not go to a command that only ran at the same time', async () => {
+    const world = makeWorld({ user, empty: true });
+    const { child, release } = await paused(world, 'echo > ~/.cache-file');
+    const stderr = text(child.stderr);
+    expect(world.bash('echo mine > ~/report.txt').stderr).toContain('~/report.txt went into');
+    await release();
+    expect(await stderr).toBe('');
   });
 
   test('a writable path that does not exist yet is created', () => {

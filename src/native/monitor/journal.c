@@ -156,7 +156,9 @@ static int record(const Call *call, const Place *place, Change change) {
 }
 
 int begin_change(const Call *call, const Place *place, Change change) {
-  if (is_off || !place->tree || !place->tree->is_writable || place->directory < 0) return 0;
+  const bool reaches_host = place->tree && place->tree->is_writable;
+  if (!reaches_host && change != REMOVING) report_private_change(call, place->path);
+  if (is_off || !reaches_host || place->directory < 0) return 0;
   pthread_mutex_lock(&journal_lock);
   *linked.text = '\0';
   const int result = find_journal(call) == DONE ? 0 : record(call, place, change);

@@ -203,6 +203,7 @@ void confirm(const Call *call);
 // Tells of a failed call, for the notes. Each is told once.
 void report(const Call *call, const char *kind, const char *value);
 void report_failure(const Call *call, long result, const Place *place, const char *kind);
+void report_private_change(const Call *call, const char *path);
 void forget_reports(void);
 
 // keep.c

@@ -116,6 +116,17 @@ void report(const Call *call, const char *kind, const char *value) {
   send_to_supervisor(&message, (int[1]){0}, 0); // it fails only if the supervisor has gone, which ends us too
 }
 
+// private DIRECTORY: a change beneath it is told by the name that it has there
+void report_private_change(const Call *call, const char *path) {
+  EACH_STEP(step, "private") {
+    const size_t length = strlen(step->words[0]);
+    if (strncmp(path, step->words[0], length) != 0 || path[length] != '/') continue;
+    char top[PATH_MAX];
+    snprintf(top, sizeof top, "%.*s", (int)(strchrnul(path + length + 1, '/') - path), path);
+    report(call, "private", top);
+  }
+}
+
 // Programs try a great many names that do not exist, mostly among the system's files and their own settings.
 static bool is_tried_in_passing(const char *path) {
   static const char *const SYSTEM[] = {"/etc/", "/proc/", "/sys/", "/dev/", "/run/"};
