@@ -205,7 +205,7 @@ const undo = z.strictObject({
     .describe('Directories whose content a full store drops first.'),
   rebuildable_markers: names
     .default(['pyvenv.cfg', 'CACHEDIR.TAG'])
-    .describe('A new directory that holds one of these files is not saved either.'),
+    .describe('A directory that holds one of these files is rebuildable too.'),
 });
 
 export const boundarySchema = z.strictObject({

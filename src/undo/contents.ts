@@ -37,6 +37,7 @@ export class Contents {
     const whole = this.find(state, step);
     if (whole) return { file: whole };
     if (state.prefixOf) this.#bases.set(this.#originalOf(state.version), { base: state.prefixOf });
+    const now = path === undefined ? undefined : stateAt(path);
     const deltas: string[] = [];
     const passed = new Set<string>();
     for (let version = this.#originalOf(state.version); !passed.has(version); ) {
@@ -44,7 +45,10 @@ export class Contents {
       const { base, delta } = this.#bases.get(version) ?? {};
       if (!base) break;
       if (delta) deltas.unshift(delta);
-      const file = this.find({ ...state, version: base, text: '', digest: undefined }, step, [path]);
+      const wanted = { ...state, version: base, text: '', digest: undefined };
+      if (path && now && this.areSame(now, wanted, path, () => undefined))
+        return { file: path, deltas, version: now.version };
+      const file = this.find(wanted, step);
       if (file) return { file, deltas };
       version = this.#originalOf(base);
     }

@@ -2,7 +2,7 @@
 import { constants, fsyncSync, ftruncateSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { UNWRITABLE, unless } from '../base/errors.js';
 import { readAt, withDescriptor } from '../base/files.js';
-import { copyFile, PAGE, STRETCH, writeAt } from './files.js';
+import { copyStart, PAGE, STRETCH, writeAt } from './files.js';
 
 const { O_CREAT, O_RDONLY, O_TRUNC, O_WRONLY } = constants;
 const OFFSET_BYTES = 6;
@@ -13,6 +13,8 @@ export const ON = '@';
 export interface Source {
   file: string;
   deltas?: string[];
+  /** What `file` was found to be, if it lies in the tree and not in the store. */
+  version?: string;
 }
 
 /** Replaces `file` by a delta on `base`, unless that takes more than `most` bytes. Gives the delta's size. */
@@ -50,8 +52,8 @@ export function shrink(file: string, base: string, baseVersion: string, most: nu
 }
 
 /** Makes a new file of `size` bytes. */
-export function rebuild({ file, deltas = [] }: Source, size: number, destination: string): void {
-  copyFile(file, destination, size);
+export function rebuild(base: number, deltas: string[], size: number, destination: string): void {
+  copyStart(base, size, destination);
   withDescriptor(destination, O_WRONLY, (whole) => {
     for (const delta of deltas)
       withDescriptor(delta, O_RDONLY, (pages) => {

@@ -19,16 +19,21 @@ export function linkSole(source: string, destination: string): boolean {
   return tryLstat(source)?.nlink === 1 && unless([...UNWRITABLE, 'EXDEV', 'ENOTSUP'], link) === true;
 }
 
-/** Makes a new file, of the source's first `length` bytes: a reflink if it can. A sparse one stays sparse. */
-export function copyFile(source: string, destination: string, length?: number): void {
-  withDescriptor(source, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, (from) =>
-    withDescriptor(destination, O_WRONLY | O_CREAT | O_EXCL, (to) => {
-      const size = length ?? fstatSync(from).size;
-      fchmodSync(to, 0o600);
-      if (!addon().tryReflink(from, to)) copyData(from, to, size);
-      ftruncateSync(to, size);
-    }),
-  );
+export function withSource<T>(source: string, use: (descriptor: number) => T): T {
+  return withDescriptor(source, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, use);
+}
+
+export function copyFile(source: string, destination: string): void {
+  withSource(source, (from) => copyStart(from, fstatSync(from).size, destination));
+}
+
+/** Makes a new file, by a reflink if it can. A sparse one stays sparse. */
+export function copyStart(from: number, length: number, destination: string): void {
+  withDescriptor(destination, O_WRONLY | O_CREAT | O_EXCL, (to) => {
+    fchmodSync(to, 0o600);
+    if (!addon().tryReflink(from, to)) copyData(from, to, length);
+    ftruncateSync(to, length);
+  });
 }
 
 function copyData(from: number, to: number, length: number): void {

@@ -7,6 +7,7 @@ import { elapsedTime } from './clock.js';
 import { shrink } from './deltas.js';
 import { readRecords, replay } from './records.js';
 import type { UndoSettings } from './settings.js';
+import { dropSpares } from './spares.js';
 import { type Change, inodeOf, keptVersionOf } from './state.js';
 import { readAbout, type Store, type UndoStep } from './store.js';
 
@@ -28,26 +29,16 @@ export function roomFor(store: Store, { storeSize }: UndoSettings): number {
   return Math.min(storeSize, diskOf(store).free / 2);
 }
 
-/** Frees what loses nothing, then rebuildable content, then the oldest steps. With `sparesLatest`, the last one that matters stays. */
+/**
+ * Frees what loses nothing, then rebuildable content, then the oldest steps. With `sparesLatest`, the last one that
+ * matters stays.
+ */
 export function prune(store: Store, settings: UndoSettings, sparesLatest: boolean): void {
   store.withTurn(false, () => {
-    dropSpares(store);
+    dropSpares(store, () => diskOf(store).free - total(store.steps(), 'bytes'));
     shrinkCopies(store, settings);
     makeRoom(store, settings, sparesLatest);
     expire(store, settings);
-  });
-}
-
-function dropSpares(store: Store): void {
-  store.withSpares((directory) => {
-    const since = tryLstat(directory)?.mtimeMs;
-    if (since === undefined) return;
-    const bytes = list(directory).reduce(
-      (sum, { name }) => sum + (tryLstat(`${directory}/${name}`)?.blocks ?? 0) * 512,
-      0,
-    );
-    if (Date.now() - since > DAY_MS || bytes + total(store.steps(), 'bytes') > diskOf(store).free)
-      rmSync(directory, { recursive: true, force: true });
   });
 }
 

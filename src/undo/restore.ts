@@ -18,7 +18,7 @@ import { fsPath, toBytes } from '../base/names.js';
 import { isWithin, parentOf } from '../base/paths.js';
 import { withAccess } from './access.js';
 import { rebuild } from './deltas.js';
-import { copyFile, linkSole } from './files.js';
+import { copyFile, linkSole, withSource } from './files.js';
 import type { StepJournal } from './journal.js';
 import type { Plan, Write } from './plan.js';
 import type { JournalRecord } from './records.js';
@@ -88,9 +88,17 @@ class Restorer {
   /** This comes before any change, since the source may be a file that is about to move. */
   #withWholeSource(write: Write, index: number): Write {
     const { source, after, to } = write;
-    if (!source?.deltas || !after) return write;
+    const deltas = source?.deltas;
+    if (!source || !deltas || !after) return write;
     const file = `${this.journal.directory}/rebuilt-${index}`;
-    if (!unless(['ENOSPC', 'EDQUOT'], () => rebuild(source, sizeOf(after), file) ?? true))
+    const build = (base: number): true => {
+      // A command may have made the path lead to a file that it cannot read.
+      const isAsFound =
+        !source.version || stateAt(source.file, fstatSync(base, { bigint: true }))?.version === source.version;
+      if (!isAsFound) throw new ChangedMeanwhile(source.file);
+      return rebuild(base, deltas, sizeOf(after), file) ?? true;
+    };
+    if (!unless(['ENOSPC', 'EDQUOT'], () => withSource(source.file, build)))
       throw new Failure(`there is no room to rebuild ${to}`, 'make room, or choose other files with --path');
     return { ...write, source: { file } };
   }

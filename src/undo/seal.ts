@@ -1,6 +1,6 @@
 // Ends a step: settles what its journal leaves open, drops what it need not keep, and lists it.
 
-import { mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { readdirSync, renameSync, rmSync } from 'node:fs';
 import { TEMPORARY } from '../base/entry.js';
 import { unlessUnreachable } from '../base/errors.js';
 import { tryLstat } from '../base/files.js';
@@ -13,6 +13,7 @@ import { isGitIndex } from './git-files.js';
 import { StepJournal } from './journal.js';
 import { destinationOf, type JournalRecord, type Replay, readRecords, replay } from './records.js';
 import type { UndoSettings } from './settings.js';
+import { setAside } from './spares.js';
 import {
   type Change,
   digestAt,
@@ -63,23 +64,14 @@ export function seal(
   journal.add(addDigests(replayed.tree.changes(), directory));
 
   const changes = replayed.tree.changes();
-  const sizes = { bytes: 0, rebuildable: 0, large: 0 };
-  const copies: Record<string, number> = {};
-  for (const { from = '', before, after } of changes) {
-    if (!before || hasSameContent(before, after) || !names.delete(keptVersionOf(before))) continue;
-    sizes.bytes += before.bytes;
-    const isRebuildable = settings.isRebuildable(from);
-    if (isRebuildable) sizes.rebuildable += before.bytes;
-    else if (before.bytes > settings.largestFile) sizes.large += before.bytes;
-    // A smaller one must stay whole, to be compared with a digest.
-    const isSameFile = after && inodeOf(before) === inodeOf(after) && !before.prefixOf;
-    if (isSameFile && !isRebuildable && before.bytes > MOST_DIGESTED_BYTES && sizeOf(before) <= settings.storeSize)
-      copies[before.version] = before.bytes;
-  }
+  const sizes = takeNeeded(changes, names, settings);
   if (!isOpen) {
-    setAside(journal, replayed, names);
+    const large = replayed.tree.nodes.flatMap(({ parent, state }) =>
+      parent && state && state.bytes > settings.largestFile && names.has(state.version) ? state.version : [],
+    );
+    setAside(store, directory, new Set(large));
     for (const name of names)
-      if (name !== 'journal' && !name.includes(ON) && (ending !== 'paused' || !name.startsWith('partial')))
+      if (name !== 'journal' && !name.includes(ON) && (ending !== 'paused' || name !== 'partial'))
         rmSync(`${directory}/${name}`, { force: true });
   }
   const made = changes.flatMap(({ before, after }) =>
@@ -87,7 +79,7 @@ export function seal(
   );
   store.note({
     ...{ id: journal.id, isRunning: false, isOpen, elapsed: elapsedTime(store.stateDir) },
-    ...{ ...sizes, copies, made: made.slice(0, MOST_DIGESTS), matters: changes.some(settings.matters), ...facts },
+    ...{ ...sizes, made: made.slice(0, MOST_DIGESTS), matters: changes.some(settings.matters), ...facts },
   });
   return { changes, isOpen };
 }
@@ -106,17 +98,22 @@ export function sealAbandoned(store: Store, settings: UndoSettings): void {
   }
 }
 
-/** A database is opened for writing even to be read. The copy of a large one waits for the next command that does so. */
-function setAside({ directory, store, settings }: StepJournal, { tree }: Replay, names: Set<string>): void {
-  const spares = tree.nodes.flatMap(({ parent, state }) =>
-    parent && state && state.bytes > settings.largestFile && names.delete(state.version) ? state.version : [],
-  );
-  if (spares.length === 0) return;
-  store.withSpares((spare) => {
-    rmSync(spare, { recursive: true, force: true });
-    mkdirSync(spare, 0o700);
-    for (const version of spares) renameSync(`${directory}/${version}`, `${spare}/${version}`);
-  });
+/** Takes from `names` those that the changes need, and adds them up. */
+function takeNeeded(changes: Change[], names: Set<string>, settings: UndoSettings): Partial<UndoStep> {
+  const sizes = { bytes: 0, rebuildable: 0, large: 0 };
+  const copies: Record<string, number> = {};
+  for (const { from = '', before, after } of changes) {
+    if (!before || hasSameContent(before, after) || !names.delete(keptVersionOf(before))) continue;
+    sizes.bytes += before.bytes;
+    const isRebuildable = settings.isRebuildable(from);
+    if (isRebuildable) sizes.rebuildable += before.bytes;
+    else if (before.bytes > settings.largestFile) sizes.large += before.bytes;
+    // A smaller one must stay whole, to be compared with a digest.
+    const isSameFile = after && inodeOf(before) === inodeOf(after) && !before.prefixOf;
+    if (isSameFile && !isRebuildable && before.bytes > MOST_DIGESTED_BYTES && sizeOf(before) <= settings.storeSize)
+      copies[before.version] = before.bytes;
+  }
+  return { ...sizes, copies };
 }
 
 const isInPlace = (record: JournalRecord | undefined): boolean =>

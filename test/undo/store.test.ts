@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, cpSync, openSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
@@ -100,6 +100,7 @@ test('any series of changes to a large file is undone, one by one or at once', (
     overwrite(2700),
     'truncate -s -5000 large',
     'touch large',
+    `${overwrite(5)} & ${overwrite(2000)} & ${overwrite(2100)}; wait`,
     'ln large other; echo $RANDOM >> other; rm other',
     ': <> large',
     'mv large away; echo $RANDOM >> away; mv away large',
@@ -151,6 +152,19 @@ test('a large database that is only read is copied once, and that copy serves th
   run(world, ': <> large');
   run(world, overwrite(1));
   expect([first, copies()]).toEqual([expect.stringMatching(/^\d+\n$/), first]);
+  undo(world);
+  expect(treeOf(world.workspace)).toEqual(before);
+});
+
+test('an undo that a server stops leaves no link to its database, which could pass for a copy', () => {
+  const world = worldWith({ large: noise(1, 200_000) }, LARGE);
+  run(world, overwrite(1));
+  const before = treeOf(world.workspace);
+  const server = openSync(join(world.workspace, 'large'), 'r+');
+  expect(world.guard(['undo']).status).toBe(1);
+  closeSync(server);
+  expect(statSync(join(world.workspace, 'large')).nlink).toBe(1);
+  run(world, overwrite(2));
   undo(world);
   expect(treeOf(world.workspace)).toEqual(before);
 });

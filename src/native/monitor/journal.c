@@ -99,18 +99,6 @@ static double bytes_of(const Status *status) { return MIN(status->blocks * 512, 
 static bool is_large(const Status *status) { return bytes_of(status) > header->largest_copy; }
 static bool has_room_for(const Status *status) { return copied + bytes_of(status) <= header->room; }
 
-// Copying a large file takes long, and must not hold up other commands. The call then starts again, and finds the copy.
-static int copy_ahead(const Call *call, const Place *place) {
-  const int directory = fcntl(store, F_DUPFD_CLOEXEC, 0);
-  copied += bytes_of(&place->status);
-  pthread_mutex_unlock(&journal_lock);
-  unlock_trees(call);
-  keep_by_copy(directory, place, true); // if it fails, the next try says so
-  close(directory);
-  pthread_mutex_lock(&journal_lock);
-  return START_AGAIN;
-}
-
 static bool keep(const Place *place, Change change) {
   const Status *status = &place->status;
   if (is_own(status)) return true;
@@ -144,7 +132,12 @@ static int record(const Call *call, const Place *place, Change change) {
   if (needs_keeping && change == EXTENDING && (is_large(status) || !has_room_for(status)) && describe("extend", place, place->file, status))
     return is_kept = false, 0;
   const bool takes_long = needs_keeping && change == WRITING && is_large(status) && has_room_for(status) && !is_denied(place, change);
-  if (takes_long && is_lock_shared && !keep_as_known(store, status, true)) return copy_ahead(call, place);
+  if (takes_long && is_lock_shared && !keep_as_known(store, status, true)) {
+    // Other commands must not wait for the copy. The call starts again, and finds it or says why not.
+    unlock_trees(call);
+    if (keep_by_copy(store, place, true)) copied += bytes_of(status);
+    return START_AGAIN;
+  }
   const bool is_recorded = header && describe(KINDS[change], place, place->file, status);
   is_kept = is_recorded && (!has_content || keep(place, change));
   // Copying takes time. If the caller was killed meanwhile, its step may have been ended.

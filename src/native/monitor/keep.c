@@ -78,16 +78,15 @@ static int open_to_read(const Place *place) {
 }
 
 bool keep_by_copy(int store, const Place *place, bool has_room) {
-  char partial[32];
-  snprintf(partial, sizeof partial, "partial-%ld", syscall(SYS_gettid));
+  static const char PARTIAL[] = "partial";
   const int from = open_to_read(place);
   if (from < 0) return false;
-  const int to = openat(store, partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  const int to = openat(store, PARTIAL, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
   // The umask is some caller's.
   bool is_kept = to >= 0 && fchmod(to, 0600) == 0;
   is_kept = is_kept && (ioctl(to, CLONE_FILE, from) == 0 || (errno = 0, has_room && copy_data(from, to)));
-  is_kept = is_kept && renameat(store, partial, store, version_of(&place->status).text) == 0;
-  if (!is_kept) unlinkat(store, partial, 0);
+  is_kept = is_kept && renameat(store, PARTIAL, store, version_of(&place->status).text) == 0;
+  if (!is_kept) unlinkat(store, PARTIAL, 0);
   if (to >= 0) close(to);
   close(from);
   return is_kept;
