@@ -93,6 +93,19 @@ test.each([
   expect(treeOf(world.workspace)).toEqual(after);
 });
 
+test.each([
+  'fcntl(1, F_SETFL, 0); os.pwrite(1, b"x", 9)',
+  'fcntl(1, F_SETFL, os.O_NONBLOCK); os.pwrite(1, b"x", 9)',
+  'fcntl(1, F_SETFL, fcntl(1, F_GETFL) & ~os.O_APPEND); os.pwrite(1, b"x", 9)',
+])('a large file returns although its appender ran `%s`', (code) => {
+  const world = worldWith({ large: 'old '.repeat(50_000) }, LARGE);
+  const before = treeOf(world.workspace);
+  run(world, `/usr/bin/python3 -c 'import os; from fcntl import *; os.write(1, b"more"); ${code}' >> large`);
+  expect(world.read('large').slice(8, 12)).toBe('oxd ');
+  undo(world);
+  expect(treeOf(world.workspace)).toEqual(before);
+});
+
 test('any series of changes to a large file is undone, one by one or at once', () => {
   const step = fc.constantFrom(
     'echo $RANDOM >> large',

@@ -99,6 +99,16 @@ long discard_content(const Call *call, int number, int mode, off_t from, off_t l
   return result ?: end_change(&place, REWRITTEN, or_errno(mode ? fallocate(fd, mode, from, length) : ftruncate(fd, from)));
 }
 
+// The call lets a descriptor that only appended write anywhere. It was judged when it was opened, so only undo cares.
+long stop_appending(const Call *call, int number) {
+  PLACE(place);
+  const int fd = copy_descriptor(call, number);
+  if (fd < 0) return CONTINUE;
+  if ((fcntl(fd, F_GETFL) & (O_ACCMODE | O_APPEND)) != (O_WRONLY | O_APPEND)) return close(fd), CONTINUE;
+  if (resolve_descriptor(fd, &place) < 0 || !S_ISREG(place.status.mode)) return CONTINUE;
+  return JOURNALED(call, &place, WRITING, REWRITTEN, 0) ?: CONTINUE;
+}
+
 long change_times(const Call *call, Subject subject, uint64_t address, TimeUnit unit) {
   int64_t given[4] = {0};
   if (address && read_memory(call, address, given, unit == IN_SECONDS ? 16 : 32) < 0) return -EFAULT;

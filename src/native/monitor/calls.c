@@ -27,6 +27,8 @@ static long dispatch(const Call *call) {
     case SYS_truncate: return change_length(call, followed(a[0]), a[1]);
     case SYS_ftruncate: return discard_content(call, a[0], 0, a[1], 0);
     case SYS_fallocate: return discard_content(call, a[0], a[1], a[2], a[3]);
+    case SYS_fcntl:
+    case SYS_pwritev2: return stop_appending(call, a[0]);
     case SYS_utimensat: return change_times(call, named(a[0], a[1], a[3]), a[2], IN_NANOSECONDS);
     case SYS_setxattr: return set_attribute(call, followed(a[0]), a[1], a[2], a[3], a[4]);
     case SYS_lsetxattr: return set_attribute(call, unfollowed(a[0]), a[1], a[2], a[3], a[4]);

@@ -286,6 +286,7 @@ long change_mode(const Call *call, Subject subject, mode_t mode);
 long change_owner(const Call *call, Subject subject, uid_t user, gid_t group);
 long change_length(const Call *call, Subject subject, off_t length);
 long discard_content(const Call *call, int number, int mode, off_t from, off_t length);
+long stop_appending(const Call *call, int number);
 long change_times(const Call *call, Subject subject, uint64_t times, TimeUnit unit);
 long set_attribute(const Call *call, Subject subject, uint64_t name, uint64_t value, size_t size, int flags);
 long remove_attribute(const Call *call, Subject subject, uint64_t name);
