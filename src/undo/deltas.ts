@@ -39,7 +39,7 @@ export function shrink(file: string, base: string, baseVersion: string, most: nu
     fsyncSync(delta);
     return size;
   };
-  const size = unless([...UNWRITABLE, 'ENOENT'], () =>
+  const size = unless(UNWRITABLE, () =>
     withDescriptor(file, O_RDONLY, (old) =>
       withDescriptor(base, O_RDONLY, (later) =>
         withDescriptor(partial, O_WRONLY | O_CREAT | O_TRUNC, (delta) => compare(old, later, delta)),

@@ -47,8 +47,9 @@ function shrinkCopies(store: Store, { storeSize, largestFile }: UndoSettings): v
   const steps = store.steps();
   const bytes = total(steps, 'bytes');
   let excess = bytes - Math.min(storeSize, (bytes + diskOf(store).free) / 2);
+  if (excess <= 0) return;
   const earlier = new Map<string, { step: UndoStep; version: string }>();
-  for (const later of steps.filter(({ isOpen }) => !isOpen && excess > 0)) {
+  for (const later of steps.filter(({ isOpen }) => !isOpen)) {
     for (const base of Object.keys(later.copies ?? {})) {
       const inode = inodeOf({ version: base });
       const { step, version = '' } = earlier.get(inode) ?? {};

@@ -50,9 +50,8 @@ export function settingsOf({ undo }: Boundary, places: Places): UndoSettings {
     isRebuildable: (path) => inRebuildable(parentOf(path)),
     matters(change) {
       const path = pathOf(change);
-      if (isSocket(change.after) && !change.before) return false;
       if (change.before) return !inCache(parentOf(change.from as string)) && !caches.includes(basename(path));
-      return !inCache(path) && !(inOutput(path) && inRebuildable(path));
+      return !isSocket(change.after) && !inCache(path) && !(inOutput(path) && inRebuildable(path));
     },
   };
 }

@@ -1,13 +1,14 @@
 // What a path is at one moment.
 import { type BigIntStats, constants, lstatSync } from 'node:fs';
 import { unlessUnreachable } from '../base/errors.js';
-import { linkTarget, readAt, withDescriptor } from '../base/files.js';
+import { linkTarget, readAt } from '../base/files.js';
 import { sha256 } from '../base/hash.js';
 import { fsPath } from '../base/names.js';
 import { stagedDigest } from '../paths/git/index-file.js';
+import { withSource } from './files.js';
 import { isGitIndex } from './git-files.js';
 
-const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY, S_IFDIR, S_IFLNK, S_IFMT, S_IFREG, S_IFSOCK } = constants;
+const { S_IFDIR, S_IFLNK, S_IFMT, S_IFREG, S_IFSOCK } = constants;
 const CHUNK_BYTES = 4 * 2 ** 20;
 
 export interface State {
@@ -95,7 +96,5 @@ export function digestAt(file: string, path: string): string | undefined {
     }
     return stagedDigest(Buffer.concat(index)) ?? (chunks.join('+') || 'empty');
   };
-  return isFile(stateAt(file))
-    ? unlessUnreachable(() => withDescriptor(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, read))
-    : undefined;
+  return isFile(stateAt(file)) ? unlessUnreachable(() => withSource(file, read)) : undefined;
 }
