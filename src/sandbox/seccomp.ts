@@ -1,5 +1,4 @@
 // Builds the two seccomp filters, as classic BPF: one that holds calls for the supervisor, and one that refuses.
-import { constants as files } from 'node:fs';
 import { constants } from 'node:os';
 import policyData from '../../rules/syscalls.yaml';
 import numberData from '../../rules/syscalls-numbers.yaml';
@@ -37,8 +36,7 @@ const UNCHANGED = 0xffffffff;
 const OPENS_TO_WRITE = 0o1103;
 /** FALLOC_FL_PUNCH_HOLE, _COLLAPSE_RANGE, _ZERO_RANGE, _INSERT_RANGE and _WRITE_ZEROES. */
 const DISCARDS_CONTENT = 0xba;
-const [F_SETFL, RWF_NOAPPEND] = [4, 0x20];
-const O_LARGEFILE = { x64: 0o100000, arm64: 0o400000 };
+const [F_SETFL, O_APPEND, RWF_NOAPPEND] = [4, 0o2000, 0x20];
 const [O_PATH, O_DIRECTORY] = [0o10000000, { x64: 0o200000, arm64: 0o40000 }];
 /** The monitor has a case for each in src/native/monitor/calls.c. */
 const ALWAYS_HELD = `execve execveat creat truncate ftruncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat
@@ -88,17 +86,6 @@ function ifGivesContent(position: number, target: Architecture): Block {
     ALLOW,
     byArgument(position, IF_ANY_BIT, [OPENS_TO_WRITE], HOLD, unlessListed),
   );
-}
-
-/**
- * Flags that F_GETFL gave for a socket or a file that is read are set far too often to be held. Only a program that means
- * harm gives those to a file that it appends to.
- */
-function ifClearsAppend(target: Architecture): Block {
-  const { O_APPEND, O_RDWR, O_WRONLY } = files;
-  const ofFile = target === architecture('x64') ? O_LARGEFILE.x64 : O_LARGEFILE.arm64;
-  const unlessRead = byArgument(2, IF_ANY_BIT, [O_WRONLY], HOLD, byArgument(2, IF_ANY_BIT, [ofFile], ALLOW, HOLD));
-  return byArgument(1, IF_EQUAL, [F_SETFL], byArgument(2, IF_ANY_BIT, [O_APPEND | O_RDWR], ALLOW, unlessRead), ALLOW);
 }
 
 /** The calls that fail with EPERM whatever their arguments. */
@@ -154,7 +141,9 @@ export function heldCalls(
     .set('futimesat', ifNull(1, ALLOW, HOLD))
     .set('sendto', ifNull(4, ALLOW, HOLD));
   blocks.set('fallocate', byArgument(1, IF_ANY_BIT, [DISCARDS_CONTENT], HOLD, ALLOW));
-  blocks.set('fcntl', ifClearsAppend(target)).set('pwritev2', byArgument(5, IF_ANY_BIT, [RWF_NOAPPEND], HOLD, ALLOW));
+  // Undo keeps no copy of a large file while it can only be appended to.
+  blocks.set('fcntl', byArgument(1, IF_EQUAL, [F_SETFL], byArgument(2, IF_ANY_BIT, [O_APPEND], ALLOW, HOLD), ALLOW));
+  blocks.set('pwritev2', byArgument(5, IF_ANY_BIT, [RWF_NOAPPEND], HOLD, ALLOW));
   blocks.set('unshare', byArgument(0, IF_ANY_BIT, [policy.namespace_flags], HOLD, ALLOW));
   if (profile === 'eval') {
     blocks.set('fork', HOLD).set('vfork', HOLD);

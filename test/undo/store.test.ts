@@ -95,6 +95,8 @@ test.each([
 
 test.each([
   'fcntl(1, F_SETFL, 0); os.pwrite(1, b"x", 9)',
+  'fcntl(1, F_SETFL, os.O_RDWR); os.pwrite(1, b"x", 9)',
+  'fcntl(1, F_SETFL, fcntl(os.open("large", 0), F_GETFL)); os.pwrite(1, b"x", 9)',
   'fcntl(1, F_SETFL, os.O_NONBLOCK); os.pwrite(1, b"x", 9)',
   'fcntl(1, F_SETFL, fcntl(1, F_GETFL) & ~os.O_APPEND); os.pwrite(1, b"x", 9)',
 ])('a large file returns although its appender ran `%s`', (code) => {
