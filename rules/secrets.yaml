@@ -102,3 +102,7 @@ words:
 browser_prefixes: [VITE_, NEXT_PUBLIC_, NUXT_PUBLIC_, EXPO_PUBLIC_, PUBLIC_, REACT_APP_, VUE_APP_, GATSBY_, STORYBOOK_]
 never_for_browsers: [secret, password, pass, private, service]
 browser_formats: [google, jwt]
+
+# Outside the writable trees, a key in a file with such an ending is a library's example. Go reads a package's tests in
+# order to build it, and its own crypto/tls has one.
+key_examples: [_test.go]

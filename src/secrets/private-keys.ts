@@ -9,6 +9,7 @@ import type { Places } from '../boundary/places.js';
 import type { Secrets } from '../paths/secrets.js';
 import type { File, Move, Refusal } from '../sandbox/monitor/policy.js';
 import { fileNamed } from '../sandbox/monitor/rules.js';
+import { secretRules } from '../tokens/data.js';
 import { privateKeysIn } from '../tokens/private-keys.js';
 import type { Committed } from './committed.js';
 import { KnownValues } from './known.js';
@@ -64,6 +65,8 @@ export class PrivateKeys {
   /** A key that a command has once had stays open, wherever it is copied to. */
   holdsUnknown(file: File): boolean {
     const { isOn, exceptsOwn, exceptsCommitted } = this.secrets;
+    const isExample = secretRules.key_examples.some((ending) => file.path.endsWith(ending));
+    if (isExample && !file.survey.isWritable(file.path)) return false;
     const isKnown = this.known.test();
     const keys = isOn && !this.secrets.isExempt(file.path) ? keysIn(file).filter((key) => !isKnown(key)) : [];
     if (keys.length === 0) return false;

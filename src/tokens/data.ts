@@ -8,7 +8,15 @@ export interface Login {
 }
 
 type Files =
-  'env_files' | 'backups' | 'also_words' | 'templates' | 'settings' | 'git_settings' | 'source_files' | 'inner_folders';
+  | 'env_files'
+  | 'backups'
+  | 'also_words'
+  | 'templates'
+  | 'settings'
+  | 'git_settings'
+  | 'source_files'
+  | 'inner_folders'
+  | 'key_examples';
 type Programs = 'searchers' | 'archivers' | 'archives' | 'ignoring_clients';
 type Browsers = 'browser_prefixes' | 'never_for_browsers' | 'browser_formats';
 type CredentialWords =

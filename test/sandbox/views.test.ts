@@ -214,6 +214,16 @@ for folder in 'app', 'p', 'plain':
     expect(['fixture', 'replaced', 'deploy'].map((name) => world.exists(`c/${name}`))).toEqual([false, true, true]);
   });
 
+  test("the key in a read-only library's Go test is open, and no other of the host's", () => {
+    const boundary = 'workspace_permissions: {readable_paths: [~/lib]}';
+    const world = makeWorld({ user, empty: true, boundary });
+    const files = ['~/lib/tls_test.go', '~/lib/tls.go', 'mine_test.go'];
+    const make = files.map((name) => `openssl genpkey -algorithm ed25519 -out ${name}`);
+    expect(world.host('bash', ['-ec', `mkdir ~/lib; ${make.join(';')}`]).status).toBe(0);
+    const reads = files.map((name) => `cat ${name.replace('~', world.home)}`);
+    expect(succeeding(world, reads)).toEqual([reads[0]]);
+  });
+
   test("the host's private key stays as it is, and hidden, whatever a command does to its name", () => {
     const make = (name) => `openssl genpkey -algorithm ed25519 -out ${name}`;
     const setUp = `mkdir -p k node_modules/a; ${['k/deploy', 'node_modules/a/fixture'].map(make).join(';')}`;
